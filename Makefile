@@ -1,0 +1,75 @@
+# `make help` lists the targets. Each file in mk/ adds one feature's packages, libraries and rules.
+O ?= build
+OPTIMIZE ?= -O2
+PYTHON ?= /usr/bin/python3
+CLANG ?= clang
+CCACHE := $(shell command -v ccache)
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+.DEFAULT_GOAL := all
+
+Q := $(if $(V),,@)
+say = @mkdir -p $(@D) && printf '  %-6s %s\n' $(1) $@
+find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
+
+PACKAGES := make g++ clang lld libfmt-dev python3
+INCLUDES := -Iinclude -isystem $(O)/generated
+WARNINGS := -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror
+LIBRARIES := -lfmt -pthread
+# Sources that include a generated header wait for these.
+GENERATED_HEADERS :=
+OBJECTS := $(patsubst %.cpp,$(O)/%.o,$(filter-out src/cli/main.cpp,$(call find,src,*.cpp)))
+
+compile = $(Q)$(CCACHE) $(CXX) -std=c++20 $(INCLUDES) $(WARNINGS) $(OPTIMIZE) $(CPPFLAGS) \
+  $(CXXFLAGS) -MD -MP -c $< -o $@
+link = $(Q)$(CXX) -fuse-ld=lld -Wl,--as-needed $(CXXFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+ifneq ($(and $(filter deps,$(MAKECMDGOALS)),$(filter-out deps,$(MAKECMDGOALS))),)
+# The other goals need what `deps` installs, even to be planned, so a second make does them.
+.PHONY: $(MAKECMDGOALS)
+deps:
+	$(Q)$(MAKE) deps
+	$(Q)$(MAKE) $(filter-out deps,$(MAKECMDGOALS))
+$(filter-out deps,$(MAKECMDGOALS)): deps
+	@:
+else
+
+include $(sort $(wildcard mk/*.mk))
+
+.PHONY: all deps run clean help
+
+all: $(O)/pfx-trace  ## Build the tracer
+
+deps:  ## Install the Debian packages that building and testing need
+	apt-get update -qq
+	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(sort $(PACKAGES))
+
+run: all  ## Trace a sample command
+	$(O)/pfx-trace cat /etc/debian_version
+
+clean:  ## Remove what was built
+	rm -rf $(O)
+
+help:  ## List the targets
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 18
+
+$(O)/pfx-trace: $(O)/src/cli/main.o $(O)/libpfx.a
+	$(call say,LINK)
+	$(link)
+
+$(O)/libpfx.a: $(OBJECTS)
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) rcsT $@ $^
+
+$(O)/%.o: %.cpp | $(GENERATED_HEADERS)
+	$(call say,CXX)
+	$(compile)
+
+-include $(call find,$(addprefix $(O)/,src tests bpf generated),*.d)
+endif

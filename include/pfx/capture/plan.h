@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// Capture plans: small programs, compiled from the syscall descriptions at start-up, that tell the
+// BPF interpreter which memory and descriptors to copy at a call's entry and at its exit.
+//
+// Each operation costs a BPF function call, so the common plans should be a single operation.
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+// 64-bit registers. Temporaries start undefined, and keep their values from entry to exit.
+enum pfx_register {
+  PFX_REG_ARG0 = 0,  // to 5, as in pfx_call; read-only
+  PFX_REG_RESULT = 6,
+  PFX_REG_ZERO = 7,
+  PFX_REG_TEMP0 = 8,
+  PFX_REGISTERS = 32,
+};
+
+// Below, `address` is r[a] + offset, and `operand` is r[b] + immediate (sign-extended).
+// Reading from a null r[a] does nothing; a LOAD then jumps.
+enum pfx_opcode {
+  PFX_OP_END = 0,
+  PFX_OP_COPY,        // min(operand * scale, limit) bytes at address, up to the first fault
+  PFX_OP_STRING,      // up to `limit` bytes at address, ending with the first NUL
+  PFX_OP_LOAD,        // r[target] = the `scale` bytes at address; jumps on a fault; stores no item
+  PFX_OP_DESCRIPTOR,  // describes descriptor (int)r[a]; AT_FDCWD is the working directory
+  PFX_OP_REGISTERS,   // stores the user registers; r[target] = the stack pointer
+  PFX_OP_STACK,       // as COPY, but stores a STACK item
+
+  PFX_OP_ADD,  // r[target] = r[a] + operand, and so on; all unsigned
+  PFX_OP_SUBTRACT,
+  PFX_OP_MULTIPLY,
+  PFX_OP_AND,
+  PFX_OP_SHIFT_RIGHT,
+  PFX_OP_MIN,
+
+  PFX_OP_JUMP_EQUAL,  // if r[a] == operand, and so on; all unsigned
+  PFX_OP_JUMP_NOT_EQUAL,
+  PFX_OP_JUMP_LESS,
+  PFX_OP_JUMP_NOT_LESS,
+};
+
+enum pfx_op_flags {
+  PFX_OP_LAST = 1,        // the plan ends here, unless the operation jumps
+  PFX_OP_IF_SUCCESS = 2,  // skipped when the call failed
+  PFX_OP_32_BIT = 4,      // r[a] (arithmetic and jumps) and operand are cut to their low 32 bits
+};
+
+struct pfx_op {
+  __u8 code;
+  __u8 flags;
+  __u8 target;
+  __u8 a;
+  __u8 b;
+  __u8 reserved;
+  __u16 jump;  // index in the whole table
+  __s32 offset;
+  __s32 immediate;
+  __u32 scale;
+  __u32 limit;
+};
+
+// Operation 0 is END, so a plan that starts there is empty.
+#define PFX_MAX_OPS 32768
+// A plan is abandoned after this many steps; a copy takes one for each KiB.
+#define PFX_MAX_STEPS 65536

@@ -1,0 +1,160 @@
+// What the record stream means: threads, calls and signals. Every output is an EventSink.
+//
+// An event, and all that it points to, is valid only while the sink is being called.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "pfx/records/captured.hpp"
+#include "pfx/records/wire.h"
+#include "pfx/syscalls/abi.hpp"
+
+namespace pfx {
+
+struct ElfIdentity {
+  uint16_t machine = 0;
+  uint8_t elf_class = 0;
+  uint8_t byte_order = 0;
+  uint32_t flags = 0;
+  pfx_identity_source source = PFX_SOURCE_DEFAULT;
+};
+
+// One thread group, from one exec to the next.
+struct Process {
+  uint32_t pid = 0;
+  uint32_t generation = 0;
+  ElfIdentity identity;
+  Abi abi = Abi::x86_64;  // of its code; a single call may use another
+};
+
+struct Thread {
+  uint32_t tid = 0;
+  uint32_t pid = 0;
+  uint32_t inner_tid = 0;  // as its own pid namespace sees them
+  uint32_t inner_pid = 0;
+  uint32_t pid_namespace = 0;
+  uint32_t uid = 0;
+  uint64_t start_ns = 0;
+  uint64_t cgroup_id = 0;
+  std::string comm;  // raw bytes
+  const Process* process = nullptr;
+};
+
+// Facts about the whole trace, as of the current event. Lives until on_finish returns.
+class TraceContext {
+ public:
+  virtual ~TraceContext() = default;
+  virtual const Thread* find_thread(uint32_t tid) const = 0;
+  // The thread that `viewer` knows by this id.
+  virtual const Thread* find_thread_seen_by(const Thread& viewer, uint32_t inner_tid) const = 0;
+  virtual size_t live_threads() const = 0;
+
+  pfx_start start{};
+  Abi host = Abi::x86_64;
+  std::map<uint64_t, std::string> interfaces;  // by index
+  std::map<uint64_t, std::string> containers;  // by cgroup id
+};
+
+enum class CallState : uint8_t {
+  blocked,    // still in progress
+  returned,   // `result` is valid
+  no_return,  // the thread ended in it
+};
+
+struct Call {
+  const Thread* thread = nullptr;
+  Abi abi = Abi::x86_64;
+  pfx_gate gate = PFX_GATE_NATIVE;
+  CallState state = CallState::returned;
+  bool entry_seen = true;  // if not, entry_ns is when it was first noticed
+  bool resumed = false;    // on_blocked has reported it
+  uint32_t number = 0;     // as passed, x32 bit included
+  uint32_t subcall = 0;    // as in pfx_call
+  uint32_t sequence = 0;
+  std::array<uint64_t, 6> args{};
+  int64_t result = 0;
+  uint64_t entry_ns = 0;
+  uint64_t exit_ns = 0;  // of a blocked call, when it was reported
+  Captured captured;
+
+  // The errno, restart codes included; 0 unless the call returned a failure.
+  int error() const {
+    return state == CallState::returned && result < 0 && result >= -4095 ? static_cast<int>(-result)
+                                                                         : 0;
+  }
+  std::optional<uint64_t> duration_ns() const {
+    if (state != CallState::returned || !entry_seen) return std::nullopt;
+    return exit_ns - entry_ns;
+  }
+};
+
+struct Signal {
+  const Thread* thread = nullptr;
+  uint64_t time_ns = 0;
+  uint64_t instruction_pointer = 0;
+  int number = 0;
+  bool stops = false;  // the thread stopped on it
+  Bytes info;          // the start of a siginfo_t, in the host's layout
+};
+
+enum class ThreadOrigin : uint8_t {
+  present,  // at the attach, or the launched command
+  forked,   // from a traced thread
+  joined,   // came into scope later
+};
+
+struct ThreadEnd {
+  const Thread* thread = nullptr;
+  uint64_t time_ns = 0;
+  int status = 0;  // as wait() reports it
+  bool detached = false;
+  bool last_of_process = false;
+};
+
+struct TraceEnd {
+  uint64_t time_ns = 0;
+  uint64_t lost_calls = 0;
+  uint64_t lost_events = 0;
+  uint64_t unsummarised_calls = 0;
+  bool loss_inexact = false;
+};
+
+// Runs on the decoding thread. A call is reported when it ends; only one that blocks, forks, or
+// changes its thread's id is reported before that as well.
+class EventSink {
+ public:
+  virtual ~EventSink() = default;
+
+  virtual void on_start(const TraceContext& /*context*/) {}
+  // A thread group was identified: before its first call, and again after each exec.
+  virtual void on_process(const Process& /*process*/, uint64_t /*time_ns*/) {}
+  virtual void on_thread(const Thread& /*thread*/, ThreadOrigin /*origin*/,
+                         const Thread* /*parent*/, uint64_t /*time_ns*/) {}
+  // Comes before the execve's own result. If old_tid differs, the thread has taken over from its
+  // leader, which gets no on_thread_end.
+  virtual void on_exec(const Thread& /*thread*/, uint32_t /*old_tid*/, uint64_t /*time_ns*/) {}
+  virtual void on_thread_end(const ThreadEnd& /*end*/) {}
+
+  // Followed by on_call or on_abandoned for that thread, unless the trace ends first.
+  virtual void on_blocked(const Call& /*call*/) {}
+  virtual void on_call(const Call& /*call*/) {}
+  // The thread's blocked call will get no result: it was lost, or a filter dropped it.
+  virtual void on_abandoned(const Thread& /*thread*/) {}
+  virtual void on_signal(const Signal& /*signal*/) {}
+  // `thread` is null for calls that were lost after their thread's last record.
+  virtual void on_lost(const Thread* /*thread*/, uint64_t /*calls*/, uint64_t /*time_ns*/) {}
+
+  virtual void on_summary_row(const pfx_summary_row& /*row*/, Abi /*abi*/) {}
+  // A record of type PFX_RECORD_FIRST_CODE or above.
+  virtual void on_code_record(const pfx_header& /*header*/, Bytes /*record*/) {}
+
+  // At least every 50 ms of a live trace, and soon after any event: the time to flush.
+  virtual void on_tick(uint64_t /*time_ns*/) {}
+  virtual void on_finish(const TraceEnd& /*end*/) {}
+};
+
+}  // namespace pfx

@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// The record stream: what BPF writes, what user space adds to it, and what a recording stores.
+//
+// Little-endian, and the same on every host. Numbers given here are never reused, and a struct
+// only ever grows at its end; a reader skips the types and item kinds that it does not know.
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+enum pfx_record_type {
+  // Written by the kernel.
+  PFX_RECORD_CALL = 1,         // pfx_call: a call that has ended
+  PFX_RECORD_ENTRY = 2,        // pfx_call: a call in progress; its CALL record repeats the items
+  PFX_RECORD_PART = 3,         // pfx_call: items that did not fit in the call's last record
+  PFX_RECORD_REJECTED = 4,     // pfx_call: a filter on the result dropped a call begun above
+  PFX_RECORD_THREAD = 5,       // pfx_thread: a thread entered the trace, was renamed or moved
+  PFX_RECORD_EXEC = 6,         // pfx_thread
+  PFX_RECORD_EXIT = 7,         // pfx_exit
+  PFX_RECORD_SIGNAL = 8,       // pfx_signal
+  PFX_RECORD_SUMMARY_ROW = 9,  // pfx_summary_row
+
+  // Written by user space.
+  PFX_RECORD_START = 32,      // pfx_start: always first
+  PFX_RECORD_IDENTITY = 33,   // pfx_identity
+  PFX_RECORD_INTERFACE = 34,  // pfx_name: a network interface, by index
+  PFX_RECORD_CONTAINER = 35,  // pfx_name: a container, by cgroup id
+  PFX_RECORD_TICK = 36,       // pfx_header alone: time has passed
+  PFX_RECORD_END = 37,        // pfx_end
+
+  // 64 to 95 belong to mappings, stacks and symbols.
+  PFX_RECORD_FIRST_CODE = 64,
+};
+
+// How a call entered the kernel.
+enum pfx_gate { PFX_GATE_NATIVE = 0, PFX_GATE_COMPAT = 1, PFX_GATE_X32 = 2, PFX_GATES = 3 };
+
+#define PFX_X32_SYSCALL_BIT 0x40000000U
+#define PFX_COMM_BYTES 16
+#define PFX_SIGINFO_BYTES 48
+
+struct pfx_header {
+  __u32 length;  // of the whole record; a multiple of 8
+  __u8 type;
+  __u8 gate;
+  __u16 flags;  // by type
+  __u32 pid;    // both as the tracer's pid namespace sees them
+  __u32 tid;
+  __u32 generation;  // changes at each exec
+  __u32 sequence;    // of the thread's latest call
+  __u64 time_ns;     // the kernel's monotonic clock
+};
+
+enum pfx_call_flags {
+  PFX_CALL_ENTRY_UNSEEN = 1,  // began before the attach, or was refused by seccomp
+  PFX_CALL_NO_RETURN = 2,     // the thread died in it
+};
+
+// Followed by items, up to the record's length.
+struct pfx_call {
+  struct pfx_header header;
+  __u64 args[6];  // registers, zero-extended on a 32-bit gate
+  __s64 result;   // sign-extended on a 32-bit gate
+  __u64 entry_ns;
+  __u32 number;   // as passed, x32 bit included
+  __u32 subcall;  // the selector of socketcall or ipc, else 0; args are then the inner call's
+  __u32 lost;     // calls that this thread has lost so far
+  __u32 reserved;
+};
+
+enum pfx_item_kind {
+  PFX_ITEM_MEMORY = 1,      // the bytes at a user address; a string includes its NUL
+  PFX_ITEM_FAULT = 2,       // a user address that could not be read; no bytes
+  PFX_ITEM_REGISTERS = 3,   // the host's user pt_regs
+  PFX_ITEM_STACK = 4,       // the bytes at a user address, for unwinding
+  PFX_ITEM_DESCRIPTOR = 5,  // what the descriptor numbered `address` was
+};
+
+enum pfx_phase { PFX_PHASE_ENTRY = 0, PFX_PHASE_EXIT = 1 };
+
+// Followed by `length` bytes, padded to a multiple of 8.
+struct pfx_item {
+  __u64 address;
+  __u32 length;
+  __u8 kind;
+  __u8 phase;
+  __u8 continues;  // its bytes extend the previous record's last item
+  __u8 reserved;
+};
+
+enum pfx_thread_flags {
+  PFX_THREAD_FORKED = 1,   // made by the traced thread `related_tid`
+  PFX_THREAD_PRESENT = 2,  // was there at the attach
+};
+
+struct pfx_thread {
+  struct pfx_header header;
+  __u64 start_ns;  // with the tid, tells a thread from a later namesake
+  __u64 cgroup_id;
+  __u64 exe_inode;
+  __u32 related_tid;  // THREAD: who forked it; EXEC: its tid before the exec
+  __u32 related_pid;
+  __u32 inner_pid;  // as its own pid namespace sees them
+  __u32 inner_tid;
+  __u32 pid_namespace;  // inode number
+  __u32 uid;
+  char comm[PFX_COMM_BYTES];
+};
+
+enum pfx_exit_flags {
+  PFX_EXIT_LAST_THREAD = 1,
+  PFX_EXIT_SUPERSEDED = 2,  // a leader, replaced by another thread's exec
+  PFX_EXIT_DETACHED = 4,    // left the trace alive
+};
+
+struct pfx_exit {
+  struct pfx_header header;
+  __u32 status;  // as wait() reports it
+  __u32 lost;    // as in pfx_call
+};
+
+enum pfx_signal_flags {
+  PFX_SIGNAL_UNDELIVERED = 1,  // ignored or fatal, so seen only as it was sent
+  PFX_SIGNAL_DURING_CALL = 2,  // belongs after the call numbered `sequence`
+  PFX_SIGNAL_STOPS = 4,
+};
+
+struct pfx_signal {
+  struct pfx_header header;
+  __u64 instruction_pointer;
+  __u8 info[PFX_SIGINFO_BYTES];  // the start of a siginfo_t, in the host's layout
+};
+
+// Latency buckets: four to each doubling, from 64 ns; the first and last are open-ended.
+#define PFX_LATENCY_BUCKETS 128
+#define PFX_LATENCY_FIRST_SHIFT 6
+
+static inline __u32 pfx_latency_bucket(__u64 ns) {
+  if (ns < (1ULL << PFX_LATENCY_FIRST_SHIFT)) return 0;
+  if (ns >> (PFX_LATENCY_FIRST_SHIFT + PFX_LATENCY_BUCKETS / 4)) return PFX_LATENCY_BUCKETS - 1;
+  __u32 top_bit = 0;  // BPF has no instruction that counts leading zeros
+  for (__u32 step = 32; step; step /= 2) top_bit += (ns >> (top_bit + step)) ? step : 0;
+  return (top_bit - PFX_LATENCY_FIRST_SHIFT) * 4 + (__u32)((ns >> (top_bit - 2)) & 3);
+}
+
+// Totals of one thread's calls to one syscall with one outcome. A row may be sent many times,
+// and in any order: of the copies with the same key and gate, the one with most calls counts.
+struct pfx_summary_key {
+  __u32 serial;  // a thread takes a new one when it is renamed, execs or changes cgroup
+  __u32 number;
+  __u16 error;  // 0 for success
+  __u8 subcall;
+  __u8 gate;
+};
+
+struct pfx_summary_row {
+  struct pfx_header header;
+  struct pfx_summary_key key;
+  struct pfx_summary_key next;  // the kernel's own chain of a thread's rows
+  __u64 thread_start_ns;
+  __u64 cgroup_id;
+  char comm[PFX_COMM_BYTES];
+  __u64 calls;
+  __u64 untimed_calls;  // among `calls`: their entry was not seen, so they have no duration
+  __u64 total_ns;
+  __u64 min_ns;
+  __u64 max_ns;
+  __u64 squares_low;  // the 128-bit sum of squared durations
+  __u64 squares_high;
+  __u32 latency[PFX_LATENCY_BUCKETS];
+};
+
+enum pfx_start_flags {
+  PFX_START_LAUNCHED = 1,        // the tracer started the command, which is `pid`
+  PFX_START_FOLLOWS = 2,         // -f, or a target that is a set of processes
+  PFX_START_KERNEL_SUMMARY = 4,  // SUMMARY_ROW records cover every call
+};
+
+struct pfx_start {
+  struct pfx_header header;
+  __s64 realtime_offset_ns;  // added to a record's time, gives Unix time
+  __s32 utc_offset_s;
+  __u16 host_machine;  // e_machine
+  __u16 reserved;
+  __u32 pid_namespace;  // the tracer's
+  __u32 page_size;
+};
+
+enum pfx_identity_source { PFX_SOURCE_EXE = 0, PFX_SOURCE_MAPS = 1, PFX_SOURCE_DEFAULT = 2 };
+
+struct pfx_identity {
+  struct pfx_header header;
+  __u32 e_flags;
+  __u16 e_machine;
+  __u8 elf_class;
+  __u8 byte_order;
+  __u8 source;
+  __u8 reserved[7];
+};
+
+// Followed by the name, padded with at least one NUL.
+struct pfx_name {
+  struct pfx_header header;
+  __u64 key;
+};
+
+enum pfx_end_flags {
+  PFX_END_LOSS_INEXACT = 1,  // the kernel skipped hooks, so more calls may be missing
+};
+
+struct pfx_end {
+  struct pfx_header header;
+  __u64 lost_calls;          // in all, those marked earlier included
+  __u64 lost_events;         // fork, exec, exit and signal records
+  __u64 unsummarised_calls;  // found no room in the kernel's summary
+};

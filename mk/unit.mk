@@ -1,0 +1,18 @@
+# Unit tests need no root. Each folder under tests/unit is one program: `make unit-decode` runs one.
+PACKAGES += libgtest-dev libgmock-dev
+
+UNIT_SUITES := $(filter-out support,$(notdir $(patsubst %/,%,$(wildcard tests/unit/*/))))
+unit_objects = $(addprefix $(O)/,$(addsuffix .o,$(basename $(wildcard tests/unit/$(1)/*.cpp))))
+
+.PHONY: test-unit
+test-unit: $(addprefix unit-,$(UNIT_SUITES))  ## Run the tests that need no root
+
+unit-%: $(O)/tests/unit/%.test
+	$(Q)$< --gtest_brief=1
+
+$(O)/tests/unit/%.o: OPTIMIZE := -O0
+$(O)/tests/unit/%.o: INCLUDES += -Itests/unit
+$(O)/tests/unit/%.test: LIBRARIES += -lgmock_main -lgmock -lgtest
+$(O)/tests/unit/%.test: $$(call unit_objects,$$*) $(call unit_objects,support) $(O)/libpfx.a
+	$(call say,LINK)
+	$(link)
