@@ -1,0 +1,23 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace pfx {
+
+// Descriptors, signals or errnos: those listed, or all but those.
+struct NumberSet {
+  std::vector<int> listed;  // sorted
+  bool inverted = false;
+
+  static NumberSet everything() { return {.inverted = true}; }
+
+  bool contains(int number) const {
+    return std::binary_search(listed.begin(), listed.end(), number) != inverted;
+  }
+  bool is_everything() const { return inverted && listed.empty(); }
+  bool is_nothing() const { return !inverted && listed.empty(); }
+};
+
+}  // namespace pfx
