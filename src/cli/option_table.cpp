@@ -46,6 +46,14 @@ void OptionTable::optional_value(std::string_view names, std::string_view value_
   option.implied_value = implied;
 }
 
+void OptionTable::alias(std::string_view long_name) {
+  Option other = options_.back();
+  other.group.clear();
+  other.short_name = 0;
+  other.long_name = long_name.substr(2);
+  options_.push_back(other);
+}
+
 void OptionTable::refuse(std::string_view names, Option::Takes takes, std::string_view reason) {
   const std::string message =
       fmt::format("{} is not supported: {}", join(split(names), "/"), reason);

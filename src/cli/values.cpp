@@ -154,6 +154,21 @@ std::string parse_text(std::string_view text) {
   return std::string(text);
 }
 
+SetSyntax parse_set_syntax(std::string_view text) {
+  constexpr size_t most_terms = 2048;
+  SetSyntax set;
+  for (text = trimmed(text); text.starts_with('!'); text = trimmed(text.substr(1))) {
+    set.inverted = !set.inverted;
+  }
+  if (equal_ignoring_case(text, "none")) return set;
+  if (equal_ignoring_case(text, "all")) return {.inverted = !set.inverted};
+  set.terms = split(text);
+  if (set.terms.empty()) throw BadValue("expected a list, 'all' or 'none'");
+  if (set.terms.size() > most_terms)
+    throw BadValue(fmt::format("the limit is {} items", most_terms));
+  return set;
+}
+
 size_t parse_word(std::string_view text, std::span<const std::string_view> words) {
   for (size_t i = 0; i < words.size(); ++i) {
     if (equal_ignoring_case(trimmed(text), words[i])) return i;

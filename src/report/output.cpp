@@ -121,6 +121,16 @@ void Output::write_beyond_room(std::string_view text) {
   write(text);
 }
 
+void Output::write_whole(std::string_view bytes) {
+  if (config_.max_bytes == 0 || sent_ + used_ + bytes.size() <= config_.max_bytes) {
+    return write(bytes);
+  }
+  flush();
+  room_ = 0;
+  limit_reached_ = true;
+  stopped_ = true;
+}
+
 void Output::send(std::string_view text) {
   if (text.empty() || error_number_ != 0) return;
   sent_ += text.size();

@@ -56,13 +56,15 @@ struct Config {
   OutputConfig output;
   TextConfig text;
   DecodeOptions decode;  // `color` is left to the text report
+  bool string_limit_given = false;
   SummaryConfig summary;
   FormatConfig format;
   CodeConfig code;
   TuningConfig tuning;
 };
 
-// Throws Error. The areas finish in this order: text, filter, format, summary, code, scope, target.
+// Throws Error. The areas finish in this order: output, filter, format, summary, code, scope,
+// target.
 Config parse_command_line(int argc, const char* const* argv);
 
 }  // namespace pfx

@@ -19,7 +19,7 @@ struct Option {
   enum class Takes { nothing, value, optional_value };
   using Handler = std::function<void(std::string_view value)>;
 
-  std::string group;      // empty for an option that is refused
+  std::string group;      // empty for an alias, or an option that is refused
   char short_name = 0;    // 0 if it has none
   std::string long_name;  // without the dashes; empty if it has none
   Takes takes = Takes::nothing;
@@ -45,6 +45,8 @@ class OptionTable {
   // The value binds only to the long name, and only with '='; otherwise it is `implied`.
   void optional_value(std::string_view names, std::string_view value_name, std::string_view implied,
                       std::string_view help, Option::Handler handler);
+  // Another long name for the option declared last. It is left out of the help.
+  void alias(std::string_view long_name);
   // An option of strace that fails with `reason`.
   void refuse(std::string_view names, Option::Takes takes, std::string_view reason);
 

@@ -35,6 +35,13 @@ std::vector<uint32_t> parse_ids(std::string_view text);
 // The text itself, which must not be empty.
 std::string parse_text(std::string_view text);
 
+// strace's "[!]TERM,TERM...". "none" has no terms, and "all" is that, inverted.
+struct SetSyntax {
+  bool inverted = false;
+  std::vector<std::string_view> terms;
+};
+SetSyntax parse_set_syntax(std::string_view text);
+
 // The position of `text` among `words`, whatever its case.
 size_t parse_word(std::string_view text, std::span<const std::string_view> words);
 

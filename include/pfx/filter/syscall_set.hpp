@@ -4,10 +4,20 @@
 #include <bitset>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "pfx/syscalls/abi.hpp"
 
 namespace pfx {
+
+// The classes that a set may name.
+inline constexpr std::array<std::string_view, 18> syscall_class_names{
+    "%clock", "%creds",  "%desc",   "%file",  "%fstat",   "%fstatfs",
+    "%ipc",   "%lstat",  "%memory", "%net",   "%network", "%process",
+    "%pure",  "%signal", "%stat",   "%%stat", "%statfs",  "%%statfs"};
+
+// Every ABI's syscall names, sorted and without repeats.
+std::vector<std::string_view> all_syscall_names();
 
 // A set of syscalls for each ABI, as -e trace=, raw=, abbrev= and verbose= give it.
 class SyscallSet {
@@ -16,27 +26,19 @@ class SyscallSet {
   SyscallSet() = default;
   static SyscallSet everything() {
     SyscallSet set;
-    set.invert();
+    for (Members& members : set.members_) members.set();
     return set;
   }
   // Reads strace's syntax. `option` names the source in errors.
   static SyscallSet parse(std::string_view text, std::string_view option);
 
-  // `number` and `subcall` are as in pfx_call. A number without a name is in the set only if the
-  // set says "all", or is a negation.
+  // `number` and `subcall` are as in pfx_call. As in strace, a number without a name is in every
+  // parsed set but "none".
   bool contains(Abi abi, uint32_t number, uint32_t subcall = 0) const {
-    const Members& members = members_[static_cast<size_t>(abi)];
-    if (subcall != 0 && !members.all()) return contains_subcall(abi, number, subcall);
-    return members[slot(abi, number)];
+    return members_[static_cast<size_t>(abi)]
+                   [subcall == 0 ? slot(abi, number) : slot(abi, number, subcall)];
   }
   bool is_everything() const;
-  bool is_nothing() const;
-
-  void add(Abi abi, uint32_t number, uint32_t subcall = 0);
-  void add_all(Abi abi) { members_[static_cast<size_t>(abi)].set(); }
-  void invert() {
-    for (Members& members : members_) members.flip();
-  }
 
  private:
   static constexpr uint32_t plain_numbers = 1024;
@@ -56,7 +58,6 @@ class SyscallSet {
     return any_other;
   }
   static size_t slot(Abi abi, uint32_t number, uint32_t subcall);
-  bool contains_subcall(Abi abi, uint32_t number, uint32_t subcall) const;
 
   std::array<Members, all_abis.size()> members_{};
 };

@@ -43,6 +43,8 @@ class Output {
     used_ += text.size();
     room_ -= text.size();
   }
+  // For binary formats: at the limit, `bytes` is dropped whole and not cut at a line's end.
+  void write_whole(std::string_view bytes);
   void flush();
   // Flushes, and waits for a command to end. Ask for failure() afterwards.
   void close();

@@ -48,6 +48,7 @@ struct TextConfig {
   NumberSet dump_writes;  // -e write=
   ColorWhen color = ColorWhen::automatic;
   Quiet quiet;
+  bool quiet_chosen = false;  // by an option, and not by default
 };
 
 }  // namespace pfx

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "pfx/decode/decoder.hpp"
+#include "pfx/filter/filter_config.hpp"
+
+namespace pfx {
+
+// -P and -e trace-fds=: whether a call's arguments name one of the paths or descriptors.
+class ArgumentFilter {
+ public:
+  // Both must outlive it.
+  ArgumentFilter(const FilterConfig& config, const TraceContext& context);
+
+  bool matches(const Call& call) const;
+
+ private:
+  const FilterConfig& config_;
+  Decoder decoder_;
+};
+
+}  // namespace pfx

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+
+#include "pfx/filter/argument_filter.hpp"
+#include "pfx/filter/filter_config.hpp"
+#include "pfx/process/events.hpp"
+
+namespace pfx {
+
+// Passes on the events that the filters select, up to --syscall-limit. The kernel has applied most
+// filters already to a live trace, but not to a replay.
+//
+// A blocked call is held back for as long as its outcome could still reject it.
+class EventFilter final : public EventSink {
+ public:
+  // A `syscall_limit` of 0 is no limit.
+  EventFilter(FilterConfig config, uint64_t syscall_limit, EventSink& next);
+
+  // From then on only ticks and the finish pass. May be called from any thread.
+  bool limit_reached() const { return limit_reached_.load(std::memory_order_relaxed); }
+
+  void on_start(const TraceContext& context) override;
+  void on_process(const Process& process, uint64_t time_ns) override;
+  void on_thread(const Thread& thread, ThreadOrigin origin, const Thread* parent,
+                 uint64_t time_ns) override;
+  void on_exec(const Thread& thread, uint32_t old_tid, uint64_t time_ns) override;
+  void on_thread_end(const ThreadEnd& end) override;
+  void on_blocked(const Call& call) override;
+  void on_call(const Call& call) override;
+  void on_abandoned(const Thread& thread) override;
+  void on_signal(const Signal& signal) override;
+  void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override;
+  void on_summary_row(const pfx_summary_row& row, Abi abi) override;
+  void on_code_record(const pfx_header& header, Bytes record) override;
+  void on_tick(uint64_t time_ns) override;
+  void on_finish(const TraceEnd& end) override;
+
+ private:
+  struct Blocked {
+    bool shown = false;
+    Call call;  // these two are kept only while it is held back
+    ItemBuffer items;
+  };
+
+  bool selects(const Call& call) const;
+  bool accepts_error(int error) const;
+  bool is_slow(const Call& call, uint64_t now_ns) const;
+  void show(Blocked& blocked, const Thread* thread, uint64_t now_ns);
+  // Forgets the thread's blocked call, first showing it if `wanted`. Returns whether it was shown.
+  bool settle(const Thread& thread, bool wanted);
+
+  FilterConfig config_;
+  uint64_t syscall_limit_;
+  EventSink& next_;
+  const TraceContext* context_ = nullptr;
+  std::unique_ptr<ArgumentFilter> arguments_;
+
+  std::map<uint32_t, Blocked> blocked_;  // by tid; those that selects() has passed
+  uint64_t calls_ = 0;
+  uint64_t now_ns_ = 0;
+  uint64_t next_release_ns_ = UINT64_MAX;
+  std::atomic<bool> limit_reached_ = false;
+};
+
+}  // namespace pfx

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "pfx/base/text_buffer.hpp"
+#include "pfx/process/events.hpp"
+#include "pfx/report/text_config.hpp"
+
+namespace pfx {
+
+// Appends "12.345", with `precision` digits after the point.
+void append_seconds(TextBuffer& out, uint64_t ns, unsigned precision);
+
+enum class PidStyle : uint8_t {
+  none,
+  bracketed,  // "[pid  1234] "
+  plain,      // "1234  "
+};
+
+// What a line's leader may show.
+struct LineFacts {
+  const Thread* thread = nullptr;
+  uint64_t time_ns = 0;
+  Abi abi = Abi::x86_64;
+  std::optional<uint32_t> syscall_number;
+  std::optional<uint64_t> instruction_pointer;
+};
+
+// Writes what starts a line: the thread, the times, the syscall number, the instruction pointer.
+class LineLeader {
+ public:
+  explicit LineLeader(const TextConfig& config) : config_(config) {}
+
+  void set_clock(const pfx_start& start) { start_ = start; }
+  void append(TextBuffer& out, PidStyle style, const LineFacts& facts);
+
+ private:
+  void append_pid(TextBuffer& out, PidStyle style, const Thread& thread) const;
+  void append_time(TextBuffer& out, uint64_t time_ns) const;
+  void append_time_since_last(TextBuffer& out, uint64_t time_ns);
+
+  const TextConfig& config_;
+  pfx_start start_{};
+  std::optional<uint64_t> latest_ns_;
+};
+
+}  // namespace pfx

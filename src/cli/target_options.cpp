@@ -1,0 +1,67 @@
+#include <algorithm>
+
+#include "pfx/cli/options.hpp"
+#include "pfx/cli/values.hpp"
+
+namespace pfx {
+namespace {
+
+Option::Handler add_ids_to(std::vector<uint32_t>& ids) {
+  return [&ids](std::string_view text) {
+    std::ranges::copy(parse_ids(text), std::back_inserter(ids));
+    std::ranges::sort(ids);
+    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  };
+}
+
+}  // namespace
+
+void declare_target_options(OptionTable& table, Config& config) {
+  TargetConfig& target = config.target;
+  table.group("Target");
+  table.value("-p,--attach", "PID[,PID]", "trace every thread of a running process",
+              add_ids_to(target.pids));
+  table.value("--tid", "TID[,TID]", "trace one running thread", add_ids_to(target.tids));
+  table.flag("-f", "trace child processes too; -ff adds --output-separately", [&config] {
+    if (std::exchange(config.target.follow, true)) config.output.per_thread = true;
+  });
+  table.flag("--follow-forks", "trace child processes too", target.follow);
+  table.value("-b,--detach-on", "execve", "stop tracing a process when it calls execve",
+              [&target](std::string_view text) {
+                target.detach_on_exec = parse_choice<bool>(text, {{"execve", true}});
+              });
+  table.value("-u,--user", "USER", "run the command as USER, or as UID:GID",
+              [&target](std::string_view text) { target.user = parse_text(text); });
+  table.value("-E,--env", "VAR[=VALUE]", "set VAR for the command, or without a value remove it",
+              [&target](std::string_view text) {
+                if (text.empty() || text.starts_with('=')) throw BadValue("name a variable");
+                target.environment.emplace_back(text);
+              });
+  table.value("--argv0", "NAME", "give the command NAME as its argv[0]",
+              [&target](std::string_view text) { target.argv0 = text; });
+  table.flag("--kill-on-exit", "kill the command when the trace ends", target.kill_on_exit);
+}
+
+void finish_target_options(Config& config) {
+  const TargetConfig& target = config.target;
+  const bool attaches = !target.pids.empty() || !target.tids.empty();
+  config.has_target |= attaches || !target.command.empty();
+  if (!config.has_target) {
+    throw Error(
+        "nothing to trace; give a command, -p PID or another target (see pfx-trace --help)");
+  }
+  const auto needs_command = [&](bool given, const std::string& option) {
+    if (given && target.command.empty()) {
+      throw Error(option + " applies to a launched command; give one, or leave it out");
+    }
+  };
+  needs_command(!target.user.empty(), "-u");
+  needs_command(!target.environment.empty(), "-E");
+  needs_command(target.argv0.has_value(), "--argv0");
+  needs_command(target.kill_on_exit, "--kill-on-exit");
+  if (target.kill_on_exit && attaches) {
+    throw Error("--kill-on-exit cannot be combined with -p or --tid; leave one out");
+  }
+}
+
+}  // namespace pfx

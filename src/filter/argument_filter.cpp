@@ -1,0 +1,60 @@
+#include "pfx/filter/argument_filter.hpp"
+
+namespace pfx {
+namespace {
+
+class Matcher final : public ValueSink {
+ public:
+  explicit Matcher(const FilterConfig& config) : config_(config) {}
+
+  bool matched() const { return matched_; }
+
+  void begin(Group /*group*/, std::string_view /*name*/) override { ++depth_; }
+  void end(Group /*group*/) override { --depth_; }
+
+  // Strings inside arrays and structs, such as argv's, are not paths that the call uses.
+  void string(Bytes bytes, bool truncated, StringStyle style) override {
+    if (depth_ == 0 && style == StringStyle::text && !truncated) match_path(as_text(bytes));
+  }
+
+  void descriptor(const Descriptor& descriptor) override {
+    if (descriptor.number < 0) return;
+    matched_ |=
+        !config_.descriptors.is_everything() && config_.descriptors.contains(descriptor.number);
+  }
+
+  void argument(unsigned /*position*/, std::string_view /*name*/, Label /*label*/) override {}
+  void item(std::string_view /*name*/, Label /*label*/) override {}
+  void omitted() override {}
+  void changed() override {}
+  void comment(std::string_view /*text*/) override {}
+  void integer(uint64_t /*value*/, Radix /*radix*/) override {}
+  void constant(const Constant& /*constant*/) override {}
+  void flags(const Flags& /*flags*/) override {}
+  void address(uint64_t /*address*/) override {}
+  void process_id(int32_t /*id*/, IdKind /*kind*/) override {}
+  void failure(int /*error*/) override {}
+  void no_result() override {}
+
+ private:
+  void match_path(std::string_view path) {
+    matched_ |= std::ranges::find(config_.paths, path) != config_.paths.end();
+  }
+
+  const FilterConfig& config_;
+  unsigned depth_ = 0;
+  bool matched_ = false;
+};
+
+}  // namespace
+
+ArgumentFilter::ArgumentFilter(const FilterConfig& config, const TraceContext& context)
+    : config_(config), decoder_({.string_limit = max_string_limit}, context) {}
+
+bool ArgumentFilter::matches(const Call& call) const {
+  Matcher matcher(config_);
+  decoder_.arguments(call, CallPart::entry, matcher);
+  return matcher.matched();
+}
+
+}  // namespace pfx
