@@ -1,11 +1,158 @@
+#include <algorithm>
+
 #include "pfx/cli/config.hpp"
 #include "pfx/cli/option_table.hpp"
 #include "pfx/cli/values.hpp"
 
 namespace pfx {
+namespace {
 
-void declare_summary_options(OptionTable& table, Config& /*config*/) { table.group("Summary"); }
+struct ColumnName {
+  std::string_view word;
+  SummaryColumn column;
+};
 
-void finish_summary_options(Config& /*config*/) {}
+// A column's first name is the one that messages list.
+constexpr ColumnName column_names[] = {
+    {"time-percent", SummaryColumn::percent},
+    {"time", SummaryColumn::percent},
+    {"total-time", SummaryColumn::total},
+    {"time-total", SummaryColumn::total},
+    {"min-time", SummaryColumn::min},
+    {"time-min", SummaryColumn::min},
+    {"shortest", SummaryColumn::min},
+    {"max-time", SummaryColumn::max},
+    {"time-max", SummaryColumn::max},
+    {"longest", SummaryColumn::max},
+    {"avg-time", SummaryColumn::mean},
+    {"time-avg", SummaryColumn::mean},
+    {"wall-total", SummaryColumn::wall_total},
+    {"total-wall", SummaryColumn::wall_total},
+    {"wall-min", SummaryColumn::wall_min},
+    {"min-wall", SummaryColumn::wall_min},
+    {"wall-max", SummaryColumn::wall_max},
+    {"max-wall", SummaryColumn::wall_max},
+    {"wall-avg", SummaryColumn::wall_mean},
+    {"avg-wall", SummaryColumn::wall_mean},
+    {"stddev", SummaryColumn::stddev},
+    {"p50", SummaryColumn::p50},
+    {"p99", SummaryColumn::p99},
+    {"calls", SummaryColumn::calls},
+    {"count", SummaryColumn::calls},
+    {"errors", SummaryColumn::errors},
+    {"error", SummaryColumn::errors},
+    {"errnos", SummaryColumn::errnos},
+    {"bytes-read", SummaryColumn::bytes_read},
+    {"bytes-written", SummaryColumn::bytes_written},
+    {"name", SummaryColumn::name},
+    {"syscall", SummaryColumn::name},
+    {"syscall-name", SummaryColumn::name},
+    {"nothing", SummaryColumn::nothing},
+    {"none", SummaryColumn::nothing},
+};
+
+SummaryColumn parse_column(std::string_view text, bool for_sorting) {
+  std::string word(text);
+  std::ranges::replace(word, '_', '-');
+  std::vector<std::string_view> listed;
+  auto previous = SummaryColumn::nothing;
+  for (const ColumnName& name : column_names) {
+    if (name.column == SummaryColumn::nothing && !for_sorting) continue;
+    if (equal_ignoring_case(word, name.word)) return name.column;
+    if (std::exchange(previous, name.column) != name.column) listed.push_back(name.word);
+  }
+  const std::string_view nearest = nearest_word(word, listed);
+  throw BadValue("there is no column " + in_quotes(text) +
+                 (nearest.empty() ? "; use " + join(listed, ", ")
+                                  : "; did you mean " + in_quotes(nearest) + "?"));
+}
+
+std::vector<SummaryColumn> parse_columns(std::string_view text) {
+  std::vector<SummaryColumn> columns;
+  for (const std::string_view word : split(text)) {
+    const SummaryColumn column = parse_column(word, false);
+    if (std::ranges::count(columns, column)) {
+      throw BadValue("the column " + in_quotes(word) + " is there twice; name it once");
+    }
+    columns.push_back(column);
+  }
+  if (columns.empty()) throw BadValue("expected columns, such as calls,errors,name");
+  if (!std::ranges::count(columns, SummaryColumn::name)) columns.push_back(SummaryColumn::name);
+  return columns;
+}
+
+SummaryBy parse_grouping(std::string_view text) {
+  return parse_choice<SummaryBy>(text, {{"thread", SummaryBy::thread},
+                                        {"process", SummaryBy::process},
+                                        {"container", SummaryBy::container},
+                                        {"file", SummaryBy::file},
+                                        {"stack", SummaryBy::stack}});
+}
+
+void check_byte_columns(const SummaryConfig& summary) {
+  const auto counts_bytes = [](SummaryColumn column) {
+    return column == SummaryColumn::bytes_read || column == SummaryColumn::bytes_written;
+  };
+  if (summary.by == SummaryBy::file) return;
+  if (counts_bytes(summary.sort_by) || std::ranges::any_of(summary.columns, counts_bytes)) {
+    throw Error("only a summary by file counts bytes; add --summary-by file");
+  }
+}
+
+}  // namespace
+
+void declare_summary_options(OptionTable& table, Config& config) {
+  SummaryConfig& summary = config.summary;
+  table.group("Summary");
+  table.flag("-c,--summary-only", "print counts, errors and times by syscall instead of the calls",
+             summary.summary_only);
+  table.flag("-C,--summary", "print the calls, then their summary", summary.with_calls);
+  table.value("--summary-by", "thread|process|container|file|stack",
+              "print a table for each of these; implies -c unless -C",
+              [&summary](std::string_view text) { summary.by = parse_grouping(text); });
+  table.value("-S,--summary-sort-by", "COLUMN",
+              "sort the summary by time (the default), calls, errors, name, another column, or "
+              "nothing",
+              [&summary](std::string_view text) {
+                summary.sort_by = parse_column(text, true);
+                summary.sort_given = true;
+              });
+  table.value("-U,--summary-columns", "COLUMNS",
+              "choose from time-percent, total-time, min-time, max-time, avg-time, stddev, p50, "
+              "p99, calls, errors, errnos, bytes-read, bytes-written and name",
+              [&summary](std::string_view text) { summary.columns = parse_columns(text); });
+  table.flag("-w,--summary-wall-clock", "summarise wall-clock time, as is always done",
+             summary.wall_clock_given);
+  table.value("-O,--summary-syscall-overhead", "TIME",
+              "do nothing: there is no ptrace overhead to subtract",
+              [](std::string_view text) { parse_duration(text, microsecond_ns, 0); });
+  table.flag("--histogram", "draw each syscall's latency; implies -c unless -C", summary.histogram);
+  table.value("--interval", "TIME",
+              "also print the summary so far this often; implies -c unless -C",
+              [&summary](std::string_view text) {
+                summary.interval_ns = parse_duration(text, second_ns, 50 * millisecond_ns);
+              });
+}
+
+void finish_summary_options(Config& config) {
+  SummaryConfig& summary = config.summary;
+  if (summary.summary_only && summary.with_calls) {
+    throw Error("-c hides the calls and -C shows them; give only one");
+  }
+  const bool implied = summary.by != SummaryBy::syscall || summary.histogram || summary.interval_ns;
+  if (implied && !summary.with_calls) summary.summary_only = true;
+
+  if (!summary.prints_summary()) {
+    if (!summary.columns.empty()) throw Error("-U chooses a summary's columns; add -c or -C");
+    if (summary.wall_clock_given) throw Error("-w applies to a summary; add -c or -C");
+    if (summary.sort_given) config.warnings.emplace_back("-S has no effect without -c or -C");
+    return;
+  }
+  if (config.output.per_thread) {
+    throw Error("-ff has no file for a summary; use -f, with --summary-by thread");
+  }
+  check_byte_columns(summary);
+  summary.counts_stream |= config.filter.reads_arguments() || config.stop.syscall_limit != 0;
+}
 
 }  // namespace pfx
