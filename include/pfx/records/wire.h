@@ -85,8 +85,8 @@ struct pfx_item {
   __u32 length;
   __u8 kind;
   __u8 phase;
-  __u8 continues;  // its bytes extend the previous record's last item
-  __u8 reserved;
+  __u8 continues;  // its bytes extend the item before it
+  __u8 late;       // an input that could be read only after the call had begun
 };
 
 enum pfx_thread_flags {
@@ -152,6 +152,10 @@ struct pfx_summary_key {
   __u16 error;  // 0 for success
   __u8 subcall;
   __u8 gate;
+};
+
+enum pfx_row_flags {
+  PFX_ROW_ORPHANED = 1,  // its thread has ended, and the ring had no room for it
 };
 
 struct pfx_summary_row {

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// The host's calling conventions.
+#pragma once
+
+#include "state.h"
+
+#if defined(__TARGET_ARCH_x86)
+
+enum { USER_REGISTERS_BYTES = 21 * 8, TS_COMPAT = 0x2, ENOSYS = 38 };
+
+static __always_inline __u32 gate_of(const struct task_struct* task, __u32 number) {
+  if (task->thread_info.status & TS_COMPAT) return PFX_GATE_COMPAT;
+  return number >> 30 == 1 ? PFX_GATE_X32 : PFX_GATE_NATIVE;
+}
+
+static __always_inline __u32 number_in(const struct pt_regs* regs) { return regs->orig_ax; }
+
+static __always_inline __u32 compat_selector(const struct pt_regs* regs) { return regs->bx; }
+
+static __always_inline void read_arguments(__u64* args, const struct pt_regs* regs, __u32 gate) {
+  if (gate == PFX_GATE_COMPAT) {
+    args[0] = (__u32)regs->bx;
+    args[1] = (__u32)regs->cx;
+    args[2] = (__u32)regs->dx;
+    args[3] = (__u32)regs->si;
+    args[4] = (__u32)regs->di;
+    args[5] = (__u32)regs->bp;
+    asm volatile("");  // merged with the loads below, these would have no fixed offset
+  } else {
+    args[0] = regs->di;
+    args[1] = regs->si;
+    args[2] = regs->dx;
+    args[3] = regs->r10;
+    args[4] = regs->r8;
+    args[5] = regs->r9;
+  }
+}
+
+static __always_inline bool awaits_result(const struct pt_regs* regs) {
+  return (__s64)regs->ax == -ENOSYS;
+}
+
+static __always_inline __u64 instruction_pointer(const struct pt_regs* regs) { return regs->ip; }
+
+static __always_inline __u64 stack_pointer(const struct pt_regs* regs, __u32 gate) {
+  return regs->sp;
+}
+
+static __always_inline __u64 untagged(__u64 address) { return address; }
+
+#else
+
+enum { USER_REGISTERS_BYTES = 34 * 8, TIF_32BIT = 22 };
+
+static __always_inline __u32 gate_of(const struct task_struct* task, __u32 number) {
+  return task->thread_info.flags & (1UL << TIF_32BIT) ? PFX_GATE_COMPAT : PFX_GATE_NATIVE;
+}
+
+static __always_inline __u32 number_in(const struct pt_regs* regs) { return regs->syscallno; }
+
+static __always_inline __u32 compat_selector(const struct pt_regs* regs) { return regs->orig_x0; }
+
+static __always_inline void read_arguments(__u64* args, const struct pt_regs* regs, __u32 gate) {
+  const __u64 mask = gate == PFX_GATE_COMPAT ? 0xffffffffULL : ~0ULL;
+  args[0] = regs->orig_x0 & mask;  // x0 itself is overwritten by the result
+  args[1] = regs->regs[1] & mask;
+  args[2] = regs->regs[2] & mask;
+  args[3] = regs->regs[3] & mask;
+  args[4] = regs->regs[4] & mask;
+  args[5] = regs->regs[5] & mask;
+}
+
+static __always_inline bool awaits_result(const struct pt_regs* regs) {
+  return regs->regs[0] == regs->orig_x0;
+}
+
+static __always_inline __u64 instruction_pointer(const struct pt_regs* regs) { return regs->pc; }
+
+static __always_inline __u64 stack_pointer(const struct pt_regs* regs, __u32 gate) {
+  __u64 compat = regs->regs[13], native = regs->sp;
+  KEEP(compat);
+  KEEP(native);
+  return gate == PFX_GATE_COMPAT ? compat : native;
+}
+
+static __always_inline __u64 untagged(__u64 address) { return address << 8 >> 8; }
+
+#endif
+
+static __always_inline struct pt_regs* user_registers(struct task_struct* task) {
+  return (struct pt_regs*)bpf_task_pt_regs(task);
+}

@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// The syscall hooks. A call waits in its thread's state, and leaves as one record at exit.
+#pragma once
+
+#include "interpreter.h"
+#include "summary.h"
+#include "thread.h"
+
+struct pfx_rule rules[PFX_GATES][PFX_SLOTS];
+
+enum { NO_SYSCALL = 0xffffffff };
+
+struct call_choice {
+  struct pfx_rule rule;
+  __u32 number;
+  __u32 subcall;
+  __u32 gate;
+  __u32 multiplexer;
+};
+
+static __always_inline struct pfx_rule rule_at(__u32 gate, __u64 slot) {
+  KEEP(slot);
+  if (slot >= PFX_SLOTS) slot = PFX_SLOT_UNKNOWN;
+  KEEP(slot);
+  return rules[gate][slot];
+}
+
+static __always_inline struct call_choice choose(const struct task_struct* task,
+                                                 const struct pt_regs* regs, __u32 number) {
+  const __u32 gate = gate_of(task, number);
+  struct call_choice choice = {rule_at(gate, pfx_slot(gate, number)), number, 0, gate, 0};
+  const __u32 multiplexer = choice.rule.flags & (PFX_RULE_SOCKETCALL | PFX_RULE_IPC);
+  if (!multiplexer) return choice;
+
+  const __u32 selector = compat_selector(regs);
+  const __u32 index = multiplexer == PFX_RULE_IPC ? selector & 0xffff : selector;
+  if (index >= PFX_SUBCALLS) return choice;
+  const struct pfx_rule inner =
+      rule_at(gate, index + (multiplexer == PFX_RULE_IPC ? PFX_SLOT_IPC : PFX_SLOT_SOCKETCALL));
+  if (!(inner.flags & multiplexer)) return choice;
+  return (struct call_choice){inner, number, selector, gate, multiplexer};
+}
+
+static __always_inline void unpack_arguments(struct thread_state* state,
+                                             const struct call_choice* choice,
+                                             struct task_struct* other) {
+  __u64* args = state->call.args;
+  if (choice->multiplexer == PFX_RULE_IPC) {
+    for (int i = 0; i < 5; i++) args[i] = args[i + 1];
+    args[5] = 0;
+    return;
+  }
+  __u32 packed[8] = {};
+  if (read_user(packed, (choice->rule.packed_arguments & 7) * 4UL, args[1], other)) {
+    state->call.subcall = 0;  // shown as the socketcall that it is
+    state->rule.entry_plan = state->rule.exit_plan = 0;
+    return;
+  }
+  for (int i = 0; i < 6; i++) args[i] = packed[i];
+}
+
+static __always_inline void begin_call(struct thread_state* state, const struct pt_regs* regs,
+                                       const struct call_choice* choice, __u16 flags,
+                                       struct task_struct* other) {
+  struct pfx_call* call = &state->call;
+  call->header.sequence++;
+  call->header.gate = choice->gate;
+  call->header.flags = flags;
+  call->entry_ns = call->header.time_ns = bpf_ktime_get_ns();
+  call->number = choice->number;
+  call->subcall = choice->subcall;
+  call->result = 0;
+  state->rule = choice->rule;
+  state->items_used = 0;
+  state->faulted = state->broken = false;
+  read_arguments(call->args, regs, choice->gate);
+  if (choice->multiplexer) unpack_arguments(state, choice, other);
+  run_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY, other);
+}
+
+static __always_inline void lose_call(struct thread_state* state) {
+  state->call.lost++;
+  count(&status.lost_calls);
+}
+
+static __always_inline bool is_announced(const struct thread_state* state) {
+  return state->announced == state->call.header.sequence;
+}
+
+// Sends the call in progress, so that it stands before what it causes.
+static __always_inline void announce_own_call(struct thread_state* state) {
+  if (!settings.stream || !state->in_call || state->broken || is_announced(state)) return;
+  state->call.header.time_ns = bpf_ktime_get_ns();
+  if (send_call(state, PFX_RECORD_ENTRY, ORDINARY)) state->announced = state->call.header.sequence;
+}
+
+static __always_inline void end_call(struct thread_state* state, bool wanted) {
+  const bool announced = is_announced(state);
+  if (settings.stream && wanted) {
+    // Half of an announced call may be on the screen already.
+    if (!state->broken && send_call(state, PFX_RECORD_CALL, announced ? VITAL : ORDINARY)) return;
+    lose_call(state);
+  }
+  state->items_used = 0;
+  if (announced) send_call(state, PFX_RECORD_REJECTED, VITAL);
+}
+
+// Whether the thread will die before it sees the result. The kernel turns a fatal signal into a
+// SIGKILL for every thread; the one that was sent the signal still shows how its call ended.
+static __always_inline bool is_being_killed(const struct task_struct* task) {
+  const __u64 own = task->pending.signal.sig[0];
+  if (!(own >> (SIGKILL - 1) & 1)) return false;
+  const __u32 cause = task->signal->group_exit_code & 0x7f;
+  if (!cause || cause == SIGKILL) return true;
+  const __u64 shared = task->pid == task->tgid ? task->signal->shared_pending.signal.sig[0] : 0;
+  return !((own | shared) >> ((cause - 1) & 63) & 1);
+}
+
+static __always_inline bool passes_filters(const struct pfx_call* call, __u64 error) {
+  KEEP(error);
+  if (settings.filter_results && !settings.wanted_results[error & PFX_MAX_ERRNO]) return false;
+  if (settings.slower_than_ns && !(call->header.flags & PFX_CALL_ENTRY_UNSEEN) &&
+      call->header.time_ns - call->entry_ns < settings.slower_than_ns) {
+    return false;
+  }
+  return !settings.call_limit ||
+         __sync_fetch_and_add(&status.passed_calls, 1) < settings.call_limit;
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  if (!in_scope(task)) return 0;
+  const struct call_choice choice = choose(task, regs, number);
+  if (task->tgid == status.held_pid) {
+    if (!(choice.rule.flags & PFX_RULE_EXECS)) return 0;
+    status.held_pid = 0;
+  }
+  if (!(choice.rule.flags & PFX_RULE_SELECTED)) return 0;
+
+  struct thread_state* state = state_of(task);
+  if (!state) {
+    // Any other call is taken up again at its exit.
+    if (choice.rule.flags & PFX_RULE_NEVER_RETURNS) count(&status.lost_calls);
+    return 0;
+  }
+  if (state->in_call) {  // the kernel skipped the exit hook
+    state->in_call = false;
+    lose_call(state);
+  }
+  keep_described(state, task);
+  if (state->hidden) return 0;
+  begin_call(state, regs, &choice, 0, 0);
+  if (state->rule.flags & PFX_RULE_NEVER_RETURNS) {
+    state->call.header.flags = PFX_CALL_NO_RETURN;
+    end_call(state, true);
+  } else {
+    state->in_call = true;
+  }
+  return 0;
+}
+
+// An exit without an entry: a call from before the attach, or one that seccomp refused.
+__noinline int begin_unseen_call(struct thread_state* state, long result) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  const struct pt_regs* regs = user_registers(task);
+  const struct call_choice choice = choose(task, regs, number_in(regs));
+  if (!(choice.rule.flags & PFX_RULE_SELECTED) || choice.number == NO_SYSCALL) return false;
+  // A child returning from its parent's fork, or a new program whose exec is out of reach.
+  if (!result && choice.rule.flags & (PFX_RULE_FORKS | PFX_RULE_AMBIGUOUS_EXIT)) return false;
+  if (!in_scope(task) || task->tgid == status.held_pid) return false;
+  if (!state) {
+    count(&status.lost_calls);
+    return false;
+  }
+  keep_described(state, task);
+  if (state->hidden) return false;
+  begin_call(state, regs, &choice, PFX_CALL_ENTRY_UNSEEN, 0);
+  return true;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  if (!is_or_was_in_scope(task)) return 0;
+  const __u32 flags = choose(task, regs, number_in(regs)).rule.flags;
+  if (!(flags & (PFX_RULE_SELECTED | PFX_RULE_AMBIGUOUS_EXIT))) return 0;
+
+  struct thread_state* state = state_of(task);
+  if (!(state && state->in_call) && !begin_unseen_call(state, result)) return 0;
+  if (!state) return 0;
+  struct pfx_call* call = &state->call;
+  state->in_call = false;
+  call->header.time_ns = bpf_ktime_get_ns();
+  call->result = call->header.gate == PFX_GATE_COMPAT ? (__s32)result : result;
+
+  bool wanted = true;
+  if (is_being_killed(task)) {
+    call->header.flags |= PFX_CALL_NO_RETURN;
+  } else {
+    const __u32 error = failed(state) ? -call->result : 0;
+    wanted = passes_filters(call, error);
+    if (wanted && settings.summarise) summarise(state, error);
+  }
+  if (wanted && settings.stream) {
+    reread_inputs(state, 0);
+    run_plan(state, state->rule.exit_plan, PFX_PHASE_EXIT, 0);
+  }
+  end_call(state, wanted);
+  return 0;
+}

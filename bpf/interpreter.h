@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// Runs capture plans (pfx/capture/plan.h).
+//
+// `other` is null when the thread captures its own call. The sweep passes the task whose blocked
+// call it reads; that code is a second copy, since only a sleepable program may contain it.
+#pragma once
+
+#include "arch.h"
+#include "descriptor.h"
+#include "items.h"
+
+struct pfx_op ops[PFX_MAX_OPS];
+
+enum { SMALLEST_PAGE = 4096 };
+
+static __always_inline long read_user(void* to, __u64 length, __u64 address,
+                                      struct task_struct* other) {
+  const void* from = (const void*)untagged(address);
+  return other ? bpf_copy_from_user_task(to, length, from, other, 0)
+               : bpf_probe_read_user(to, length, from);
+}
+
+static __always_inline __u64 register_value(const struct thread_state* state, __u64 index) {
+  // The arguments and the result are read where they already lie, in the record.
+  index %= PFX_REGISTERS;
+  KEEP(index);
+  if (index > PFX_REG_RESULT) return READ_ONCE(state->registers[index]);
+  return ((const volatile __u64*)state->call.args)[index];
+}
+
+static __always_inline __u64 at_most_a_chunk(__u64 length) {
+  KEEP(length);
+  if (length > CHUNK_BYTES) length = CHUNK_BYTES;
+  KEEP(length);
+  return length;
+}
+
+// Copies what is readable of the next `length` bytes, and returns how many those were.
+static __always_inline __u64 copy_bytes(void* to, __u64 length, __u64 address,
+                                        struct task_struct* other) {
+  if (!read_user(to, length, address, other)) return length;
+  const __u64 in_page = at_most_a_chunk(SMALLEST_PAGE - address % SMALLEST_PAGE);
+  return in_page < length && !read_user(to, in_page, address, other) ? in_page : 0;
+}
+
+// The next piece of a string; sets `ended` if the NUL is in it.
+static __always_inline __u64 copy_string(void* to, __u64 length, __u64 address,
+                                         struct task_struct* other, bool* ended) {
+  long copied;
+  if (other) {
+    if (!copy_bytes(to, length, address, other)) return 0;
+    // Measures it in place; a failed first read has left zeros past the end of the page.
+    copied = bpf_probe_read_kernel_str(to, length + 1, to);
+  } else {
+    copied = bpf_probe_read_user_str(to, length + 1, (const void*)untagged(address));
+  }
+  if (copied <= 0) return 0;
+  *ended = (__u64)copied <= length;
+  return *ended ? copied : length;
+}
+
+static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
+                                       struct task_struct* other) {
+  const __u8 kind = code == PFX_OP_STACK ? PFX_ITEM_STACK : PFX_ITEM_MEMORY;
+  const __u64 address = state->copy_address;
+  struct pfx_item* item = open_item(state, kind, address, state->copy_continues);
+  __u64 wanted = state->copy_left;
+  // A string that is read blind must not run into the next page, which may be missing.
+  const __u64 in_page = SMALLEST_PAGE - address % SMALLEST_PAGE;
+  if (other && wanted > in_page) wanted = in_page;
+  wanted = at_most_a_chunk(wanted);
+
+  bool ended = false;
+  const __u64 copied = code == PFX_OP_STRING ? copy_string(item + 1, wanted, address, other, &ended)
+                                             : copy_bytes(item + 1, wanted, address, other);
+  if (!copied) {
+    item->kind = PFX_ITEM_FAULT;
+    item->continues = false;
+    state->faulted |= code != PFX_OP_STACK;
+  }
+  close_item(state, item, copied);
+  state->copy_address += copied;
+  state->copy_left = copied && !ended ? state->copy_left - copied : 0;
+  state->copy_continues = true;
+}
+
+static __always_inline __u64 calculate(__u8 code, __u64 left, __u64 right) {
+  switch (code) {
+    case PFX_OP_ADD: return left + right;
+    case PFX_OP_SUBTRACT: return left - right;
+    case PFX_OP_MULTIPLY: return left * right;
+    case PFX_OP_AND: return left & right;
+    case PFX_OP_SHIFT_RIGHT: return left >> (right & 63);
+    case PFX_OP_MIN: return left < right ? left : right;
+    case PFX_OP_JUMP_EQUAL: return left == right;
+    case PFX_OP_JUMP_NOT_EQUAL: return left != right;
+    case PFX_OP_JUMP_LESS: return left < right;
+    default: return left >= right;
+  }
+}
+
+static __always_inline __u64 store_registers(struct thread_state* state,
+                                             struct task_struct* other) {
+  struct pt_regs* regs = user_registers(other ? other : bpf_get_current_task_btf());
+  if (!state->rereading) {
+    struct pfx_item* item = open_item(state, PFX_ITEM_REGISTERS, 0, false);
+    bpf_probe_read_kernel(item + 1, USER_REGISTERS_BYTES, regs);
+    close_item(state, item, USER_REGISTERS_BYTES);
+  }
+  return stack_pointer(regs, state->call.header.gate);
+}
+
+static __always_inline bool failed(const struct thread_state* state) {
+  return (__u64)state->call.result >= (__u64)-PFX_MAX_ERRNO;
+}
+
+// Starts an operation, and returns whether it jumps. A copy is left for copy_chunk.
+static __always_inline bool execute(struct thread_state* state, const struct pfx_op* op,
+                                    struct task_struct* other) {
+  const __u8 code = op->code;
+  const __u64 mask = op->flags & PFX_OP_32_BIT ? 0xffffffffULL : ~0ULL;
+  const __u64 base = register_value(state, op->a);
+  const __u64 operand = (register_value(state, op->b) + op->immediate) & mask;
+  __u64 value = 0;
+
+  if (code == PFX_OP_COPY || code == PFX_OP_STRING || code == PFX_OP_STACK) {
+    if (!base || (code == PFX_OP_STACK && state->rereading)) return false;
+    const bool whole = code == PFX_OP_STRING || operand >> 32 || operand * op->scale > op->limit;
+    state->copy_left = whole ? op->limit : operand * op->scale;
+    state->copy_address = base + op->offset;
+    state->copy_continues = false;
+    return false;
+  }
+  if (code == PFX_OP_DESCRIPTOR) {
+    if (!state->rereading) capture_descriptor(state, (int)base);
+    return false;
+  }
+  if (code == PFX_OP_LOAD) {
+    if (!base) return true;
+    if (read_user(&value, ((op->scale - 1) & 7) + 1, base + op->offset, other)) {
+      state->faulted = true;
+      return true;
+    }
+  } else if (code == PFX_OP_REGISTERS) {
+    value = store_registers(state, other);
+  } else {
+    value = calculate(code, base & mask, operand);
+    if (code >= PFX_OP_JUMP_EQUAL) return value;
+  }
+  state->registers[op->target % PFX_REGISTERS] = value;
+  return false;
+}
+
+// One operation, or one chunk of a long copy. Returns whether the plan goes on.
+static __always_inline int step(struct thread_state* state, struct task_struct* other) {
+  const struct pfx_op* op = &ops[state->next_op % PFX_MAX_OPS];
+  if (op->code == PFX_OP_END || state->broken) return false;
+  if (!state->copy_left && !(op->flags & PFX_OP_IF_SUCCESS && failed(state)) &&
+      execute(state, op, other)) {
+    state->next_op = op->jump;
+    return true;
+  }
+  if (READ_ONCE(state->copy_left)) copy_chunk(state, op->code, other);
+  if (READ_ONCE(state->copy_left)) return true;
+  state->next_op++;
+  return !(op->flags & PFX_OP_LAST);
+}
+
+// Global, so that the verifier checks it once rather than at every step.
+__noinline int step_own(struct thread_state* state) { return state && step(state, 0); }
+
+struct plan_run {
+  struct thread_state* state;
+  struct task_struct* other;
+};
+
+static long own_steps(__u32 index, struct plan_run* run) { return !step_own(run->state); }
+
+static long other_steps(__u32 index, struct plan_run* run) {
+  struct task_struct* other = run->other;
+  __builtin_assume(other != 0);
+  return !step(run->state, other);
+}
+
+static __always_inline void run_plan(struct thread_state* state, __u32 plan, enum pfx_phase phase,
+                                     struct task_struct* other) {
+  if (!plan) return;
+  state->next_op = plan;
+  state->phase = phase;
+  state->copy_left = 0;
+  struct plan_run run = {state, other};
+  if (other) {
+    bpf_loop(PFX_MAX_STEPS, other_steps, &run, 0);
+  } else if (step_own(state)) {
+    bpf_loop(PFX_MAX_STEPS, own_steps, &run, 0);
+  }
+}
+
+// An input may lie in a page that was not mapped at entry; the call has faulted it in by now.
+static __always_inline void reread_inputs(struct thread_state* state, struct task_struct* other) {
+  if (!state->faulted) return;
+  state->rereading = true;
+  run_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY, other);
+  state->rereading = false;
+}

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// The fork, exec and exit hooks.
+#pragma once
+
+#include "calls.h"
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
+  scope_on_fork(parent, child);
+  if (!in_scope(child)) return 0;
+  struct thread_state* state = in_scope(parent) ? existing_state(parent) : 0;
+  if (state) announce_own_call(state);
+
+  // Without storage, the child is described at its first call instead.
+  state = state_of(child);
+  if (!state) return 0;
+  state->task_address = (__u64)child;
+  describe_thread(state, PFX_RECORD_THREAD, PFX_THREAD_FORKED, address_of(parent));
+  return 0;
+}
+
+// Linux 6.10 and later: the arguments have been faulted in, and the old memory is still there.
+SEC("tp_btf/sched_prepare_exec")
+int BPF_PROG(on_prepare_exec, struct task_struct* task) {
+  struct thread_state* state = is_or_was_in_scope(task) ? existing_state(task) : 0;
+  if (!state || !state->in_call) return 0;
+  reread_inputs(state, 0);
+  state->faulted = false;
+  return 0;
+}
+
+// For older kernels: the path, at least, survives in the kernel's own copy.
+static __always_inline void copy_exec_path(struct thread_state* state,
+                                           const struct linux_binprm* program) {
+  const char* path = program->filename;
+  // execveat's first argument is a descriptor, and no path lies in the lowest pages.
+  const __u64 first = state->call.args[0];
+  const bool at = first < 0x10000 || (__s32)first == -100;
+  const __u64 address = at ? state->call.args[1] : first;
+  __u64 skip = 0;
+  if (program->fdpath) {  // "/dev/fd/N/path"
+    skip = sizeof "/dev/fd/N";
+    for (__u32 limit = 10; limit <= 100000; limit *= 10) skip += (__u32)first >= limit;
+  }
+  char before = '/';
+  if (skip) bpf_probe_read_kernel(&before, 1, (const char*)(address_of(path) + skip - 1));
+  if (before != '/') return;
+
+  state->phase = PFX_PHASE_ENTRY;
+  for (__u64 done = 0; done < SMALLEST_PAGE; done += CHUNK_BYTES) {
+    struct pfx_item* item = open_item(state, PFX_ITEM_MEMORY, address + done, done);
+    const long copied = bpf_probe_read_kernel_str(item + 1, CHUNK_BYTES + 1,
+                                                  (const char*)(address_of(path) + skip + done));
+    if (copied <= 0) return;
+    close_item(state, item, copied > CHUNK_BYTES ? CHUNK_BYTES : copied);
+    if (copied <= CHUNK_BYTES) return;
+  }
+}
+
+static __always_inline void end_thread(struct thread_state* state, __u16 flags, __u32 exit_status) {
+  if (state->hidden) return;
+  hand_over_rows(state);
+  struct pfx_exit exit = {state->call.header, exit_status, state->call.lost};
+  exit.header.flags = flags;
+  exit.header.time_ns = bpf_ktime_get_ns();
+  send_event(&exit.header, PFX_RECORD_EXIT, sizeof exit, VITAL);
+}
+
+// The reader is waiting to learn that nothing is left to trace.
+static __always_inline void wake_if_last(__u64 targets_before) {
+  if (!targets_before || READ_ONCE(status.live_targets)) return;
+  struct pfx_header tick = {sizeof tick, PFX_RECORD_TICK, .time_ns = bpf_ktime_get_ns()};
+  send(&tick, sizeof tick, FINAL);
+}
+
+static __always_inline void leave_scope(const struct task_struct* task, bool whole_process) {
+  const __u64 targets_before = READ_ONCE(status.live_targets);
+  scope_on_leave(task, whole_process);
+  wake_if_last(targets_before);
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_binprm* program) {
+  scope_on_exec(task, old_tid);
+  if (!is_or_was_in_scope(task)) return 0;
+  struct thread_state* state = state_of(task);
+  if (!state) {
+    count(&status.lost_events);
+    return 0;
+  }
+  if (state->in_call && state->faulted) copy_exec_path(state, program);
+  state->faulted = false;  // the memory that it pointed into is gone
+  announce_own_call(state);
+  state->task_address = (__u64)task;
+  describe_thread(state, PFX_RECORD_EXEC, 0, 0);
+
+  if (task->tgid == status.launched_pid) {
+    status.launched_pid = 0;
+  } else if (settings.detach_on_exec && selected_by_id(task)) {
+    state->in_call = false;
+    end_thread(state, PFX_EXIT_DETACHED | PFX_EXIT_LAST_THREAD, 0);
+    leave_scope(task, true);
+  }
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_exit, struct task_struct* task) {
+  if (!is_or_was_in_scope(task) || task->flags & PF_KTHREAD) return 0;
+  const struct signal_struct* group = task->signal;
+  const bool last = !READ_ONCE(group->live.counter);
+  struct thread_state* state = state_of(task);
+  if (!state) {
+    count(&status.lost_events);
+  } else if (last || !(task->flags & PF_IO_WORKER)) {
+    const bool superseded = task->pid == task->tgid && group->group_exec_task;
+    keep_described(state, task);
+    if (state->in_call) {  // killed without passing the exit hook, as by seccomp
+      state->in_call = false;
+      state->call.header.flags |= PFX_CALL_NO_RETURN;
+      state->call.header.time_ns = bpf_ktime_get_ns();
+      end_call(state, true);
+    }
+    int own_status = task->exit_code, group_status = group->group_exit_code;
+    KEEP(own_status);
+    KEEP(group_status);
+    end_thread(state, (last ? PFX_EXIT_LAST_THREAD : 0) | (superseded ? PFX_EXIT_SUPERSEDED : 0),
+               group->flags & SIGNAL_GROUP_EXIT ? group_status : own_status);
+  }
+  leave_scope(task, last);
+  return 0;
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// Sending records to user space.
+#pragma once
+
+#include "state.h"
+
+// Separate maps, because filling a map of maps waits for an RCU grace period at start-up.
+struct ring {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring0 SEC(".maps"), ring1 SEC(".maps"), ring2 SEC(".maps"), ring3 SEC(".maps"),
+    ring4 SEC(".maps"), ring5 SEC(".maps"), ring6 SEC(".maps"), ring7 SEC(".maps");
+
+static __always_inline void* ring_of_this_cpu(void) {
+  if (settings.rings == 1) return &ring0;
+  switch (bpf_get_smp_processor_id() % settings.rings) {
+    case 0: return &ring0;
+    case 1: return &ring1;
+    case 2: return &ring2;
+    case 3: return &ring3;
+    case 4: return &ring4;
+    case 5: return &ring5;
+    case 6: return &ring6;
+    default: return &ring7;
+  }
+}
+
+enum urgency {
+  ORDINARY,
+  VITAL,  // may use the reserved room
+  FINAL,  // and wakes the reader
+};
+
+static __always_inline bool send(void* record, __u64 length, enum urgency urgency) {
+  void* ring = ring_of_this_cpu();
+  // Direct loads: bpf_ringbuf_query would cost a helper call for every record.
+  const struct bpf_ringbuf* positions = ((struct bpf_ringbuf_map*)ring)->rb;
+  const __u64 consumed = READ_ONCE(positions->consumer_pos);
+  const __u64 before = READ_ONCE(positions->producer_pos) - consumed;
+  const __u64 after = before + length + 8;
+  if (urgency == ORDINARY && after > settings.call_room) return false;
+  // Waking the reader for every record would multiply the cost by five.
+  const bool wake =
+      urgency == FINAL || (before < settings.wake_level && after >= settings.wake_level);
+  return !bpf_ringbuf_output(ring, record, length, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+static __always_inline bool send_event(struct pfx_header* header, __u8 type, __u32 length,
+                                       enum urgency urgency) {
+  header->type = type;
+  header->length = length;
+  if (send(header, length, urgency)) return true;
+  count(&status.lost_events);
+  return false;
+}
+
+// Sends the thread's call with the items gathered so far.
+static __always_inline bool send_call(struct thread_state* state, __u8 type, enum urgency urgency) {
+  __u64 used = state->items_used;
+  KEEP(used);
+  if (used > ITEMS_BYTES) return false;
+  state->call.header.type = type;
+  state->call.header.length = sizeof state->call + used;
+  return send(&state->call, sizeof state->call + used, urgency);
+}

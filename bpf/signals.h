@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// The signal hooks.
+//
+// Without a ptracer, an ignored signal is never delivered and a fatal one arrives as SIGKILL, so
+// those two are reported as they are sent.
+#pragma once
+
+#include "arch.h"
+#include "thread.h"
+
+enum { SEND_SIG_NOINFO = 0, SEND_SIG_PRIV = 1 };
+enum { TRACE_SIGNAL_IGNORED = 1 };
+enum { SI_USER = 0, SI_KERNEL = 0x80 };
+
+struct sent_info {
+  int number, error, code, padding;
+  __u32 pid, uid;
+};
+
+static __always_inline void report_signal(struct task_struct* task, int number, const void* info,
+                                          __u16 flags) {
+  if (task->tgid == status.held_pid) return;
+  const __u64 task_address = address_of(task), info_address = address_of(info);
+  struct pfx_signal signal = {};
+  identify(&signal.header, task_address);
+  if (!signal.header.tid) return;
+  const struct thread_state* state = existing_state(task);
+  if (state) {
+    signal.header.sequence = state->call.header.sequence;
+    if (state->in_call) flags |= PFX_SIGNAL_DURING_CALL;
+  }
+  signal.header.flags = flags;
+  signal.instruction_pointer = instruction_pointer(user_registers(task));
+
+  struct sent_info* sent = (struct sent_info*)signal.info;
+  if (info_address == SEND_SIG_NOINFO) {
+    const struct upid* receiver = innermost_id((const struct task_struct*)task_address);
+    sent->code = SI_USER;
+    sent->pid = pid_in_namespace(bpf_get_current_task(), BPF_CORE_READ(receiver, ns, ns.inum));
+    sent->uid = bpf_get_current_uid_gid();
+  } else if (info_address == SEND_SIG_PRIV) {
+    sent->code = SI_KERNEL;
+  } else {
+    bpf_probe_read_kernel(signal.info, sizeof signal.info, (const void*)info_address);
+  }
+  sent->number = number;
+  // A flood of signals must not use up the room kept for forks and exits.
+  send_event(&signal.header, PFX_RECORD_SIGNAL, sizeof signal, ORDINARY);
+}
+
+SEC("tp_btf/signal_generate")
+int BPF_PROG(on_signal_sent, int number, const void* info, struct task_struct* task, int to_group,
+             int result) {
+  if (number == SIGKILL || !in_scope(task) || task->flags & PF_KTHREAD) return 0;
+  const bool dying = task->signal->flags & SIGNAL_GROUP_EXIT;
+  const bool unseen = result == TRACE_SIGNAL_IGNORED
+                          ? !dying
+                          : dying && task->signal->group_exit_code == number;
+  if (unseen) report_signal(task, number, info, PFX_SIGNAL_UNDELIVERED);
+  return 0;
+}
+
+SEC("tp_btf/signal_deliver")
+int BPF_PROG(on_signal_delivered, int number, const void* info, const struct k_sigaction* action) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  if (number == SIGKILL || !in_scope(task)) return 0;
+  const bool stops =
+      number >= SIGSTOP && number <= SIGTTOU && !BPF_CORE_READ(action, sa.sa_handler);
+  report_signal(task, number, info, stops ? PFX_SIGNAL_STOPS : 0);
+  return 0;
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// What every part of the BPF code shares: the settings, and a thread's state.
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "pfx/capture/control.h"
+#include "pfx/capture/plan.h"
+#include "pfx/records/wire.h"
+
+const volatile struct pfx_settings settings = {};
+struct pfx_status status;
+
+#define READ_ONCE(x) (*(const volatile typeof(x)*)&(x))
+// Hides a value from the optimiser, which would otherwise check one copy and use another.
+#define KEEP(x) asm volatile("" : "+r"(x))
+
+// The verifier cannot relate an offset to a length, so the buffer allows the largest of both.
+// Together they keep a thread's state in one 2 KiB allocation.
+enum { ITEMS_FLUSH_LEVEL = 352, CHUNK_BYTES = 1024 };
+enum { ITEMS_BYTES = ITEMS_FLUSH_LEVEL + sizeof(struct pfx_item) + CHUNK_BYTES + 8 };
+
+// Only the thread itself builds records here, so being preempted corrupts nothing.
+struct thread_state {
+  __u64 task_address;  // global functions take no task pointers before Linux 6.8
+  __u64 comm[2];       // as last reported, like `cgroups`
+  __u64 cgroups;
+  __u64 cgroup_id;
+  __u64 start_ns;
+  struct pfx_summary_key newest_row;
+  __u32 serial;
+  __u32 announced;  // the sequence number of the last call sent as an ENTRY
+  struct pfx_rule rule;
+  bool described;
+  bool hidden;
+  bool in_call;
+
+  // The interpreter.
+  bool faulted;    // some input could not be read
+  bool rereading;  // the entry plan is running for a second time
+  bool broken;     // a part of this call found no room in the ring
+  __u8 phase;
+  bool copy_continues;
+  __u32 next_op;
+  __u32 copy_left;
+  __u32 items_used;
+  __u64 copy_address;
+
+  struct pfx_call call;
+  __u8 items[ITEMS_BYTES];
+  __u64 registers[PFX_REGISTERS];
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __type(key, int);
+  __type(value, struct thread_state);
+} thread_states SEC(".maps");
+
+static __always_inline struct thread_state* existing_state(struct task_struct* task) {
+  return bpf_task_storage_get(&thread_states, task, 0, 0);
+}
+
+static __always_inline struct thread_state* state_of(struct task_struct* task) {
+  struct thread_state* state =
+      bpf_task_storage_get(&thread_states, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+  // Creation fails for the loser of a race with the sweep.
+  return state ? state : existing_state(task);
+}
+
+static __always_inline void count(__u64* counter) { __sync_fetch_and_add(counter, 1); }
+
+// A kernel pointer as a plain number.
+static __always_inline __u64 address_of(const void* pointer) {
+  __u64 address = 0;
+  bpf_probe_read_kernel(&address, sizeof address, &pointer);
+  return address;
+}

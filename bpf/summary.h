@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// The in-kernel summary. A row has one writer, its thread, so it needs no atomic operations.
+#pragma once
+
+#include "ring.h"
+
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __type(key, struct pfx_summary_key);
+  __type(value, struct pfx_summary_row);
+} summary_rows SEC(".maps");
+
+struct pfx_summary_row blank_row;
+
+enum { MAX_ROWS_OF_A_THREAD = 1 << 16 };
+
+static __always_inline struct pfx_summary_row* add_row(struct thread_state* state,
+                                                       const struct pfx_summary_key* key) {
+  bpf_map_update_elem(&summary_rows, key, &blank_row, BPF_NOEXIST);
+  struct pfx_summary_row* row = bpf_map_lookup_elem(&summary_rows, key);
+  if (!row) return 0;
+  row->header = state->call.header;
+  row->header.type = PFX_RECORD_SUMMARY_ROW;
+  row->header.length = sizeof *row;
+  row->header.flags = 0;
+  row->key = *key;
+  row->next = state->newest_row;
+  state->newest_row = *key;
+  row->thread_start_ns = state->start_ns;
+  row->cgroup_id = state->cgroup_id;
+  __builtin_memcpy(row->comm, state->comm, sizeof row->comm);
+  return row;
+}
+
+static __always_inline void add_square(struct pfx_summary_row* row, __u64 ns) {
+  const __u64 low = ns * ns;
+  row->squares_low += low;
+  if (row->squares_low < low) row->squares_high++;
+  const __u64 top = ns >> 32, bottom = (__u32)ns;
+  if (top) row->squares_high += top * top + ((top * bottom + (bottom * bottom >> 33)) >> 31);
+}
+
+static __always_inline void summarise(struct thread_state* state, __u32 error) {
+  const struct pfx_call* call = &state->call;
+  const struct pfx_summary_key key = {state->serial, call->number, error, call->subcall,
+                                      call->header.gate};
+  struct pfx_summary_row* row = bpf_map_lookup_elem(&summary_rows, &key);
+  if (!row) row = add_row(state, &key);
+  if (!row) return count(&status.unsummarised_calls);
+
+  if (call->header.flags & PFX_CALL_ENTRY_UNSEEN) {
+    row->untimed_calls++;
+  } else {
+    const __u64 ns = call->header.time_ns - call->entry_ns;
+    if (row->calls == row->untimed_calls || ns < row->min_ns) row->min_ns = ns;
+    if (ns > row->max_ns) row->max_ns = ns;
+    row->total_ns += ns;
+    add_square(row, ns);
+    __u64 bucket = pfx_latency_bucket(ns);
+    KEEP(bucket);
+    row->latency[bucket % PFX_LATENCY_BUCKETS]++;
+  }
+  // A new serial starts new rows before a 32-bit bucket can overflow.
+  if (++row->calls == 0xffffffff) state->described = false;
+}
+
+static long send_row(__u32 index, struct pfx_summary_key* key) {
+  struct pfx_summary_row* row = bpf_map_lookup_elem(&summary_rows, key);
+  if (!row) return true;
+  const struct pfx_summary_key next = row->next;
+  // Without room in the ring, the row waits in the map for user space to collect it.
+  if (send(row, sizeof *row, ORDINARY)) {
+    bpf_map_delete_elem(&summary_rows, key);
+  } else {
+    row->header.flags = PFX_ROW_ORPHANED;
+  }
+  *key = next;
+  return false;
+}
+
+static __always_inline void hand_over_rows(struct thread_state* state) {
+  struct pfx_summary_key key = state->newest_row;
+  if (settings.summarise) bpf_loop(MAX_ROWS_OF_A_THREAD, send_row, &key, 0);
+}

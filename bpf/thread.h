@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// Who a thread is, in the tracer's terms.
+#pragma once
+
+#include "ring.h"
+#include "scope.h"
+
+static __always_inline const struct upid* id_at_level(const struct pid* pid, __u64 level) {
+  return (const void*)pid + bpf_core_field_offset(pid->numbers) +
+         level * bpf_core_type_size(struct upid);
+}
+
+static __always_inline const struct upid* innermost_id(const struct task_struct* task) {
+  const struct pid* pid = BPF_CORE_READ(task, thread_pid);
+  return id_at_level(pid, BPF_CORE_READ(pid, level));
+}
+
+// A task's id in the pid namespace with this inode number; 0 if it is not visible there.
+__noinline __u32 tid_in_namespace(__u64 task_address, __u32 pid_namespace) {
+  const struct task_struct* task = (const struct task_struct*)task_address;
+  const struct pid* pid = BPF_CORE_READ(task, thread_pid);
+  const __u32 deepest = BPF_CORE_READ(pid, level);
+  for (__u32 level = 0; level <= MAX_PID_NS_LEVEL && level <= deepest; level++) {
+    const struct upid* id = id_at_level(pid, level);
+    if (BPF_CORE_READ(id, ns, ns.inum) == pid_namespace) return BPF_CORE_READ(id, nr);
+  }
+  return 0;
+}
+
+static __always_inline __u32 pid_in_namespace(__u64 task_address, __u32 pid_namespace) {
+  const struct task_struct* task = (const struct task_struct*)task_address;
+  return tid_in_namespace((__u64)BPF_CORE_READ(task, group_leader), pid_namespace);
+}
+
+static __always_inline void identify(struct pfx_header* header, __u64 task_address) {
+  const struct task_struct* task = (const struct task_struct*)task_address;
+  header->tid = tid_in_namespace(task_address, scope.pid_namespace);
+  header->pid = pid_in_namespace(task_address, scope.pid_namespace);
+  header->generation = BPF_CORE_READ(task, self_exec_id);
+  header->time_ns = bpf_ktime_get_ns();
+}
+
+// Reads the thread at state->task_address afresh, and tells user space.
+__noinline int describe_thread(struct thread_state* state, __u32 type, __u32 flags,
+                               __u64 parent_address) {
+  if (!state) return 0;
+  const struct task_struct* task = (const struct task_struct*)state->task_address;
+  struct pfx_thread thread = {};
+  thread.related_tid = state->call.header.tid;
+  identify(&state->call.header, state->task_address);
+  if (!state->call.header.tid && !state->hidden) count(&status.hidden_threads);
+  state->hidden = !state->call.header.tid;
+  state->serial = __sync_fetch_and_add(&status.last_serial, 1) + 1;
+  state->start_ns = BPF_CORE_READ(task, start_time);
+  state->cgroups = (__u64)BPF_CORE_READ(task, cgroups);
+  state->cgroup_id = cgroup_id_of(task);
+  bpf_core_read(state->comm, sizeof state->comm, &task->comm);
+  state->described = true;
+  if (state->hidden) return 0;
+  if (scope_is_dynamic()) insert(&known_tids, BPF_CORE_READ(task, pid));
+
+  const struct upid* inner = innermost_id(task);
+  thread.header = state->call.header;
+  thread.header.flags = flags;
+  thread.start_ns = state->start_ns;
+  thread.cgroup_id = state->cgroup_id;
+  thread.exe_inode = BPF_CORE_READ(task, mm, exe_file, f_inode, i_ino);
+  thread.inner_tid = BPF_CORE_READ(inner, nr);
+  thread.pid_namespace = BPF_CORE_READ(inner, ns, ns.inum);
+  thread.inner_pid = pid_in_namespace(state->task_address, thread.pid_namespace);
+  thread.uid = BPF_CORE_READ(task, cred, uid.val);
+  __builtin_memcpy(thread.comm, state->comm, sizeof thread.comm);
+  if (parent_address) {
+    thread.related_tid = tid_in_namespace(parent_address, scope.pid_namespace);
+    thread.related_pid = pid_in_namespace(parent_address, scope.pid_namespace);
+  }
+  send_event(&thread.header, type, sizeof thread, VITAL);
+  return 0;
+}
+
+// Three loads on every call spare a hook on renames and another on cgroup moves.
+static __always_inline void keep_described(struct thread_state* state, struct task_struct* task) {
+  const __u64* comm = (const __u64*)task->comm;
+  if (state->described && comm[0] == state->comm[0] && comm[1] == state->comm[1] &&
+      (__u64)task->cgroups == state->cgroups) {
+    return;
+  }
+  state->task_address = (__u64)task;
+  describe_thread(state, PFX_RECORD_THREAD, 0, 0);
+}

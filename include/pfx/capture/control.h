@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// How user space sets up the BPF programs, and what it reads back besides records.
+#pragma once
+
+#include "pfx/records/wire.h"
+
+#define PFX_MAX_RINGS 8
+#define PFX_MAX_ERRNO 4095
+
+// Fixed before the programs load, so that the verifier removes the code that a trace does not use.
+struct pfx_settings {
+  __u64 call_room;   // bytes of a ring that calls may fill; the rest is kept for other records
+  __u64 wake_level;  // the fill at which the reader is woken
+  __u64 slower_than_ns;
+  __u64 call_limit;
+  __u32 rings;
+  __u8 stream;
+  __u8 summarise;
+  __u8 signals;
+  __u8 detach_on_exec;
+  __u8 filter_results;
+  __u8 wanted_results[PFX_MAX_ERRNO + 1];  // by errno; 0 is success
+};
+
+enum pfx_sweep_mode { PFX_SWEEP_MARK_TARGETS, PFX_SWEEP_ATTACH, PFX_SWEEP_BLOCKED };
+
+struct pfx_status {
+  __u64 lost_calls;
+  __u64 lost_events;
+  __u64 unsummarised_calls;
+  __u64 hidden_threads;  // in scope, but outside the tracer's pid namespace
+  __u64 passed_calls;    // counted only under a call limit
+  __u64 live_targets;    // processes and threads that are in scope by id
+  __u64 sweep_before_ns;  // a sweep reports the calls that began before this
+  __u32 sweep_mode;
+  __u32 last_serial;
+  __u32 held_pid;      // a launched command, whose calls count from its execve on
+  __u32 launched_pid;  // the same, until that execve has succeeded
+};
+
+enum pfx_rule_flags {
+  PFX_RULE_SELECTED = 1,
+  PFX_RULE_FORKS = 2,
+  PFX_RULE_EXECS = 4,
+  PFX_RULE_NEVER_RETURNS = 8,
+  PFX_RULE_SOCKETCALL = 16,
+  PFX_RULE_IPC = 32,
+  // The number and gate at exit may belong to another call: exec and sigreturn rewrite them.
+  PFX_RULE_AMBIGUOUS_EXIT = 64,
+};
+
+// What to do with one syscall.
+struct pfx_rule {
+  __u16 entry_plan;
+  __u16 exit_plan;
+  __u16 flags;
+  __u16 packed_arguments;  // of a socketcall subcall
+};
+
+// Each gate has this many rules: its numbers in order, then the special ranges.
+enum {
+  PFX_SUBCALLS = 32,
+  PFX_SLOT_ARM_PRIVATE = 640,
+  PFX_SLOT_SOCKETCALL = PFX_SLOT_ARM_PRIVATE + PFX_SUBCALLS,
+  PFX_SLOT_IPC = PFX_SLOT_SOCKETCALL + PFX_SUBCALLS,
+  PFX_SLOT_UNKNOWN = PFX_SLOT_IPC + PFX_SUBCALLS,
+  PFX_SLOTS,
+  PFX_ARM_PRIVATE_BASE = 0xf0000,
+};
+
+static inline __u32 pfx_slot(__u32 gate, __u32 number) {
+  if (gate == PFX_GATE_X32) number -= PFX_X32_SYSCALL_BIT;
+  if (number < PFX_SLOT_ARM_PRIVATE) return number;
+  number -= PFX_ARM_PRIVATE_BASE;
+  return number < PFX_SUBCALLS ? PFX_SLOT_ARM_PRIVATE + number : (__u32)PFX_SLOT_UNKNOWN;
+}

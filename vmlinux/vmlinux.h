@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// The kernel types that the BPF code reads. Only the names matter: libbpf finds the offsets in
+// the running kernel's BTF.
+#pragma once
+
+typedef unsigned char __u8;
+typedef unsigned short __u16;
+typedef unsigned int __u32;
+typedef unsigned long long __u64;
+typedef short __s16;
+typedef int __s32;
+typedef long long __s64;
+typedef __u16 __be16;
+typedef __u32 __be32;
+typedef __u32 __wsum;
+typedef _Bool bool;
+enum { false = 0, true = 1 };
+
+enum { BPF_MAP_TYPE_HASH = 1, BPF_MAP_TYPE_RINGBUF = 27, BPF_MAP_TYPE_TASK_STORAGE = 29 };
+enum { BPF_ANY = 0, BPF_NOEXIST = 1 };
+enum { BPF_F_NO_PREALLOC = 1 };
+enum { BPF_LOCAL_STORAGE_GET_F_CREATE = 1 };
+enum { BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP = 2 };
+
+enum { TASK_INTERRUPTIBLE = 1, TASK_UNINTERRUPTIBLE = 2 };
+enum { PF_EXITING = 0x4, PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000 };
+enum { SIGNAL_GROUP_EXIT = 0x4 };
+enum { SIGKILL = 9, SIGSTOP = 19, SIGTTOU = 22 };
+enum { PID_MAX_LIMIT = 1 << 22, MAX_PID_NS_LEVEL = 32 };
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+#if defined(__TARGET_ARCH_x86)
+struct pt_regs {
+  unsigned long ax, bx, cx, dx, si, di, bp, r8, r9, r10, orig_ax, ip, sp;
+};
+struct thread_info {
+  __u32 status;
+};
+#elif defined(__TARGET_ARCH_arm64)
+struct pt_regs {
+  __u64 regs[31];
+  __u64 sp, pc, orig_x0;
+  __s32 syscallno;
+};
+struct thread_info {
+  unsigned long flags;
+};
+#else
+#error "pfx-trace runs on x86_64 and arm64 hosts only"
+#endif
+
+typedef struct {
+  int counter;
+} atomic_t;
+typedef struct {
+  unsigned long sig[1];
+} sigset_t;
+typedef struct {
+  __u32 val;
+} kuid_t;
+
+struct ns_common {
+  unsigned int inum;
+};
+struct pid_namespace {
+  struct ns_common ns;
+};
+struct upid {
+  int nr;
+  struct pid_namespace* ns;
+};
+struct pid {
+  unsigned int level;
+  struct upid numbers[1];
+};
+struct cred {
+  kuid_t uid;
+};
+
+struct sigpending {
+  sigset_t signal;
+};
+struct signal_struct {
+  atomic_t live;
+  struct sigpending shared_pending;
+  int group_exit_code;
+  struct task_struct* group_exec_task;
+  unsigned int flags;
+};
+struct sigaction {
+  void* sa_handler;
+};
+struct k_sigaction {
+  struct sigaction sa;
+};
+
+#include "cgroup.h"
+#include "files.h"
+#include "memory.h"
+
+struct task_struct {
+  struct thread_info thread_info;
+  unsigned int __state;
+  unsigned int flags;
+  int exit_code;
+  int pid;
+  int tgid;
+  struct task_struct* group_leader;
+  struct pid* thread_pid;
+  __u64 start_time;
+  __u64 self_exec_id;
+  const struct cred* cred;
+  char comm[16];
+  struct mm_struct* mm;
+  struct fs_struct* fs;
+  struct files_struct* files;
+  struct signal_struct* signal;
+  struct sigpending pending;
+  struct css_set* cgroups;
+};
+
+struct linux_binprm {
+  const char* filename;
+  const char* fdpath;
+};
+
+struct bpf_ringbuf {
+  unsigned long consumer_pos;
+  unsigned long producer_pos;
+};
+struct bpf_ringbuf_map {
+  struct bpf_ringbuf* rb;
+};
+struct bpf_iter__task {
+  struct task_struct* task;
+};
+
+#pragma clang attribute pop
