@@ -13,6 +13,10 @@ static __always_inline __u32 gate_of(const struct task_struct* task, __u32 numbe
   return number >> 30 == 1 ? PFX_GATE_X32 : PFX_GATE_NATIVE;
 }
 
+static __always_inline bool is_compat(__u64 task_address) {
+  return BPF_CORE_READ((struct task_struct*)task_address, thread_info.status) & TS_COMPAT;
+}
+
 static __always_inline __u32 number_in(const struct pt_regs* regs) { return regs->orig_ax; }
 
 static __always_inline __u32 compat_selector(const struct pt_regs* regs) { return regs->bx; }
@@ -54,6 +58,10 @@ enum { USER_REGISTERS_BYTES = 34 * 8, TIF_32BIT = 22 };
 
 static __always_inline __u32 gate_of(const struct task_struct* task, __u32 number) {
   return task->thread_info.flags & (1UL << TIF_32BIT) ? PFX_GATE_COMPAT : PFX_GATE_NATIVE;
+}
+
+static __always_inline bool is_compat(__u64 task_address) {
+  return BPF_CORE_READ((struct task_struct*)task_address, thread_info.flags) & (1UL << TIF_32BIT);
 }
 
 static __always_inline __u32 number_in(const struct pt_regs* regs) { return regs->syscallno; }

@@ -86,16 +86,26 @@ static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
 
 static __always_inline __u64 calculate(__u8 code, __u64 left, __u64 right) {
   switch (code) {
-    case PFX_OP_ADD: return left + right;
-    case PFX_OP_SUBTRACT: return left - right;
-    case PFX_OP_MULTIPLY: return left * right;
-    case PFX_OP_AND: return left & right;
-    case PFX_OP_SHIFT_RIGHT: return left >> (right & 63);
-    case PFX_OP_MIN: return left < right ? left : right;
-    case PFX_OP_JUMP_EQUAL: return left == right;
-    case PFX_OP_JUMP_NOT_EQUAL: return left != right;
-    case PFX_OP_JUMP_LESS: return left < right;
-    default: return left >= right;
+    case PFX_OP_ADD:
+      return left + right;
+    case PFX_OP_SUBTRACT:
+      return left - right;
+    case PFX_OP_MULTIPLY:
+      return left * right;
+    case PFX_OP_AND:
+      return left & right;
+    case PFX_OP_SHIFT_RIGHT:
+      return left >> (right & 63);
+    case PFX_OP_MIN:
+      return left < right ? left : right;
+    case PFX_OP_JUMP_EQUAL:
+      return left == right;
+    case PFX_OP_JUMP_NOT_EQUAL:
+      return left != right;
+    case PFX_OP_JUMP_LESS:
+      return left < right;
+    default:
+      return left >= right;
   }
 }
 

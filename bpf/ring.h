@@ -13,14 +13,22 @@ struct ring {
 static __always_inline void* ring_of_this_cpu(void) {
   if (settings.rings == 1) return &ring0;
   switch (bpf_get_smp_processor_id() % settings.rings) {
-    case 0: return &ring0;
-    case 1: return &ring1;
-    case 2: return &ring2;
-    case 3: return &ring3;
-    case 4: return &ring4;
-    case 5: return &ring5;
-    case 6: return &ring6;
-    default: return &ring7;
+    case 0:
+      return &ring0;
+    case 1:
+      return &ring1;
+    case 2:
+      return &ring2;
+    case 3:
+      return &ring3;
+    case 4:
+      return &ring4;
+    case 5:
+      return &ring5;
+    case 6:
+      return &ring6;
+    default:
+      return &ring7;
   }
 }
 

@@ -11,9 +11,9 @@ const volatile struct pfx_scope scope = {};
 struct id_set {
   __u64 words[PID_MAX_LIMIT / 64];
 };
-struct id_set traced_pids, traced_tids;
+static struct id_set traced_pids, traced_tids;
 // Threads that have been traced. One that has left its cgroup still finishes its call.
-struct id_set known_tids;
+static struct id_set known_tids;
 
 struct {
   __uint(type, BPF_MAP_TYPE_HASH);

@@ -53,9 +53,8 @@ int BPF_PROG(on_signal_sent, int number, const void* info, struct task_struct* t
              int result) {
   if (number == SIGKILL || !in_scope(task) || task->flags & PF_KTHREAD) return 0;
   const bool dying = task->signal->flags & SIGNAL_GROUP_EXIT;
-  const bool unseen = result == TRACE_SIGNAL_IGNORED
-                          ? !dying
-                          : dying && task->signal->group_exit_code == number;
+  const bool unseen =
+      result == TRACE_SIGNAL_IGNORED ? !dying : dying && task->signal->group_exit_code == number;
   if (unseen) report_signal(task, number, info, PFX_SIGNAL_UNDELIVERED);
   return 0;
 }

@@ -11,7 +11,7 @@ struct {
   __type(value, struct pfx_summary_row);
 } summary_rows SEC(".maps");
 
-struct pfx_summary_row blank_row;
+static struct pfx_summary_row blank_row;
 
 enum { MAX_ROWS_OF_A_THREAD = 1 << 16 };
 

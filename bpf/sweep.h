@@ -6,7 +6,7 @@
 
 #include "calls.h"
 
-struct thread_state swept;
+static struct thread_state swept;
 
 static __always_inline void take_blank_state(struct task_struct* task) {
   swept.task_address = (__u64)task;
@@ -30,6 +30,7 @@ static __always_inline bool take_seen_call(const struct thread_state* state, __u
   // An exec may be about to replace the memory; it announces itself.
   if (swept.faulted && swept.rule.flags & PFX_RULE_EXECS) return false;
   swept.call.header.time_ns = bpf_ktime_get_ns();
+  swept.call.header.flags |= PFX_CALL_SWEPT;
   reread_inputs(&swept, task);
   return READ_ONCE(state->in_call);
 }
@@ -44,7 +45,7 @@ static __always_inline bool take_unseen_call(const struct thread_state* state, _
   describe_thread(&swept, PFX_RECORD_THREAD, 0, 0);
   swept.call.header.sequence = sequence;
   swept.call.lost = state->call.lost;
-  begin_call(&swept, regs, &choice, PFX_CALL_ENTRY_UNSEEN, task);
+  begin_call(&swept, regs, &choice, PFX_CALL_ENTRY_UNSEEN | PFX_CALL_SWEPT, task);
   return !READ_ONCE(state->in_call);
 }
 

@@ -2,6 +2,7 @@
 // Who a thread is, in the tracer's terms.
 #pragma once
 
+#include "arch.h"
 #include "ring.h"
 #include "scope.h"
 
@@ -62,6 +63,7 @@ __noinline int describe_thread(struct thread_state* state, __u32 type, __u32 fla
   const struct upid* inner = innermost_id(task);
   thread.header = state->call.header;
   thread.header.flags = flags;
+  thread.header.gate = is_compat(state->task_address) ? PFX_GATE_COMPAT : PFX_GATE_NATIVE;
   thread.start_ns = state->start_ns;
   thread.cgroup_id = state->cgroup_id;
   thread.exe_inode = BPF_CORE_READ(task, mm, exe_file, f_inode, i_ino);

@@ -17,6 +17,10 @@ Bytes Captured::memory(Phase phase, uint64_t address, size_t wanted) const {
         skip >= bytes.size() || bytes.size() - skip <= best.size()) {
       return true;
     }
+    // What the call has since overwritten is no longer its input.
+    if (item.late && phase == Phase::entry &&
+        !Captured(items_).memory(Phase::exit, address, 1).empty())
+      return true;
     best = bytes.subspan(skip);
     last_hit_ = static_cast<size_t>(bytes.data() - items_.data()) - sizeof item;
     settled = best.size() >= wanted;
@@ -42,8 +46,11 @@ void ItemBuffer::append(const pfx_item& item, Bytes bytes) {
   pfx_item whole = item;
   whole.length = 0;
   whole.continues = 0;
-  if (item.continues && !bytes_.empty()) {
-    whole = load<pfx_item>(Bytes(bytes_).subspan(last_item_));
+  const auto last = load<pfx_item>(Bytes(bytes_).subspan(bytes_.empty() ? 0 : last_item_));
+  const bool adjoins =
+      item.address == last.address + (item.kind == PFX_ITEM_DESCRIPTOR ? 0 : last.length);
+  if (item.continues && !bytes_.empty() && item.kind == last.kind && adjoins) {
+    whole = last;
   } else {
     last_item_ = bytes_.size();
   }

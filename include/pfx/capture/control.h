@@ -16,7 +16,6 @@ struct pfx_settings {
   __u32 rings;
   __u8 stream;
   __u8 summarise;
-  __u8 signals;
   __u8 detach_on_exec;
   __u8 filter_results;
   __u8 wanted_results[PFX_MAX_ERRNO + 1];  // by errno; 0 is success
@@ -28,9 +27,9 @@ struct pfx_status {
   __u64 lost_calls;
   __u64 lost_events;
   __u64 unsummarised_calls;
-  __u64 hidden_threads;  // in scope, but outside the tracer's pid namespace
-  __u64 passed_calls;    // counted only under a call limit
-  __u64 live_targets;    // processes and threads that are in scope by id
+  __u64 hidden_threads;   // in scope, but outside the tracer's pid namespace
+  __u64 passed_calls;     // counted only under a call limit
+  __u64 live_targets;     // processes and threads that are in scope by id
   __u64 sweep_before_ns;  // a sweep reports the calls that began before this
   __u32 sweep_mode;
   __u32 last_serial;

@@ -55,6 +55,7 @@ struct pfx_header {
 enum pfx_call_flags {
   PFX_CALL_ENTRY_UNSEEN = 1,  // began before the attach, or was refused by seccomp
   PFX_CALL_NO_RETURN = 2,     // the thread died in it
+  PFX_CALL_SWEPT = 4,         // read from outside the thread; such PARTs serve only the ENTRY
 };
 
 // Followed by items, up to the record's length.

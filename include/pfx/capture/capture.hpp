@@ -1,0 +1,67 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <future>
+
+#include "pfx/base/wakeup.hpp"
+#include "pfx/capture/clock.hpp"
+#include "pfx/capture/probes.hpp"
+#include "pfx/capture/ring_reader.hpp"
+#include "pfx/capture/spool.hpp"
+#include "pfx/records/stream.hpp"
+
+namespace pfx {
+
+// A live record stream, from START to END. One thread of its own drains the rings into the spool;
+// another sweeps for blocked calls, since reading a target's memory can wait on its page faults.
+class Capture {
+ public:
+  // Tracing is live when this returns. Throws Error.
+  explicit Capture(const CaptureRequest& request);
+  ~Capture();
+
+  // Feeds the whole stream to `sink`, on the calling thread. Calls `after_snapshot` once the rows
+  // that request_snapshot asked for have been delivered.
+  void deliver(RecordSink& sink, const std::function<void()>& after_snapshot);
+
+  // The rest may be called from any thread.
+  void request_snapshot();
+  // Detaches; the stream ends after what has been captured. It ends by itself when the last
+  // target has gone or the call limit is reached.
+  void stop();
+  // Counts the calls that still wait in the spool as lost, rather than deliver them.
+  void skip_backlog() { skipping_ = true; }
+  // Threads that were in scope, but have no id in this pid namespace.
+  uint64_t hidden_threads() const { return probes_.status().hidden_threads; }
+
+ private:
+  void drain();
+  void drain_rings();
+  void add_snapshot();
+  void sweep();
+  bool has_ended() const;
+  void drop_calls(Batch& batch);
+
+  const CaptureRequest request_;
+  const KernelClock clock_;
+  Probes probes_;
+  RingReader rings_;
+  Spool spool_;
+
+  Batch filling_;  // the draining thread's
+  uint64_t last_tick_ns_ = 0;
+  uint64_t skipped_calls_ = 0;  // the delivering thread's
+
+  Wakeup requests_;
+  Wakeup stop_sweeping_;
+  UniqueFd wakeups_;
+  std::atomic<bool> snapshot_wanted_ = false;
+  std::atomic<bool> stopping_ = false;
+  std::atomic<bool> skipping_ = false;
+  std::mutex stop_mutex_;
+  std::future<void> drainer_;
+  std::future<void> sweeper_;
+};
+
+}  // namespace pfx

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "pfx/capture/request.hpp"
+
+struct trace_bpf;
+
+namespace pfx {
+
+// The loaded BPF programs and their maps. Nothing is pinned, so all of it goes with the process.
+class Probes {
+ public:
+  // Loads, but does not attach. Throws Error.
+  explicit Probes(const CaptureRequest& request);
+
+  // Starts the hooks, then finds the targets and reports their threads. Throws Error at a target
+  // that does not exist.
+  void attach(const Scope& scope);
+  void detach();
+
+  // Makes the kernel report each call that began before this time and is still in progress.
+  void report_blocked_calls(uint64_t began_before_ns);
+  // Appends a SUMMARY_ROW record for every row in the kernel.
+  void collect_summary(std::vector<std::byte>& records);
+
+  const std::vector<int>& ring_fds() const { return ring_fds_; }
+  size_t ring_bytes() const { return ring_bytes_; }
+  pfx_status status() const;
+  // Whether the kernel has skipped a program because a preempted run of it held the CPU's slot.
+  bool skipped_hooks() const;
+
+ private:
+  void size_maps(const CaptureRequest& request);
+  void mark_targets(const Scope& scope);
+  void sweep(pfx_sweep_mode mode, uint64_t began_before_ns = 0);
+
+  std::unique_ptr<trace_bpf, void (*)(trace_bpf*)> bpf_;
+  std::vector<int> ring_fds_;
+  unsigned rings_ = 1;
+  size_t ring_bytes_ = 0;
+  std::mutex sweeping_;
+};
+
+}  // namespace pfx

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
+#include <mutex>
+#include <vector>
+
+namespace pfx {
+
+struct Batch {
+  std::vector<std::byte> records;
+  bool ends_snapshot = false;
+};
+
+// The bounded queue from the draining thread to the decoding thread. It takes memory only as the
+// decoder falls behind, so a slow terminal costs memory rather than calls.
+class Spool {
+ public:
+  explicit Spool(size_t max_bytes) : max_bytes_(max_bytes) {}
+
+  // Waits for room, takes the batch, and leaves an empty one in its place.
+  void push(Batch& batch);
+  // Waits for a batch, and swaps it for the used one. False once closed and empty.
+  bool pop(Batch& batch);
+  bool empty() const;
+  void close();
+  // The decoder has gone: whatever is pushed from now on is dropped.
+  void abandon();
+
+ private:
+  const size_t max_bytes_;
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Batch> queue_;
+  std::vector<std::vector<std::byte>> spares_;
+  size_t queued_bytes_ = 0;
+  bool closed_ = false;
+  bool abandoned_ = false;
+};
+
+}  // namespace pfx

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "pfx/process/events.hpp"
+
+namespace pfx {
+
+// Turns one thread's call and signal records into events, in the order that strace would see them.
+//
+// Records do not always pair: most calls have no ENTRY, and an ENTRY from the sweep can arrive
+// after its call has ended. Sequence numbers tell which is which.
+class CallPairer {
+ public:
+  CallPairer(const Thread& thread, EventSink& sink) : thread_(thread), sink_(sink) {}
+
+  // Takes CALL, ENTRY, PART and REJECTED records.
+  void on_call_record(Bytes record, Abi abi);
+  void on_signal(const pfx_signal& signal);
+  // `lost` is the thread's total so far.
+  void note_losses(uint32_t lost, uint64_t time_ns);
+  // Nothing more will come for the call in progress.
+  void close();
+
+  bool holds_signals() const { return !held_signals_.empty(); }
+  void release_signals_sent_before(uint64_t time_ns);
+  uint64_t reported_losses() const { return reported_losses_; }
+
+ private:
+  bool has_ended(uint32_t sequence) const;
+  void move_to(uint32_t sequence);
+  void report_entry(Call& call, Bytes items);
+  void report(const pfx_signal& signal);
+
+  const Thread& thread_;
+  EventSink& sink_;
+  bool started_ = false;
+  uint32_t sequence_ = 0;  // of the latest call heard of
+  bool ended_ = false;
+  bool blocked_ = false;
+  uint64_t blocked_since_ns_ = 0;
+  uint32_t lost_ = 0;
+  uint64_t reported_losses_ = 0;
+  ItemBuffer parts_;
+  ItemBuffer swept_parts_;
+  std::vector<pfx_signal> held_signals_;  // sent during a call that has yet to end
+};
+
+}  // namespace pfx

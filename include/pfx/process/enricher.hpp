@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "pfx/process/events.hpp"
+#include "pfx/records/stream.hpp"
+
+namespace pfx {
+
+// Adds to the stream what only this machine can tell: ELF identities, and the names of interfaces
+// and containers. All later stages then depend on records alone. Runs on the decoding thread.
+class Enricher : public RecordSink {
+ public:
+  // The name of the container that a thread is in; empty if none.
+  using ContainerNamer = std::function<std::string(const pfx_thread&)>;
+
+  explicit Enricher(RecordSink& next, ContainerNamer name_container = {},
+                    std::string proc_root = "/proc");
+  void on_records(Bytes records) override;
+
+ private:
+  struct Known {
+    uint32_t generation = 0;
+    ElfIdentity identity;
+    bool retry = false;  // the look-up failed, but another thread of the group may do better
+  };
+
+  void identify(const pfx_thread& thread);
+  void name_container(const pfx_thread& thread);
+  void name_interfaces(uint64_t time_ns);
+  void add_name(pfx_record_type type, uint64_t key, const std::string& name, uint64_t time_ns);
+
+  RecordSink& next_;
+  ContainerNamer name_container_;
+  std::string proc_root_;
+  std::unordered_map<uint32_t, Known> processes_;
+  std::unordered_set<uint64_t> named_cgroups_;
+  std::map<uint32_t, std::string> interfaces_;
+  uint64_t next_interface_check_ns_ = 0;
+  std::vector<std::byte> added_;
+};
+
+}  // namespace pfx

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <unordered_map>
+
+#include "pfx/process/call_pairer.hpp"
+#include "pfx/process/events.hpp"
+#include "pfx/records/stream.hpp"
+
+namespace pfx {
+
+// Follows threads and processes through the record stream, and turns it into events. Runs on the
+// decoding thread. Any bytes are safe to give it, and any record but START may be missing.
+class Tracker : public RecordSink, public TraceContext {
+ public:
+  explicit Tracker(EventSink& sink) : sink_(sink) {}
+
+  // Throws Error at a stream that is malformed, or is from a CPU that this build does not know.
+  void on_records(Bytes records) override;
+  // Ends a stream that was cut before its END record; otherwise does nothing.
+  void finish();
+  // Known once the stream has ended.
+  const TraceEnd& end() const { return end_; }
+
+  const Thread* find_thread(uint32_t tid) const override;
+  const Thread* find_thread_seen_by(const Thread& viewer, uint32_t inner_tid) const override;
+  size_t live_threads() const override { return threads_.size(); }
+
+ private:
+  using GateAbis = std::array<Abi, PFX_GATES>;
+
+  struct Group {
+    Process process;
+    GateAbis abis{};
+    std::set<uint32_t> tids;
+    // Like wait(), a leader's end is reported only after its last thread's.
+    std::optional<int> leader_status;
+  };
+  struct Member {
+    explicit Member(EventSink& sink) : pairer(thread, sink) {}
+    Thread thread;
+    CallPairer pairer;
+    Group* group = nullptr;
+  };
+
+  void on_record(const pfx_header& header, Bytes record);
+  void on_start(const pfx_start& record);
+  void on_thread(const pfx_thread& record);
+  void on_exec(const pfx_thread& record);
+  void on_exit(const pfx_exit& record);
+  void on_tick(uint64_t time_ns);
+  void on_end(const pfx_end& record);
+
+  Group& identify(const pfx_identity& record);
+  Group& group_of(const pfx_header& header);
+  Member* find_member(uint32_t tid);
+  Member& member_of(const pfx_header& header);
+  Member& add_member(const pfx_thread& record, ThreadOrigin origin);
+  void describe(Member& member, const pfx_thread& record);
+  std::unique_ptr<Member> take_member(uint32_t tid);
+  void end_member(uint32_t tid, uint64_t time_ns, int status, bool detached);
+  GateAbis abis_of(uint16_t machine) const;
+
+  EventSink& sink_;
+  bool started_ = false;
+  bool ended_ = false;
+  TraceEnd end_;
+  uint64_t marked_losses_ = 0;  // by threads that have gone
+  uint64_t latest_ns_ = 0;
+  std::unordered_map<uint32_t, Group> groups_;
+  std::unordered_map<uint32_t, std::unique_ptr<Member>> threads_;
+  std::map<std::pair<uint32_t, uint32_t>, uint32_t> tids_by_inner_id_;
+  std::set<uint32_t> holding_signals_;
+  Member* recent_ = nullptr;
+};
+
+}  // namespace pfx

@@ -1,0 +1,198 @@
+#include "pfx/capture/capture.hpp"
+
+#include <sys/epoll.h>
+
+#include <ctime>
+
+namespace pfx {
+namespace {
+
+constexpr uint64_t millisecond_ns = 1'000'000;
+constexpr int drain_period_ms = 10;
+constexpr uint64_t tick_period_ns = 40 * millisecond_ns;
+constexpr uint64_t blocked_after_ns = 10 * millisecond_ns;
+constexpr int shortest_sweep_period_ms = 25;
+// Sweeps visit every task on the machine, so they are spaced to use at most this share of a CPU.
+constexpr uint64_t sweep_duty = 100;
+
+constexpr size_t batch_bytes = 248 << 10;
+// Leaves room for the record that fills a batch, and for a tick.
+constexpr size_t batch_capacity = 256 << 10;
+
+pfx_start start_record(const CaptureRequest& request, const KernelClock& clock) {
+  const Scope& scope = request.scope;
+  const time_t now = time(nullptr);
+  tm local{};
+  localtime_r(&now, &local);
+  const int flags = (scope.launched_pid ? PFX_START_LAUNCHED : 0) |
+                    (scope.follow || scope.is_open_ended() ? PFX_START_FOLLOWS : 0) |
+                    (request.summarise ? PFX_START_KERNEL_SUMMARY : 0);
+  return {.header = {.flags = static_cast<__u16>(flags),
+                     .pid = scope.launched_pid,
+                     .time_ns = clock.now_ns()},
+          .realtime_offset_ns = clock.realtime_offset_ns(),
+          .utc_offset_s = static_cast<__s32>(local.tm_gmtoff),
+          .host_machine = elf_machine(host_abi()),
+          .pid_namespace = own_pid_namespace(),
+          .page_size = static_cast<__u32>(getpagesize())};
+}
+
+// Edge-triggered: a ring is readable at its first record, but is worth reading only when BPF says.
+UniqueFd watch_for_wakeups(std::vector<int> fds, const Wakeup& requests) {
+  UniqueFd epoll(epoll_create1(EPOLL_CLOEXEC));
+  fds.push_back(requests.watch().fd);
+  for (const int fd : fds) {
+    epoll_event event{.events = EPOLLIN | EPOLLET};
+    if (epoll_ctl(epoll.get(), EPOLL_CTL_ADD, fd, &event) != 0) {
+      throw system_error("cannot watch the ring buffer", errno);
+    }
+  }
+  return epoll;
+}
+
+uint64_t thread_cpu_ns() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return static_cast<uint64_t>(used.tv_sec) * 1000 * millisecond_ns + used.tv_nsec;
+}
+
+}  // namespace
+
+Capture::Capture(const CaptureRequest& request)
+    : request_(request),
+      probes_(request),
+      rings_(probes_.ring_fds(), probes_.ring_bytes()),
+      spool_(request.spool_bytes),
+      wakeups_(watch_for_wakeups(probes_.ring_fds(), requests_)) {
+  append_record(filling_.records, PFX_RECORD_START, start_record(request, clock_));
+  probes_.attach(request.scope);
+  const bool only_launched =
+      request.scope.pids.empty() && request.scope.tids.empty() && !request.scope.is_open_ended();
+  if (request.report_blocked && !only_launched) probes_.report_blocked_calls(0);
+  drainer_ = std::async(std::launch::async, [this] {
+    try {
+      drain();
+    } catch (...) {
+      spool_.close();
+      throw;
+    }
+  });
+  if (request.report_blocked) sweeper_ = std::async(std::launch::async, [this] { sweep(); });
+}
+
+Capture::~Capture() {
+  stop_sweeping_.raise();
+  stopping_ = true;
+  requests_.raise();
+  spool_.abandon();
+}
+
+void Capture::request_snapshot() {
+  snapshot_wanted_ = true;
+  requests_.raise();
+}
+
+void Capture::stop() {
+  const std::lock_guard lock(stop_mutex_);
+  if (stopping_) return;
+  stop_sweeping_.raise();
+  if (request_.scope.is_open_ended() || probes_.status().live_targets != 0) {
+    probes_.report_blocked_calls(clock_.now_ns() -
+                                 (request_.report_blocked ? 0 : blocked_after_ns));
+  }
+  probes_.detach();
+  stopping_ = true;
+  requests_.raise();
+}
+
+void Capture::sweep() {
+  for (int period_ms = shortest_sweep_period_ms; !stop_sweeping_.wait(period_ms);) {
+    const uint64_t cpu_before_ns = thread_cpu_ns();
+    probes_.report_blocked_calls(clock_.now_ns() -
+                                 std::max(blocked_after_ns, request_.slower_than_ns));
+    const uint64_t spacing_ms = (thread_cpu_ns() - cpu_before_ns) * sweep_duty / millisecond_ns;
+    period_ms = static_cast<int>(std::clamp<uint64_t>(spacing_ms, shortest_sweep_period_ms, 1000));
+  }
+}
+
+bool Capture::has_ended() const {
+  const pfx_status status = probes_.status();
+  return (!request_.scope.is_open_ended() && status.live_targets == 0) ||
+         (request_.call_limit != 0 && status.passed_calls >= request_.call_limit);
+}
+
+void Capture::drain() {
+  while (!stopping_) {
+    if (has_ended()) stop();
+    drain_rings();
+    if (snapshot_wanted_.exchange(false)) {
+      add_snapshot();
+      filling_.ends_snapshot = true;
+    }
+    // While the decoder is behind, small batches would only waste the spool.
+    if (filling_.ends_snapshot || (!filling_.records.empty() && spool_.empty()))
+      spool_.push(filling_);
+    epoll_event unused{};
+    if (!stopping_) epoll_wait(wakeups_.get(), &unused, 1, drain_period_ms);
+  }
+
+  drain_rings();
+  add_snapshot();
+  const pfx_status status = probes_.status();
+  const pfx_header header{
+      .flags = static_cast<__u16>(probes_.skipped_hooks() ? PFX_END_LOSS_INEXACT : 0),
+      .time_ns = clock_.now_ns()};
+  append_record(filling_.records, PFX_RECORD_END,
+                pfx_end{header, status.lost_calls, status.lost_events, status.unsummarised_calls});
+  spool_.push(filling_);
+  spool_.close();
+}
+
+void Capture::drain_rings() {
+  for (bool more = true; more;) {
+    const uint64_t now_ns = clock_.now_ns();
+    const size_t size_before = filling_.records.size();
+    filling_.records.reserve(batch_capacity);
+    more = rings_.read(filling_.records, batch_bytes, now_ns);
+    // Under a flood, a tick after every batch would make the reports flush needlessly often.
+    const bool caught_up = !more && filling_.records.size() != size_before;
+    if (caught_up || now_ns - last_tick_ns_ >= tick_period_ns) {
+      append_record(filling_.records, PFX_RECORD_TICK, pfx_header{.time_ns = now_ns});
+      last_tick_ns_ = now_ns;
+    }
+    if (more) spool_.push(filling_);
+    if (snapshot_wanted_ && !stopping_) return;
+  }
+}
+
+void Capture::add_snapshot() {
+  if (request_.summarise) probes_.collect_summary(filling_.records);
+}
+
+void Capture::deliver(RecordSink& sink, const std::function<void()>& after_snapshot) {
+  for (Batch batch; spool_.pop(batch);) {
+    if (skipping_) drop_calls(batch);
+    sink.on_records(batch.records);
+    if (batch.ends_snapshot) after_snapshot();
+  }
+  drainer_.get();
+  if (sweeper_.valid()) sweeper_.get();
+}
+
+void Capture::drop_calls(Batch& batch) {
+  std::vector<std::byte> kept;
+  for_each_record(batch.records, [&](const pfx_header& header, Bytes record) {
+    if (header.type == PFX_RECORD_CALL) {
+      skipped_calls_++;
+    } else if (header.type == PFX_RECORD_END) {
+      auto end = load<pfx_end>(record);
+      end.lost_calls += skipped_calls_;
+      append_record(kept, PFX_RECORD_END, end);
+    } else if (header.type != PFX_RECORD_ENTRY && header.type != PFX_RECORD_PART) {
+      kept.insert(kept.end(), record.begin(), record.end());
+    }
+  });
+  batch.records.assign(kept.begin(), kept.end());
+}
+
+}  // namespace pfx

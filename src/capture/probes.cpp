@@ -1,0 +1,203 @@
+#include "pfx/capture/probes.hpp"
+
+#include <bpf/bpf.h>
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include <bit>
+#include <map>
+#include <thread>
+
+#include "pfx/base/error.hpp"
+#include "pfx/base/unique_fd.hpp"
+#include "pfx/capture/rules.hpp"
+#include "pfx/records/stream.hpp"
+#include "trace.skel.h"
+
+namespace pfx {
+namespace {
+
+constexpr uint32_t max_summary_rows = 1U << 18;
+
+int print_if_debugging(libbpf_print_level level, const char* format, va_list arguments) {
+  if (level == LIBBPF_DEBUG || !std::getenv("PFX_TRACE_DEBUG")) return 0;
+  return std::vfprintf(stderr, format, arguments);
+}
+
+trace_bpf* open_object() {
+  libbpf_set_print(print_if_debugging);
+  trace_bpf* bpf = trace_bpf::open();
+  if (!bpf) throw system_error("cannot open the embedded BPF object", errno);
+  return bpf;
+}
+
+// Asking the kernel's BTF instead would mean parsing it twice.
+bool kernel_has_prepare_exec() {
+  utsname kernel{};
+  uname(&kernel);
+  return strverscmp(kernel.release, "6.10") >= 0;
+}
+
+unsigned ring_count(const CaptureRequest& request) {
+  constexpr unsigned cpus_to_a_ring = 4;
+  constexpr uint64_t smallest_automatic_ring = 2 << 20;
+  const uint64_t automatic =
+      std::min<uint64_t>(std::thread::hardware_concurrency() / cpus_to_a_ring,
+                         request.buffer_bytes / smallest_automatic_ring);
+  return std::clamp<unsigned>(request.rings ? request.rings : std::bit_floor(automatic), 1,
+                              PFX_MAX_RINGS);
+}
+
+std::array<bpf_map*, PFX_MAX_RINGS> rings_of(const trace_bpf& bpf) {
+  return {bpf.maps.ring0, bpf.maps.ring1, bpf.maps.ring2, bpf.maps.ring3,
+          bpf.maps.ring4, bpf.maps.ring5, bpf.maps.ring6, bpf.maps.ring7};
+}
+
+void describe_trace(pfx_settings& settings, const CaptureRequest& request) {
+  settings.slower_than_ns = request.slower_than_ns;
+  settings.call_limit = request.call_limit;
+  settings.stream = request.stream;
+  settings.summarise = request.summarise;
+  settings.detach_on_exec = request.detach_on_exec;
+  settings.filter_results = static_cast<bool>(request.wants_result);
+  for (int error = 0; request.wants_result && error <= PFX_MAX_ERRNO; error++) {
+    settings.wanted_results[error] = request.wants_result(error);
+  }
+}
+
+Error attach_error(int error_number) {
+  return system_error("cannot attach the BPF programs", error_number,
+                      "run with PFX_TRACE_DEBUG=1 for details");
+}
+
+}  // namespace
+
+Probes::Probes(const CaptureRequest& request) : bpf_(open_object(), trace_bpf::destroy) {
+  describe_trace(bpf_->rodata->settings, request);
+  bpf_->rodata->scope = kernel_scope(request.scope);
+  size_maps(request);
+  bpf_program__set_autoload(bpf_->progs.on_prepare_exec,
+                            request.stream && kernel_has_prepare_exec());
+  bpf_program__set_autoload(bpf_->progs.on_signal_sent, request.signals);
+  bpf_program__set_autoload(bpf_->progs.on_signal_delivered, request.signals);
+
+  if (const int result = trace_bpf::load(bpf_.get())) {
+    throw system_error("cannot load the BPF programs", -result,
+                       "run with PFX_TRACE_DEBUG=1 for details");
+  }
+  compile_rules(request, bpf_->bss->rules, bpf_->bss->ops);
+  for (unsigned ring = 0; ring < rings_; ring++) {
+    ring_fds_.push_back(bpf_map__fd(rings_of(*bpf_)[ring]));
+  }
+}
+
+void Probes::size_maps(const CaptureRequest& request) {
+  const auto page = static_cast<size_t>(getpagesize());
+  rings_ = ring_count(request);
+  ring_bytes_ = std::max(page, std::bit_floor(request.buffer_bytes / rings_));
+  for (unsigned ring = 0; ring < PFX_MAX_RINGS; ring++) {
+    bpf_map__set_max_entries(rings_of(*bpf_)[ring], ring < rings_ ? ring_bytes_ : page);
+  }
+  pfx_settings& settings = bpf_->rodata->settings;
+  settings.rings = rings_;
+  settings.call_room = ring_bytes_ - ring_bytes_ / 8;
+  settings.wake_level = ring_bytes_ / 8;
+
+  const Scope& scope = request.scope;
+  bpf_map__set_max_entries(bpf_->maps.targets, scope.pids.size() + scope.tids.size() + 1);
+  bpf_map__set_max_entries(bpf_->maps.summary_rows, request.summarise ? max_summary_rows : 1);
+}
+
+void Probes::attach(const Scope& scope) {
+  if (const int result = trace_bpf::attach(bpf_.get())) throw attach_error(-result);
+  mark_targets(scope);
+}
+
+void Probes::mark_targets(const Scope& scope) {
+  std::map<uint32_t, uint32_t> targets;
+  for (const uint32_t pid : scope.pids) targets[pid] |= PFX_TARGET_PROCESS;
+  for (const uint32_t tid : scope.tids) targets[tid] |= PFX_TARGET_THREAD;
+  if (scope.launched_pid) targets[scope.launched_pid] = PFX_TARGET_PROCESS | PFX_TARGET_LAUNCHED;
+
+  const int map = bpf_map__fd(bpf_->maps.targets);
+  for (const auto& [id, flags] : targets) {
+    if (bpf_map_update_elem(map, &id, &flags, BPF_ANY) != 0) throw attach_error(errno);
+  }
+  if (!targets.empty()) sweep(PFX_SWEEP_MARK_TARGETS);
+  for (auto& [id, flags] : targets) {
+    bpf_map_lookup_elem(map, &id, &flags);
+    if (flags & PFX_TARGET_FOUND) continue;
+    throw Error(fmt::format(
+        "cannot attach to {} {}: it has exited, or is a kernel thread; check it with 'ps -eLf'",
+        flags & PFX_TARGET_THREAD ? "thread" : "process", id));
+  }
+  sweep(PFX_SWEEP_ATTACH);
+}
+
+void Probes::detach() {
+  const std::lock_guard lock(sweeping_);
+  trace_bpf::detach(bpf_.get());
+}
+
+void Probes::report_blocked_calls(uint64_t began_before_ns) {
+  sweep(PFX_SWEEP_BLOCKED, began_before_ns);
+}
+
+void Probes::sweep(pfx_sweep_mode mode, uint64_t began_before_ns) {
+  const std::lock_guard lock(sweeping_);
+  if (!bpf_->links.sweep) return;
+  bpf_->bss->status.sweep_mode = mode;
+  bpf_->bss->status.sweep_before_ns = began_before_ns;
+  const UniqueFd walk(bpf_iter_create(bpf_link__fd(bpf_->links.sweep)));
+  if (!walk) throw system_error("cannot walk the kernel's tasks", errno);
+  // The program writes nothing; the kernel pauses with EAGAIN after a million tasks.
+  char unused = 0;
+  while (read(walk.get(), &unused, 1) < 0) {
+    if (errno != EAGAIN && errno != EINTR)
+      throw system_error("cannot walk the kernel's tasks", errno);
+  }
+}
+
+void Probes::collect_summary(std::vector<std::byte>& records) {
+  constexpr uint32_t batch_rows = 1024;
+  const int map = bpf_map__fd(bpf_->maps.summary_rows);
+  std::vector<pfx_summary_key> keys(batch_rows);
+  std::vector<pfx_summary_row> rows(batch_rows);
+  uint32_t position = 0;
+  for (bool first = true, more = true; more; first = false) {
+    uint32_t count = batch_rows;
+    more = bpf_map_lookup_batch(map, first ? nullptr : &position, &position, keys.data(),
+                                rows.data(), &count, nullptr) == 0;
+    if (!more && errno != ENOENT) throw system_error("cannot read the kernel's summary", errno);
+    for (const pfx_summary_row& row : std::span(rows).first(count)) {
+      if (row.calls != 0) append_record(records, PFX_RECORD_SUMMARY_ROW, row);
+      if (row.header.flags & PFX_ROW_ORPHANED) bpf_map_delete_elem(map, &row.key);
+    }
+  }
+}
+
+pfx_status Probes::status() const {
+  const auto read = [](__u64& counter) { return std::atomic_ref(counter).load(); };
+  pfx_status& live = bpf_->bss->status;
+  return {.lost_calls = read(live.lost_calls),
+          .lost_events = read(live.lost_events),
+          .unsummarised_calls = read(live.unsummarised_calls),
+          .hidden_threads = read(live.hidden_threads),
+          .passed_calls = read(live.passed_calls),
+          .live_targets = read(live.live_targets)};
+}
+
+bool Probes::skipped_hooks() const {
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, bpf_->obj) {
+    bpf_prog_info info{};
+    __u32 size = sizeof info;
+    const int fd = bpf_program__fd(program);
+    if (fd >= 0 && bpf_obj_get_info_by_fd(fd, &info, &size) == 0 && info.recursion_misses != 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace pfx

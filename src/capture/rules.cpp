@@ -1,0 +1,93 @@
+#include "pfx/capture/rules.hpp"
+
+#include <algorithm>
+
+namespace pfx {
+namespace {
+
+// How many words socketcall reads for each selector (net/socket.c).
+constexpr std::array<uint8_t, 21> socketcall_arguments{0, 3, 3, 3, 2, 3, 3, 3, 4, 4, 4,
+                                                       6, 6, 2, 5, 5, 3, 3, 4, 5, 4};
+
+uint16_t flags_of(const Syscall& syscall) {
+  return (syscall.has(SyscallTrait::forks) ? PFX_RULE_FORKS : 0) |
+         (syscall.has(SyscallTrait::execs) ? PFX_RULE_EXECS : 0) |
+         (syscall.has(SyscallTrait::never_returns) ? PFX_RULE_NEVER_RETURNS : 0) |
+         (syscall.has(SyscallTrait::socketcall) ? PFX_RULE_SOCKETCALL : 0) |
+         (syscall.has(SyscallTrait::ipc) ? PFX_RULE_IPC : 0);
+}
+
+class RuleCompiler {
+ public:
+  explicit RuleCompiler(const CaptureRequest& request) : request_(request) {}
+
+  void fill(GateRules& rules, Abi abi, pfx_gate gate) {
+    constexpr uint32_t nameless = 1024;
+    const uint32_t base = gate == PFX_GATE_X32 ? PFX_X32_SYSCALL_BIT : 0;
+    for (uint32_t slot = 0; slot < PFX_SLOT_ARM_PRIVATE; slot++) {
+      if (!find_syscall(abi, base + slot)) rules[slot] = rule_for(abi, base + slot, nullptr);
+    }
+    const pfx_rule unknown = rule_for(abi, base + nameless, nullptr);
+    std::fill(rules + PFX_SLOT_ARM_PRIVATE, rules + PFX_SLOTS, unknown);
+
+    for (const Syscall& syscall : syscalls_of(abi)) {
+      pfx_rule rule = rule_for(abi, syscall.number, &syscall);
+      uint32_t slot = pfx_slot(gate, syscall.number);
+      if (syscall.subcall != 0) {
+        const bool is_ipc = rules[slot].flags & PFX_RULE_IPC;
+        rule.flags |= is_ipc ? PFX_RULE_IPC : PFX_RULE_SOCKETCALL;
+        if (!is_ipc) rule.packed_arguments = socketcall_arguments.at(syscall.subcall);
+        slot = (is_ipc ? PFX_SLOT_IPC : PFX_SLOT_SOCKETCALL) + syscall.subcall;
+      }
+      rules[slot] = rule;
+    }
+  }
+
+  std::span<const pfx_op> ops() const { return plans_.table(); }
+
+ private:
+  pfx_rule rule_for(Abi abi, uint32_t number, const Syscall* syscall) {
+    pfx_rule rule{.flags = syscall ? flags_of(*syscall) : uint16_t{0}};
+    const std::optional<CaptureOptions> options = request_.select(abi, number, syscall);
+    if (!options) return rule;
+    rule.flags |= PFX_RULE_SELECTED;
+    if (request_.stream) {
+      const PlanStarts starts = plans_.compile(abi, syscall, *options);
+      rule.entry_plan = starts.entry;
+      rule.exit_plan = starts.exit;
+    }
+    return rule;
+  }
+
+  const CaptureRequest& request_;
+  PlanCompiler plans_;
+};
+
+// sigreturn leaves the number -1 behind. An exec into another ABI leaves that ABI's execve on x86,
+// and the old number behind the new gate on arm64.
+void mark_ambiguous_exits(std::span<GateRules, PFX_GATES> rules) {
+  for (size_t slot = 0; slot < PFX_SLOTS; slot++) {
+    const auto execs = [&](const GateRules& gate) { return gate[slot].flags & PFX_RULE_EXECS; };
+    const bool in_every_gate = slot == PFX_SLOT_UNKNOWN ||
+                               (host_abi() == Abi::aarch64 && std::ranges::any_of(rules, execs));
+    for (GateRules& gate : rules) {
+      if (in_every_gate || execs(gate)) gate[slot].flags |= PFX_RULE_AMBIGUOUS_EXIT;
+    }
+  }
+}
+
+}  // namespace
+
+void compile_rules(const CaptureRequest& request, std::span<GateRules, PFX_GATES> rules,
+                   std::span<pfx_op> ops) {
+  RuleCompiler compiler(request);
+  for (const pfx_gate gate : {PFX_GATE_NATIVE, PFX_GATE_COMPAT, PFX_GATE_X32}) {
+    if (const auto abi = abi_of_call(elf_machine(host_abi()), gate)) {
+      compiler.fill(rules[gate], *abi, gate);
+    }
+  }
+  mark_ambiguous_exits(rules);
+  std::ranges::copy(compiler.ops(), ops.begin());
+}
+
+}  // namespace pfx

@@ -1,0 +1,130 @@
+#include "pfx/process/call_pairer.hpp"
+
+namespace pfx {
+namespace {
+
+// Well above what any plan captures; bounds memory when a recording lies.
+constexpr size_t max_call_bytes = 80 << 20;
+constexpr size_t max_held_signals = 64;
+
+bool is_before(uint32_t sequence, uint32_t other) {
+  return static_cast<int32_t>(sequence - other) < 0;
+}
+
+void add_part(ItemBuffer& parts, Bytes items) {
+  if (parts.size() < max_call_bytes) parts.append(Captured(items));
+}
+
+}  // namespace
+
+bool CallPairer::has_ended(uint32_t sequence) const {
+  return started_ && (is_before(sequence, sequence_) || (sequence == sequence_ && ended_));
+}
+
+void CallPairer::move_to(uint32_t sequence) {
+  if (started_ && sequence == sequence_) return;
+  if (blocked_) sink_.on_abandoned(thread_);
+  while (holds_signals() && is_before(held_signals_.front().header.sequence, sequence)) {
+    report(held_signals_.front());
+    held_signals_.erase(held_signals_.begin());
+  }
+  started_ = true;
+  sequence_ = sequence;
+  ended_ = blocked_ = false;
+  parts_.clear();
+  swept_parts_.clear();
+}
+
+void CallPairer::on_call_record(Bytes record, Abi abi) {
+  const auto wire = load<pfx_call>(record);
+  const pfx_header& header = wire.header;
+  const bool swept = header.flags & PFX_CALL_SWEPT;
+  if (record.size() < sizeof wire || (swept && has_ended(header.sequence))) return;
+  const Bytes items = record.subspan(sizeof wire);
+  move_to(header.sequence);
+  if (header.type == PFX_RECORD_PART) return add_part(swept ? swept_parts_ : parts_, items);
+  if (header.type == PFX_RECORD_REJECTED) return close();
+  note_losses(wire.lost, header.time_ns);
+
+  Call call{.thread = &thread_,
+            .abi = abi,
+            .gate = static_cast<pfx_gate>(header.gate),
+            .state = header.flags & PFX_CALL_NO_RETURN ? CallState::no_return : CallState::returned,
+            .entry_seen = !(header.flags & PFX_CALL_ENTRY_UNSEEN),
+            .resumed = blocked_,
+            .number = wire.number,
+            .subcall = wire.subcall,
+            .sequence = header.sequence,
+            .result = wire.result,
+            .entry_ns = blocked_ ? blocked_since_ns_ : wire.entry_ns,
+            .exit_ns = header.time_ns,
+            .captured = Captured(items)};
+  std::ranges::copy(wire.args, call.args.begin());
+  if (header.type == PFX_RECORD_ENTRY) return report_entry(call, items);
+
+  if (!parts_.empty()) {
+    add_part(parts_, items);
+    call.captured = parts_.view();
+  }
+  blocked_ = false;
+  sink_.on_call(call);
+  close();
+}
+
+void CallPairer::report_entry(Call& call, Bytes items) {
+  if (blocked_) return;
+  blocked_ = true;
+  blocked_since_ns_ = call.entry_ns;
+  call.state = CallState::blocked;
+  ItemBuffer joined;
+  if (!parts_.empty() || !swept_parts_.empty()) {
+    joined = parts_;
+    joined.append(swept_parts_.view());
+    joined.append(Captured(items));
+    call.captured = joined.view();
+  }
+  sink_.on_blocked(call);
+}
+
+void CallPairer::close() {
+  if (blocked_) sink_.on_abandoned(thread_);
+  blocked_ = false;
+  ended_ = true;
+  parts_.clear();
+  if (holds_signals()) release_signals_sent_before(UINT64_MAX);
+}
+
+void CallPairer::note_losses(uint32_t lost, uint64_t time_ns) {
+  if (!is_before(lost_, lost)) return;
+  sink_.on_lost(&thread_, lost - lost_, time_ns);
+  reported_losses_ += lost - lost_;
+  lost_ = lost;
+}
+
+void CallPairer::on_signal(const pfx_signal& signal) {
+  const bool waits =
+      signal.header.flags & PFX_SIGNAL_DURING_CALL && !has_ended(signal.header.sequence);
+  if (waits && held_signals_.size() < max_held_signals) return held_signals_.push_back(signal);
+  release_signals_sent_before(UINT64_MAX);
+  report(signal);
+}
+
+void CallPairer::release_signals_sent_before(uint64_t time_ns) {
+  std::erase_if(held_signals_, [&](const pfx_signal& signal) {
+    if (signal.header.time_ns >= time_ns) return false;
+    report(signal);
+    return true;
+  });
+}
+
+void CallPairer::report(const pfx_signal& signal) {
+  const Bytes info = std::as_bytes(std::span(signal.info));
+  sink_.on_signal({.thread = &thread_,
+                   .time_ns = signal.header.time_ns,
+                   .instruction_pointer = signal.instruction_pointer,
+                   .number = load<int>(info),
+                   .stops = (signal.header.flags & PFX_SIGNAL_STOPS) != 0,
+                   .info = info});
+}
+
+}  // namespace pfx

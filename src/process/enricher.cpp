@@ -1,0 +1,88 @@
+#include "pfx/process/enricher.hpp"
+
+#include <net/if.h>
+
+#include <memory>
+
+#include "pfx/process/elf_identity.hpp"
+
+namespace pfx {
+
+Enricher::Enricher(RecordSink& next, ContainerNamer name_container, std::string proc_root)
+    : next_(next), name_container_(std::move(name_container)), proc_root_(std::move(proc_root)) {}
+
+void Enricher::on_records(Bytes records) {
+  const std::byte* unsent = records.data();
+  for_each_record(records, [&](const pfx_header& header, Bytes record) {
+    if (header.type == PFX_RECORD_CALL || header.type == PFX_RECORD_START) return;
+    if (header.type == PFX_RECORD_THREAD || header.type == PFX_RECORD_EXEC) {
+      const auto thread = load<pfx_thread>(record);
+      identify(thread);
+      name_container(thread);
+    } else if (header.type == PFX_RECORD_EXIT && header.flags & PFX_EXIT_LAST_THREAD) {
+      processes_.erase(header.pid);
+    }
+    if (header.time_ns >= next_interface_check_ns_) name_interfaces(header.time_ns);
+    if (added_.empty()) return;
+    next_.on_records({unsent, record.data()});
+    next_.on_records(added_);
+    added_.clear();
+    unsent = record.data();
+  });
+  next_.on_records({unsent, records.data() + records.size()});
+}
+
+void Enricher::identify(const pfx_thread& thread) {
+  const pfx_header& header = thread.header;
+  const bool forked = header.flags & PFX_THREAD_FORKED && header.tid == header.pid;
+  const auto found = processes_.find(header.pid);
+  const bool is_known =
+      found != processes_.end() && found->second.generation == header.generation && !forked;
+  if (is_known && !(found->second.retry && thread.exe_inode != 0)) return;
+
+  const auto parent = forked ? processes_.find(thread.related_pid) : processes_.end();
+  const bool inherits = parent != processes_.end() &&
+                        parent->second.generation == header.generation &&
+                        parent->second.identity.source != PFX_SOURCE_DEFAULT;
+  const ElfIdentity identity =
+      inherits ? parent->second.identity
+               : read_elf_identity(proc_root_, header.pid, header.tid, thread.exe_inode);
+  processes_[header.pid] = {header.generation, identity, thread.exe_inode == 0};
+  append_record(added_, PFX_RECORD_IDENTITY,
+                pfx_identity{.header = {.gate = header.gate,
+                                        .pid = header.pid,
+                                        .tid = header.tid,
+                                        .generation = header.generation,
+                                        .time_ns = header.time_ns},
+                             .e_flags = identity.flags,
+                             .e_machine = identity.machine,
+                             .elf_class = identity.elf_class,
+                             .byte_order = identity.byte_order,
+                             .source = static_cast<__u8>(identity.source)});
+}
+
+void Enricher::name_container(const pfx_thread& thread) {
+  if (!name_container_ || !named_cgroups_.insert(thread.cgroup_id).second) return;
+  const std::string name = name_container_(thread);
+  if (!name.empty()) add_name(PFX_RECORD_CONTAINER, thread.cgroup_id, name, thread.header.time_ns);
+}
+
+void Enricher::name_interfaces(uint64_t time_ns) {
+  next_interface_check_ns_ = time_ns + 1'000'000'000;
+  using Entry = struct if_nameindex;
+  const std::unique_ptr<Entry, void (*)(Entry*)> list(if_nameindex(), if_freenameindex);
+  for (const Entry* entry = list.get(); entry && entry->if_index != 0; entry++) {
+    std::string& known = interfaces_[entry->if_index];
+    if (known == entry->if_name) continue;
+    known = entry->if_name;
+    add_name(PFX_RECORD_INTERFACE, entry->if_index, known, time_ns);
+  }
+}
+
+void Enricher::add_name(pfx_record_type type, uint64_t key, const std::string& name,
+                        uint64_t time_ns) {
+  append_record(added_, type, pfx_name{{.time_ns = time_ns}, key},
+                std::as_bytes(std::span(name.c_str(), name.size() + 1)));
+}
+
+}  // namespace pfx

@@ -1,0 +1,291 @@
+#include "pfx/process/tracker.hpp"
+
+#include <elf.h>
+
+#include "pfx/base/error.hpp"
+
+namespace pfx {
+namespace {
+
+// A call that outlasts this was not woken by the signal, which is then shown without waiting.
+constexpr uint64_t longest_signal_hold_ns = 200'000'000;
+
+Abi abi_of_process(const ElfIdentity& identity, std::span<const Abi> abis, Abi observed) {
+  if (identity.source == PFX_SOURCE_DEFAULT) return observed;
+  const unsigned width = identity.elf_class == ELFCLASS32 ? 4 : 8;
+  for (const Abi abi : abis) {
+    if (elf_machine(abi) == identity.machine && pointer_size(abi) == width) return abi;
+  }
+  return observed;
+}
+
+}  // namespace
+
+void Tracker::on_records(Bytes records) {
+  const bool whole = for_each_record(records, [this](const pfx_header& header, Bytes record) {
+    if (!ended_ && header.gate < PFX_GATES) on_record(header, record);
+  });
+  if (!whole) throw Error("the trace is damaged: a record has an impossible length");
+}
+
+void Tracker::on_record(const pfx_header& header, Bytes record) {
+  if (!started_) {
+    if (header.type != PFX_RECORD_START) throw Error("the trace is damaged: its start is missing");
+    return on_start(load<pfx_start>(record));
+  }
+  latest_ns_ = std::max<uint64_t>(latest_ns_, header.time_ns);
+  switch (header.type) {
+    case PFX_RECORD_CALL:
+    case PFX_RECORD_ENTRY:
+    case PFX_RECORD_PART:
+    case PFX_RECORD_REJECTED: {
+      // The sweep may have looked at a thread just before it ended.
+      if (header.flags & PFX_CALL_SWEPT && !find_member(header.tid)) return;
+      Member& member = member_of(header);
+      return member.pairer.on_call_record(record, member.group->abis[header.gate]);
+    }
+    case PFX_RECORD_SIGNAL: {
+      CallPairer& pairer = member_of(header).pairer;
+      pairer.on_signal(load<pfx_signal>(record));
+      if (pairer.holds_signals()) holding_signals_.insert(header.tid);
+      return;
+    }
+    case PFX_RECORD_THREAD:
+      return on_thread(load<pfx_thread>(record));
+    case PFX_RECORD_EXEC:
+      return on_exec(load<pfx_thread>(record));
+    case PFX_RECORD_EXIT:
+      return on_exit(load<pfx_exit>(record));
+    case PFX_RECORD_IDENTITY:
+      identify(load<pfx_identity>(record));
+      return;
+    case PFX_RECORD_SUMMARY_ROW: {
+      const auto row = load<pfx_summary_row>(record);
+      return sink_.on_summary_row(row, abis_of(start.host_machine)[row.key.gate % PFX_GATES]);
+    }
+    case PFX_RECORD_INTERFACE:
+    case PFX_RECORD_CONTAINER: {
+      auto& names = header.type == PFX_RECORD_INTERFACE ? interfaces : containers;
+      names[load<pfx_name>(record).key] =
+          until_nul(record.subspan(std::min(record.size(), sizeof(pfx_name))));
+      return;
+    }
+    case PFX_RECORD_TICK:
+      return on_tick(header.time_ns);
+    case PFX_RECORD_END:
+      return on_end(load<pfx_end>(record));
+    default:
+      if (header.type >= PFX_RECORD_FIRST_CODE) sink_.on_code_record(header, record);
+  }
+}
+
+void Tracker::on_start(const pfx_start& record) {
+  const std::optional<Abi> native = abi_of_call(record.host_machine, PFX_GATE_NATIVE);
+  if (!native) throw Error("the trace is from an unknown kind of CPU; use a newer pfx-trace");
+  start = record;
+  host = *native;
+  latest_ns_ = record.header.time_ns;
+  started_ = true;
+  sink_.on_start(*this);
+}
+
+// A program for another CPU family runs under an emulator, whose calls are the host's.
+Tracker::GateAbis Tracker::abis_of(uint16_t machine) const {
+  if (abi_of_call(machine, PFX_GATE_NATIVE) != host) machine = start.host_machine;
+  GateAbis abis{};
+  for (size_t gate = 0; gate < abis.size(); gate++) {
+    abis[gate] = abi_of_call(machine, static_cast<pfx_gate>(gate)).value_or(host);
+  }
+  return abis;
+}
+
+Tracker::Group& Tracker::identify(const pfx_identity& record) {
+  const pfx_header& header = record.header;
+  const auto source =
+      static_cast<pfx_identity_source>(std::min<int>(record.source, PFX_SOURCE_DEFAULT));
+  const ElfIdentity identity{record.e_machine, record.elf_class, record.byte_order, record.e_flags,
+                             source};
+  Group& group = groups_[header.pid];
+  group.abis = abis_of(identity.machine);
+  group.process = {header.pid, header.generation, identity,
+                   abi_of_process(identity, group.abis, group.abis[header.gate])};
+  sink_.on_process(group.process, header.time_ns);
+  return group;
+}
+
+Tracker::Group& Tracker::group_of(const pfx_header& header) {
+  const auto found = groups_.find(header.pid);
+  if (found != groups_.end() && found->second.process.generation == header.generation)
+    return found->second;
+  return identify({header, 0, start.host_machine, ELFCLASS64, ELFDATA2LSB, PFX_SOURCE_DEFAULT});
+}
+
+Tracker::Member* Tracker::find_member(uint32_t tid) {
+  if (recent_ && recent_->thread.tid == tid) return recent_;
+  const auto found = threads_.find(tid);
+  return recent_ = found == threads_.end() ? nullptr : found->second.get();
+}
+
+Tracker::Member& Tracker::member_of(const pfx_header& header) {
+  Member* member = find_member(header.tid);
+  if (member && member->thread.pid == header.pid) return *member;
+  return add_member({.header = header,
+                     .inner_pid = header.pid,
+                     .inner_tid = header.tid,
+                     .pid_namespace = start.pid_namespace},
+                    ThreadOrigin::joined);
+}
+
+Tracker::Member& Tracker::add_member(const pfx_thread& record, ThreadOrigin origin) {
+  const pfx_header& header = record.header;
+  // An earlier holder of this id, whose EXIT record was lost.
+  if (threads_.contains(header.tid)) end_member(header.tid, header.time_ns, 0, true);
+  Member& member = *(threads_[header.tid] = std::make_unique<Member>(sink_));
+  describe(member, record);
+  const Thread* parent = origin == ThreadOrigin::forked ? find_thread(record.related_tid) : nullptr;
+  if (origin == ThreadOrigin::forked && !parent) origin = ThreadOrigin::joined;
+  sink_.on_thread(member.thread, origin, parent, header.time_ns);
+  return member;
+}
+
+void Tracker::describe(Member& member, const pfx_thread& record) {
+  if (!member.group) member.group = &group_of(record.header);
+  member.group->tids.insert(record.header.tid);
+  member.thread = {.tid = record.header.tid,
+                   .pid = record.header.pid,
+                   .inner_tid = record.inner_tid,
+                   .inner_pid = record.inner_pid,
+                   .pid_namespace = record.pid_namespace,
+                   .uid = record.uid,
+                   .start_ns = record.start_ns,
+                   .cgroup_id = record.cgroup_id,
+                   .comm = std::string(until_nul(std::as_bytes(std::span(record.comm)))),
+                   .process = &member.group->process};
+  if (record.pid_namespace != start.pid_namespace) {
+    tids_by_inner_id_[{record.pid_namespace, record.inner_tid}] = record.header.tid;
+  }
+}
+
+void Tracker::on_thread(const pfx_thread& record) {
+  Member* member = find_member(record.header.tid);
+  const uint16_t flags = record.header.flags;
+  const bool is_same = member && member->thread.pid == record.header.pid &&
+                       (member->thread.start_ns == record.start_ns || member->thread.start_ns == 0);
+  if (is_same) return describe(*member, record);
+  add_member(record, flags & PFX_THREAD_FORKED    ? ThreadOrigin::forked
+                     : flags & PFX_THREAD_PRESENT ? ThreadOrigin::present
+                                                  : ThreadOrigin::joined);
+}
+
+void Tracker::on_exec(const pfx_thread& record) {
+  const pfx_header& header = record.header;
+  const Member* known = find_member(record.related_tid);
+  if (!known || known->thread.pid != header.pid) {
+    // A thread that had made no traced call; it takes over from its leader unannounced.
+    take_member(header.tid);
+    return sink_.on_exec(add_member(record, ThreadOrigin::joined).thread, header.tid,
+                         header.time_ns);
+  }
+  std::unique_ptr<Member> execing = take_member(record.related_tid);
+  if (const Member* holder = find_member(header.tid); holder && holder->group != execing->group) {
+    end_member(header.tid, header.time_ns, 0, true);
+  }
+  if (Member* leader = find_member(header.tid)) leader->pairer.close();
+  if (const auto leader = take_member(header.tid))
+    marked_losses_ += leader->pairer.reported_losses();
+  Member& member = *(threads_[header.tid] = std::move(execing));
+  member.group->leader_status.reset();
+  member.group = nullptr;
+  describe(member, record);
+  sink_.on_exec(member.thread, record.related_tid, header.time_ns);
+}
+
+std::unique_ptr<Tracker::Member> Tracker::take_member(uint32_t tid) {
+  auto node = threads_.extract(tid);
+  if (!node) return nullptr;
+  std::unique_ptr<Member> member = std::move(node.mapped());
+  member->group->tids.erase(tid);
+  tids_by_inner_id_.erase({member->thread.pid_namespace, member->thread.inner_tid});
+  recent_ = nullptr;
+  return member;
+}
+
+void Tracker::end_member(uint32_t tid, uint64_t time_ns, int status, bool detached) {
+  Member& member = *find_member(tid);
+  const bool last = member.group->tids.size() == 1;
+  const uint32_t pid = member.thread.pid;
+  if (!detached) member.pairer.close();
+  sink_.on_thread_end({&member.thread, time_ns, status, detached, last});
+  marked_losses_ += take_member(tid)->pairer.reported_losses();
+  if (last) groups_.erase(pid);
+}
+
+void Tracker::on_exit(const pfx_exit& record) {
+  const pfx_header& header = record.header;
+  Member* member = find_member(header.tid);
+  if (!member || member->thread.pid != header.pid) return;
+  const bool detached = header.flags & PFX_EXIT_DETACHED;
+  if (!detached) member->pairer.close();
+  member->pairer.note_losses(record.lost, header.time_ns);
+  Group& group = *member->group;
+  const auto status = static_cast<int>(record.status);
+  const bool is_leader = header.tid == header.pid;
+
+  if (header.flags & PFX_EXIT_LAST_THREAD) {
+    const std::set<uint32_t> tids = group.tids;
+    for (const uint32_t tid : tids) {
+      if (tid != header.pid) end_member(tid, header.time_ns, status, detached);
+    }
+    if (tids.contains(header.pid)) end_member(header.pid, header.time_ns, status, detached);
+  } else if (is_leader && group.tids.size() > 1) {
+    group.leader_status = status;
+  } else {
+    // Only some threads are traced, and the leader was waiting for this last one.
+    const bool frees_leader =
+        group.tids.size() == 2 && group.tids.contains(header.pid) && group.leader_status;
+    const int leader_status = group.leader_status.value_or(0);
+    end_member(header.tid, header.time_ns, status, detached);
+    if (frees_leader) end_member(header.pid, header.time_ns, leader_status, detached);
+  }
+}
+
+void Tracker::on_tick(uint64_t time_ns) {
+  std::erase_if(holding_signals_, [&](uint32_t tid) {
+    Member* member = find_member(tid);
+    if (!member) return true;
+    member->pairer.release_signals_sent_before(time_ns - std::min(time_ns, longest_signal_hold_ns));
+    return !member->pairer.holds_signals();
+  });
+  sink_.on_tick(time_ns);
+}
+
+void Tracker::on_end(const pfx_end& record) {
+  for (const uint32_t tid : holding_signals_) {
+    if (Member* member = find_member(tid)) member->pairer.release_signals_sent_before(UINT64_MAX);
+  }
+  uint64_t marked = marked_losses_;
+  for (const auto& [tid, member] : threads_) marked += member->pairer.reported_losses();
+  const uint64_t time_ns = record.header.time_ns;
+  if (record.lost_calls > marked) sink_.on_lost(nullptr, record.lost_calls - marked, time_ns);
+  ended_ = true;
+  end_ = {time_ns, std::max<uint64_t>(record.lost_calls, marked), record.lost_events,
+          record.unsummarised_calls, (record.header.flags & PFX_END_LOSS_INEXACT) != 0};
+  sink_.on_finish(end_);
+}
+
+void Tracker::finish() {
+  if (started_ && !ended_) on_end({.header = {.time_ns = latest_ns_}});
+}
+
+const Thread* Tracker::find_thread(uint32_t tid) const {
+  const auto found = threads_.find(tid);
+  return found == threads_.end() ? nullptr : &found->second->thread;
+}
+
+const Thread* Tracker::find_thread_seen_by(const Thread& viewer, uint32_t inner_tid) const {
+  if (viewer.pid_namespace == start.pid_namespace) return find_thread(inner_tid);
+  const auto found = tids_by_inner_id_.find({viewer.pid_namespace, inner_tid});
+  return found == tids_by_inner_id_.end() ? nullptr : find_thread(found->second);
+}
+
+}  // namespace pfx
