@@ -1,0 +1,52 @@
+# Live tests load the real BPF programs, so they need root. T holds pytest's arguments:
+#   make test-live T='tests/live/test_abi.py -k int80'
+PACKAGES += gcc python3-pytest python3-pytest-timeout redis-server redis-tools strace util-linux
+
+HOST_MACHINE := $(shell uname -m)
+ifeq ($(HOST_MACHINE),x86_64)
+PACKAGES += gcc-multilib
+PROGRAM_CC32 ?= $(CC) -m32
+else
+PACKAGES += gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
+PROGRAM_CC32 ?= arm-linux-gnueabihf-gcc -static
+endif
+PROGRAM_CC ?= $(CC)
+PROGRAM_FLAGS ?= -O1
+PROGRAM_LDFLAGS ?=
+
+# Each NAME.c becomes NAME, and also NAME-32 if a comment in it says "32-bit twin".
+programs_in = $(addprefix $(O)/,$(basename $(wildcard $(1)/*.c)))
+TWINS := $(shell grep -l '32-bit twin' /dev/null $(wildcard tests/programs/*.c))
+LIVE_PROGRAMS := $(call programs_in,tests/programs) $(TWINS:%.c=$(O)/%-32)
+
+build_program = $(Q)$(1) -D_GNU_SOURCE -Itests/programs $(WARNINGS) $(PROGRAM_FLAGS) -MMD -MP \
+  -MF $@.d $< -pthread $(PROGRAM_LDFLAGS) -o $@
+
+$(O)/tests/%-32: tests/%.c
+	$(call say,CC)
+	$(call build_program,$(PROGRAM_CC32))
+
+$(O)/tests/%: tests/%.c
+	$(call say,CC)
+	$(call build_program,$(PROGRAM_CC))
+
+# The Python under tests/ finds the tracer and the programs through PFX_BUILD.
+test_python = $(Q)PFX_BUILD=$(abspath $(O)) PYTHONPATH=tests MAKEFLAGS= $(PYTHON)
+
+.PHONY: test test-live test-programs test-sanitize
+# One after another: the suites would disturb each other's timing.
+test:  ## Run the unit, live and conformance tests (as root)
+	$(Q)$(MAKE) all test-unit test-programs
+	$(Q)$(MAKE) test-live
+	$(Q)$(MAKE) conformance
+
+test-programs: $(LIVE_PROGRAMS)
+
+# A narrowed run builds only the programs that its tests ask for.
+test-live: $(O)/pfx-trace $(if $(T),,test-programs)  ## Run the tests that load BPF (as root)
+	$(test_python) -m pytest -c tests/live/pytest.ini $(or $(T),tests/live)
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+test-sanitize:  ## Run the unit tests and the core live tests under ASan and UBSan
+	$(Q)$(MAKE) O=$(O)/sanitize OPTIMIZE=-O1 CXXFLAGS='$(SANITIZERS)' all test-unit
+	$(Q)$(MAKE) O=$(O)/sanitize OPTIMIZE=-O1 CXXFLAGS='$(SANITIZERS)' test-live T='tests/live -m core'

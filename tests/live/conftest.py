@@ -1,0 +1,31 @@
+"""Fixtures of the live tests. The plain helpers are in tests/support."""
+
+import os
+
+import pytest
+
+from support import Cgroup, Redis, end_children
+
+
+@pytest.fixture(autouse=True)
+def clean_slate(tmp_path, monkeypatch):
+    """Each test runs in its own folder, and leaves none of its processes behind."""
+    if os.geteuid() != 0:
+        pytest.fail("the live tests load BPF programs; run them as root", pytrace=False)
+    monkeypatch.chdir(tmp_path)
+    yield
+    end_children()
+
+
+@pytest.fixture
+def cgroup():
+    """A new, empty v2 cgroup."""
+    with Cgroup.create() as group:
+        yield group
+
+
+@pytest.fixture
+def redis():
+    """A Redis server on a free loopback port."""
+    with Redis() as server:
+        yield server
