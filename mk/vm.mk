@@ -1,0 +1,62 @@
+# Other kernels, other CPUs and whatever is machine-wide are tested in QEMU guests with no network.
+#   make test-vm GUEST=arm64-6.1 T='tests/vm/test_arm.py -k tagged'
+#   make vm-shell GUEST=amd64-6.1 CMD='$PFX_BUILD/pfx-trace true'
+PACKAGES += cpio qemu-system-arm qemu-system-x86
+
+VM_CACHE ?= $(HOME)/.cache/pfx-trace
+GUESTS := arm64-6.1 amd64-6.1 amd64-6.12 amd64-containers
+GUEST_OPTIONS_arm64-6.1 := --kernel linux-image-arm64
+GUEST_OPTIONS_amd64-6.1 := --kernel linux-image-amd64
+GUEST_OPTIONS_amd64-6.12 := --kernel linux-image-6.12-amd64 --cpus 8
+GUEST_OPTIONS_amd64-containers := --kernel linux-image-amd64
+
+GUEST_TESTS_arm64-6.1 := tests/vm/test_kernel.py tests/vm/test_arm.py
+GUEST_TESTS_amd64-6.1 := $(addprefix tests/vm/test_,kernel.py x86.py all.py cgroup_v1.py lockdown.py)
+GUEST_TESTS_amd64-6.12 := $(GUEST_TESTS_amd64-6.1)
+GUEST_TESTS_amd64-containers := tests/vm/test_runtimes.py tests/vm/test_terminals.py
+
+# A guest's root holds these, and each lib*-dev in PACKAGES. The arm64 root is also the sysroot.
+GUEST_PACKAGES += base-passwd bash busybox-static coreutils dash grep mount python3-pytest \
+  python3-pytest-timeout sed strace util-linux
+GUEST_PACKAGES_amd64 += crun docker.io libc6-i386 libc6-x32 libstdc++6 openssh-client \
+  openssh-server podman tmux
+GUEST_PACKAGES_arm64 += libc6-dev-armhf-cross libgcc-12-dev-armhf-cross libstdc++-12-dev
+guest_libraries = $(filter-out lib32% libx32%,$(filter lib%-dev,$(PACKAGES)))
+
+ARM64_ROOT := $(VM_CACHE)/arm64/root
+ARM64_FLAGS := --target=aarch64-linux-gnu --sysroot=$(ARM64_ROOT)
+ARM_FLAGS := --target=arm-linux-gnueabihf --sysroot=$(ARM64_ROOT)/usr/arm-linux-gnueabihf \
+  --gcc-toolchain=$(ARM64_ROOT)/usr -Wl,--sysroot=$(ARM64_ROOT) -static
+ARM64_OPTIMIZE ?= -O0
+ARM64_GOALS ?= all test-programs
+GUEST_BUILD_amd64 := $(O)
+GUEST_BUILD_arm64 := $(O)/arm64
+
+guest_arch = $(firstword $(subst -, ,$(1)))
+vm_python = $(Q)VM_CACHE=$(VM_CACHE) $(PYTHON) -B
+# $(call boot,GUEST,COMMAND)
+boot = $(if $(GUEST_OPTIONS_$(1)),,$(error GUEST must be one of: $(GUESTS))) \
+  $(vm_python) tests/vm/guest.py --name $(1) --arch $(call guest_arch,$(1)) $(GUEST_OPTIONS_$(1)) \
+  "export PFX_BUILD=$(abspath $(GUEST_BUILD_$(call guest_arch,$(1)))) PYTHONPATH=tests; $(2)"
+
+.PHONY: test-vm vm-shell vm-build-amd64 vm-build-arm64
+test-vm: $(addprefix vm-test-,$(or $(GUEST),$(GUESTS)))  ## Run the tests that need a QEMU guest
+
+vm-test-%: vm-root-$$(call guest_arch,$$*) vm-build-$$(call guest_arch,$$*)
+	$(call boot,$*,python3 -m pytest -c tests/vm/pytest.ini $${GUEST_TEXT:-$(GUEST_TESTS_$*)})
+vm-test-%: export GUEST_TEXT := $(value T)
+
+unexport CMD
+vm-shell: export GUEST_TEXT := $(value CMD)
+vm-shell: vm-root-$(call guest_arch,$(or $(GUEST),amd64))  ## Run CMD in GUEST; builds nothing
+	$(call boot,$(or $(GUEST),amd64-6.1),$$GUEST_TEXT)
+
+vm-root-%:
+	$(vm_python) tests/vm/debian.py $* $(GUEST_PACKAGES) $(GUEST_PACKAGES_$*) $(guest_libraries)
+
+vm-build-amd64: $(O)/pfx-trace test-programs
+
+vm-build-arm64: vm-root-arm64  ## Cross-build for arm64, in build/arm64
+	$(Q)$(MAKE) O=$(GUEST_BUILD_arm64) BPF_ARCH=arm64 OPTIMIZE=$(ARM64_OPTIMIZE) \
+	  CXX='$(CLANG)++ $(ARM64_FLAGS)' PROGRAM_CC='$(CLANG) $(ARM64_FLAGS) -fuse-ld=lld' \
+	  PROGRAM_CC32='$(CLANG) $(ARM_FLAGS) -fuse-ld=lld' $(ARM64_GOALS)

@@ -1,0 +1,83 @@
+"""Boots one QEMU guest, with no network, runs a shell command in it and exits with its status.
+
+The guest sees this folder's project at the same path, and nothing else of the host.
+"""
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import debian
+
+HERE = Path(__file__).resolve().parent
+PROJECT = HERE.parents[1]
+
+# Multi-threaded emulation of x86 hangs when tracepoints are attached. On arm64, syscalls run ten
+# times faster without address randomisation and mitigations.
+MACHINES = {
+    "amd64": (["qemu-system-x86_64", "-cpu", "max"], "console=ttyS0 syscall.x32=y"),
+    "arm64": (["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72"],
+              "console=ttyAMA0 nokaslr"),
+}
+
+
+def write_initramfs(scratch, arch, kernel):
+    tree = scratch / "initramfs"
+    shutil.copytree(kernel / "modules", tree / "modules")
+    shutil.copy(debian.root_of(arch) / "bin/busybox", tree)
+    shutil.copy(HERE / "init", tree)
+    (tree / "project.path").write_text(str(PROJECT))
+    names = "\n".join(str(path.relative_to(tree)) for path in sorted(tree.rglob("*")))
+    subprocess.run(["cpio", "--quiet", "-o", "-H", "newc", "-O", scratch / "initrd"],
+                   input=names, text=True, cwd=tree, check=True)
+    return scratch / "initrd"
+
+
+def share(tag, folder, options=""):
+    path = str(folder).replace(",", ",,")
+    return ["-virtfs", f"local,mount_tag={tag},path={path},security_model=none{options}"]
+
+
+def boot(options, scratch):
+    kernel = debian.kernel(options.arch, options.kernel)
+    emulator, kernel_line = MACHINES[options.arch]
+    results = scratch / "results"
+    results.mkdir()
+    (results / "job").write_text(options.command)
+    command = [
+        "timeout", "--foreground", str(options.seconds), *emulator,
+        "-accel", "tcg,thread=single", "-smp", str(options.cpus), "-m", "2048",
+        "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
+        "-kernel", kernel / "vmlinuz", "-initrd", write_initramfs(scratch, options.arch, kernel),
+        "-append", f"{kernel_line} quiet panic=-1 mitigations=off cryptomgr.notests",
+        *share("root", debian.root_of(options.arch), ",readonly=on"),
+        *share("project", PROJECT, ",readonly=on"),
+        *share("results", results),
+    ]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
+                          errors="replace") as qemu:
+        for line in qemu.stdout:
+            print(f"{options.name}| {line.rstrip()}", flush=True)
+    # QEMU exits with 0 after a panic too.
+    status = results / "status"
+    if not status.exists() or not status.read_text().strip():
+        sys.exit(f"{options.name}: the guest crashed, or ran past {options.seconds} s")
+    return int(status.read_text())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--name", required=True, help="shown before each line of output")
+    parser.add_argument("--arch", required=True, choices=MACHINES)
+    parser.add_argument("--kernel", required=True, help="Debian's metapackage")
+    parser.add_argument("--cpus", type=int, default=2)
+    parser.add_argument("--seconds", type=int, default=900)
+    parser.add_argument("command")
+    with tempfile.TemporaryDirectory() as scratch:
+        return boot(parser.parse_args(), Path(scratch))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
