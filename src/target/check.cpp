@@ -1,0 +1,199 @@
+#include "pfx/target/check.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/bpf.h>
+#include <linux/capability.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+
+#include <cstring>
+
+#include "pfx/base/error.hpp"
+#include "pfx/base/files.hpp"
+#include "pfx/base/unique_fd.hpp"
+#include "pfx/cli/values.hpp"
+#include "pfx/target/cgroup.hpp"
+
+namespace pfx {
+namespace {
+
+using Level = Finding::Level;
+
+constexpr const char* btf_path = "/sys/kernel/btf/vmlinux";
+constexpr std::pair<unsigned, unsigned> oldest_kernel = {6, 1};
+// The kernel gives its first namespaces fixed inode numbers.
+constexpr ino_t first_user_namespace = 0xeffffffd;
+constexpr ino_t first_pid_namespace = 0xeffffffc;
+
+bool in_first_namespace(const char* link, ino_t first) {
+  struct stat status {};
+  return stat(link, &status) != 0 || status.st_ino == first;
+}
+
+// The file reads "none [integrity] confidentiality".
+std::string lockdown_mode() {
+  const std::string modes = read_file("/sys/kernel/security/lockdown").value_or("[none]");
+  const size_t start = modes.find('[') + 1;
+  return modes.substr(start, modes.find(']') - start);
+}
+
+int try_bpf() {
+  bpf_attr map{};
+  std::memset(&map, 0, sizeof map);
+  map.map_type = BPF_MAP_TYPE_ARRAY;
+  map.key_size = map.value_size = sizeof(uint32_t);
+  map.max_entries = 1;
+  const UniqueFd fd(static_cast<int>(syscall(SYS_bpf, BPF_MAP_CREATE, &map, sizeof map)));
+  return fd ? 0 : errno;
+}
+
+Finding assess_cpu(const Machine& machine) {
+  if (machine.cpu == "x86_64" || machine.cpu == "aarch64") return {Level::ok, "cpu", machine.cpu};
+  return {Level::fatal, "cpu",
+          fmt::format("this machine is {}; tracing needs an x86_64 or arm64 host",
+                      printable(machine.cpu))};
+}
+
+Finding assess_kernel(const Machine& machine) {
+  const std::vector<std::string_view> parts = split(machine.release, ".-+");
+  const auto part = [&](size_t i) {
+    return i < parts.size() ? to_number<unsigned>(parts[i]).value_or(0) : 0;
+  };
+  const std::string name = "Linux " + printable(machine.release);
+  if (std::pair(part(0), part(1)) >= oldest_kernel) return {Level::ok, "kernel", name};
+  return {Level::fatal, "kernel", name + " is too old; boot Linux 6.1 or later"};
+}
+
+Finding assess_privilege(const Machine& machine) {
+  const auto fatal = [](std::string text) {
+    return Finding{Level::fatal, "privilege", std::move(text)};
+  };
+  if (machine.in_user_namespace) {
+    return fatal(
+        "loading BPF needs root, or CAP_BPF and CAP_PERFMON, outside any user namespace; run it "
+        "on the host, or in a rootful container with --userns=host");
+  }
+  if (!machine.may_load) {
+    return fatal(
+        "loading BPF needs root, or CAP_BPF and CAP_PERFMON; run it with sudo, or give its "
+        "container --cap-add BPF --cap-add PERFMON");
+  }
+  if (machine.bpf_error == ENOSYS) {
+    return fatal("the bpf syscall is missing; allow it in seccomp, or set CONFIG_BPF_SYSCALL=y");
+  }
+  if (machine.bpf_error) {
+    return fatal(
+        fmt::format("the bpf syscall is refused ({}); allow it in the seccomp, SELinux or "
+                    "AppArmor policy",
+                    std::strerror(machine.bpf_error)));
+  }
+  if (machine.may_read_processes) return {Level::ok, "privilege", "may load BPF"};
+  return {Level::note, "privilege",
+          "may load BPF; symbols of other users' processes need CAP_SYS_PTRACE too"};
+}
+
+Finding assess_btf(const Machine& machine) {
+  if (!machine.btf_error) return {Level::ok, "btf", btf_path};
+  if (machine.btf_error == ENOENT) {
+    return {Level::fatal, "btf",
+            fmt::format("the kernel's BTF is missing at {}; mount /sys, or boot a kernel built "
+                        "with CONFIG_DEBUG_INFO_BTF=y",
+                        btf_path)};
+  }
+  return {Level::fatal, "btf",
+          fmt::format("cannot read the kernel's BTF at {}: {}; run as root, with /sys unmasked",
+                      btf_path, std::strerror(machine.btf_error))};
+}
+
+Finding assess_lockdown(const Machine& machine) {
+  if (machine.lockdown != "confidentiality") return {Level::ok, "lockdown", machine.lockdown};
+  return {Level::fatal, "lockdown",
+          "kernel lockdown is at 'confidentiality', which keeps BPF from reading the kernel; boot "
+          "with lockdown=integrity"};
+}
+
+Finding assess_pids(const Machine& machine) {
+  if (!machine.proc_is_own) {
+    return {Level::note, "pids",
+            "/proc is missing or of another pid namespace; mount this one's, for ABIs and symbols"};
+  }
+  if (machine.in_host_pid_namespace) return {Level::ok, "pids", "every process is in sight"};
+  return {Level::note, "pids",
+          "only this pid namespace and those below it are in sight; for more, use --pid=host"};
+}
+
+Finding assess_cgroups(const Machine& machine) {
+  if (machine.has_cgroup_v2) return {Level::ok, "cgroups", machine.has_cgroup_v1 ? "hybrid" : "v2"};
+  if (machine.has_cgroup_v1) return {Level::ok, "cgroups", "v1"};
+  return {Level::note, "cgroups", "none is mounted; to trace containers, mount /sys/fs/cgroup"};
+}
+
+int btf_error() {
+  const UniqueFd file(open(btf_path, O_RDONLY | O_CLOEXEC));
+  uint16_t magic = 0;
+  const ssize_t length = file ? read(file.get(), &magic, sizeof magic) : -1;
+  if (length < 0) return errno;
+  return magic == 0xeb9f ? 0 : ENODATA;
+}
+
+}  // namespace
+
+Machine inspect_machine() {
+  utsname names{};
+  uname(&names);
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+  syscall(SYS_capget, &header, sets);
+  const auto can = [&](int capability) {
+    return (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability)) != 0;
+  };
+
+  Machine machine{.release = names.release, .cpu = names.machine};
+  machine.btf_error = btf_error();
+  machine.lockdown = lockdown_mode();
+  machine.may_load = can(CAP_SYS_ADMIN) || (can(CAP_BPF) && can(CAP_PERFMON));
+  machine.may_read_processes = can(CAP_SYS_PTRACE);
+  machine.in_user_namespace = !in_first_namespace("/proc/self/ns/user", first_user_namespace);
+  machine.bpf_error = try_bpf();
+  machine.in_host_pid_namespace = in_first_namespace("/proc/self/ns/pid", first_pid_namespace);
+  machine.proc_is_own = read_link("/proc/self") == std::to_string(getpid());
+  for (const Hierarchy& hierarchy : CgroupTree().hierarchies()) {
+    (hierarchy.id ? machine.has_cgroup_v1 : machine.has_cgroup_v2) = true;
+  }
+  return machine;
+}
+
+std::vector<Finding> assess(const Machine& machine) {
+  return {assess_cpu(machine),    assess_kernel(machine),   assess_privilege(machine),
+          assess_btf(machine),    assess_lockdown(machine), assess_pids(machine),
+          assess_cgroups(machine)};
+}
+
+std::optional<std::string> diagnose_machine() {
+  return check_machine(inspect_machine(), [] {}).failure;
+}
+
+CheckReport check_machine(const Machine& machine, const std::function<void()>& load) {
+  CheckReport report;
+  const auto add = [&](const Finding& finding) {
+    constexpr const char* labels[] = {"ok", "note", "FAIL"};
+    report.text += fmt::format("{:<5} {:<10} {}\n", labels[static_cast<int>(finding.level)],
+                               finding.topic, finding.text);
+    if (finding.level == Level::fatal && !report.failure) report.failure = finding.text;
+  };
+  for (const Finding& finding : assess(machine)) add(finding);
+  if (!report.failure) {
+    try {
+      load();
+      add({Level::ok, "bpf", "the programs load and attach"});
+    } catch (const Error& error) {
+      add({Level::fatal, "bpf", error.what()});
+    }
+  }
+  report.text += report.failure ? "This machine cannot trace.\n" : "This machine can trace.\n";
+  return report;
+}
+
+}  // namespace pfx
