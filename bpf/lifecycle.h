@@ -59,7 +59,7 @@ static __always_inline void copy_exec_path(struct thread_state* state,
 
 static __always_inline void end_thread(struct thread_state* state, __u16 flags, __u32 exit_status) {
   if (state->hidden) return;
-  hand_over_rows(state);
+  if (!hand_over_rows(state)) flags |= PFX_EXIT_ROWS_PENDING;
   struct pfx_exit exit = {state->call.header, exit_status, state->call.lost};
   exit.header.flags = flags;
   exit.header.time_ns = bpf_ktime_get_ns();

@@ -65,21 +65,29 @@ static __always_inline void summarise(struct thread_state* state, __u32 error) {
   if (++row->calls == 0xffffffff) state->described = false;
 }
 
-static long send_row(__u32 index, struct pfx_summary_key* key) {
-  struct pfx_summary_row* row = bpf_map_lookup_elem(&summary_rows, key);
+struct row_walk {
+  struct pfx_summary_key key;
+  bool all_sent;
+};
+
+static long send_row(__u32 index, struct row_walk* walk) {
+  struct pfx_summary_row* row = bpf_map_lookup_elem(&summary_rows, &walk->key);
   if (!row) return true;
   const struct pfx_summary_key next = row->next;
   // Without room in the ring, the row waits in the map for user space to collect it.
   if (send(row, sizeof *row, ORDINARY)) {
-    bpf_map_delete_elem(&summary_rows, key);
+    bpf_map_delete_elem(&summary_rows, &walk->key);
   } else {
     row->header.flags = PFX_ROW_ORPHANED;
+    walk->all_sent = false;
   }
-  *key = next;
+  walk->key = next;
   return false;
 }
 
-static __always_inline void hand_over_rows(struct thread_state* state) {
-  struct pfx_summary_key key = state->newest_row;
-  if (settings.summarise) bpf_loop(MAX_ROWS_OF_A_THREAD, send_row, &key, 0);
+// Returns whether every row was sent.
+static __always_inline bool hand_over_rows(struct thread_state* state) {
+  struct row_walk walk = {state->newest_row, true};
+  if (settings.summarise) bpf_loop(MAX_ROWS_OF_A_THREAD, send_row, &walk, 0);
+  return walk.all_sent;
 }

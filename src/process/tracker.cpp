@@ -215,7 +215,7 @@ void Tracker::end_member(uint32_t tid, uint64_t time_ns, int status, bool detach
   const bool last = member.group->tids.size() == 1;
   const uint32_t pid = member.thread.pid;
   if (!detached) member.pairer.close();
-  sink_.on_thread_end({&member.thread, time_ns, status, detached, last});
+  sink_.on_thread_end({&member.thread, time_ns, status, detached, last, member.rows_complete});
   marked_losses_ += take_member(tid)->pairer.reported_losses();
   if (last) groups_.erase(pid);
 }
@@ -227,6 +227,7 @@ void Tracker::on_exit(const pfx_exit& record) {
   const bool detached = header.flags & PFX_EXIT_DETACHED;
   if (!detached) member->pairer.close();
   member->pairer.note_losses(record.lost, header.time_ns);
+  member->rows_complete = !(header.flags & PFX_EXIT_ROWS_PENDING);
   Group& group = *member->group;
   const auto status = static_cast<int>(record.status);
   const bool is_leader = header.tid == header.pid;
@@ -275,6 +276,14 @@ void Tracker::on_end(const pfx_end& record) {
 
 void Tracker::finish() {
   if (started_ && !ended_) on_end({.header = {.time_ns = latest_ns_}});
+}
+
+std::vector<uint32_t> Tracker::live_pids() const {
+  std::vector<uint32_t> pids;
+  for (const auto& [pid, group] : groups_) {
+    if (!group.tids.empty()) pids.push_back(pid);
+  }
+  return pids;
 }
 
 const Thread* Tracker::find_thread(uint32_t tid) const {

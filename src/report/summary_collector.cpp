@@ -95,7 +95,7 @@ void SummaryCollector::on_exec(const Thread& thread, uint32_t old_tid, uint64_t 
 void SummaryCollector::on_thread_end(const ThreadEnd& end) {
   const Thread& thread = *end.thread;
   blocked_.erase(thread.tid);
-  settle_rows({thread.tid, thread.start_ns});
+  if (end.rows_complete) settle_rows({thread.tid, thread.start_ns});
   note_name(thread);
   if (by_ != SummaryBy::thread && !(by_ == SummaryBy::process && end.last_of_process)) return;
   const auto place = group_serials_.find(identity_of(caller_of(thread)));

@@ -113,6 +113,7 @@ struct ThreadEnd {
   int status = 0;  // as wait() reports it
   bool detached = false;
   bool last_of_process = false;
+  bool rows_complete = true;  // otherwise, more of its summary rows may follow
 };
 
 struct TraceEnd {

@@ -25,6 +25,7 @@ class Tracker : public RecordSink, public TraceContext {
 
   const Thread* find_thread(uint32_t tid) const override;
   const Thread* find_thread_seen_by(const Thread& viewer, uint32_t inner_tid) const override;
+  std::vector<uint32_t> live_pids() const;
   size_t live_threads() const override { return threads_.size(); }
 
  private:
@@ -42,6 +43,7 @@ class Tracker : public RecordSink, public TraceContext {
     Thread thread;
     CallPairer pairer;
     Group* group = nullptr;
+    bool rows_complete = false;
   };
 
   void on_record(const pfx_header& header, Bytes record);

@@ -111,8 +111,9 @@ struct pfx_thread {
 
 enum pfx_exit_flags {
   PFX_EXIT_LAST_THREAD = 1,
-  PFX_EXIT_SUPERSEDED = 2,  // a leader, replaced by another thread's exec
-  PFX_EXIT_DETACHED = 4,    // left the trace alive
+  PFX_EXIT_SUPERSEDED = 2,    // a leader, replaced by another thread's exec
+  PFX_EXIT_DETACHED = 4,      // left the trace alive
+  PFX_EXIT_ROWS_PENDING = 8,  // some of its summary rows found no room, and come later
 };
 
 struct pfx_exit {

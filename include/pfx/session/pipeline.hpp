@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "pfx/cli/config.hpp"
+#include "pfx/filter/event_filter.hpp"
+#include "pfx/process/fan_out.hpp"
+#include "pfx/process/tracker.hpp"
+
+namespace pfx {
+
+class SummaryReport;
+
+// From records to the output: tracker, filter and reports. A replay runs the same as a live trace.
+class Pipeline {
+ public:
+  // Opens the output; throws Error. `request_snapshot` asks the kernel for its summary rows.
+  explicit Pipeline(const Config& config, std::function<void()> request_snapshot = {});
+
+  Tracker& tracker() { return tracker_; }
+  const Output& output() const { return output_; }
+  // A snapshot's rows have been delivered.
+  void after_snapshot();
+  // A limit was reached, or the output takes no more. May be called from any thread.
+  bool wants_no_more() const;
+  // Closes the output and tells the user what was lost. Throws Error if the output failed.
+  void finish();
+
+ private:
+  void add_reports(const Config& config, std::function<void()> request_snapshot);
+  template <typename Report>
+  Report& add(std::unique_ptr<Report> report);
+
+  Output output_;
+  std::vector<std::unique_ptr<EventSink>> reports_;
+  SummaryReport* summary_ = nullptr;
+  FanOut fan_out_;
+  EventFilter filter_;
+  Tracker tracker_;
+};
+
+}  // namespace pfx

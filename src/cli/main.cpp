@@ -1,0 +1,30 @@
+#include <cstdio>
+#include <exception>
+
+#include "pfx/base/error.hpp"
+#include "pfx/cli/config.hpp"
+#include "pfx/session/live.hpp"
+#include "pfx/session/signals.hpp"
+
+namespace {
+
+pfx::Ending run(const pfx::Config& config) {
+  if (!config.answer) return pfx::run_live(config);
+  if (std::fputs(config.answer->c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    throw pfx::system_error("cannot write to stdout", errno);
+  }
+  return {};
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    const pfx::Ending ending = run(pfx::parse_command_line(argc, argv));
+    if (ending.signal != 0) pfx::die_of(ending.signal);
+    return ending.exit_code;
+  } catch (const std::exception& error) {
+    pfx::notify(error.what());
+    return 1;
+  }
+}

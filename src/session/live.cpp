@@ -1,0 +1,106 @@
+#include "pfx/session/live.hpp"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "pfx/process/enricher.hpp"
+#include "pfx/session/needs.hpp"
+#include "pfx/session/pipeline.hpp"
+#include "pfx/session/supervisor.hpp"
+
+namespace pfx {
+namespace {
+
+void check_exists(std::string_view kind, const std::vector<uint32_t>& ids) {
+  for (const uint32_t id : ids) {
+    if (id == static_cast<uint32_t>(getpid())) {
+      throw Error(fmt::format("{} {} is pfx-trace itself; name another", kind, id));
+    }
+    if (kill(static_cast<pid_t>(id), 0) != 0 && errno == ESRCH) {
+      throw Error(fmt::format("no such {}: {}; find its id with 'ps -eLf'", kind, id));
+    }
+  }
+}
+
+Scope scope_of(const Config& config) {
+  const TargetConfig& target = config.target;
+  check_exists("process", target.pids);
+  check_exists("thread", target.tids);
+  return {.pids = target.pids, .tids = target.tids, .follow = target.follow};
+}
+
+void announce(const Config& config) {
+  for (const std::string& warning : config.warnings) notify(warning);
+  if (config.text.quiet.attach) return;
+  for (const uint32_t pid : config.target.pids) notify(fmt::format("Process {} attached", pid));
+  for (const uint32_t tid : config.target.tids) notify(fmt::format("Thread {} attached", tid));
+}
+
+// Decodes on a thread of its own while this one supervises.
+void decode_supervised(Supervisor& supervisor, const std::function<void()>& decode) {
+  const Wakeup decoded;
+  std::future<void> decoder = std::async(std::launch::async, [&] {
+    const std::shared_ptr<void> on_return(nullptr, [&](void*) { decoded.raise(); });
+    decode();
+  });
+  supervisor.run(decoded);
+  decoder.get();
+}
+
+Ending ending_of(std::optional<int> command_status, int interruption) {
+  if (!command_status) return {.signal = interruption};
+  if (WIFSIGNALED(*command_status)) return {.signal = WTERMSIG(*command_status)};
+  return {.exit_code = WEXITSTATUS(*command_status)};
+}
+
+}  // namespace
+
+Ending run_live(const Config& config) {
+  CaptureRequest request = capture_needs(config);
+  request.scope = scope_of(config);
+  std::optional<LaunchedCommand> command;
+  if (!config.target.command.empty())
+    request.scope.launched_pid = command.emplace(config.target).pid();
+
+  std::optional<Capture> capture;
+  Pipeline pipeline(config, [&capture] { capture->request_snapshot(); });
+  Enricher enricher(pipeline.tracker());
+  SignalQueue signals;
+  capture.emplace(request);
+  announce(config);
+  if (command) command->release();
+
+  Supervisor supervisor({.capture = *capture,
+                         .signals = signals,
+                         .command = command ? &*command : nullptr,
+                         .timeout_ns = config.stop.timeout_ns,
+                         .leaves_terminal_signals = !pipeline.output().is_stderr(),
+                         .wants_no_more = [&] { return pipeline.wants_no_more(); },
+                         .on_dump_request = [] {}});
+  decode_supervised(supervisor,
+                    [&] { capture->deliver(enricher, [&] { pipeline.after_snapshot(); }); });
+
+  const std::vector<uint32_t> survivors = pipeline.tracker().live_pids();
+  if (config.target.kill_on_exit) {
+    for (const uint32_t pid : survivors) kill(static_cast<pid_t>(pid), SIGKILL);
+  }
+  pipeline.finish();
+  if (const uint64_t hidden = capture->hidden_threads()) {
+    notify(
+        fmt::format("{} threads were not traced, because they are outside this pid namespace; run "
+                    "pfx-trace in the host's (--pid=host)",
+                    hidden));
+  }
+
+  // A command that the trace outlived may still be on its way out. As in strace, one that -b
+  // detached from is waited for; one that a limit left running is not.
+  const bool command_ended = command && capture->targets_ended();
+  return ending_of(command_ended || (command && !config.target.kill_on_exit)
+                       ? command->reap(command_ended)
+                       : std::nullopt,
+                   supervisor.interruption());
+}
+
+}  // namespace pfx

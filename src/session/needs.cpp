@@ -1,0 +1,57 @@
+#include "pfx/session/needs.hpp"
+
+namespace pfx {
+namespace {
+
+bool shows_calls(const Config& config) { return !config.summary.hides_calls(); }
+
+CaptureOptions options_for_every_call(const Config& config) {
+  const bool by_file = config.summary.needs_descriptors();
+  return {
+      .memory = shows_calls(config),
+      .string_limit = config.decode.string_limit,
+      .descriptors = config.text.descriptors.any() || config.filter.reads_arguments() || by_file,
+      .paths = !config.filter.paths.empty() || by_file,
+      .registers = config.text.instruction_pointer,
+      .dump_reads = !config.text.dump_reads.is_nothing(),
+      .dump_writes = !config.text.dump_writes.is_nothing()};
+}
+
+}  // namespace
+
+CaptureRequest capture_needs(const Config& config) {
+  const FilterConfig& filter = config.filter;
+  CaptureRequest request;
+  request.select = [&config, common = options_for_every_call(config)](
+                       Abi abi, uint32_t number,
+                       const Syscall* syscall) -> std::optional<CaptureOptions> {
+    if (!config.filter.syscalls.contains(abi, number, syscall ? syscall->subcall : 0))
+      return std::nullopt;
+    CaptureOptions options = common;
+    if (syscall && config.decode.style_of) options.style = config.decode.style_of(abi, *syscall);
+    return options;
+  };
+  if (filter.statuses != Statuses{}) {
+    request.wants_result = [&filter](int error) {
+      return error == 0 ? filter.statuses.successful
+                        : filter.statuses.failed && filter.errors.contains(error);
+    };
+  }
+  request.slower_than_ns = filter.slower_than_ns;
+
+  request.stream = shows_calls(config) || config.summary.needs_stream();
+  request.summarise = config.summary.needs_kernel_rows();
+  request.signals = shows_calls(config) && !filter.signals.is_nothing();
+  request.report_blocked =
+      shows_calls(config) || config.summary.top || config.summary.interval_ns != 0;
+  request.detach_on_exec = config.target.detach_on_exec;
+  // Under a filter on arguments, only user space knows which calls count.
+  request.call_limit = filter.reads_arguments() ? 0 : config.stop.syscall_limit;
+
+  request.buffer_bytes = config.tuning.buffer_bytes;
+  request.spool_bytes = config.tuning.spool_bytes;
+  request.rings = config.tuning.rings;
+  return request;
+}
+
+}  // namespace pfx

@@ -1,0 +1,78 @@
+#include "pfx/session/pipeline.hpp"
+
+#include <fmt/core.h>
+
+#include "pfx/report/summary_report.hpp"
+#include "pfx/report/summary_text.hpp"
+#include "pfx/report/text_report.hpp"
+
+namespace pfx {
+namespace {
+
+void report_losses(const TraceEnd& end) {
+  if (end.lost_calls != 0) {
+    notify(
+        fmt::format("lost {}{} calls; raise --buffer-size or --spool-size, write to a file with "
+                    "-o, or trace less with -e",
+                    end.loss_inexact ? "at least " : "", end.lost_calls));
+  } else if (end.loss_inexact) {
+    notify(
+        "some calls may be missing: the kernel skipped hooks while they were preempted; "
+        "preempt=voluntary avoids that");
+  }
+  if (end.lost_events != 0) {
+    notify(fmt::format("lost {} signal, fork, exec or exit events; raise --buffer-size",
+                       end.lost_events));
+  }
+  if (end.unsummarised_calls != 0) {
+    notify(
+        fmt::format("{} calls are missing from the summary, because the kernel's table was full; "
+                    "trace less with -e",
+                    end.unsummarised_calls));
+  }
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const Config& config, std::function<void()> request_snapshot)
+    : output_(config.output),
+      filter_(config.filter, config.stop.syscall_limit, fan_out_),
+      tracker_(filter_) {
+  add_reports(config, std::move(request_snapshot));
+}
+
+template <typename Report>
+Report& Pipeline::add(std::unique_ptr<Report> report) {
+  Report& added = *report;
+  fan_out_.add(added);
+  reports_.push_back(std::move(report));
+  return added;
+}
+
+void Pipeline::add_reports(const Config& config, std::function<void()> request_snapshot) {
+  SummaryHooks hooks{.request_snapshot = std::move(request_snapshot)};
+  if (!config.summary.hides_calls()) {
+    TextReport& text = add(
+        std::make_unique<TextReport>(output_, config.text, config.decode, config.filter.signals));
+    hooks.before_printing = [&text] { text.end_open_line(); };
+  }
+  if (config.summary.prints_summary()) {
+    summary_ = &add(std::make_unique<SummaryReport>(
+        config.summary, std::make_unique<SummaryText>(config.summary, output_), std::move(hooks)));
+  }
+}
+
+void Pipeline::after_snapshot() {
+  if (summary_) summary_->print_now();
+}
+
+bool Pipeline::wants_no_more() const { return filter_.limit_reached() || output_.stopped(); }
+
+void Pipeline::finish() {
+  tracker_.finish();
+  output_.close();
+  if (const std::optional<Error> failure = output_.failure()) throw Error(*failure);
+  report_losses(tracker_.end());
+}
+
+}  // namespace pfx
