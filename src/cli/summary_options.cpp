@@ -99,6 +99,31 @@ void check_byte_columns(const SummaryConfig& summary) {
   }
 }
 
+SummaryColumn top_order(SummaryColumn column) {
+  using enum SummaryColumn;
+  if (column == percent || column == wall_total) return total;
+  if (column == wall_mean) return mean;
+  for (const SummaryColumn shown : {calls, errors, total, mean, p99, name}) {
+    if (column == shown) return column;
+  }
+  throw Error(
+      "--top does not show that column; give -S calls, errors, time, avg-time, p99 or name");
+}
+
+void finish_top_options(Config& config) {
+  SummaryConfig& summary = config.summary;
+  if (summary.prints_summary() || summary.histogram || !summary.columns.empty() ||
+      !config.output.path.empty()) {
+    throw Error("--top only draws on the terminal; leave out -c, -C, -U, -o and --histogram");
+  }
+  if (summary.needs_descriptors() || summary.needs_stacks()) {
+    throw Error("--top groups by thread, process or container; leave it out for files or stacks");
+  }
+  if (summary.by == SummaryBy::syscall) summary.by = SummaryBy::thread;
+  summary.sort_by = summary.sort_given ? top_order(summary.sort_by) : SummaryColumn::calls;
+  if (summary.interval_ns == 0) summary.interval_ns = second_ns;
+}
+
 }  // namespace
 
 void declare_summary_options(OptionTable& table, Config& config) {
@@ -132,10 +157,14 @@ void declare_summary_options(OptionTable& table, Config& config) {
               [&summary](std::string_view text) {
                 summary.interval_ns = parse_duration(text, second_ns, 50 * millisecond_ns);
               });
+  table.flag("--top", "show the busiest threads and syscalls live, on the whole terminal",
+             summary.top);
 }
 
 void finish_summary_options(Config& config) {
   SummaryConfig& summary = config.summary;
+  summary.counts_stream |= config.filter.reads_arguments() || config.stop.syscall_limit != 0;
+  if (summary.top) return finish_top_options(config);
   if (summary.summary_only && summary.with_calls) {
     throw Error("-c hides the calls and -C shows them; give only one");
   }
@@ -152,7 +181,6 @@ void finish_summary_options(Config& config) {
     throw Error("-ff has no file for a summary; use -f, with --summary-by thread");
   }
   check_byte_columns(summary);
-  summary.counts_stream |= config.filter.reads_arguments() || config.stop.syscall_limit != 0;
 }
 
 }  // namespace pfx

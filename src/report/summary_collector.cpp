@@ -161,6 +161,7 @@ void SummaryCollector::on_lost(const Thread* /*thread*/, uint64_t calls, uint64_
 
 void SummaryCollector::on_summary_row(const pfx_summary_row& row, Abi abi) {
   if (!uses_rows_ || row.calls == 0) return;
+  advance_to(row.header.time_ns);
   const RowKey key{row.key.serial, row.key.number, row.key.error, row.key.subcall, row.key.gate};
   const auto [place, is_new] = live_rows_.try_emplace(key);
   LiveRow& live = place->second;
@@ -186,12 +187,16 @@ void SummaryCollector::on_finish(const TraceEnd& end) {
   finished_ = true;
 }
 
+std::optional<std::string> SummaryCollector::container_of(uint64_t cgroup_id) const {
+  const auto name = context_->containers.find(cgroup_id);
+  if (name == context_->containers.end()) return std::nullopt;
+  return name->second;
+}
+
 GroupKey SummaryCollector::current_key(const Group& group) const {
   GroupKey key = group.key;
-  if (by_ == SummaryBy::container) {
-    const auto name = context_->containers.find(group.cgroup_id);
-    if (name != context_->containers.end()) key.container = name->second;
-  } else if (key.pid) {
+  if (by_ == SummaryBy::container || key.tid) key.container = container_of(group.cgroup_id);
+  if (key.pid) {
     // A thread may have been renamed since its last call.
     const Thread* thread = context_->find_thread(key.tid.value_or(*key.pid));
     if (thread && thread->start_ns == group.start_ns) key.comm = thread->comm;
@@ -202,13 +207,14 @@ GroupKey SummaryCollector::current_key(const Group& group) const {
 Summary SummaryCollector::summary() const {
   Summary summary{by_, finished_, now_ns_, elapsed_ns(), context_->host};
   summary.uncounted_calls = uncounted_calls_;
+  summary.realtime_offset_ns = context_->start.realtime_offset_ns;
 
   // The cgroups of one container share the serial of the first.
   std::map<std::optional<std::string>, uint64_t> container_serials;
   std::map<uint64_t, std::map<uint64_t, CallStats>> totals;
   const auto totals_of = [&](uint64_t serial) -> std::map<uint64_t, CallStats>& {
     if (by_ != SummaryBy::container) return totals[serial];
-    const auto name = current_key(groups_.at(serial)).container;
+    const auto name = container_of(groups_.at(serial).cgroup_id);
     return totals[container_serials.try_emplace(name, serial).first->second];
   };
   for (const auto& [serial, group] : groups_) {
@@ -231,7 +237,10 @@ Summary SummaryCollector::summary() const {
   for (const auto& [tid, waiting] : blocked_) {
     BlockedCall& call = summary.blocked.emplace_back(waiting.call);
     call.waited_ns = now_ns_ - std::min(now_ns_, waiting.since_ns);
-    if (const Thread* thread = context_->find_thread(tid)) call.comm = thread->comm;
+    if (const Thread* thread = context_->find_thread(tid)) {
+      call.comm = thread->comm;
+      call.container = container_of(thread->cgroup_id);
+    }
   }
   std::ranges::sort(summary.blocked, [](const BlockedCall& a, const BlockedCall& b) {
     return std::pair(b.waited_ns, a.tid) < std::pair(a.waited_ns, b.tid);

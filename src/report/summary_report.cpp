@@ -2,36 +2,40 @@
 
 namespace pfx {
 
+PeriodicSummary::PeriodicSummary(SummaryBy by, const SummaryConfig& config, SummaryHooks hooks)
+    : SummaryCollector(by, config.needs_kernel_rows()),
+      hooks_(std::move(hooks)),
+      interval_ns_(config.interval_ns),
+      next_ns_(config.interval_ns) {}
+
+void PeriodicSummary::on_tick(uint64_t time_ns) {
+  SummaryCollector::on_tick(time_ns);
+  if (interval_ns_ == 0 || elapsed_ns() < next_ns_) return;
+  next_ns_ = (elapsed_ns() / interval_ns_ + 1) * interval_ns_;  // skips any that were missed
+  if (uses_rows()) {
+    hooks_.request_snapshot();
+  } else {
+    print_now();
+  }
+}
+
 SummaryReport::SummaryReport(const SummaryConfig& config, std::unique_ptr<SummaryRenderer> renderer,
                              SummaryHooks hooks)
-    : SummaryCollector(config.by, config.needs_kernel_rows()),
-      by_(config.by),
+    : PeriodicSummary(config.by, config, std::move(hooks)),
       sort_by_(config.sort_by),
-      timer_(config.interval_ns),
-      renderer_(std::move(renderer)),
-      hooks_(std::move(hooks)) {}
+      renderer_(std::move(renderer)) {}
 
 void SummaryReport::print_now() {
   Summary totals = summary();
   sort_summary(totals, sort_by_);
-  if (hooks_.before_printing) hooks_.before_printing();
+  if (hooks().before_printing) hooks().before_printing();
   renderer_->render(totals);
 }
 
 void SummaryReport::on_call(const Call& call) {
   SummaryCollector::on_call(call);
   if (call.state != CallState::returned) return;
-  if (by_ == SummaryBy::stack) count_under(hooks_.stack_of(call), call);
-}
-
-void SummaryReport::on_tick(uint64_t time_ns) {
-  SummaryCollector::on_tick(time_ns);
-  if (!timer_.due(elapsed_ns())) return;
-  if (uses_rows()) {
-    hooks_.request_snapshot();
-  } else {
-    print_now();
-  }
+  if (by() == SummaryBy::stack) count_under(hooks().stack_of(call), call);
 }
 
 void SummaryReport::on_finish(const TraceEnd& end) {

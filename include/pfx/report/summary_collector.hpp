@@ -46,6 +46,7 @@ class SummaryCollector : public EventSink {
   // For a view that must not grow with every thread that ever ran.
   void forget_ended_threads();
 
+  SummaryBy by() const { return by_; }
   bool uses_rows() const { return uses_rows_; }
   uint64_t elapsed_ns() const { return now_ns_ - start_ns_; }
 
@@ -88,6 +89,7 @@ class SummaryCollector : public EventSink {
   bool names_group(const Group& group, uint32_t tid) const;
   void note_name(const Thread& thread);
   void settle_rows(const Identity& thread);
+  std::optional<std::string> container_of(uint64_t cgroup_id) const;
   GroupKey current_key(const Group& group) const;
   void advance_to(uint64_t time_ns) { now_ns_ = std::max(now_ns_, time_ns); }
 

@@ -20,7 +20,8 @@ struct SummaryLine {
   CallStats stats;
 };
 
-// Whose calls a group holds. Only the fields that the grouping has are set.
+// Whose calls a group holds. Only the fields that the grouping has are set, and a thread also
+// has its container if that is known.
 struct GroupKey {
   std::optional<uint32_t> tid;
   std::optional<uint32_t> pid;
@@ -48,6 +49,7 @@ struct BlockedCall {
   std::string name;
   uint64_t waited_ns = 0;
   bool entry_seen = true;  // if not, it began before the trace and has waited longer
+  std::optional<std::string> container;
 };
 
 // Totals since the trace began. Calls that have not returned are not among them.
@@ -60,6 +62,7 @@ struct Summary {
   std::vector<SummaryGroup> groups;  // none is empty; at most one if `by` is syscall
   std::vector<BlockedCall> blocked;  // the longest wait first
   uint64_t uncounted_calls = 0;      // lost, or without room in the kernel's rows
+  int64_t realtime_offset_ns = 0;    // added to time_ns, gives Unix time
 };
 
 // Orders the groups by their totals, and each group's lines by ABI and then by their own values.

@@ -8,23 +8,6 @@
 
 namespace pfx {
 
-// Tells, from the trace's own clock, when each --interval is over.
-class IntervalTimer {
- public:
-  explicit IntervalTimer(uint64_t interval_ns) : interval_ns_(interval_ns), next_ns_(interval_ns) {}
-
-  // True once for each interval that has ended; those that were missed are skipped.
-  bool due(uint64_t elapsed_ns) {
-    if (interval_ns_ == 0 || elapsed_ns < next_ns_) return false;
-    next_ns_ = (elapsed_ns / interval_ns_ + 1) * interval_ns_;
-    return true;
-  }
-
- private:
-  uint64_t interval_ns_;
-  uint64_t next_ns_;
-};
-
 // Each runs on the decoding thread.
 struct SummaryHooks {
   // Asks for the kernel's rows, and for print_now() once they have been delivered.
@@ -35,25 +18,37 @@ struct SummaryHooks {
   std::function<std::string_view(const Call&)> stack_of;
 };
 
-// The sink behind -c and -C. Prints at each --interval, on demand and at the end.
-class SummaryReport final : public SummaryCollector {
+// Shows its totals at each --interval. That goes by the trace's clock, so a replay does the same.
+class PeriodicSummary : public SummaryCollector {
+ public:
+  // Shows the totals so far. Not to be called after on_finish.
+  virtual void print_now() = 0;
+
+  void on_tick(uint64_t time_ns) override;
+
+ protected:
+  PeriodicSummary(SummaryBy by, const SummaryConfig& config, SummaryHooks hooks);
+  const SummaryHooks& hooks() const { return hooks_; }
+
+ private:
+  SummaryHooks hooks_;
+  uint64_t interval_ns_;
+  uint64_t next_ns_;
+};
+
+// The sink behind -c and -C.
+class SummaryReport final : public PeriodicSummary {
  public:
   SummaryReport(const SummaryConfig& config, std::unique_ptr<SummaryRenderer> renderer,
                 SummaryHooks hooks = {});
 
-  // Prints the totals so far.
-  void print_now();
-
+  void print_now() override;
   void on_call(const Call& call) override;
-  void on_tick(uint64_t time_ns) override;
   void on_finish(const TraceEnd& end) override;
 
  private:
-  SummaryBy by_;
   SummaryColumn sort_by_;
-  IntervalTimer timer_;
   std::unique_ptr<SummaryRenderer> renderer_;
-  SummaryHooks hooks_;
 };
 
 }  // namespace pfx
