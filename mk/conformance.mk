@@ -1,0 +1,16 @@
+# Compares the text with strace's. C holds the check's arguments: make conformance C='basics --with=-v'
+PACKAGES += bash curl git gzip procps strace
+
+CONFORMANCE_PROGRAMS := $(call programs_in,tests/conformance/programs)
+ifeq ($(HOST_MACHINE),x86_64)
+CONFORMANCE_PROGRAMS += $(CONFORMANCE_PROGRAMS:=-32)
+else
+CONFORMANCE_PROGRAMS :=
+endif
+
+# These programs pass bad pointers and sizes on purpose.
+$(O)/tests/conformance/%: PROGRAM_FLAGS = -O0 -Wno-nonnull
+
+.PHONY: conformance
+conformance: $(O)/pfx-trace $(if $(C),,$(CONFORMANCE_PROGRAMS))  ## Compare with strace (as root)
+	$(test_python) -m conformance $(C)

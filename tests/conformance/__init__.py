@@ -1,0 +1,1 @@
+"""Compares the text of pfx-trace with that of strace."""
