@@ -1,0 +1,1 @@
+"""Turns the syscall descriptions into C++ tables. See docs/adding-a-syscall.md."""

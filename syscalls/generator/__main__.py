@@ -1,0 +1,66 @@
+"""The generator's command line; mk/syscalls.mk runs it."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from . import emit, facts
+from .catalog import check_names, syscalls_of
+from .expressions import Absent
+from .library import Library
+from .lowering import Lowered, Lowering
+from .parser import parse
+from .syntax import ABIS, DescriptionError
+from .tables import Tables
+
+
+def generate(paths: list[Path], output: Path) -> None:
+    library = Library(paths)
+    tables = Tables()
+    lowerings = [Lowering(library, abi, tables) for abi in ABIS]
+    catalog = {lowering.abi: syscalls_of(lowering) for lowering in lowerings}
+    check_names(library, catalog)
+    exports = {path: emit.Exports(trees, lowerings) for path, trees in library.files.items()}
+
+    described = (call.description for calls in catalog.values() for call in calls)
+    descriptions = [Lowered(0, 0, 6), *dict.fromkeys(filter(None, described))]
+    indexes = {description: index for index, description in enumerate(descriptions)}
+    errno_set = library.find("type", "errno_name", ABIS[0])
+    errnos = {item.name: item.value for item in lowerings[0].items(errno_set)} if errno_set else {}
+
+    for path, export in exports.items():
+        emit.write_if_changed(output / f"{path.stem}.hpp", export.header())
+    emit.write_if_changed(output / "catalog.inc", emit.catalog_source(catalog, indexes, errnos))
+    emit.write_if_changed(
+        output / "schema.cpp", emit.schema_source(tables, descriptions, exports.values())
+    )
+
+
+def refresh_facts(paths: list[Path], check_only: bool) -> None:
+    for path in paths:
+        text = facts.render(path, facts.extract(path, parse(path)))
+        stored = facts.facts_path(path)
+        if not check_only:
+            emit.write_if_changed(stored, text)
+        elif not stored.exists() or stored.read_text() != text:
+            raise facts.FactsError(f"{stored} is out of date; run `make facts-{path.stem}`")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="syscalls.generator")
+    parser.add_argument("action", choices=("tables", "facts", "check-facts"))
+    parser.add_argument("descriptions", type=Path, nargs="+")
+    parser.add_argument("--output", type=Path, default=Path("."), help="the folder for tables")
+    options = parser.parse_args()
+    try:
+        if options.action == "tables":
+            generate(options.descriptions, options.output)
+        else:
+            refresh_facts(options.descriptions, options.action == "check-facts")
+    except Absent as absent:
+        sys.exit(str(absent.error))
+    except (DescriptionError, facts.FactsError) as error:
+        sys.exit(str(error))
+
+
+main()

@@ -1,0 +1,66 @@
+"""Which syscalls each ABI has, with their classes and descriptions."""
+
+from typing import NamedTuple
+
+from .library import Library
+from .lowering import Lowered, Lowering
+from .scope import Scope
+from .syntax import ABIS
+
+# In the order of SyscallClass and SyscallTrait.
+CLASSES = (
+    "file", "desc", "net", "process", "signal", "ipc", "memory", "creds", "clock", "stat", "lstat",
+    "fstat", "any_stat", "statfs", "fstatfs", "any_statfs", "pure",
+)
+TRAITS = ("forks", "execs", "never_returns", "socketcall", "ipc_multiplexer", "sigreturn")
+
+
+class Syscall(NamedTuple):
+    name: str
+    number: int
+    subcall: int
+    classes: int
+    traits: int
+    description: Lowered | None
+
+
+def members_of(library: Library, name: str, abi: str) -> set[str]:
+    return {item.text for tree in library.all("class", name, abi) for item in tree.children}
+
+
+def syscalls_of(lowering: Lowering) -> list[Syscall]:
+    library, abi = lowering.library, lowering.abi
+    members = {name: members_of(library, name, abi) for name in CLASSES + TRAITS}
+
+    def entry(name: str, number: int, subcall: int = 0, multiplexer: str = "") -> Syscall:
+        classes, traits = (
+            sum(1 << bit for bit, group in enumerate(groups) if name in members[group])
+            for groups in (CLASSES, TRAITS)
+        )
+        found = library.find("syscall", f"{multiplexer}.{name}", abi)
+        found = found or library.find("syscall", name, abi)
+        description = lowering.syscall(found.children[0], Scope()) if found else None
+        return Syscall(name, number, subcall, classes, traits, description)
+
+    numbers = library.find("type", "syscall_numbers", abi)
+    by_number: dict[int, str] = {}
+    for item in lowering.items(numbers) if numbers else []:
+        by_number.setdefault(item.value, item.name.partition("NR_")[2])
+    direct = [entry(name, number) for number, name in sorted(by_number.items())]
+    return direct + [
+        entry(item.text, call.number, lowering.constant(item) or 0, call.name)
+        for call in direct
+        for subcalls in library.all("subcalls", call.name, abi)
+        for item in subcalls.children
+    ]
+
+
+def check_names(library: Library, catalog: dict[str, list[Syscall]]) -> None:
+    known = {call.name for abi in ABIS for call in catalog[abi]}
+    for (space, name), trees in library.declared.items():
+        if space == "syscall" and name.rpartition(".")[2] not in known:
+            raise trees[0].error(f"no ABI has a syscall named '{name}'")
+        if space == "extend" and ("type", name) not in library.declared:
+            raise trees[0].error(f"no enum or flags are named '{name}'")
+        if space == "class" and name not in CLASSES + TRAITS:
+            raise trees[0].error(f"no class is named '{name}'")
