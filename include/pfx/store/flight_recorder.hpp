@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+
+#include "pfx/store/prologue.hpp"
+#include "pfx/store/writer.hpp"
+
+namespace pfx::store {
+
+// Keeps the newest records in memory, and writes them as a recording on request and at the end.
+// Each recording replaces the last in one step, so `path` always holds a whole one.
+class FlightRecorder : public Recorder {
+ public:
+  // Writes an empty recording, to prove that it can.
+  FlightRecorder(const std::string& path, Properties properties, size_t limit_bytes);
+
+  void on_records(Bytes records) override;
+  void request_snapshot() override { ticks_until_snapshot_ = 2; }
+  void finish() override { write_file(); }
+
+ private:
+  using Chunk = std::vector<std::byte>;
+
+  void add(const pfx_header& header, Bytes record);
+  void start_chunk(size_t record_size);
+  void count_tick();
+  void write_file() const;
+
+  std::string path_;
+  Properties properties_;
+  size_t limit_bytes_;
+  size_t chunk_bytes_;
+  Prologue prologue_;
+  std::deque<Chunk> window_;
+  size_t window_bytes_ = 0;
+  bool ends_with_tick_ = false;
+  // Calls made just before a request are still on their way until a whole tick has passed.
+  std::atomic<int> ticks_until_snapshot_ = 0;
+};
+
+}  // namespace pfx::store

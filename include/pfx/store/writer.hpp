@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "pfx/base/error.hpp"
+#include "pfx/base/unique_fd.hpp"
+#include "pfx/records/stream.hpp"
+#include "pfx/store/format.hpp"
+
+struct ZSTD_CCtx_s;
+
+namespace pfx::store {
+
+// Stores the record stream. Used by one thread at a time, except where noted.
+class Recorder : public RecordSink {
+ public:
+  // Nothing more can be stored, so the trace should end. finish() throws the cause. Safe from any
+  // thread.
+  virtual bool failed() const { return false; }
+  // Asks a flight recorder to write its file. Safe from any thread and from a signal handler.
+  virtual void request_snapshot() {}
+  // Completes the file, after the last record.
+  virtual void finish() = 0;
+};
+
+// Opens `path` empty and private to its owner; "-" is stdout.
+UniqueFd create_recording(const std::string& path);
+
+// Writes whole blocks, each with one write, so that a file which is cut is readable up to the cut.
+class FileWriter : public Recorder {
+ public:
+  // `name` is for messages.
+  FileWriter(UniqueFd file, std::string name, const Properties& properties);
+
+  void on_records(Bytes records) override;
+  bool failed() const override { return failed_; }
+  void finish() override;
+  uint64_t bytes_written() const { return bytes_written_; }
+
+ private:
+  void add(const pfx_header& header, Bytes record);
+  void write_records();
+  void write_block(BlockKind kind, Bytes content);
+  void write(Bytes bytes);
+
+  UniqueFd file_;
+  std::string name_;
+  std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> compressor_;
+  RecordPacker packer_;
+  std::vector<std::byte> block_;
+  uint32_t blocks_ = 0;
+  uint64_t bytes_written_ = 0;
+  uint64_t flushed_ns_ = 0;
+  bool only_ticks_ = true;
+  std::optional<Error> failure_;
+  std::atomic<bool> failed_ = false;
+};
+
+}  // namespace pfx::store

@@ -1,0 +1,2 @@
+PACKAGES += libzstd-dev zlib1g-dev libprotozero-dev
+LIBRARIES += -lzstd -lz

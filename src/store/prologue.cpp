@@ -1,0 +1,135 @@
+#include "pfx/store/prologue.hpp"
+
+namespace pfx::store {
+namespace {
+
+constexpr size_t definition_limit = 64 << 20;
+
+}  // namespace
+
+void Prologue::absorb(const pfx_header& header, Bytes record) {
+  switch (header.type) {
+    case PFX_RECORD_CALL:
+    case PFX_RECORD_REJECTED:
+      restart_call(header, true);
+      return;
+    case PFX_RECORD_ENTRY:
+    case PFX_RECORD_PART:
+      return extend_call(header, record);
+    case PFX_RECORD_THREAD:
+      return absorb_thread(header, record);
+    case PFX_RECORD_EXEC:
+      return absorb_exec(header, record);
+    case PFX_RECORD_EXIT:
+      return absorb_exit(header);
+    case PFX_RECORD_START:
+      return start_.assign(record.begin(), record.end());
+    case PFX_RECORD_IDENTITY:
+      return processes_[header.pid].identity.assign(record.begin(), record.end());
+    case PFX_RECORD_INTERFACE:
+    case PFX_RECORD_CONTAINER:
+      if (!has_room_for_definition(record)) return;
+      return names_[{header.type, load<pfx_name>(record).key}].assign(record.begin(), record.end());
+    default:
+      if (header.type >= PFX_RECORD_FIRST_CODE && has_room_for_definition(record)) {
+        code_.insert(code_.end(), record.begin(), record.end());
+      }
+  }
+}
+
+bool Prologue::has_room_for_definition(Bytes record) {
+  definition_bytes_ += record.size();
+  lacks_definitions_ = definition_bytes_ > definition_limit;
+  return !lacks_definitions_;
+}
+
+// However the thread came to be, it is simply there when the replay begins.
+void Prologue::absorb_thread(const pfx_header& header, Bytes record) {
+  auto thread = load<pfx_thread>(record);
+  thread.header.flags = PFX_THREAD_PRESENT;
+  thread.related_tid = thread.related_pid = 0;
+  Records& kept = processes_[header.pid].threads[header.tid];
+  kept.clear();
+  append_record(kept, PFX_RECORD_THREAD, thread);
+}
+
+void Prologue::absorb_exec(const pfx_header& header, Bytes record) {
+  processes_[header.pid].threads.clear();
+  absorb_thread(header, record);
+
+  // The execve is still open, and will end under the thread's new id and generation.
+  auto call = calls_.extract(load<pfx_thread>(record).related_tid);
+  forget_call(header.tid);
+  if (!call) return;
+  call.key() = header.tid;
+  Records& records = call.mapped().records;
+  for_each_record(records, [&](pfx_header renamed, Bytes part) {
+    renamed.tid = header.tid;
+    renamed.generation = header.generation;
+    std::memcpy(&records[part.data() - records.data()], &renamed, sizeof renamed);
+  });
+  calls_.insert(std::move(call));
+}
+
+void Prologue::absorb_exit(const pfx_header& header) {
+  forget_call(header.tid);
+  const auto process = processes_.find(header.pid);
+  if (process == processes_.end()) return;
+  process->second.threads.erase(header.tid);
+  if (process->second.threads.empty()) processes_.erase(process);
+}
+
+void Prologue::extend_call(const pfx_header& header, Bytes record) {
+  // A blocked call is read from outside its thread, and the report may come after the end of
+  // either.
+  if (orphans(header) || (header.flags & PFX_CALL_SWEPT && !is_alive(header))) return;
+  if (call_bytes_ + record.size() > call_limit_) {
+    restart_call(header, true);
+    return;
+  }
+  LatestCall& call = calls_[header.tid];
+  if (call.sequence != header.sequence) restart_call(header, false);
+  call.records.insert(call.records.end(), record.begin(), record.end());
+  call_bytes_ += record.size();
+}
+
+bool Prologue::is_alive(const pfx_header& header) const {
+  const auto process = processes_.find(header.pid);
+  return process != processes_.end() && process->second.threads.contains(header.tid);
+}
+
+void Prologue::restart_call(const pfx_header& header, bool over) {
+  LatestCall& call = calls_[header.tid];
+  call_bytes_ -= call.records.size();
+  call = {.sequence = header.sequence, .over = over};
+}
+
+void Prologue::forget_call(uint32_t tid) {
+  if (const auto call = calls_.extract(tid)) call_bytes_ -= call.mapped().records.size();
+}
+
+void Prologue::write(RecordSink& sink) const {
+  sink.on_records(start_);
+  for (const auto& [key, name] : names_) sink.on_records(name);
+  sink.on_records(code_);
+  for (const auto& [pid, process] : processes_) {
+    sink.on_records(process.identity);
+    for (const auto& [tid, thread] : process.threads) sink.on_records(thread);
+  }
+
+  std::multimap<uint64_t, Bytes> calls_by_time;
+  for (const auto& [tid, call] : calls_) {
+    calls_by_time.emplace(load<pfx_call>(call.records).entry_ns, call.records);
+  }
+  for (const auto& [entry_ns, records] : calls_by_time) sink.on_records(records);
+}
+
+bool Prologue::orphans(const pfx_header& header) const {
+  if (header.type < PFX_RECORD_CALL || header.type > PFX_RECORD_REJECTED) return false;
+  const auto call = calls_.find(header.tid);
+  if (call == calls_.end()) return false;
+  const auto calls_since = static_cast<int32_t>(header.sequence - call->second.sequence);
+  return calls_since == 0 ? call->second.over : calls_since < 0 && header.flags & PFX_CALL_SWEPT;
+}
+
+}  // namespace pfx::store

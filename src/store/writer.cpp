@@ -1,0 +1,123 @@
+#include "pfx/store/writer.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <zstd.h>
+
+#include <cerrno>
+
+namespace pfx::store {
+namespace {
+
+// Small enough to stay in the CPU's cache from packing to compression.
+constexpr size_t block_target = 512 << 10;
+// How much of a trace kill -9 can lose. An idle one is flushed seldom, or it would grow by headers.
+constexpr uint64_t flush_interval_ns = 200'000'000;
+constexpr uint64_t idle_flush_interval_ns = 10'000'000'000;
+constexpr int compression_level = 1;
+
+}  // namespace
+
+UniqueFd create_recording(const std::string& path) {
+  constexpr mode_t owner_only = 0600;
+  const bool is_stdout = path == "-";
+  UniqueFd file(is_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                          : open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, owner_only));
+  const auto failure = [&](std::string_view action) {
+    const int cause = errno;
+    return system_error(fmt::format("cannot {} '{}'", action, printable(path)), cause,
+                        "give --record another file");
+  };
+  struct stat status {};
+  if (!file || fstat(file.get(), &status) != 0) throw failure("create");
+  if (isatty(file.get())) throw Error("a recording is binary; give --record a file or a pipe");
+  if (S_ISREG(status.st_mode)) {
+    if (fchmod(file.get(), owner_only) != 0) throw failure("set mode 0600 on");
+    if (!is_stdout && ftruncate(file.get(), 0) != 0) throw failure("empty");
+  }
+  return file;
+}
+
+FileWriter::FileWriter(UniqueFd file, std::string name, const Properties& properties)
+    : file_(std::move(file)),
+      name_(std::move(name)),
+      compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+  if (!compressor_) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, compression_level);
+  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
+
+  FileHeader header;
+  header.checksum = checksum_of(header);
+  write(bytes_of(header));
+  const std::string content = encode_properties(properties);
+  write_block(BlockKind::properties, std::as_bytes(std::span(content)));
+  if (failure_) throw Error(*failure_);
+}
+
+void FileWriter::on_records(Bytes records) {
+  for_each_record(records, [this](const pfx_header& header, Bytes record) { add(header, record); });
+}
+
+void FileWriter::add(const pfx_header& header, Bytes record) {
+  packer_.add(record);
+  if (header.type != PFX_RECORD_TICK) {
+    only_ticks_ = false;
+  } else if (header.time_ns - flushed_ns_ >=
+             (only_ticks_ ? idle_flush_interval_ns : flush_interval_ns)) {
+    flushed_ns_ = header.time_ns;
+    write_records();
+  }
+  if (packer_.size() >= block_target) write_records();
+}
+
+void FileWriter::finish() {
+  write_records();
+  write_block(BlockKind::end, {});
+  if (failure_) throw Error(*failure_);
+}
+
+void FileWriter::write_records() {
+  if (packer_.empty()) return;
+  write_block(BlockKind::records, packer_.seal());
+  packer_.clear();
+  failed_ = failure_.has_value();
+  only_ticks_ = true;
+}
+
+void FileWriter::write_block(BlockKind kind, Bytes content) {
+  if (failure_) return;
+  const size_t room = std::min<size_t>(ZSTD_compressBound(content.size()), max_block_length);
+  if (block_.size() < sizeof(BlockHeader) + room) block_.resize(sizeof(BlockHeader) + room);
+  const size_t stored = ZSTD_compress2(compressor_.get(), &block_[sizeof(BlockHeader)], room,
+                                       content.data(), content.size());
+  if (ZSTD_isError(stored) || content.size() > max_block_length) {
+    failure_ = Error(fmt::format("cannot store a block of {} bytes in '{}'; try a smaller -s",
+                                 content.size(), printable(name_)));
+    return;
+  }
+  BlockHeader header{kind, blocks_++, static_cast<uint32_t>(stored),
+                     static_cast<uint32_t>(content.size())};
+  header.checksum = checksum_of(header);
+  std::memcpy(block_.data(), &header, sizeof header);
+  write(Bytes(block_).first(sizeof header + stored));
+}
+
+void FileWriter::write(Bytes bytes) {
+  while (!bytes.empty() && !failure_) {
+    const ssize_t written = ::write(file_.get(), bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes = bytes.subspan(written);
+      bytes_written_ += written;
+    } else if (errno == EAGAIN) {
+      pollfd writable{file_.get(), POLLOUT};
+      poll(&writable, 1, -1);
+    } else if (const int cause = errno; cause != EINTR) {
+      failure_ = system_error(fmt::format("cannot write the recording '{}'", printable(name_)),
+                              cause, "make room, or record to another file");
+    }
+  }
+}
+
+}  // namespace pfx::store
