@@ -4,11 +4,16 @@
 #include "pfx/base/error.hpp"
 #include "pfx/cli/config.hpp"
 #include "pfx/session/live.hpp"
+#include "pfx/session/replay.hpp"
 #include "pfx/session/signals.hpp"
 
 namespace {
 
 pfx::Ending run(const pfx::Config& config) {
+  if (!config.answer && !config.format.replay.empty()) {
+    pfx::run_replay(config);
+    return {};
+  }
   if (!config.answer) return pfx::run_live(config);
   if (std::fputs(config.answer->c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
     throw pfx::system_error("cannot write to stdout", errno);

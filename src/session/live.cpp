@@ -8,6 +8,7 @@
 #include "pfx/process/enricher.hpp"
 #include "pfx/session/needs.hpp"
 #include "pfx/session/pipeline.hpp"
+#include "pfx/session/recording.hpp"
 #include "pfx/session/supervisor.hpp"
 
 namespace pfx {
@@ -66,19 +67,21 @@ Ending run_live(const Config& config) {
 
   std::optional<Capture> capture;
   Pipeline pipeline(config, [&capture] { capture->request_snapshot(); });
-  Enricher enricher(pipeline.tracker());
+  Recording recording(config, pipeline.tracker());
+  Enricher enricher(recording);
   SignalQueue signals;
   capture.emplace(request);
   announce(config);
   if (command) command->release();
 
-  Supervisor supervisor({.capture = *capture,
-                         .signals = signals,
-                         .command = command ? &*command : nullptr,
-                         .timeout_ns = config.stop.timeout_ns,
-                         .leaves_terminal_signals = !pipeline.output().is_stderr(),
-                         .wants_no_more = [&] { return pipeline.wants_no_more(); },
-                         .on_dump_request = [] {}});
+  Supervisor supervisor(
+      {.capture = *capture,
+       .signals = signals,
+       .command = command ? &*command : nullptr,
+       .timeout_ns = config.stop.timeout_ns,
+       .leaves_terminal_signals = !pipeline.output().is_stderr(),
+       .wants_no_more = [&] { return pipeline.wants_no_more() || recording.failed(); },
+       .on_dump_request = [&] { recording.request_snapshot(); }});
   decode_supervised(supervisor,
                     [&] { capture->deliver(enricher, [&] { pipeline.after_snapshot(); }); });
 
@@ -86,6 +89,7 @@ Ending run_live(const Config& config) {
   if (config.target.kill_on_exit) {
     for (const uint32_t pid : survivors) kill(static_cast<pid_t>(pid), SIGKILL);
   }
+  recording.finish();
   pipeline.finish();
   if (const uint64_t hidden = capture->hidden_threads()) {
     notify(

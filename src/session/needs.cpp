@@ -3,7 +3,12 @@
 namespace pfx {
 namespace {
 
-bool shows_calls(const Config& config) { return !config.summary.hides_calls(); }
+// Now, or later from a recording.
+bool shows_calls(const Config& config) {
+  return !config.summary.hides_calls() || !config.format.record.empty();
+}
+
+}  // namespace
 
 CaptureOptions options_for_every_call(const Config& config) {
   const bool by_file = config.summary.needs_descriptors();
@@ -16,8 +21,6 @@ CaptureOptions options_for_every_call(const Config& config) {
       .dump_reads = !config.text.dump_reads.is_nothing(),
       .dump_writes = !config.text.dump_writes.is_nothing()};
 }
-
-}  // namespace
 
 CaptureRequest capture_needs(const Config& config) {
   const FilterConfig& filter = config.filter;

@@ -2,12 +2,22 @@
 
 #include <fmt/core.h>
 
+#include "pfx/report/json_report.hpp"
+#include "pfx/report/json_summary.hpp"
+#include "pfx/report/perfetto_report.hpp"
 #include "pfx/report/summary_report.hpp"
 #include "pfx/report/summary_text.hpp"
 #include "pfx/report/text_report.hpp"
 
 namespace pfx {
 namespace {
+
+std::unique_ptr<SummaryRenderer> summary_renderer(const Config& config, Output& output) {
+  if (config.format.format == Format::json) {
+    return std::make_unique<JsonSummary>(config.summary, output);
+  }
+  return std::make_unique<SummaryText>(config.summary, output);
+}
 
 void report_losses(const TraceEnd& end) {
   if (end.lost_calls != 0) {
@@ -51,14 +61,20 @@ Report& Pipeline::add(std::unique_ptr<Report> report) {
 
 void Pipeline::add_reports(const Config& config, std::function<void()> request_snapshot) {
   SummaryHooks hooks{.request_snapshot = std::move(request_snapshot)};
-  if (!config.summary.hides_calls()) {
+  const Format format = config.format.format;
+  const bool prints_calls = !config.summary.hides_calls() && !config.format.record_only;
+  if (prints_calls && format == Format::json) {
+    add(std::make_unique<JsonReport>(output_, config.decode, config.text));
+  } else if (prints_calls && format == Format::perfetto) {
+    add(make_perfetto_report(output_, config.decode, config.text));
+  } else if (prints_calls && format == Format::text) {
     TextReport& text = add(
         std::make_unique<TextReport>(output_, config.text, config.decode, config.filter.signals));
     hooks.before_printing = [&text] { text.end_open_line(); };
   }
   if (config.summary.prints_summary()) {
     summary_ = &add(std::make_unique<SummaryReport>(
-        config.summary, std::make_unique<SummaryText>(config.summary, output_), std::move(hooks)));
+        config.summary, summary_renderer(config, output_), std::move(hooks)));
   }
 }
 

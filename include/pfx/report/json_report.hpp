@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "pfx/decode/decoder.hpp"
+#include "pfx/report/call_code.hpp"
+#include "pfx/report/json_values.hpp"
+#include "pfx/report/output.hpp"
+#include "pfx/report/text_config.hpp"
+
+namespace pfx {
+
+// Writes each event as one line of JSON. docs/formats.md has the schema.
+class JsonReport : public EventSink {
+ public:
+  // `code` may be null.
+  JsonReport(Output& output, DecodeOptions options, TextConfig text, CallCode* code = nullptr);
+
+  void on_start(const TraceContext& context) override;
+  void on_process(const Process& process, uint64_t time_ns) override;
+  void on_thread_end(const ThreadEnd& end) override;
+  void on_blocked(const Call& call) override;
+  void on_call(const Call& call) override;
+  void on_signal(const Signal& signal) override;
+  void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override;
+  void on_tick(uint64_t time_ns) override;
+  void on_finish(const TraceEnd& end) override;
+
+ private:
+  JsonValues::Lookups lookups();
+  void begin_line(std::string_view type, const Thread* thread, uint64_t time_ns);
+  void end_line(uint32_t tid);
+  void write_thread(const Thread& thread);
+  void write_call(const Call& call, CallPart part);
+  void write_code(const Call& call);
+  void write_data(const Call& call);
+
+  Output& output_;
+  DecodeOptions options_;
+  TextConfig text_;
+  CallCode* code_;
+  const TraceContext* context_ = nullptr;
+  const Call* call_ = nullptr;  // being written
+  std::optional<Decoder> decoder_;
+  TextBuffer line_;
+  TextBuffer label_;
+  JsonWriter json_{line_};
+  JsonValues values_{line_, lookups()};
+  JsonResult result_{line_, lookups()};
+};
+
+}  // namespace pfx

@@ -1,0 +1,38 @@
+// Ties recordings to the options: what a recording says it holds, and what a replay may ask of it.
+#pragma once
+
+#include <memory>
+
+#include "pfx/cli/config.hpp"
+#include "pfx/store/writer.hpp"
+
+namespace pfx {
+
+// Passes records on, and under --record stores them too.
+class Recording final : public store::Recorder {
+ public:
+  // Creates the file; throws Error.
+  Recording(const Config& config, RecordSink& next);
+
+  void on_records(Bytes records) override {
+    if (file_) file_->on_records(records);
+    next_.on_records(records);
+  }
+  bool failed() const override { return file_ && file_->failed(); }
+  void request_snapshot() override {
+    if (file_) file_->request_snapshot();
+  }
+  void finish() override {
+    if (file_) file_->finish();
+  }
+
+ private:
+  std::unique_ptr<store::Recorder> file_;
+  RecordSink& next_;
+};
+
+// Where `config` leaves a filter or a limit at its default, takes the recording's. Throws Error,
+// naming the option, if it asks for something that was not captured.
+void fit_to_recording(Config& config, const store::Properties& recording);
+
+}  // namespace pfx

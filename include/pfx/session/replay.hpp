@@ -1,0 +1,11 @@
+#pragma once
+
+#include "pfx/cli/config.hpp"
+
+namespace pfx {
+
+// Runs the reports over the recording that --replay names. Throws Error; for a damaged file, only
+// once the reports are complete up to the damage.
+void run_replay(Config config);
+
+}  // namespace pfx

@@ -1,0 +1,1 @@
+PACKAGES += libprotozero-dev libutfcpp-dev jq protobuf-compiler
