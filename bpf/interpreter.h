@@ -142,7 +142,7 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
     return false;
   }
   if (code == PFX_OP_DESCRIPTOR) {
-    if (!state->rereading) capture_descriptor(state, (int)base);
+    if (settings.descriptors && !state->rereading) capture_descriptor(state, (int)base);
     return false;
   }
   if (code == PFX_OP_LOAD) {

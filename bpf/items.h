@@ -11,15 +11,19 @@ __noinline int flush_items(struct thread_state* state) {
   return 0;
 }
 
+static __always_inline struct pfx_item* current_item(struct thread_state* state) {
+  __u64 used = READ_ONCE(state->items_used);
+  KEEP(used);
+  if (used > ITEMS_FLUSH_LEVEL) used = 0;
+  KEEP(used);
+  return (struct pfx_item*)&state->items[used];
+}
+
 // Starts an item with room for CHUNK_BYTES after it. Nothing is stored until close_item.
 static __always_inline struct pfx_item* open_item(struct thread_state* state, __u8 kind,
                                                   __u64 address, bool continues) {
   if (state->items_used > ITEMS_FLUSH_LEVEL) flush_items(state);
-  __u64 used = state->items_used;
-  KEEP(used);
-  if (used > ITEMS_FLUSH_LEVEL) used = 0;
-  KEEP(used);
-  struct pfx_item* item = (struct pfx_item*)&state->items[used];
+  struct pfx_item* item = current_item(state);
   item->address = address;
   item->kind = kind;
   item->phase = state->phase;

@@ -21,7 +21,7 @@ struct pfx_status status;
 
 // The verifier cannot relate an offset to a length, so the buffer allows the largest of both.
 // Together they keep a thread's state in one 2 KiB allocation.
-enum { ITEMS_FLUSH_LEVEL = 352, CHUNK_BYTES = 1024 };
+enum { ITEMS_FLUSH_LEVEL = 320, CHUNK_BYTES = 1024 };
 enum { ITEMS_BYTES = ITEMS_FLUSH_LEVEL + sizeof(struct pfx_item) + CHUNK_BYTES + 8 };
 
 // Only the thread itself builds records here, so being preempted corrupts nothing.
@@ -49,6 +49,10 @@ struct thread_state {
   __u32 copy_left;
   __u32 items_used;
   __u64 copy_address;
+  __u64 walk_dentry;  // how far a descriptor's path has been followed
+  __u64 walk_mount;
+  __u32 walk_length;  // of the item that is open for it
+  __s32 walk_fd;
 
   struct pfx_call call;
   __u8 items[ITEMS_BYTES];

@@ -68,6 +68,7 @@ int sweep(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
   if (!task) return 0;
   __builtin_assume(task != 0);
+  note_tracer_root();
   if (status.sweep_mode == PFX_SWEEP_MARK_TARGETS) {
     mark_if_target(task, tid_in_namespace(address_of(task), scope.pid_namespace));
     return 0;

@@ -60,7 +60,14 @@ typedef struct {
   __u32 val;
 } kuid_t;
 
+struct hlist_head {
+  void* first;
+};
+struct proc_ns_operations {
+  const char* name;
+};
 struct ns_common {
+  const struct proc_ns_operations* ops;
   unsigned int inum;
 };
 struct pid_namespace {
@@ -72,6 +79,7 @@ struct upid {
 };
 struct pid {
   unsigned int level;
+  struct hlist_head tasks[1];
   struct upid numbers[1];
 };
 struct cred {
@@ -98,6 +106,7 @@ struct k_sigaction {
 #include "cgroup.h"
 #include "files.h"
 #include "memory.h"
+#include "sockets.h"
 
 struct task_struct {
   struct thread_info thread_info;

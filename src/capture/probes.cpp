@@ -58,6 +58,7 @@ void describe_trace(pfx_settings& settings, const CaptureRequest& request) {
   settings.call_limit = request.call_limit;
   settings.stream = request.stream;
   settings.summarise = request.summarise;
+  settings.descriptors = request.descriptors;
   settings.detach_on_exec = request.detach_on_exec;
   settings.filter_results = static_cast<bool>(request.wants_result);
   for (int error = 0; request.wants_result && error <= PFX_MAX_ERRNO; error++) {

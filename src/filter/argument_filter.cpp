@@ -1,5 +1,7 @@
 #include "pfx/filter/argument_filter.hpp"
 
+#include "pfx/decode/descriptor.hpp"
+
 namespace pfx {
 namespace {
 
@@ -21,6 +23,9 @@ class Matcher final : public ValueSink {
     if (descriptor.number < 0) return;
     matched_ |=
         !config_.descriptors.is_everything() && config_.descriptors.contains(descriptor.number);
+    const auto target = config_.paths.empty() ? std::nullopt : DescriptorTarget::of(descriptor);
+    PathBuffer buffer;
+    if (target) match_path(target->path(buffer));
   }
 
   void argument(unsigned /*position*/, std::string_view /*name*/, Label /*label*/) override {}

@@ -76,13 +76,10 @@ void CallPairer::report_entry(Call& call, Bytes items) {
   blocked_ = true;
   blocked_since_ns_ = call.entry_ns;
   call.state = CallState::blocked;
-  ItemBuffer joined;
-  if (!parts_.empty() || !swept_parts_.empty()) {
-    joined = parts_;
-    joined.append(swept_parts_.view());
-    joined.append(Captured(items));
-    call.captured = joined.view();
-  }
+  ItemBuffer joined = parts_;
+  joined.append(swept_parts_.view());
+  joined.append(Captured(items));
+  call.captured = joined.view();
   sink_.on_blocked(call);
 }
 

@@ -44,6 +44,7 @@ CaptureRequest capture_needs(const Config& config) {
 
   request.stream = shows_calls(config) || config.summary.needs_stream();
   request.summarise = config.summary.needs_kernel_rows();
+  request.descriptors = options_for_every_call(config).descriptors;
   request.signals = shows_calls(config) && !filter.signals.is_nothing();
   request.report_blocked =
       shows_calls(config) || config.summary.top || config.summary.interval_ns != 0;

@@ -46,6 +46,7 @@ void report_losses(const TraceEnd& end) {
 
 Pipeline::Pipeline(const Config& config, std::function<void()> request_snapshot)
     : output_(config.output),
+      descriptor_labels_(config.text.descriptors, config.decode.hex_strings),
       filter_(config.filter, config.stop.syscall_limit, fan_out_),
       tracker_(filter_) {
   add_reports(config, std::move(request_snapshot));
@@ -70,6 +71,7 @@ void Pipeline::add_reports(const Config& config, std::function<void()> request_s
   } else if (prints_calls && format == Format::text) {
     TextReport& text = add(
         std::make_unique<TextReport>(output_, config.text, config.decode, config.filter.signals));
+    if (config.text.descriptors.any()) text.add(descriptor_labels_);
     hooks.before_printing = [&text] { text.end_open_line(); };
   }
   if (config.summary.prints_summary()) {

@@ -16,6 +16,7 @@ struct pfx_settings {
   __u32 rings;
   __u8 stream;
   __u8 summarise;
+  __u8 descriptors;
   __u8 detach_on_exec;
   __u8 filter_results;
   __u8 wanted_results[PFX_MAX_ERRNO + 1];  // by errno; 0 is success

@@ -8,6 +8,7 @@
 #include "pfx/filter/event_filter.hpp"
 #include "pfx/process/fan_out.hpp"
 #include "pfx/process/tracker.hpp"
+#include "pfx/report/text_descriptors.hpp"
 
 namespace pfx {
 
@@ -34,6 +35,7 @@ class Pipeline {
   Report& add(std::unique_ptr<Report> report);
 
   Output output_;
+  DescriptorLabels descriptor_labels_;
   std::vector<std::unique_ptr<EventSink>> reports_;
   SummaryReport* summary_ = nullptr;
   FanOut fan_out_;
