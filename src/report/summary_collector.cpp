@@ -85,21 +85,51 @@ void SummaryCollector::on_thread(const Thread& thread, ThreadOrigin /*origin*/,
   note_name(thread);
 }
 
-void SummaryCollector::on_exec(const Thread& thread, uint32_t old_tid, uint64_t /*time_ns*/) {
+void SummaryCollector::on_exec(const Thread& thread, uint32_t old_tid, uint64_t time_ns) {
   note_name(thread);
   if (old_tid == thread.tid) return;
   blocked_.erase(thread.tid);
   blocked_.erase(old_tid);
+  former_ids_[thread.tid].emplace_back(old_tid, time_ns);
 }
 
 void SummaryCollector::on_thread_end(const ThreadEnd& end) {
   const Thread& thread = *end.thread;
   blocked_.erase(thread.tid);
-  if (end.rows_complete) settle_rows({thread.tid, thread.start_ns});
   note_name(thread);
-  if (by_ != SummaryBy::thread && !(by_ == SummaryBy::process && end.last_of_process)) return;
-  const auto place = group_serials_.find(identity_of(caller_of(thread)));
-  if (place != group_serials_.end()) groups_.at(place->second).ended = true;
+  if (by_ == SummaryBy::process && end.last_of_process) {
+    groups_.at(group_of(caller_of(thread))).ended = true;
+  }
+
+  std::vector<Identity> ids = std::move(former_ids_[thread.tid]);
+  former_ids_.erase(thread.tid);
+  for (Identity& id : ids) id = holder_of(id);
+  ids.emplace_back(thread.tid, thread.start_ns);
+  for (const Identity& id : ids) {
+    if (end.rows_complete || !uses_rows_) {
+      close_thread(id);
+    } else {
+      awaiting_rows_.push_back(id);
+    }
+  }
+}
+
+SummaryCollector::Identity SummaryCollector::holder_of(const Identity& tid_and_time) const {
+  const auto latest_in = [&](const auto& threads) {
+    const auto after = threads.upper_bound(tid_and_time);
+    const bool found =
+        after != threads.begin() && std::prev(after)->first.first == tid_and_time.first;
+    return found ? std::prev(after)->first : Identity{};
+  };
+  return by_ == SummaryBy::thread ? latest_in(group_serials_) : latest_in(rows_of_thread_);
+}
+
+void SummaryCollector::close_thread(const Identity& thread) {
+  settle_rows(thread);
+  const auto place = group_serials_.find(thread);
+  if (by_ == SummaryBy::thread && place != group_serials_.end()) {
+    groups_.at(place->second).ended = true;
+  }
 }
 
 void SummaryCollector::settle_rows(const Identity& thread) {
@@ -139,10 +169,11 @@ void SummaryCollector::on_call(const Call& call) {
   if (!last_group_ || identity != last_identity_) {
     last_identity_ = identity;
     last_group_ = &groups_.at(group_of(caller_of(thread)));
-    last_group_->cgroup_id = thread.cgroup_id;
-    if (names_group(*last_group_, thread.tid)) last_group_->key.comm = thread.comm;
   }
-  count(*last_group_, call);
+  Group& group = *last_group_;
+  group.cgroup_id = thread.cgroup_id;
+  if (names_group(group, thread.tid) && group.key.comm != thread.comm) group.key.comm = thread.comm;
+  count(group, call);
 }
 
 CallStats& SummaryCollector::count_under(std::string_view label, const Call& call) {
@@ -161,7 +192,6 @@ void SummaryCollector::on_lost(const Thread* /*thread*/, uint64_t calls, uint64_
 
 void SummaryCollector::on_summary_row(const pfx_summary_row& row, Abi abi) {
   if (!uses_rows_ || row.calls == 0) return;
-  advance_to(row.header.time_ns);
   const RowKey key{row.key.serial, row.key.number, row.key.error, row.key.subcall, row.key.gate};
   const auto [place, is_new] = live_rows_.try_emplace(key);
   LiveRow& live = place->second;
@@ -257,6 +287,7 @@ void SummaryCollector::forget_ended_threads() {
     groups_.erase(serial);
     return true;
   });
+  for (const Identity& thread : std::exchange(awaiting_rows_, {})) close_thread(thread);
 }
 
 }  // namespace pfx

@@ -42,22 +42,7 @@ CallStats CallStats::from_row(const pfx_summary_row& row) {
   for (unsigned bucket = 0; bucket < LatencyHistogram::buckets; ++bucket) {
     if (row.latency[bucket]) stats.latency.add(bucket, row.latency[bucket]);
   }
-  stats.restore_wrapped_bucket();
   return stats;
-}
-
-// The kernel's buckets have 32 bits, which a tight loop fills within an hour. The calls that are
-// then missing go where the time that is missing says they were.
-void CallStats::restore_wrapped_bucket() {
-  uint64_t missing_calls = timed_calls;
-  uint64_t missing_ns = total_ns;
-  for (unsigned bucket = latency.first(); bucket < latency.end(); ++bucket) {
-    missing_calls -= std::min(missing_calls, latency.count(bucket));
-    missing_ns -= std::min(missing_ns, latency.count(bucket) * middle_of(bucket));
-  }
-  if (missing_calls <= UINT32_MAX) return;
-  latency.add(pfx_latency_bucket(std::clamp(missing_ns / missing_calls, min_ns, max_ns)),
-              missing_calls);
 }
 
 void CallStats::count_calls(int error, uint64_t count) {

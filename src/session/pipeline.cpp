@@ -8,6 +8,7 @@
 #include "pfx/report/summary_report.hpp"
 #include "pfx/report/summary_text.hpp"
 #include "pfx/report/text_report.hpp"
+#include "pfx/report/top_report.hpp"
 
 namespace pfx {
 namespace {
@@ -74,7 +75,9 @@ void Pipeline::add_reports(const Config& config, std::function<void()> request_s
     if (config.text.descriptors.any()) text.add(descriptor_labels_);
     hooks.before_printing = [&text] { text.end_open_line(); };
   }
-  if (config.summary.prints_summary()) {
+  if (config.summary.top) {
+    summary_ = top_ = &add(std::make_unique<TopReport>(config.summary, std::move(hooks)));
+  } else if (config.summary.prints_summary()) {
     summary_ = &add(std::make_unique<SummaryReport>(
         config.summary, summary_renderer(config, output_), std::move(hooks)));
   }
@@ -84,7 +87,9 @@ void Pipeline::after_snapshot() {
   if (summary_) summary_->print_now();
 }
 
-bool Pipeline::wants_no_more() const { return filter_.limit_reached() || output_.stopped(); }
+bool Pipeline::wants_no_more() const {
+  return filter_.limit_reached() || output_.stopped() || (top_ && top_->quit());
+}
 
 void Pipeline::finish() {
   tracker_.finish();

@@ -43,7 +43,7 @@ class SummaryCollector : public EventSink {
 
   // Unsorted.
   Summary summary() const;
-  // For a view that must not grow with every thread that ever ran.
+  // For a view that must not grow with every thread that ever ran. Call it after a snapshot.
   void forget_ended_threads();
 
   SummaryBy by() const { return by_; }
@@ -88,6 +88,9 @@ class SummaryCollector : public EventSink {
   uint64_t group_of(const Caller& caller);
   bool names_group(const Group& group, uint32_t tid) const;
   void note_name(const Thread& thread);
+  // The thread that had this tid at this time.
+  Identity holder_of(const Identity& tid_and_time) const;
+  void close_thread(const Identity& thread);
   void settle_rows(const Identity& thread);
   std::optional<std::string> container_of(uint64_t cgroup_id) const;
   GroupKey current_key(const Group& group) const;
@@ -111,6 +114,9 @@ class SummaryCollector : public EventSink {
 
   std::map<RowKey, LiveRow> live_rows_;
   std::map<Identity, std::vector<RowKey>> rows_of_thread_;
+  // The tids that a thread gave up at an exec, and when. Its rows under them come at its end.
+  std::unordered_map<uint32_t, std::vector<Identity>> former_ids_;
+  std::vector<Identity> awaiting_rows_;  // have ended, but their rows come with the next snapshot
   std::unordered_map<uint32_t, Waiting> blocked_;  // by tid
 };
 

@@ -79,7 +79,6 @@ struct CallStats {
  private:
   void count_calls(int error, uint64_t count);
   uint64_t middle_of(unsigned bucket) const;
-  void restore_wrapped_bucket();
 };
 
 }  // namespace pfx

@@ -12,7 +12,8 @@
 
 namespace pfx {
 
-class SummaryReport;
+class PeriodicSummary;
+class TopReport;
 
 // From records to the output: tracker, filter and reports. A replay runs the same as a live trace.
 class Pipeline {
@@ -37,7 +38,8 @@ class Pipeline {
   Output output_;
   DescriptorLabels descriptor_labels_;
   std::vector<std::unique_ptr<EventSink>> reports_;
-  SummaryReport* summary_ = nullptr;
+  PeriodicSummary* summary_ = nullptr;
+  TopReport* top_ = nullptr;
   FanOut fan_out_;
   EventFilter filter_;
   Tracker tracker_;
