@@ -34,8 +34,8 @@ static __always_inline void* ring_of_this_cpu(void) {
 
 enum urgency {
   ORDINARY,
-  VITAL,  // may use the reserved room
-  FINAL,  // and wakes the reader
+  VITAL,   // may use the reserved room
+  PROMPT,  // and wakes the reader
 };
 
 static __always_inline bool send(void* record, __u64 length, enum urgency urgency) {
@@ -48,7 +48,7 @@ static __always_inline bool send(void* record, __u64 length, enum urgency urgenc
   if (urgency == ORDINARY && after > settings.call_room) return false;
   // Waking the reader for every record would multiply the cost by five.
   const bool wake =
-      urgency == FINAL || (before < settings.wake_level && after >= settings.wake_level);
+      urgency == PROMPT || (before < settings.wake_level && after >= settings.wake_level);
   return !bpf_ringbuf_output(ring, record, length, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 

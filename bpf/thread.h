@@ -80,7 +80,8 @@ __noinline int describe_thread(struct thread_state* state, __u32 type, __u32 fla
     thread.related_tid = tid_in_namespace(parent_address, scope.pid_namespace);
     thread.related_pid = pid_in_namespace(parent_address, scope.pid_namespace);
   }
-  send_event(&thread.header, type, sizeof thread, VITAL);
+  // A new program may be gone in a millisecond, and user space wants to look at it first.
+  send_event(&thread.header, type, sizeof thread, type == PFX_RECORD_EXEC ? PROMPT : VITAL);
   return 0;
 }
 

@@ -21,6 +21,7 @@ from .runs import Subject
 from .subjects import own_names, own_subject, real_subjects
 
 OPTION_SETS = ["", "-v", "-y", "-s 200"]
+MORE_OPTIONS = {"descriptors": ["-yy"]}
 # The share of all lines that must still be identical under another release of strace.
 LOOSE_BAR = 75
 
@@ -89,7 +90,7 @@ def main() -> int:
                     subject.repeatable and (arguments.alone if arguments.options else not options),
                     arguments.keep)
               for subject in choose_subjects(arguments)
-              for options in arguments.options or OPTION_SETS]
+              for options in arguments.options or OPTION_SETS + MORE_OPTIONS.get(subject.name, [])]
     verdicts: list[Verdict] = []
     with ThreadPoolExecutor(min(4, len(os.sched_getaffinity(0)))) as pool:
         for results in pool.map(Check.verdicts, checks):
