@@ -2,10 +2,7 @@
 // Which tasks are traced. Every syscall on the machine asks, so this uses direct loads only.
 #pragma once
 
-#include "pfx/capture/scope.h"
-#include "state.h"
-
-const volatile struct pfx_scope scope = {};
+#include "selection.h"
 
 // Sets of ids in the initial pid namespace.
 struct id_set {
@@ -14,12 +11,23 @@ struct id_set {
 static struct id_set traced_pids, traced_tids;
 // Threads that have been traced. One that has left its cgroup still finishes its call.
 static struct id_set known_tids;
+static struct id_set excluded_pids;
+// Set once the tracer has excluded itself.
+bool selection_is_live;
 
 struct {
   __uint(type, BPF_MAP_TYPE_HASH);
   __type(key, __u32);
   __type(value, __u32);
 } targets SEC(".maps");
+
+// Processes for the next sweep to exclude, by id in the tracer's pid namespace.
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(max_entries, PFX_MAX_EXCLUSIONS);
+  __type(key, __u32);
+  __type(value, __u32);
+} exclusions SEC(".maps");
 
 static __always_inline __u64* word_of(struct id_set* set, __u32 id) {
   return &set->words[id % PID_MAX_LIMIT / 64];
@@ -48,20 +56,7 @@ static __always_inline void drop_target(struct id_set* set, __u32 id) {
 }
 
 // Whether a task can enter and leave the scope during its life.
-static __always_inline bool scope_is_dynamic(void) { return scope.cgroup_count; }
-
-static __always_inline bool in_traced_cgroup(const struct task_struct* task) {
-  const struct cgroup* group = task->cgroups->dfl_cgrp;
-  for (int depth = 0; depth < PFX_MAX_CGROUP_DEPTH; depth++) {
-    const __u64 id = group->kn->id;
-    for (__u32 i = 0; i < PFX_MAX_CGROUPS && i < scope.cgroup_count; i++) {
-      if (id == scope.cgroup_ids[i]) return true;
-    }
-    if (!group->level) break;
-    group = group->self.parent->cgroup;
-  }
-  return false;
-}
+static __always_inline bool scope_is_dynamic(void) { return scope.open_ended; }
 
 static __always_inline bool selected_by_id(const struct task_struct* task) {
   return (scope.by_pid && contains(&traced_pids, task->tgid)) ||
@@ -69,20 +64,19 @@ static __always_inline bool selected_by_id(const struct task_struct* task) {
 }
 
 static __always_inline bool in_scope(const struct task_struct* task) {
-  return selected_by_id(task) || (scope.cgroup_count && in_traced_cgroup(task));
+  if (selected_by_id(task)) return true;
+  return scope.open_ended && is_selected(task) && selection_is_live &&
+         !(task->flags & PF_KTHREAD) && !contains(&excluded_pids, task->tgid);
 }
 
 static __always_inline bool is_or_was_in_scope(const struct task_struct* task) {
   return (scope_is_dynamic() && contains(&known_tids, task->pid)) || in_scope(task);
 }
 
-// The cgroup that records name as the task's.
-static __always_inline __u64 cgroup_id_of(const struct task_struct* task) {
-  return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
-}
-
 static __always_inline void scope_on_fork(const struct task_struct* parent,
                                           const struct task_struct* child) {
+  // An exclusion does not pass to a newcomer that has the same pid.
+  if (scope.open_ended) erase(&excluded_pids, child->pid);
   if (!scope.follow) return;
   if (scope.by_pid && contains(&traced_pids, parent->tgid)) add_target(&traced_pids, child->tgid);
   if (scope.by_tid && contains(&traced_tids, parent->pid)) add_target(&traced_tids, child->pid);
@@ -102,10 +96,11 @@ static __always_inline void scope_on_leave(const struct task_struct* task, bool 
   if (scope.by_pid && whole_process) drop_target(&traced_pids, task->tgid);
 }
 
-// Adds a task that the user named. `tid` is its id in the tracer's namespace.
+// Adds or excludes a task that user space named. `tid` is its id in the tracer's namespace.
 static __always_inline void mark_if_target(const struct task_struct* task, __u32 tid) {
+  if (bpf_map_lookup_elem(&exclusions, &tid)) insert(&excluded_pids, task->tgid);
   __u32* target = bpf_map_lookup_elem(&targets, &tid);
-  if (!target || task->flags & PF_KTHREAD) return;
+  if (!target || *target & PFX_TARGET_FOUND || task->flags & PF_KTHREAD) return;
   if (*target & PFX_TARGET_LAUNCHED) status.held_pid = status.launched_pid = task->tgid;
   if (*target & PFX_TARGET_PROCESS) add_target(&traced_pids, task->tgid);
   if (*target & PFX_TARGET_THREAD) add_target(&traced_tids, task->pid);

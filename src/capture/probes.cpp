@@ -12,6 +12,7 @@
 #include "pfx/base/unique_fd.hpp"
 #include "pfx/capture/rules.hpp"
 #include "pfx/records/stream.hpp"
+#include "pfx/target/check.hpp"
 #include "trace.skel.h"
 
 namespace pfx {
@@ -83,6 +84,7 @@ Probes::Probes(const CaptureRequest& request) : bpf_(open_object(), trace_bpf::d
   bpf_program__set_autoload(bpf_->progs.on_signal_delivered, request.signals);
 
   if (const int result = trace_bpf::load(bpf_.get())) {
+    if (const auto cause = diagnose_machine()) throw Error(*cause);
     throw system_error("cannot load the BPF programs", -result,
                        "run with PFX_TRACE_DEBUG=1 for details");
   }
@@ -111,7 +113,26 @@ void Probes::size_maps(const CaptureRequest& request) {
 
 void Probes::attach(const Scope& scope) {
   if (const int result = trace_bpf::attach(bpf_.get())) throw attach_error(-result);
+  if (scope.is_open_ended()) {
+    std::vector<uint32_t> excluded = scope.find_exclusions();
+    excluded.push_back(getpid());
+    exclude(excluded);
+    std::atomic_ref(bpf_->bss->selection_is_live) = true;
+  }
   mark_targets(scope);
+}
+
+void Probes::exclude(const std::vector<uint32_t>& pids) {
+  const int map = bpf_map__fd(bpf_->maps.exclusions);
+  for (std::span rest(pids); !rest.empty();) {
+    const auto batch = rest.first(std::min<size_t>(rest.size(), PFX_MAX_EXCLUSIONS));
+    rest = rest.subspan(batch.size());
+    for (const uint32_t& pid : batch) {
+      if (bpf_map_update_elem(map, &pid, &pid, BPF_ANY) != 0) throw attach_error(errno);
+    }
+    sweep(PFX_SWEEP_MARK_TARGETS);
+    for (const uint32_t& pid : batch) bpf_map_delete_elem(map, &pid);
+  }
 }
 
 void Probes::mark_targets(const Scope& scope) {

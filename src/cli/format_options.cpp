@@ -35,7 +35,7 @@ void finish_replay(Config& config) {
     throw Error("--replay reads a file and traces nothing; leave out the command, -p and --tid");
   }
   const ScopeConfig& scope = config.scope;
-  if (scope.is_open_ended() || scope.check || !scope.comm_globs.empty() || !scope.uids.empty() ||
+  if (scope.is_open_ended() || scope.check || !scope.comm_globs.empty() || !scope.users.empty() ||
       !scope.excluded_pids.empty() || target.detach_on_exec) {
     throw Error(
         "--replay cannot choose processes; give --cgroup, --container, --pod, --all, --comm, "

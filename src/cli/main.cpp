@@ -6,10 +6,15 @@
 #include "pfx/session/live.hpp"
 #include "pfx/session/replay.hpp"
 #include "pfx/session/signals.hpp"
+#include "pfx/session/targets.hpp"
 
 namespace {
 
 pfx::Ending run(const pfx::Config& config) {
+  if (!config.answer && config.scope.check) {
+    pfx::run_check(config);
+    return {};
+  }
   if (!config.answer && !config.format.replay.empty()) {
     pfx::run_replay(config);
     return {};

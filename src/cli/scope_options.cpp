@@ -27,6 +27,17 @@ void declare_scope_options(OptionTable& table, Config& config) {
               append_ids(scope.containers_of));
   table.value("--pod", "NAMESPACE/NAME", "trace a Kubernetes pod on this node",
               append_text(scope.pods));
+  table.flag("--all", "trace every process on the machine", scope.all);
+  table.value("--comm", "GLOB", "narrow --all or a cgroup to processes or threads of this name",
+              append_text(scope.comm_globs));
+  table.value("--uid", "USER[,USER]", "narrow --all or a cgroup to this user's processes",
+              [&scope](std::string_view value) {
+                const std::vector<std::string_view> users = split(value);
+                if (users.empty()) throw BadValue("name a user, or give a number");
+                scope.users.insert(scope.users.end(), users.begin(), users.end());
+              });
+  table.value("--exclude-pid", "PID[,PID]", "leave a process out of --all or a cgroup",
+              append_ids(scope.excluded_pids));
   table.group("Tuning");
   table.flag("--check", "say whether this machine can trace, and what to change", scope.check);
 }
@@ -34,6 +45,19 @@ void declare_scope_options(OptionTable& table, Config& config) {
 void finish_scope_options(Config& config) {
   const ScopeConfig& scope = config.scope;
   if (scope.is_open_ended() || scope.check) config.has_target = true;
+  if (scope.all && scope.selects_cgroups()) {
+    throw Error("--all already covers every cgroup and container; give one or the other");
+  }
+  if (scope.check && !config.target.command.empty()) {
+    throw Error("--check runs no command; leave one of them out");
+  }
+  const auto narrows = [&](bool given, const std::string& option) {
+    if (!given || scope.is_open_ended()) return;
+    throw Error(option + " narrows --all, --cgroup, --container or --pod; add one of them");
+  };
+  narrows(!scope.comm_globs.empty(), "--comm");
+  narrows(!scope.users.empty(), "--uid");
+  narrows(!scope.excluded_pids.empty(), "--exclude-pid");
 }
 
 }  // namespace pfx

@@ -10,34 +10,10 @@
 #include "pfx/session/pipeline.hpp"
 #include "pfx/session/recording.hpp"
 #include "pfx/session/supervisor.hpp"
+#include "pfx/session/targets.hpp"
 
 namespace pfx {
 namespace {
-
-void check_exists(std::string_view kind, const std::vector<uint32_t>& ids) {
-  for (const uint32_t id : ids) {
-    if (id == static_cast<uint32_t>(getpid())) {
-      throw Error(fmt::format("{} {} is pfx-trace itself; name another", kind, id));
-    }
-    if (kill(static_cast<pid_t>(id), 0) != 0 && errno == ESRCH) {
-      throw Error(fmt::format("no such {}: {}; find its id with 'ps -eLf'", kind, id));
-    }
-  }
-}
-
-Scope scope_of(const Config& config) {
-  const TargetConfig& target = config.target;
-  check_exists("process", target.pids);
-  check_exists("thread", target.tids);
-  return {.pids = target.pids, .tids = target.tids, .follow = target.follow};
-}
-
-void announce(const Config& config) {
-  for (const std::string& warning : config.warnings) notify(warning);
-  if (config.text.quiet.attach) return;
-  for (const uint32_t pid : config.target.pids) notify(fmt::format("Process {} attached", pid));
-  for (const uint32_t tid : config.target.tids) notify(fmt::format("Thread {} attached", tid));
-}
 
 // Decodes on a thread of its own while this one supervises.
 void decode_supervised(Supervisor& supervisor, const std::function<void()>& decode) {
@@ -60,7 +36,8 @@ Ending ending_of(std::optional<int> command_status, int interruption) {
 
 Ending run_live(const Config& config) {
   CaptureRequest request = capture_needs(config);
-  request.scope = scope_of(config);
+  Targets targets(config);
+  request.scope = targets.scope();
   std::optional<LaunchedCommand> command;
   if (!config.target.command.empty())
     request.scope.launched_pid = command.emplace(config.target).pid();
@@ -68,22 +45,27 @@ Ending run_live(const Config& config) {
   std::optional<Capture> capture;
   Pipeline pipeline(config, [&capture] { capture->request_snapshot(); });
   Recording recording(config, pipeline.tracker());
-  Enricher enricher(recording);
+  Enricher enricher(recording, targets.container_namer());
+  targets.set_output(pipeline.output().fd());
   SignalQueue signals;
   capture.emplace(request);
-  announce(config);
+  std::shared_ptr<void> watching = targets.on_attached(*capture);
   if (command) command->release();
 
-  Supervisor supervisor(
-      {.capture = *capture,
-       .signals = signals,
-       .command = command ? &*command : nullptr,
-       .timeout_ns = config.stop.timeout_ns,
-       .leaves_terminal_signals = !pipeline.output().is_stderr(),
-       .wants_no_more = [&] { return pipeline.wants_no_more() || recording.failed(); },
-       .on_dump_request = [&] { recording.request_snapshot(); }});
+  Supervisor supervisor({.capture = *capture,
+                         .signals = signals,
+                         .command = command ? &*command : nullptr,
+                         .timeout_ns = config.stop.timeout_ns,
+                         .leaves_terminal_signals = !pipeline.output().is_stderr(),
+                         .wants_no_more =
+                             [&] {
+                               return pipeline.wants_no_more() || recording.failed() ||
+                                      targets.ended(*capture);
+                             },
+                         .on_dump_request = [&] { recording.request_snapshot(); }});
   decode_supervised(supervisor,
                     [&] { capture->deliver(enricher, [&] { pipeline.after_snapshot(); }); });
+  watching.reset();
 
   const std::vector<uint32_t> survivors = pipeline.tracker().live_pids();
   if (config.target.kill_on_exit) {

@@ -194,11 +194,9 @@ std::optional<Cgroup> CgroupTree::holding(const Hierarchy& hierarchy, std::strin
 }
 
 std::vector<Cgroup> CgroupTree::groups_of(uint32_t pid) const {
-  const auto text = read_file(fmt::format("{}/proc/{}/cgroup", root_, pid));
-  if (!text && errno == ENOENT) throw Error(fmt::format("no process {}; check it with ps", pid));
-  if (!text) throw system_error(fmt::format("cannot read the cgroup of process {}", pid), errno);
+  const std::string text = read_file(fmt::format("{}/proc/{}/cgroup", root_, pid)).value_or("");
   std::vector<Cgroup> groups;
-  const std::vector<Membership> memberships = parse_memberships(*text);
+  const std::vector<Membership> memberships = parse_memberships(text);
   for (const Hierarchy& hierarchy : hierarchies()) {
     for (const Membership& line : memberships) {
       if (line.hierarchy != hierarchy.id) continue;

@@ -203,6 +203,9 @@ Cgroup find_container(const CgroupTree& tree, RuntimeCli& cli, std::string_view 
 
 Cgroup find_container_of(const CgroupTree& tree, uint32_t pid, std::vector<std::string>& warnings) {
   tree.require_mounts();
+  if (!read_file(fmt::format("{}/proc/{}/cgroup", tree.root(), pid))) {
+    throw Error(fmt::format("no such process: {}; find its id with 'ps -eLf'", pid));
+  }
   const std::vector<Cgroup> groups = tree.groups_of(pid);
   for (const Cgroup& group : groups) {
     if (auto container = container_around(group)) return std::move(container->group);

@@ -31,10 +31,6 @@ bool ResolvedScope::all_removed() const {
          std::none_of(cgroups.begin(), cgroups.end(), [](auto& group) { return group.exists(); });
 }
 
-ResolvedScope resolve_scope(const ScopeConfig& config) {
-  return config.is_open_ended() ? resolve_scope(config, CgroupTree()) : ResolvedScope();
-}
-
 ResolvedScope resolve_scope(const ScopeConfig& config, const CgroupTree& tree) {
   ResolvedScope scope;
   const auto add = [&](Cgroup group) {
@@ -68,7 +64,7 @@ void ContainerNames::walk() {
   for (const Cgroup& group : tree_.groups_in(scope_.naming_hierarchy)) {
     if (names_.contains(group.id)) continue;
     const std::optional<Container> container = container_around(group);
-    std::string name = container ? container->group.name : "host";
+    std::string name = container ? container->group.name : "";
     for (const Cgroup& target : scope_.cgroups) {
       const bool has_own_name = target.name != target.path;
       if (container && target.is(container->group) && has_own_name) name = target.name;

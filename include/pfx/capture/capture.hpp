@@ -27,6 +27,7 @@ class Capture {
 
   // The rest may be called from any thread.
   void request_snapshot();
+  void exclude(const std::vector<uint32_t>& pids) { probes_.exclude(pids); }
   // Detaches; the stream ends after what has been captured. It ends by itself when the last
   // target has gone or the call limit is reached.
   void stop();

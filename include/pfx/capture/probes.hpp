@@ -20,6 +20,8 @@ class Probes {
   // that does not exist.
   void attach(const Scope& scope);
   void detach();
+  // Takes processes out of `all` and the cgroups, until they end.
+  void exclude(const std::vector<uint32_t>& pids);
 
   // Makes the kernel report each call that began before this time and is still in progress.
   void report_blocked_calls(uint64_t began_before_ns);

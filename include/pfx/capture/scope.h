@@ -6,16 +6,51 @@
 #include <linux/types.h>
 #endif
 
-#define PFX_MAX_CGROUPS 16
+#define PFX_MAX_CGROUPS 16  // in each hierarchy
+#define PFX_MAX_V1_HIERARCHIES 3
 #define PFX_MAX_CGROUP_DEPTH 64
+#define PFX_MAX_UIDS 16
+#define PFX_MAX_NAME_MATCHERS 4
+#define PFX_MAX_EXCLUSIONS 1024  // at one time
+#define PFX_NO_CONTROLLER 0xffffffff
+
+struct pfx_cgroup_set {
+  __u64 ids[PFX_MAX_CGROUPS];  // ascending
+  __u32 count;
+  __u32 hierarchy;   // of v1, as in /proc/PID/cgroup
+  __u32 controller;  // of v1, as an index into css_set.subsys
+  __u32 reserved;
+};
+
+// Several globs, matched at once: each bit of a state says that one position in one glob has been
+// reached. A glob has a bit for its start, then one for each element but '*'.
+struct pfx_name_matcher {
+  __u64 starts;
+  __u64 ends;
+  __u64 stars;         // positions that a '*' follows
+  __u64 accepts[256];  // by byte: the positions that it may advance to
+};
+
+static inline __u64 pfx_name_step(const volatile struct pfx_name_matcher* matcher, __u64 state,
+                                  __u8 byte) {
+  return (state << 1 & matcher->accepts[byte]) | (state & matcher->stars);
+}
 
 struct pfx_scope {
-  __u64 cgroup_ids[PFX_MAX_CGROUPS];
-  __u32 cgroup_count;
-  __u32 pid_namespace;  // the tracer's
+  struct pfx_cgroup_set v2;
+  struct pfx_cgroup_set v1[PFX_MAX_V1_HIERARCHIES];
+  struct pfx_name_matcher names[PFX_MAX_NAME_MATCHERS];
+  __u32 uids[PFX_MAX_UIDS];
+  __u32 v1_count;
+  __u32 name_count;
+  __u32 uid_count;
+  __u32 naming_hierarchy;  // whose ids the records carry; 0 is v2
+  __u32 pid_namespace;     // the tracer's
   __u8 by_pid;
   __u8 by_tid;
   __u8 follow;
+  __u8 all;
+  __u8 open_ended;  // `all`, or any cgroup
 };
 
 // The value of the `targets` map, whose key is an id in the tracer's pid namespace.

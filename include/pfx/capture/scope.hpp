@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "pfx/capture/scope.h"
+#include "pfx/target/cgroup.hpp"
 
 namespace pfx {
 
@@ -13,10 +16,18 @@ struct Scope {
   std::vector<uint32_t> pids;
   std::vector<uint32_t> tids;
   bool follow = false;
-  std::vector<uint64_t> cgroup_ids;
+
+  std::vector<Cgroup> cgroups;
+  uint32_t naming_hierarchy = 0;  // the one whose cgroup ids the records carry
+  bool all = false;
+  // These narrow `cgroups` and `all`. The tracer itself is always excluded.
+  std::vector<std::string> name_globs;
+  std::vector<uint32_t> uids;
+  // Called just before the trace goes live, by when the rest of a pipeline has started.
+  std::function<std::vector<uint32_t>()> find_exclusions;
 
   // Whether new processes can come into scope by themselves, so that it never runs empty.
-  bool is_open_ended() const { return !cgroup_ids.empty(); }
+  bool is_open_ended() const { return all || !cgroups.empty(); }
 };
 
 // The scope as the BPF programs read it. Throws Error past one of their limits.

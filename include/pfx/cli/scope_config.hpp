@@ -19,7 +19,7 @@ struct ScopeConfig {
 
   // These narrow the targets above.
   std::vector<std::string> comm_globs;
-  std::vector<uint32_t> uids;
+  std::vector<std::string> users;
   std::vector<uint32_t> excluded_pids;
 
   bool check = false;

@@ -42,7 +42,7 @@ class CgroupTree {
   std::vector<Hierarchy> hierarchies() const;
   // Parents come before their children.
   std::vector<Cgroup> groups_in(const Hierarchy& hierarchy) const;
-  // The group of a process in each hierarchy where it can be seen. Throws if there is no process.
+  // The group of a process in each hierarchy where it can be seen.
   std::vector<Cgroup> groups_of(uint32_t pid) const;
   // A folder, or a path from the top of a hierarchy. Throws Error.
   Cgroup find(const std::string& path) const;

@@ -23,17 +23,16 @@ struct ResolvedScope {
   bool all_removed() const;
 };
 
-// Throws Error. Reads nothing if the options name no cgroup and there is no --all.
-ResolvedScope resolve_scope(const ScopeConfig& config);
+// Throws Error.
 ResolvedScope resolve_scope(const ScopeConfig& config, const CgroupTree& tree);
 
 // Says which container a record's cgroup id belongs to, also for groups made during the trace.
 //
 // A group is named after the innermost container around it; failing that, by its own path if it is
-// in a target; failing that, "host".
+// in a target; failing that, it has no name.
 class ContainerNames {
  public:
-  explicit ContainerNames(ResolvedScope scope, CgroupTree tree = CgroupTree());
+  ContainerNames(ResolvedScope scope, CgroupTree tree);
 
   // Walks the tree when the id is new, so ask soon: a removed group cannot be found.
   const std::string& name_of(uint64_t cgroup_id);

@@ -1,0 +1,176 @@
+#include "pfx/session/targets.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+
+#include "pfx/cli/values.hpp"
+#include "pfx/session/needs.hpp"
+#include "pfx/target/carriers.hpp"
+#include "pfx/target/check.hpp"
+#include "pfx/target/credentials.hpp"
+
+namespace pfx {
+namespace {
+
+constexpr int watch_period_ms = 200;
+constexpr uint64_t shortest_search_period_ns = second_ns;
+// A search reads every descriptor on the machine, so it takes at most this share of the time.
+constexpr uint64_t search_duty = 50;
+
+bool exists(uint32_t id) { return kill(static_cast<pid_t>(id), 0) == 0 || errno != ESRCH; }
+
+void check_exists(std::string_view kind, const std::vector<uint32_t>& ids) {
+  for (const uint32_t id : ids) {
+    if (id == static_cast<uint32_t>(getpid())) {
+      throw Error(fmt::format("{} {} is pfx-trace itself; name another", kind, id));
+    }
+    if (!exists(id)) {
+      throw Error(fmt::format("no such {}: {}; find its id with 'ps -eLf'", kind, id));
+    }
+  }
+}
+
+bool shows_containers(const Config& config) {
+  return config.scope.is_open_ended() || config.summary.needs_container_names() ||
+         config.format.format == Format::json || !config.format.record.empty();
+}
+
+}  // namespace
+
+Targets::Targets(const Config& config)
+    : config_(config),
+      names_containers_(shows_containers(config)),
+      resolved_(names_containers_ ? resolve_scope(config.scope, tree_) : ResolvedScope()) {
+  check_exists("process", config.target.pids);
+  check_exists("thread", config.target.tids);
+}
+
+Scope Targets::scope() {
+  const TargetConfig& target = config_.target;
+  Scope scope{.pids = target.pids,
+              .tids = target.tids,
+              .follow = target.follow,
+              .cgroups = resolved_.cgroups,
+              .naming_hierarchy = resolved_.naming_hierarchy.id,
+              .all = config_.scope.all,
+              .name_globs = config_.scope.comm_globs};
+  for (const std::string& user : config_.scope.users) {
+    scope.uids.push_back(credentials_of(user).uid);
+  }
+  scope.find_exclusions = [this] {
+    std::vector<uint32_t> pids = find_new_carriers();
+    std::ranges::copy(config_.scope.excluded_pids, std::back_inserter(pids));
+    return pids;
+  };
+  return scope;
+}
+
+void Targets::set_output(int fd) {
+  const bool prints_calls = !config_.summary.summary_only && !config_.format.record_only;
+  if (prints_calls || config_.summary.interval_ns != 0) busy_outputs_.push_back(fd);
+  if (config_.format.record == "-") busy_outputs_.push_back(STDOUT_FILENO);
+}
+
+Enricher::ContainerNamer Targets::container_namer() const {
+  if (!names_containers_) return {};
+  return [names = ContainerNames(resolved_, tree_)](const pfx_thread& thread) mutable {
+    return names.name_of(thread.cgroup_id);
+  };
+}
+
+bool Targets::selects(uint32_t pid) const {
+  if (config_.scope.all) return true;
+  for (const Cgroup& group : tree_.groups_of(pid)) {
+    const auto holds = [&](const Cgroup& target) { return target.contains(group); };
+    if (std::ranges::any_of(resolved_.cgroups, holds)) return true;
+  }
+  return false;
+}
+
+std::vector<uint32_t> Targets::find_new_carriers() {
+  std::vector<uint32_t> pids;
+  std::set<uint32_t> present;
+  for (const Carrier& carrier : find_carriers(getpid(), busy_outputs_)) {
+    if (!selects(carrier.pid)) continue;
+    present.insert(carrier.pid);
+    if (carriers_.contains(carrier.pid)) continue;
+    pids.push_back(carrier.pid);
+    unnamed_carriers_.push_back(fmt::format("{} ({})", printable(carrier.name), carrier.pid));
+  }
+  carriers_ = std::move(present);
+  return pids;
+}
+
+void Targets::name_new_carriers() {
+  const std::vector<std::string> names = std::exchange(unnamed_carriers_, {});
+  if (names.empty() || config_.text.quiet.attach) return;
+  const std::vector<std::string_view> words(names.begin(), names.end());
+  notify("not tracing what carries this output: " + join(words, ", "));
+}
+
+std::shared_ptr<void> Targets::on_attached(Capture& capture) {
+  for (const std::string& warning : config_.warnings) notify(warning);
+  for (const std::string& warning : resolved_.warnings) notify(warning);
+  for (const uint32_t pid : config_.scope.excluded_pids) {
+    if (!exists(pid)) notify(fmt::format("--exclude-pid {}: there is no such process", pid));
+  }
+  name_new_carriers();
+  if (!config_.text.quiet.attach) {
+    for (const uint32_t pid : config_.target.pids) notify(fmt::format("Process {} attached", pid));
+    for (const uint32_t tid : config_.target.tids) notify(fmt::format("Thread {} attached", tid));
+    if (config_.scope.all) notify("All processes attached");
+    if (!resolved_.cgroups.empty()) notify(resolved_.description() + " attached");
+  }
+  if (!config_.scope.is_open_ended()) return nullptr;
+  const std::shared_future<void> watcher =
+      std::async(std::launch::async, [this, &capture] { watch(capture); });
+  return {nullptr, [this, watcher](void*) {
+            stop_watching_.raise();
+            watcher.wait();
+          }};
+}
+
+void Targets::watch(Capture& capture) {
+  // From outside its targets, the tracer is unlikely to gain a reader inside them.
+  const bool searches = selects(getpid());
+  const KernelClock clock;
+  uint64_t next_search_ns = clock.now_ns() + shortest_search_period_ns;
+  try {
+    while (!stop_watching_.wait(watch_period_ms)) {
+      if (!groups_removed_ && resolved_.all_removed()) {
+        notify(fmt::format("{}: the cgroup has been removed", resolved_.description()));
+        groups_removed_ = true;
+      }
+      const uint64_t began_ns = clock.now_ns();
+      if (!searches || began_ns < next_search_ns) continue;
+      capture.exclude(find_new_carriers());
+      name_new_carriers();
+      next_search_ns =
+          began_ns + std::max(shortest_search_period_ns, (clock.now_ns() - began_ns) * search_duty);
+    }
+  } catch (const Error& error) {
+    notify(error.what());
+  }
+}
+
+bool Targets::ended(const Capture& capture) const {
+  const bool has_command = !config_.target.command.empty();
+  return config_.scope.is_open_ended() && (groups_removed_ || has_command) &&
+         capture.targets_ended();
+}
+
+void run_check(const Config& config) {
+  const CheckReport report = check_machine(inspect_machine(), [&] {
+    const CaptureRequest request = capture_needs(config);
+    Probes(request).attach(request.scope);
+  });
+  if (std::fputs(report.text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    throw system_error("cannot write to stdout", errno);
+  }
+  if (report.failure) throw Error(*report.failure);
+}
+
+}  // namespace pfx
