@@ -8,7 +8,7 @@ from .facts import field_key, stored_members
 from .library import Library
 from .scope import Scope, Shapes
 from .syntax import ABI_GROUPS, Tree
-from .tables import HOLDS_EXIT, HOLDS_RESULT, Node, Tables, flags_of
+from .tables import HOLDS_EXIT, HOLDS_RESULT, RESULT, Node, Tables, flags_of
 
 # In the order of schema::Operator.
 OPERATORS: dict[str, Callable[[int, int], int]] = {
@@ -31,7 +31,7 @@ OPERATORS: dict[str, Callable[[int, int], int]] = {
 OPERATOR_CODES = {name: code for code, name in enumerate(OPERATORS)}
 MIRRORED = {">": "<", "<=": ">="}
 WORDS = {
-    "ret": Node("result", width=8, holds=HOLDS_RESULT, flags=flags_of("signed")),
+    "ret": RESULT,
     "failed": Node("failed", holds=HOLDS_RESULT),
     "verbose": Node("verbose"),
     "value": Node("own_value"),

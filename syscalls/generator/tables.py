@@ -39,15 +39,18 @@ def flags_of(*names: str) -> int:
     return sum(FLAGS[name] for name in set(names) if name in FLAGS)
 
 
+RESULT = Node("result", width=8, holds=HOLDS_RESULT, flags=flags_of("signed"))
+
+
 class Tables:
     def __init__(self) -> None:
-        self.nodes = [Node("none")]
+        self.nodes = [Node("none"), RESULT]
         self.links: list[int] = []
         self.entries: list[Entry] = []
         self.names: dict[str, int] = {"": 0}
         self.formatters: dict[str, int] = {}
         self._name_bytes = 0
-        self._node_ids = {self.nodes[0]: 0}
+        self._node_ids = {node: index for index, node in enumerate(self.nodes)}
         self._link_runs: dict[tuple[int, ...], int] = {}
         self._entry_runs: dict[tuple[Entry, ...], int] = {}
 

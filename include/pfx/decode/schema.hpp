@@ -167,6 +167,8 @@ struct Description {
   uint32_t registers;
 };
 
+inline constexpr NodeId result_node = 1;  // the expression `ret`
+
 extern const Node nodes[];
 extern const NodeId links[];
 extern const Entry entries[];
@@ -182,6 +184,12 @@ inline std::span<const Entry> entries_of(NodeId run) {
 }
 inline uint64_t value_of(const Node& number) { return uint64_t{number.b} << 32 | number.a; }
 
+// Takes `value` as unsigned, then as signed, since a header may spell a constant either way.
+const Entry* find_entry(NodeId run, uint64_t value, unsigned width);
+// The bytes that a type takes in memory; 0 if that varies.
+uint32_t fixed_size(const Node& type);
+uint64_t apply(const Node& binary, uint64_t left, uint64_t right);
+
 constexpr uint64_t zero_extend(uint64_t value, unsigned width) {
   return width - 1 >= 7 ? value : value & ((uint64_t{1} << 8 * width) - 1);
 }
@@ -195,5 +203,14 @@ inline constexpr uint32_t path_bytes = 4096;
 inline constexpr uint32_t max_struct_bytes = 4096;
 inline constexpr uint32_t max_array_bytes = 128 * 1024;  // of a blob too
 inline constexpr uint32_t max_followed_elements = 4096;  // those that hold pointers or descriptors
+
+inline uint32_t element_cap(const Node& array) {
+  const uint32_t cap = max_array_bytes / array.c;
+  return nodes[array.a].holds & holds_pointer && cap > max_followed_elements ? max_followed_elements
+                                                                             : cap;
+}
+inline bool is_shown_whole(const Node& array) {
+  return array.has(Flag::whole) || nodes[array.b].kind == Kind::number;
+}
 
 }  // namespace pfx::schema

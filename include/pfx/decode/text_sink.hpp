@@ -47,6 +47,8 @@ class TextSink final : public ValueSink {
   void no_result() override;
 
  private:
+  void paint(std::string_view color);
+  void begin_comment();
   void separate();
   void number(uint64_t value, Radix radix);
   void flag_names(std::span<const FlagPart> parts);

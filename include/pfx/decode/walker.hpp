@@ -1,0 +1,161 @@
+// Interprets the schema over one call's captured bytes. Its public part is the toolkit of the
+// hand-written formatters; see docs/adding-a-syscall.md.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "pfx/decode/decoder.hpp"
+#include "pfx/decode/schema.hpp"
+
+namespace pfx {
+
+// An exported constant whose value depends on the ABI.
+struct PerAbi {
+  std::array<uint64_t, all_abis.size()> values;
+};
+
+// What a type is applied to: a number, or a place in memory.
+struct Value {
+  // The part of a place from `offset` on; empty past its end.
+  Value from(size_t offset, size_t size = SIZE_MAX) const {
+    const Bytes rest = bytes.subspan(std::min(offset, bytes.size()));
+    return {0, 0, phase, true, address + offset, rest.first(std::min(size, rest.size()))};
+  }
+
+  uint64_t number = 0;
+  uint8_t width = 0;  // of a field; 0 leaves it to the type
+  Phase phase = Phase::entry;
+  bool in_memory = false;
+  uint64_t address = 0;
+  Bytes bytes;
+};
+
+// What a formatter is given. `number` is cut to the width of its shape, if that is a number.
+struct Subject : Value {
+  int64_t signed_number() const { return static_cast<int64_t>(schema::sign_extend(number, width)); }
+
+  std::array<uint64_t, 3> parameters{};
+};
+
+class Walker {
+ public:
+  using DataVisitor = std::function<void(const DataBuffer&)>;
+
+  Walker(const Call& call, const TraceContext& context, uint32_t string_limit, CallStyle style,
+         ValueSink& sink)
+      : call_(call), context_(context), string_limit_(string_limit), style_(style), sink_(&sink) {}
+
+  const Call& call() const { return call_; }
+  Abi abi() const { return call_.abi; }
+  const TraceContext& context() const { return context_; }
+  bool verbose() const { return !style_.abbreviate; }
+  uint32_t string_limit() const { return string_limit_; }
+  // How many elements of an array are shown.
+  uint64_t element_limit() const { return verbose() ? UINT64_MAX : string_limit_; }
+  bool failed() const { return call_.state != CallState::returned || call_.error(); }
+
+  // Reading. All of it is safe on short memory, whose missing bytes read as zero.
+  // Up to `size` bytes; fewer, or none, if they were not captured.
+  Value memory(uint64_t address, size_t size, Phase phase) const;
+  uint64_t get(const FieldId& field, const Value& place) const;  // sign-extended if signed
+  Value place_of(const FieldId& field, const Value& place) const;
+  size_t offset_of(const FieldId& field) const;
+  size_t size_of(const TypeId& type) const;
+  uint64_t value_of(const PerAbi& constant) const { return constant.values[abi_index()]; }
+  std::string_view name_of(const TypeId& enumeration, uint64_t value) const;
+
+  // Writing. Scalars go straight to the sink; groups go through the walker.
+  ValueSink& sink() { return *sink_; }
+  void begin(Group group, std::string_view name = {});
+  // Starts the next item of the open group, or else the next argument or part of the note.
+  void item(std::string_view name = {}, Label label = Label::shown);
+  void end();
+  // What follows is printed when the call returns.
+  void begin_exit();
+
+  void print(const TypeId& type, const Value& value);
+  void print(const TypeId& type, uint64_t number) { print(type, Value{number}); }
+  // Both the field's name and its value.
+  void print(const FieldId& field, const Value& place);
+  void print_members(const TypeId& structure, const Value& place);
+  // The start of a buffer of `length` bytes, cut at -s; its address if that was not captured.
+  void print_buffer(const Value& place, uint64_t length, StringStyle style = StringStyle::data);
+  // Words of our own, which text shows without quotes.
+  void print_words(std::string_view words);
+
+  // For the Decoder.
+  bool walk_arguments(schema::NodeId arguments, CallPart part);
+  void walk_result(schema::NodeId outcome);
+  void walk_data(schema::NodeId arguments, const DataVisitor& visit);
+
+ private:
+  using Node = schema::Node;
+  using NodeId = schema::NodeId;
+
+  // A struct whose members are being walked.
+  struct Frame {
+    Value place;
+    uint64_t available;
+    uint8_t level;
+    bool padded;
+    Frame* outer;
+    uint32_t known = 0;  // the size that its description has
+  };
+  static constexpr unsigned max_depth = 15;
+
+  size_t abi_index() const { return static_cast<size_t>(call_.abi); }
+  const Frame& frame_at(uint8_t level) const;
+  Value field_value(const Node& field, const Value& place) const;
+  Value field_value(const Node& field) const;
+
+  uint64_t evaluate(NodeId id);
+  const Node& resolve(NodeId id) {
+    const Node& node = schema::nodes[id];
+    return node.kind == schema::Kind::choice || node.kind == schema::Kind::select ? choose(node)
+                                                                                  : node;
+  }
+  const Node& choose(const Node& conditional);
+  const Node& choose_outcome(NodeId id);
+
+  void walk_members(NodeId id);
+  void walk_member(const Node& member);
+  void walk_at_exit(const Node& marker);
+  void walk_extra_bytes();
+  void walk_value(const Node& type, const Value& value);
+  void walk_changed(const Node& type, const Value& before, const Value& after);
+  void walk_pointer(const Node& pointer, const Value& value);
+  bool fetch(const Node& target, uint64_t address, Phase phase, Value& place);
+  void walk_text(const Node& text, const Value& place);
+  void walk_array(const Node& array, const Value& place);
+  void walk_struct(const Node& structure, const Value& place, bool braces);
+  void walk_formatter(const Node& formatter, const Value& value);
+  void walk_enumeration(const Node& enumeration, uint64_t number, unsigned width,
+                        const Value& value);
+  void walk_flags(const Node& flags, uint64_t number);
+
+  const Call& call_;
+  const TraceContext& context_;
+  uint32_t string_limit_;
+  CallStyle style_;
+  ValueSink* sink_;
+  ValueSink* exit_sink_ = nullptr;  // takes over at begin_exit()
+  bool in_exit_ = false;
+  bool closes_at_exit_ = false;
+  bool in_note_ = false;
+  bool inline_next_ = false;
+  bool phase_forced_ = false;
+  Phase phase_ = Phase::entry;  // in which expressions read memory
+  unsigned position_ = 0;
+  unsigned depth_ = 0;
+  unsigned nesting_ = 0;  // of formatters
+  std::array<Group, max_depth> groups_{};
+  Frame* frame_ = nullptr;
+  uint64_t own_value_ = 0;
+  uint64_t budget_ = UINT64_MAX;  // what is left of a length that buffers share
+  const DataVisitor* data_visitor_ = nullptr;
+  DataBuffer data_position_;
+};
+
+}  // namespace pfx

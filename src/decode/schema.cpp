@@ -1,0 +1,71 @@
+#include "pfx/decode/schema.hpp"
+
+#include <algorithm>
+
+namespace pfx::schema {
+
+const Entry* find_entry(NodeId run, uint64_t value, unsigned width) {
+  const auto sorted = entries_of(run);
+  const auto find = [&](uint64_t key) {
+    const auto found = std::ranges::lower_bound(sorted, key, {}, &Entry::value);
+    return found != sorted.end() && found->value == key ? &*found : nullptr;
+  };
+  const Entry* const found = find(zero_extend(value, width));
+  return found ? found : find(sign_extend(value, width));
+}
+
+uint32_t fixed_size(const Node& type) {
+  switch (type.kind) {
+    case Kind::structure:
+      return type.c;
+    case Kind::formatter:
+    case Kind::sharing:
+      return fixed_size(nodes[type.a]);
+    case Kind::array:
+    case Kind::text:
+      return nodes[type.b].kind == Kind::number ? nodes[type.b].a * std::max(type.c, 1U) : 0;
+    default:
+      return type.width;
+  }
+}
+
+uint64_t apply(const Node& binary, uint64_t left, uint64_t right) {
+  const bool less = binary.has(Flag::is_signed)
+                        ? static_cast<int64_t>(left) < static_cast<int64_t>(right)
+                        : left < right;
+  switch (binary.as<Operator>()) {
+    case Operator::add:
+      return left + right;
+    case Operator::subtract:
+      return left - right;
+    case Operator::multiply:
+      return left * right;
+    case Operator::divide:
+      return right ? left / right : 0;
+    case Operator::bit_and:
+      return left & right;
+    case Operator::bit_or:
+      return left | right;
+    case Operator::shift_left:
+      return left << (right & 63);
+    case Operator::shift_right:
+      return left >> (right & 63);
+    case Operator::min:
+      return std::min(left, right);
+    case Operator::equal:
+      return left == right;
+    case Operator::not_equal:
+      return left != right;
+    case Operator::less:
+      return less;
+    case Operator::not_less:
+      return !less;
+    case Operator::both:
+      return left && right;
+    case Operator::any:
+      return left || right;
+  }
+  return 0;
+}
+
+}  // namespace pfx::schema

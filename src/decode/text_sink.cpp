@@ -1,0 +1,270 @@
+#include "pfx/decode/text_sink.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace pfx {
+namespace {
+
+constexpr std::string_view plain_color = "\033[0m";
+constexpr std::string_view error_color = "\033[31m";
+constexpr std::string_view constant_color = "\033[34m";
+constexpr std::string_view value_color = "\033[35m";
+constexpr std::string_view comment_color = "\033[36m";
+constexpr int at_fdcwd = -100;
+
+// For each byte: 0 if it stands for itself, the letter of its escape, or `numeric`.
+constexpr char numeric = 1;
+constexpr auto escapes = [] {
+  std::array<char, 256> table{};
+  for (size_t byte = 0; byte < table.size(); ++byte) table[byte] = byte < ' ' || byte > '~';
+  constexpr std::string_view bytes = "\t\n\v\f\r\"\\", letters = "tnvfr\"\\";
+  for (size_t index = 0; index < bytes.size(); ++index) table[bytes[index]] = letters[index];
+  return table;
+}();
+
+char* put_hex_escape(char* out, unsigned char byte) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  *out++ = '\\';
+  *out++ = 'x';
+  *out++ = digits[byte >> 4];
+  *out++ = digits[byte & 15];
+  return out;
+}
+
+// As short as it can be, unless a digit follows.
+char* put_octal_escape(char* out, unsigned char byte, bool digit_follows) {
+  *out++ = '\\';
+  if (digit_follows || byte >= 0100) *out++ = static_cast<char>('0' + (byte >> 6));
+  if (digit_follows || byte >= 010) *out++ = static_cast<char>('0' + (byte >> 3 & 7));
+  *out++ = static_cast<char>('0' + (byte & 7));
+  return out;
+}
+
+}  // namespace
+
+void append_escaped(TextBuffer& out, Bytes bytes, HexStrings hex, std::string_view also) {
+  const std::string_view text = as_text(bytes);
+  if (hex == HexStrings::non_ascii) {
+    const auto is_binary = [](unsigned char byte) { return escapes[byte] == numeric; };
+    if (std::ranges::any_of(text, is_binary)) hex = HexStrings::all;
+  }
+  char* end = out.room(4 * text.size());
+  for (size_t index = 0; index < text.size(); ++index) {
+    const auto byte = static_cast<unsigned char>(text[index]);
+    char escape = hex == HexStrings::all ? numeric : escapes[byte];
+    if (!escape && !also.empty() && also.find(text[index]) != also.npos) escape = numeric;
+    if (!escape) {
+      *end++ = text[index];
+    } else if (escape != numeric) {
+      *end++ = '\\';
+      *end++ = escape;
+    } else if (hex == HexStrings::all || hex == HexStrings::non_ascii_characters) {
+      end = put_hex_escape(end, byte);
+    } else {
+      const bool digit_follows = index + 1 < text.size() && (text[index + 1] & ~7) == '0';
+      end = put_octal_escape(end, byte, digit_follows);
+    }
+  }
+  out.commit(end);
+}
+
+TextSink::TextSink(TextBuffer& out, const DecodeOptions& options, Annotator* annotator)
+    : out_(out),
+      annotator_(annotator),
+      hex_strings_(options.hex_strings),
+      constants_(options.constants),
+      argument_names_(options.argument_names),
+      color_(options.color) {}
+
+void TextSink::paint(std::string_view color) {
+  if (color_) out_ += color;
+}
+
+void TextSink::argument(unsigned position, std::string_view name, Label label) {
+  open_groups_ = 0;
+  paint(plain_color);
+  if (position) out_ += ", ";
+  if (label == Label::shown || argument_names_) {
+    out_ += name;
+    out_ += '=';
+  }
+  paint(value_color);
+}
+
+void TextSink::begin(Group group, std::string_view name) {
+  open_groups_ = open_groups_ << 4 | static_cast<uint64_t>(group);
+  first_item_ = true;
+  if (group == Group::macro) {
+    paint(constant_color);
+    out_ += name;
+  }
+  paint(plain_color);
+  if (group == Group::complement) out_ += '~';
+  if (group == Group::note) out_ += ' ';
+  out_ += group == Group::structure ? '{' : group >= Group::macro ? '(' : '[';
+}
+
+void TextSink::separate() {
+  paint(plain_color);
+  if (std::exchange(first_item_, false)) return;
+  const auto group = static_cast<Group>(open_groups_ & 15);
+  if (group != Group::set && group != Group::complement) out_ += ',';
+  out_ += ' ';
+}
+
+void TextSink::item(std::string_view name, Label label) {
+  separate();
+  if (label == Label::shown) {
+    out_ += name;
+    out_ += static_cast<Group>(open_groups_ & 15) == Group::note ? ' ' : '=';
+  }
+  paint(value_color);
+}
+
+void TextSink::end(Group group) {
+  open_groups_ >>= 4;
+  first_item_ = false;
+  paint(plain_color);
+  out_ += group == Group::structure ? '}' : group >= Group::macro ? ')' : ']';
+}
+
+void TextSink::omitted() {
+  separate();
+  out_ += "...";
+}
+
+void TextSink::changed() {
+  paint(plain_color);
+  out_ += " => ";
+  paint(value_color);
+}
+
+void TextSink::begin_comment() {
+  paint(comment_color);
+  out_ += " /* ";
+}
+
+void TextSink::comment(std::string_view text) {
+  begin_comment();
+  out_ += text;
+  out_ += " */";
+}
+
+void TextSink::number(uint64_t value, Radix radix) {
+  switch (radix) {
+    case Radix::decimal:
+      return out_.append_number(value);
+    case Radix::signed_decimal:
+      return out_.append_number(static_cast<int64_t>(value));
+    case Radix::hex:
+      if (value) out_ += "0x";
+      return out_.append_number(value, 16);
+    case Radix::octal:
+      out_ += value < 010 ? "00" : "0";
+      return out_.append_number(value, 8);
+  }
+}
+
+void TextSink::integer(uint64_t value, Radix radix) { number(value, radix); }
+
+void TextSink::constant(const Constant& constant) {
+  if (!constant.name.empty() && constants_ == ConstantStyle::abbrev) {
+    paint(constant_color);
+    out_ += constant.name;
+    return;
+  }
+  number(constant.value, constant.radix);
+  const std::string_view remark = constant.name.empty() ? constant.hint : constant.name;
+  if (constants_ != ConstantStyle::raw && !remark.empty()) comment(remark);
+}
+
+void TextSink::flag_names(std::span<const FlagPart> parts) {
+  for (const FlagPart& part : parts) {
+    if (&part != parts.data()) out_ += '|';
+    out_ += part.name;
+    if (!part.name.empty()) continue;
+    number(part.bits, part.radix);
+    if (!part.hint.empty() && constants_ == ConstantStyle::abbrev) comment(part.hint);
+  }
+}
+
+void TextSink::flags(const Flags& flags) {
+  if (flags.parts.empty()) return out_.push_back('0');
+  if (constants_ == ConstantStyle::abbrev) {
+    paint(constant_color);
+    return flag_names(flags.parts);
+  }
+  for (auto rest = flags.parts; !rest.empty();) {
+    size_t count = 0;
+    uint64_t bits = 0;
+    while (count < rest.size() && (count == 0 || !rest[count].starts_number)) {
+      bits |= rest[count++].bits;
+    }
+    const auto parts = rest.first(count);
+    rest = rest.subspan(count);
+    const std::string_view first = parts[0].name;
+    const bool only_a_number = count == 1 && (first.empty() || first[0] == '0');
+    number(bits, parts[0].radix);
+    if (constants_ == ConstantStyle::verbose && !only_a_number) {
+      begin_comment();
+      flag_names(parts);
+      out_ += " */";
+    } else if (constants_ == ConstantStyle::verbose && first.empty() && !parts[0].hint.empty()) {
+      comment(parts[0].hint);
+    }
+    if (!rest.empty()) out_ += '|';
+  }
+}
+
+void TextSink::address(uint64_t address) {
+  if (!address) return out_.append("NULL");
+  number(address, Radix::hex);
+  if (annotator_) annotator_->after_address(address, out_);
+}
+
+void TextSink::string(Bytes bytes, bool truncated, StringStyle style) {
+  if (style == StringStyle::abstract) out_ += '@';
+  out_ += '"';
+  append_escaped(out_, bytes, style == StringStyle::hex ? HexStrings::all : hex_strings_);
+  out_ += '"';
+  if (truncated) out_ += "...";
+}
+
+void TextSink::descriptor(const Descriptor& descriptor) {
+  const auto value = static_cast<uint64_t>(int64_t{descriptor.number});
+  if (descriptor.is_directory_base && descriptor.number == at_fdcwd) {
+    constant({value, "AT_FDCWD", Radix::signed_decimal});
+  } else {
+    number(value, Radix::signed_decimal);
+    if (descriptor.number < 0) return;
+  }
+  if (annotator_) annotator_->after_descriptor(descriptor, out_);
+}
+
+void TextSink::process_id(int32_t id, IdKind kind) {
+  out_.append_number(id);
+  if (annotator_) annotator_->after_process_id(id, kind, out_);
+}
+
+bool TextSink::phrase(std::string_view text) {
+  out_ += text;
+  return true;
+}
+
+void TextSink::failure(int error) {
+  out_ += is_restart(error) ? "? " : "-1 ";
+  paint(error_color);
+  const std::string_view name = errno_name(error);
+  const std::string_view message = errno_message(error);
+  out_ += name;
+  out_ += name.empty() ? "(errno " : message.empty() ? " (Unknown error " : " (";
+  out_ += message;
+  if (message.empty()) out_.append_number(error);
+  out_ += ')';
+}
+
+void TextSink::no_result() { out_ += '?'; }
+
+}  // namespace pfx

@@ -1,0 +1,138 @@
+// The walker's reading half: memory, fields and expressions.
+#include <algorithm>
+#include <utility>
+
+#include "pfx/decode/walker.hpp"
+
+namespace pfx {
+
+using namespace schema;
+
+namespace {
+
+uint64_t extend(uint64_t value, const Node& node) {
+  return node.has(Flag::is_signed) ? sign_extend(value, node.width)
+                                   : zero_extend(value, node.width);
+}
+
+}  // namespace
+
+Value Walker::memory(uint64_t address, size_t size, Phase phase) const {
+  Bytes bytes = call_.captured.memory(phase, address, size);
+  return {0, 0, phase, true, address, bytes.first(std::min(size, bytes.size()))};
+}
+
+const Walker::Frame& Walker::frame_at(uint8_t level) const {
+  static constexpr Frame nowhere{};
+  const Frame* frame = frame_;
+  while (frame && frame->level != level) frame = frame->outer;
+  return frame ? *frame : nowhere;
+}
+
+Value Walker::field_value(const Node& field, const Value& place) const {
+  Value value = place.from(field.a, field.b);
+  value.number = load<uint64_t>(value.bytes);
+  value.width = field.width;
+  return value;
+}
+
+Value Walker::field_value(const Node& field) const {
+  const Value& place = frame_at(field.variety).place;
+  if (!phase_forced_ || place.phase == phase_) return field_value(field, place);
+  return field_value(field, memory(place.address, field.a + field.b, phase_));
+}
+
+uint64_t Walker::get(const FieldId& field, const Value& place) const {
+  const Node& source = nodes[nodes[field.nodes[abi_index()]].c];
+  return extend(field_value(source, place).number, source);
+}
+
+Value Walker::place_of(const FieldId& field, const Value& place) const {
+  const Node& source = nodes[nodes[field.nodes[abi_index()]].c];
+  return source.kind == Kind::field_address ? place.from(source.a) : field_value(source, place);
+}
+
+size_t Walker::offset_of(const FieldId& field) const {
+  return nodes[nodes[field.nodes[abi_index()]].c].a;
+}
+
+size_t Walker::size_of(const TypeId& type) const {
+  return fixed_size(nodes[type.nodes[abi_index()]]);
+}
+
+std::string_view Walker::name_of(const TypeId& enumeration, uint64_t value) const {
+  const Node& node = nodes[enumeration.nodes[abi_index()]];
+  const Entry* const entry =
+      node.kind == Kind::enumeration ? find_entry(node.a, value, node.width) : nullptr;
+  return entry ? text_of(entry->name) : "";
+}
+
+uint64_t Walker::evaluate(NodeId id) {
+  const Node& node = nodes[id];
+  switch (node.kind) {
+    case Kind::number:
+      return schema::value_of(node);
+    case Kind::argument:
+      if (!node.has(Flag::pair)) return extend(call_.args[node.a], node);
+      return zero_extend(call_.args[node.a], 4) | call_.args[node.a + 1] << 32;
+    case Kind::field:
+      return extend(field_value(node).number, node);
+    case Kind::field_address:
+      return frame_at(node.variety).place.address + node.a;
+    case Kind::load: {
+      const uint64_t address = evaluate(node.a) + node.b;
+      Value place = memory(address, node.width, phase_);
+      // What a call only reads is captured at entry alone, and what it only writes, at exit.
+      if (place.bytes.empty() && !phase_forced_ && (in_exit_ || phase_ == Phase::exit)) {
+        place = memory(address, node.width, phase_ == Phase::exit ? Phase::entry : Phase::exit);
+      }
+      return extend(load<uint64_t>(place.bytes), node);
+    }
+    case Kind::binary:
+      return apply(node, evaluate(node.a), evaluate(node.b));
+    case Kind::swapped:
+      return __builtin_bswap64(evaluate(node.a)) >> (64 - 8 * node.width);
+    case Kind::in_phase: {
+      const Phase outer = std::exchange(phase_, node.as<Phase>());
+      const bool was_forced = std::exchange(phase_forced_, true);
+      const uint64_t value = evaluate(node.a);
+      phase_ = outer;
+      phase_forced_ = was_forced;
+      return value;
+    }
+    case Kind::result:
+      return static_cast<uint64_t>(call_.result);
+    case Kind::failed:
+      return failed();
+    case Kind::verbose:
+      return verbose();
+    case Kind::own_value:
+      return own_value_;
+    case Kind::available:
+      return frame_ ? frame_->available : 0;
+    case Kind::string_limit:
+      return string_limit_;
+    case Kind::stack_pointer:
+      return code_position(call_.captured, call_.gate).value_or(CodePosition{}).stack_pointer;
+    default:
+      return 0;
+  }
+}
+
+const Node& Walker::choose(const Node& conditional) {
+  const Node& subject = nodes[conditional.a];
+  if (subject.holds & holds_result) begin_exit();
+  const uint64_t value = evaluate(conditional.a);
+  if (conditional.kind == Kind::choice) return resolve(value ? conditional.b : conditional.c);
+  const Entry* const found = find_entry(conditional.b, value, subject.width);
+  return resolve(found ? found->node : conditional.c);
+}
+
+const Node& Walker::choose_outcome(NodeId id) {
+  const Node& node = resolve(id);
+  if (node.kind != Kind::either) return node;
+  const Node& first = choose_outcome(node.a);
+  return first.kind == Kind::none ? choose_outcome(node.b) : first;
+}
+
+}  // namespace pfx

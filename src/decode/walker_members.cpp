@@ -1,0 +1,203 @@
+// The walker's outer half: parts of a call, arguments, structs and their members.
+#include <algorithm>
+#include <utility>
+
+#include "pfx/decode/null_sink.hpp"
+#include "pfx/decode/short_text.hpp"
+#include "pfx/decode/walker.hpp"
+
+namespace pfx {
+
+using namespace schema;
+
+namespace {
+
+bool all_zero(Bytes bytes) {
+  return std::ranges::all_of(bytes, [](std::byte byte) { return byte == std::byte{0}; });
+}
+
+}  // namespace
+
+bool Walker::walk_arguments(NodeId arguments, CallPart part) {
+  NullSink discard;
+  closes_at_exit_ = part == CallPart::whole && call_.state != CallState::returned;
+  exit_sink_ = part == CallPart::entry || closes_at_exit_ ? &discard : sink_;
+  if (part == CallPart::exit) sink_ = &discard;
+  walk_members(arguments);
+  sink_ = exit_sink_ = nullptr;
+  return in_exit_;
+}
+
+void Walker::walk_result(NodeId outcome) {
+  in_exit_ = in_note_ = true;
+  phase_ = Phase::exit;
+  own_value_ = static_cast<uint64_t>(call_.result);
+  const Node& chosen = choose_outcome(outcome);
+  const Node& type = resolve(chosen.a);
+  if (type.kind == Kind::none) return sink_->integer(own_value_, Radix::signed_decimal);
+  walk_value(type, Value{own_value_, 0, Phase::exit});
+  walk_members(chosen.b);
+  if (depth_) end();
+}
+
+void Walker::walk_data(NodeId arguments, const DataVisitor& visit) {
+  data_visitor_ = &visit;
+  walk_arguments(arguments, CallPart::entry);
+}
+
+void Walker::begin_exit() {
+  if (std::exchange(in_exit_, true) || !exit_sink_) return;
+  for (unsigned open = closes_at_exit_ ? std::min(depth_, max_depth) : 0; open > 0; --open) {
+    sink_->end(groups_[open - 1]);
+  }
+  sink_ = exit_sink_;
+}
+
+void Walker::begin(Group group, std::string_view name) {
+  groups_[std::min(depth_++, max_depth - 1)] = group;
+  sink_->begin(group, name);
+}
+
+void Walker::end() { sink_->end(groups_[std::min(--depth_, max_depth - 1)]); }
+
+void Walker::item(std::string_view name, Label label) {
+  if (depth_ == 0) {
+    if (!in_note_) return sink_->argument(position_++, name, label);
+    begin(Group::note);
+  }
+  sink_->item(name, name.empty() ? Label::hidden : label);
+}
+
+void Walker::print(const TypeId& type, const Value& value) {
+  own_value_ = value.number;
+  walk_value(resolve(type.nodes[abi_index()]), value);
+}
+
+void Walker::print(const FieldId& field, const Value& place) {
+  Frame frame{place, place.bytes.size(), 0, true, frame_};
+  frame_ = &frame;
+  walk_members(field.nodes[abi_index()]);
+  frame_ = frame.outer;
+}
+
+void Walker::print_members(const TypeId& structure, const Value& place) {
+  const Node& node = resolve(structure.nodes[abi_index()]);
+  if (node.kind == Kind::structure) walk_struct(node, place, false);
+}
+
+void Walker::walk_members(NodeId id) {
+  const Node& node = resolve(id);
+  switch (node.kind) {
+    case Kind::block:
+      for (const NodeId member : members_of(node)) walk_members(member);
+      break;
+    case Kind::member:
+      return walk_member(node);
+    case Kind::at_exit:
+      return walk_at_exit(node);
+    case Kind::ellipsis:
+      if (!verbose()) sink_->omitted();
+      break;
+    case Kind::extra_bytes:
+      return walk_extra_bytes();
+    default:
+      break;
+  }
+}
+
+void Walker::walk_member(const Node& member) {
+  if (member.has(Flag::hidden) || (member.has(Flag::verbose) && !verbose())) return;
+  if (member.has(Flag::late)) begin_exit();
+
+  const Node& source = nodes[member.c];
+  Value value;
+  if (source.kind == Kind::field) {
+    const Frame& frame = frame_at(source.variety);
+    if (source.a >= frame.available && !frame.padded) return;
+    value = field_value(source, frame.place);
+    if (member.has(Flag::nonzero) && all_zero(value.bytes)) return;
+  } else {
+    value.number = evaluate(member.c);
+    value.phase = phase_;
+    if (member.has(Flag::nonzero) && value.number == 0) return;
+  }
+
+  const uint64_t outer_value = own_value_;
+  if (source.kind != Kind::number) own_value_ = value.number;
+  const Node& type = resolve(member.b);
+  if (type.has(Flag::late)) begin_exit();
+  if (type.kind == Kind::none) {
+    // Not shown in this case.
+  } else if (member.has(Flag::inlined)) {
+    inline_next_ = true;
+    walk_value(type, value);
+    inline_next_ = false;
+  } else {
+    item(text_of(member.a), member.has(Flag::labelled) ? Label::shown : Label::hidden);
+    if (member.has(Flag::changed) && value.in_memory) {
+      const auto in = [&](Phase phase) {
+        Value place = memory(value.address, source.b, phase);
+        place.number = load<uint64_t>(place.bytes);
+        place.width = value.width;
+        return place;
+      };
+      walk_changed(type, in(Phase::entry), in(Phase::exit));
+    } else {
+      walk_value(type, value);
+    }
+  }
+  own_value_ = outer_value;
+}
+
+void Walker::walk_changed(const Node& type, const Value& before, const Value& after) {
+  walk_value(type, before);
+  if (failed() || after.bytes.size() != before.bytes.size()) return;
+  if (std::ranges::equal(before.bytes, after.bytes)) return;
+  sink_->changed();
+  walk_value(type, after);
+}
+
+void Walker::walk_at_exit(const Node& marker) {
+  begin_exit();
+  if (!frame_) return walk_members(marker.a);
+  const Value before = frame_->place;
+  const Value after = memory(before.address, before.bytes.size(), Phase::exit);
+  if (failed() || after.bytes.size() < before.bytes.size()) return;
+  const Phase outer = std::exchange(phase_, Phase::exit);
+  frame_->place = after;
+  walk_members(marker.a);
+  frame_->place = before;
+  phase_ = outer;
+}
+
+void Walker::walk_extra_bytes() {
+  if (!frame_ || frame_->available <= frame_->known) return;
+  const Value extra = frame_->place.from(frame_->known);
+  const uint64_t length = std::min<uint64_t>(frame_->available, max_struct_bytes) - frame_->known;
+  if (extra.bytes.size() < length) {
+    item("extra_bytes", Label::hidden);
+    return print_words("???");
+  }
+  if (all_zero(extra.bytes)) return;
+  item("extra_bytes", Label::hidden);
+  ShortText range;
+  range.add("/* bytes ").add_number(frame_->known).add("..");
+  sink_->phrase(range.add_number(frame_->known + length - 1).add(" */ ").view());
+  print_buffer(extra, length, StringStyle::hex);
+}
+
+void Walker::walk_struct(const Node& structure, const Value& place, bool braces) {
+  Frame frame{place,  structure.c, structure.variety, structure.has(Flag::padded),
+              frame_, structure.c};
+  if (structure.b) frame.available = evaluate(structure.b);
+  frame.place = place.from(0, frame.available);
+  const Phase outer = std::exchange(phase_, place.phase);
+  frame_ = &frame;
+  if (braces) begin(Group::structure);
+  walk_members(structure.a);
+  if (braces) end();
+  frame_ = frame.outer;
+  phase_ = outer;
+}
+
+}  // namespace pfx

@@ -1,0 +1,329 @@
+// The walker's inner half: one value of each kind of type.
+#include <algorithm>
+#include <utility>
+
+#include "pfx/decode/short_text.hpp"
+#include "pfx/decode/walker.hpp"
+
+namespace pfx {
+
+using namespace schema;
+
+namespace {
+
+constexpr unsigned max_formatter_nesting = 12;
+
+// A field is as wide as its struct makes it; other values, as their type does.
+unsigned width_of(const Node& type, const Value& value) {
+  return value.width ? value.width : type.width;
+}
+
+uint64_t number_of(const Node& type, const Value& value) {
+  const uint64_t raw = value.in_memory ? load<uint64_t>(value.bytes) : value.number;
+  return zero_extend(raw, width_of(type, value));
+}
+
+Bytes text_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
+
+}  // namespace
+
+void Walker::walk_value(const Node& type, const Value& value) {
+  const bool inlined = std::exchange(inline_next_, false);
+  const uint64_t number = number_of(type, value);
+  switch (type.kind) {
+    case Kind::integer:
+      return sink_->integer(
+          type.has(Flag::is_signed) ? sign_extend(number, width_of(type, value)) : number,
+          type.as<Radix>());
+    case Kind::address:
+      return sink_->address(number);
+    case Kind::descriptor:
+      return sink_->descriptor(
+          {static_cast<int>(number), type.variety != 0, value.phase, &call_.captured});
+    case Kind::process_id:
+      return sink_->process_id(static_cast<int32_t>(number), type.as<IdKind>());
+    case Kind::enumeration:
+      return walk_enumeration(type, number, width_of(type, value), value);
+    case Kind::flags:
+      return walk_flags(type, number);
+    case Kind::text:
+      return walk_text(type, value);
+    case Kind::pointer:
+      inline_next_ = inlined;
+      return walk_pointer(type, value);
+    case Kind::array:
+      return walk_array(type, value);
+    case Kind::structure:
+      return walk_struct(type, value, !inlined);
+    case Kind::group:
+      begin(Group::structure);
+      walk_members(type.a);
+      return end();
+    case Kind::macro: {
+      const uint64_t outer = std::exchange(own_value_, number);
+      begin(Group::macro, text_of(type.b));
+      walk_members(type.a);
+      own_value_ = outer;
+      return end();
+    }
+    case Kind::literal:
+      return print_words(text_of(type.a));
+    case Kind::then: {
+      walk_value(resolve(type.a), value);
+      begin_exit();
+      const Node& after = resolve(type.b);
+      if (failed() || after.kind == Kind::none || number == 0) return;
+      sink_->changed();
+      return walk_value(after, value);
+    }
+    case Kind::sharing: {
+      const uint64_t outer = std::exchange(budget_, evaluate(type.b));
+      walk_value(resolve(type.a), value);
+      budget_ = outer;
+      return;
+    }
+    case Kind::formatter:
+      return walk_formatter(type, value);
+    default:
+      return sink_->integer(number, Radix::hex);
+  }
+}
+
+void Walker::print_words(std::string_view words) {
+  if (!sink_->phrase(words)) sink_->string(text_bytes(words), false, StringStyle::data);
+}
+
+void Walker::walk_formatter(const Node& formatter, const Value& value) {
+  if (nesting_ == max_formatter_nesting || depth_ + 3 > max_depth) return print_words("...");
+  Subject subject{value};
+  subject.width = static_cast<uint8_t>(width_of(formatter, value));
+  subject.number = number_of(formatter, value);
+  for (unsigned index = 0; index < formatter.variety; ++index) {
+    subject.parameters[index] = evaluate(links[formatter.c + index]);
+  }
+  ++nesting_;
+  run_formatter(formatter.b, *this, subject);
+  --nesting_;
+}
+
+void Walker::walk_pointer(const Node& pointer, const Value& value) {
+  const bool inlined = std::exchange(inline_next_, false);
+  const uint64_t address = number_of(pointer, value);
+  const auto direction = pointer.as<Direction>();
+  const bool written = direction == Direction::out || direction == Direction::after;
+  if (written) begin_exit();
+  const Phase phase = written ? Phase::exit : value.phase;
+  const Phase outer = std::exchange(phase_, phase);
+  const Node& target = resolve(pointer.a);
+  const bool wanted = style_.dereference || target.kind == Kind::text;
+
+  Value place;
+  if (!address || !wanted || (direction == Direction::out && failed()) ||
+      !fetch(target, address, phase, place)) {
+    if (!inlined) sink_->address(address);
+  } else if (!pointer.has(Flag::boxed)) {
+    inline_next_ = inlined;
+    walk_value(target, place);
+  } else {
+    begin(Group::pointee);
+    item();
+    if (direction == Direction::inout) {
+      walk_changed(target, place, memory(address, place.bytes.size(), Phase::exit));
+    } else {
+      walk_value(target, place);
+    }
+    end();
+  }
+  phase_ = outer;
+}
+
+// Finds what a pointer leads to. Strings, buffers and arrays judge for themselves whether enough of
+// them was captured, unless a formatter is to be given them.
+bool Walker::fetch(const Node& target, uint64_t address, Phase phase, Value& place) {
+  const Node* shape = &target;
+  bool formatted = false;
+  while (shape->kind == Kind::formatter || shape->kind == Kind::sharing) {
+    formatted |= shape->kind == Kind::formatter;
+    shape = &resolve(shape->a);
+  }
+  uint64_t size = 0;
+  uint64_t needed = 0;
+  if (shape->kind == Kind::text) {
+    size = shape->b ? evaluate(shape->b) : UINT64_MAX;
+    if (formatted && size) needed = shape->as<Text>() == Text::blob ? size : 1;
+    needed = std::min<uint64_t>(needed, max_array_bytes);
+  } else if (shape->kind == Kind::array) {
+    const uint64_t count = shape->b ? evaluate(shape->b) : UINT64_MAX;
+    size = std::min<uint64_t>(count, UINT32_MAX) * shape->c;
+    needed = count ? shape->c : 0;
+  } else if (shape->kind == Kind::structure && shape->b) {
+    size = std::min<uint64_t>(evaluate(shape->b), max_struct_bytes);
+    needed = std::min<uint64_t>(size, shape->c);
+  } else if (shape->kind == Kind::none) {
+    return false;
+  } else {
+    size = needed = fixed_size(*shape);
+  }
+  // Asking for no more than a plan copies ends the search at the right item.
+  const uint64_t copied = shape->kind == Kind::text && !formatted && !data_visitor_ && shape->b &&
+                                  shape->as<Text>() < Text::zbytes
+                              ? std::min<uint64_t>(size, string_limit_)
+                              : size;
+  place = memory(address, copied, phase);
+  return place.bytes.size() >= needed;
+}
+
+void Walker::print_buffer(const Value& place, uint64_t length, StringStyle style) {
+  const uint64_t shown = std::min<uint64_t>(length, string_limit_);
+  if (place.bytes.size() < shown) return sink_->address(place.address);
+  sink_->string(place.bytes.first(shown), shown < length, style);
+}
+
+void Walker::walk_text(const Node& text, const Value& place) {
+  const bool in_field = place.width != 0;
+  const auto kind = text.as<Text>();
+  uint64_t length = text.b ? evaluate(text.b) : UINT64_MAX;
+  if (in_field) length = std::min<uint64_t>(length, place.bytes.size());
+  if (kind == Text::data) {
+    length = std::min(length, budget_);
+    if (budget_ != UINT64_MAX) budget_ -= length;
+    if (data_visitor_) {
+      DataBuffer buffer = data_position_;
+      buffer.direction = place.phase == Phase::exit ? DataDirection::read : DataDirection::written;
+      buffer.descriptor = static_cast<int>(call_.args[0]);
+      buffer.bytes = place.from(0, length).bytes;
+      buffer.length = length;
+      (*data_visitor_)(buffer);
+    }
+  }
+  const bool whole = in_field || text.has(Flag::whole);
+  const Bytes bytes = place.from(0, length).bytes;
+
+  if (kind == Text::string || kind == Text::path) {
+    const uint64_t limit = whole                ? max_array_bytes
+                           : kind == Text::path ? path_bytes - 1
+                                                : string_limit_;
+    const size_t end = until_nul(bytes).size();
+    const bool ended = end < bytes.size() || (end == length && !in_field);
+    if (!ended && end <= limit && !in_field) return sink_->address(place.address);
+    // As in strace, a field that lacks its NUL gives up its last byte to show that.
+    const size_t shown = in_field && !ended && end ? end - 1 : std::min<uint64_t>(end, limit);
+    return sink_->string(bytes.first(shown), shown < end,
+                         kind == Text::path ? StringStyle::text : StringStyle::data);
+  }
+  if (kind == Text::zbytes && length && bytes.size() == length && bytes.back() == std::byte{0}) {
+    --length;
+  }
+  const StringStyle style = kind == Text::hexbytes ? StringStyle::hex : StringStyle::data;
+  if (!whole) return print_buffer(place, length, style);
+  if (bytes.empty() && length) return sink_->address(place.address);
+  sink_->string(place.from(0, length).bytes, bytes.size() < length, style);
+}
+
+void Walker::walk_array(const Node& array, const Value& place) {
+  const bool in_field = place.width != 0;
+  const size_t size = array.c;
+  const uint64_t captured = place.bytes.size() / size;
+  uint64_t count = array.b ? evaluate(array.b) : UINT64_MAX;
+  if (in_field) count = std::min(count, captured);
+  const bool whole = in_field || is_shown_whole(array);
+  const uint64_t limit =
+      std::min<uint64_t>(whole ? UINT64_MAX : element_limit(), element_cap(array));
+
+  const int outer_index = data_position_.vector_index;
+  data_position_.message_index = outer_index;
+  begin(Group::array);
+  for (uint64_t index = 0; index < count; ++index) {
+    const Value element = place.from(index * size, size);
+    const uint64_t number = load<uint64_t>(element.bytes);
+    if (array.has(Flag::null_terminated) && index < captured && number == 0) break;
+    if (index >= limit || index >= captured) {
+      sink_->omitted();
+      if (index < limit) sink_->comment(ShortText().add_hex(element.address).view());
+      break;
+    }
+    data_position_.vector_index = static_cast<int>(index);
+    data_position_.vector_count = count;
+    own_value_ = number;
+    item();
+    walk_value(resolve(array.a), element);
+  }
+  end();
+  data_position_.vector_index = outer_index;
+  data_position_.message_index = -1;
+}
+
+void Walker::walk_enumeration(const Node& enumeration, uint64_t number, unsigned width,
+                              const Value& value) {
+  const Entry* const entry = find_entry(enumeration.a, number, width);
+  if (!entry && enumeration.c) {
+    own_value_ = number;
+    Value narrowed{number, static_cast<uint8_t>(width), value.phase};
+    return walk_value(resolve(enumeration.c), narrowed);
+  }
+  const auto radix = enumeration.as<Radix>();
+  sink_->constant({radix == Radix::signed_decimal ? sign_extend(number, width) : number,
+                   entry ? text_of(entry->name) : "", radix, text_of(enumeration.b)});
+}
+
+void Walker::walk_flags(const Node& flags, uint64_t number) {
+  // Every part but a few takes a bit. Constructing all of them would cost more than the rest.
+  constexpr size_t max_parts = 72;
+  union Parts {
+    Parts() {}
+    FlagPart all[max_parts];
+  } parts;
+  size_t count = 0;
+  ShortText made_names;
+  Radix radix = flags.as<Radix>();
+  bool starts_number = true;
+  const auto add = [&](std::string_view name, uint64_t bits, std::string_view hint = {}) {
+    if (count == max_parts) return;
+    parts.all[count++] = {name, bits, std::exchange(starts_number, false), radix, hint};
+  };
+  const auto made_since = [&](size_t start) { return made_names.view().substr(start); };
+
+  const auto all = entries_of(flags.a);
+  uint64_t rest = number;
+  const auto add_unknown = [&](uint64_t bits) {
+    if (bits) add({}, bits, starts_number ? text_of(flags.b) : "");
+    rest &= ~bits;
+  };
+  for (const Entry& entry : all) {
+    if (entry.node == 0) {
+      if (entry.value ? (rest & entry.value) == entry.value : number == 0 && count == 0) {
+        add(text_of(entry.name), entry.value);
+        rest &= ~entry.value;
+      }
+      continue;
+    }
+    const Node& part = nodes[entry.node];
+    const uint64_t bits = rest & entry.value;
+    const size_t start = made_names.size();
+    rest &= ~bits;
+    if (part.kind == Kind::new_number) {
+      starts_number = true;
+    } else if (part.kind == Kind::unknown_bits) {
+      uint64_t later = 0;
+      for (const Entry& other : all.subspan(&entry - all.data())) later |= other.value;
+      add_unknown(rest & ~later);
+    } else if (part.kind == Kind::shifted_bits) {
+      if (bits) made_names.add_number(bits >> part.a).add("<<").add(text_of(entry.name));
+      if (bits) add(made_since(start), bits);
+    } else if (part.kind == Kind::enumeration) {
+      const Entry* const named = find_entry(part.a, bits, 8);
+      if (starts_number && count) radix = part.as<Radix>();
+      if (named || bits) add(named ? text_of(named->name) : "", bits, text_of(part.b));
+    } else {
+      if (part.as<Radix>() == Radix::octal) made_names.add("0").add_number(bits, 8, 2);
+      if (part.as<Radix>() == Radix::hex) made_names.add_hex(bits);
+      if (made_names.size() == start) made_names.add_number(bits);
+      add(made_since(start), bits);
+    }
+  }
+  radix = flags.as<Radix>();
+  add_unknown(rest);
+  sink_->flags({number, {parts.all, count}});
+}
+
+}  // namespace pfx
