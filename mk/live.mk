@@ -50,3 +50,6 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitize:  ## Run the unit tests and the core live tests under ASan and UBSan
 	$(Q)$(MAKE) O=$(O)/sanitize OPTIMIZE=-O1 CXXFLAGS='$(SANITIZERS)' all test-unit
 	$(Q)$(MAKE) O=$(O)/sanitize OPTIMIZE=-O1 CXXFLAGS='$(SANITIZERS)' test-live T='tests/live -m core'
+
+# It execs itself 20,000 times.
+$(O)/tests/programs/pairing: PROGRAM_LDFLAGS += -static

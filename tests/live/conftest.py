@@ -1,10 +1,16 @@
 """Fixtures of the live tests. The plain helpers are in tests/support."""
 
 import os
+import platform
 
 import pytest
 
 from support import Cgroup, Redis, end_children
+
+
+def pytest_collection_modifyitems(items):
+    if platform.machine() != "x86_64":
+        items[:] = [item for item in items if not item.get_closest_marker("x86")]
 
 
 @pytest.fixture(autouse=True)

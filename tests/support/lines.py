@@ -82,6 +82,11 @@ class Trace:
         return [call.text for call in self.calls(*names)]
 
     @property
+    def marks(self) -> list[int]:
+        """The numbers that the traced program gave to mark(), from tests/programs/scenario.h."""
+        return [int(call.args) for call in self.calls("close") if "EBADF" in call.text]
+
+    @property
     def signals(self) -> list[str]:
         return [line for line in self.lines if line.startswith("--- ")]
 

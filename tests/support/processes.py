@@ -60,6 +60,13 @@ def start(*command: Any, **popen: Any) -> Child:
     return Child(list(command), **{"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, **popen})
 
 
+def start_waiting(*command: Any, **popen: Any) -> Child:
+    """Starts a command and waits until it blocks in a read of stdin."""
+    child = start(*command, **popen)
+    wait_for(lambda: blocked_in(child.pid, 0), "the command to read its stdin")
+    return child
+
+
 def end_children() -> None:
     while _children:
         _children.pop().end()
@@ -82,6 +89,11 @@ def blocked_in(tid: int, first_argument: int | None = None) -> bool:
     fields = Path(f"/proc/{tid}/syscall").read_text().split()
     return (state_of(tid) == "S" and len(fields) > 3
             and first_argument in (None, int(fields[1], 16)))
+
+
+def memory_of(pid: int, field: str) -> int:
+    """Bytes under a heading of /proc/PID/status, such as RssAnon or VmHWM."""
+    return 1024 * int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0])
 
 
 @contextlib.contextmanager

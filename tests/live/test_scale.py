@@ -1,0 +1,54 @@
+"""Many rings, threads and processes."""
+
+from collections import defaultdict
+
+import pytest
+
+from support import program, trace
+
+
+@pytest.mark.core
+def test_each_threads_calls_stay_in_order_across_rings():
+    run = trace("--rings", 4, "-f", "-e", "close", program("thread_crowd"), "counting", 2000)
+    marks = defaultdict(list)
+    for call in run.calls():
+        if "EBADF" in call.text:
+            marks[call.tid].append(int(call.args))
+    assert list(marks.values()) == [list(range(10000, 12000))] * 4
+
+
+def test_a_fork_comes_before_its_childs_calls_across_rings():
+    run = trace("--rings", 4, "-f", program("pairing"), "vfork_children", 300)
+    parent = run.calls()[0].tid
+    started = 0
+    children = set()
+    for tid, line in run.tid_lines:
+        started += line.startswith(("vfork(", "clone("))
+        children |= {tid} - {parent}
+        assert len(children) <= started
+    assert run.marks == [4242] * 300
+
+
+@pytest.mark.heavy
+def test_10000_live_threads_each_get_an_exact_row():
+    run = trace("--summary-by", "thread", "--format", "json", "-e", "close", "-Z",
+                program("thread_crowd"), "crowd", 10000)
+    rows = [row for row in run.json("summary") if row["name"] == "close"]
+    assert [(row["calls"], row["errors"]) for row in rows] == [(1, 1)] * 10000
+    assert len({row["tid"] for row in rows}) == 10000
+    assert run.stderr == ""
+
+
+@pytest.mark.heavy
+def test_10000_live_threads_are_all_streamed():
+    run = trace("-e", "close", program("thread_crowd"), "crowd", 10000)
+    assert run.marks == [4242] * 10000
+
+
+@pytest.mark.heavy
+@pytest.mark.timeout(400)
+def test_100000_short_processes_are_counted_exactly():
+    run = trace("-f", "-c", program("pairing"), "vfork_children", 100000)
+    assert run.summary["close"][1] == 100000
+    assert run.summary["wait4"] == (100000, 0)
+    assert run.stderr == ""
