@@ -83,7 +83,7 @@ def test_64_bit_arguments_are_whole_and_do_not_shift_later_ones(bits):
                 77)
     assert [(call.args, call.result) for call in run.calls()[-4:]] == [
         ('77, "abc", 3, 4294967298', EBADF),
-        ("77, NULL, 5, 4294967298", EBADF),
+        ("77, 0xbad0, 5, 4294967298", EBADF),
         ("77, 4294967298", EBADF),
         ("77, 4294967298, 12884901892, POSIX_FADV_RANDOM", EBADF),
     ]

@@ -5,11 +5,11 @@ import os
 import re
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from support import Tracer, attach, program, run_tracer, start_waiting, state_of, wait_for
+from support import (Tracer, attach, fdinfo_of, program, run_tracer, start_waiting, state_of,
+                     wait_for)
 
 
 def echo(target, word):
@@ -19,8 +19,8 @@ def echo(target, word):
 
 def bpf_objects_of(pid):
     """(kind, id) of each program, map and link that a process holds."""
-    text = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
-    return {(kind, int(number)) for kind, number in re.findall(r"(prog|map|link)_id:\s+(\d+)", text)}
+    found = re.findall(r"(prog|map|link)_id:\s+(\d+)", "".join(fdinfo_of(pid)))
+    return {(kind, int(number)) for kind, number in found}
 
 
 def bpf_object_exists(kind, number):
@@ -71,20 +71,12 @@ def test_a_polite_signal_drains_and_prints_the_summary(number):
 def test_kill_9_leaves_the_target_running_and_no_bpf_object():
     target = start_waiting("cat")
     tracer = attach("-e", "write", "-C", "-p", target.pid)
-    # The descriptor of a task iterator may close while it is being read.
-    objects = wait_for(lambda: try_or_none(bpf_objects_of, tracer.pid))
+    objects = bpf_objects_of(tracer.pid)
     assert {kind for kind, _ in objects} == {"prog", "map", "link"}
     assert any(bpf_object_exists(*item) for item in objects)
     tracer.interrupt(signal.SIGKILL)
     echo(target, "alive")
     wait_for(lambda: not any(bpf_object_exists(*item) for item in objects), "BPF objects to go")
-
-
-def try_or_none(function, *arguments):
-    try:
-        return function(*arguments)
-    except FileNotFoundError:
-        return None
 
 
 def test_kill_9_leaves_a_launched_command_running():
@@ -98,7 +90,7 @@ def test_kill_9_leaves_a_launched_command_running():
 def test_a_target_that_dies_while_bpf_loads_ends_the_trace(reaped):
     target = start_waiting("cat")
     tracer = Tracer("-p", target.pid)
-    wait_for(lambda: try_or_none(bpf_objects_of, tracer.pid), "the first BPF object")
+    wait_for(lambda: bpf_objects_of(tracer.pid), "the first BPF object")
     target.kill()
     if reaped:
         target.wait()

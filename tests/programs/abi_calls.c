@@ -34,8 +34,9 @@ static void multiplexed(long missing_key) {
 #endif
 
 static void wide_offset(long fd) {
+  void* volatile unmapped = (void*)0xbad0;
   require(pwrite64((int)fd, "abc", 3, 0x100000002) < 0, "pwrite");
-  require(pread64((int)fd, NULL, 5, 0x100000002) < 0, "pread");
+  require(pread64((int)fd, unmapped, 5, 0x100000002) < 0, "pread");
   require(ftruncate64((int)fd, 0x100000002) < 0, "ftruncate");
   require(posix_fadvise64((int)fd, 0x100000002, 0x300000004, POSIX_FADV_RANDOM) != 0, "fadvise");
 }

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import Any
 
 PREFIX = re.compile(r"(?:\[pid +(\d+)(?:<.*?>)?\] |(\d+)(?:<.*?>)? +)?(?: *\d[\d:.]* )?")
-UNFINISHED = re.compile(r" <(?:unfinished|pid changed to (\d+)) \.\.\.>$")
+UNFINISHED = re.compile(r" <(?:unfinished|pid changed to \d+) \.\.\.>$")
 RESUMED = re.compile(r"<\.\.\. \S+ resumed>")
+SUPERSEDED = re.compile(r"\+\+\+ superseded by execve in pid (\d+)")
 PADDING = re.compile(r"\) {2,}= ")
 CALL = re.compile(r"([a-z_][\w#]*)\((.*)")
 LOST = re.compile(r"\+\+\+ lost (?:at least )?(\d+) calls? \+\+\+")
@@ -26,6 +27,8 @@ def whole_lines(text: str) -> list[tuple[int | None, str]]:
         line = raw[prefix.end():]
         if not line:
             continue
+        if (superseded := SUPERSEDED.match(line)) and int(superseded[1]) in open_line:
+            open_line[tid] = open_line.pop(int(superseded[1]))
         resumed = RESUMED.match(line)
         # On stderr, lines have a pid only while there are several threads.
         owner = tid if tid in open_line else None if tid else next(iter(open_line), None)
@@ -36,8 +39,8 @@ def whole_lines(text: str) -> list[tuple[int | None, str]]:
         else:
             index = len(lines)
             lines.append((tid, line))
-        if unfinished := UNFINISHED.search(line):
-            open_line[int(unfinished[1]) if unfinished[1] else tid] = index
+        if line.endswith(" ...>") and UNFINISHED.search(line):
+            open_line[tid] = index
     return [(tid, PADDING.sub(") = ", line)) for tid, line in lines]
 
 

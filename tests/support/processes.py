@@ -91,6 +91,12 @@ def blocked_in(tid: int, first_argument: int | None = None) -> bool:
             and first_argument in (None, int(fields[1], 16)))
 
 
+def fdinfo_of(pid: int) -> Iterator[str]:
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # Closed since the listing.
+            yield path.read_text()
+
+
 def memory_of(pid: int, field: str) -> int:
     """Bytes under a heading of /proc/PID/status, such as RssAnon or VmHWM."""
     return 1024 * int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0])
