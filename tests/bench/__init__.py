@@ -1,0 +1,1 @@
+"""Measures speed and memory, as ratios from one interleaved run."""

@@ -1,0 +1,56 @@
+"""Measures pfx-trace and prints each figure beside its bar. Exits with 1 if one is missed.
+
+    make bench                                       everything
+    make bench BENCH='calls --only stream,summary'   two ratios
+"""
+
+import argparse
+import os
+import platform
+import sys
+import time
+
+from support import end_children
+
+from .contenders import CONTENDERS
+from .measuring import Bench
+from .overhead import calls, memory, peers, redis, startup, sustained
+from .replay import replay
+from .stacks import stacks
+
+SECTIONS = {section.__name__: section
+            for section in [calls, peers, redis, memory, startup, sustained, replay, stacks]}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
+    parser.add_argument("--only", type=lambda text: text.split(","), default=[],
+                        help=f"contenders, with commas: {', '.join(CONTENDERS)}")
+    parser.add_argument("--rounds", type=int, help="in place of each section's own number")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of calls")
+    arguments = parser.parse_args()
+    if unknown := (set(arguments.sections) - set(SECTIONS)) | set(arguments.only) - set(CONTENDERS):
+        parser.error(f"unknown: {', '.join(unknown)}")
+
+    bench = Bench(arguments.rounds, arguments.scale, arguments.only)
+    print(f"Linux {platform.release()}, {platform.machine()}, {len(os.sched_getaffinity(0))} CPUs, "
+          f"load {os.getloadavg()[0]:.1f}; medians of interleaved rounds")
+    for name in arguments.sections or SECTIONS:
+        print(f"\n{name}: {SECTIONS[name].__doc__}", flush=True)
+        began = time.monotonic()
+        try:
+            SECTIONS[name](bench)
+        except (AssertionError, TimeoutError) as error:
+            print(f"  FAILED: {error or 'a check of the output'}")
+            bench.missed.append(name)
+        finally:
+            end_children()
+        print(f"  ({time.monotonic() - began:.0f} s)")
+    print(f"\nMissed: {'; '.join(bench.missed)}" if bench.missed else "\nEvery bar is met")
+    return 1 if bench.missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,24 @@
+"""Drives loops.c."""
+
+from support import built, start_waiting
+
+LOOP_CALLS = {"getppid": r"^getppid\(", "file": r"^(openat|fstat|read\(3|close)"}
+
+
+class Loops:
+    def __init__(self) -> None:
+        self.process = start_waiting(built("tests/bench/loops"))
+        self.pid = self.process.pid
+        self.made = dict.fromkeys(LOOP_CALLS, 0)
+
+    def run(self, loop: str, calls: int) -> int:
+        """Returns the nanoseconds that the calls took."""
+        self.process.send(f"{loop} {calls}\n")
+        self.made[loop] += calls
+        return int(self.process.read_line())
+
+    def poke(self) -> None:
+        self.run("getppid", 200)
+
+    def finish(self) -> None:
+        self.process.communicate()

@@ -1,0 +1,65 @@
+"""Rounds, medians and bars."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Bar:
+    """`goal` is the bar. Past `limit`, a looser one, the product breaks its basic promise."""
+
+    goal: float
+    limit: float | None = None
+    at_least: bool = False
+
+    def met_by(self, value: float, bound: float) -> bool:
+        return value >= bound if self.at_least else value <= bound
+
+    def judge(self, value: float) -> str:
+        text = f"bar {'>=' if self.at_least else '<='} {self.goal:g}"
+        if self.met_by(value, self.goal):
+            return f"{text}: ok"
+        if self.limit is None:
+            return f"{text}: MISSED"
+        side = "within" if self.met_by(value, self.limit) else "PAST"
+        return f"{text}: MISSED, {side} the limit of {self.limit:g}"
+
+
+@dataclass
+class Bench:
+    """The settings of one run, and what it missed."""
+
+    rounds: int | None
+    scale: float
+    only: list[str]
+    missed: list[str] = field(default_factory=list)
+
+    def count(self, full: int) -> int:
+        """A scaled number of calls; a multiple of the file loop's four."""
+        return max(1, int(full * self.scale) // 4) * 4
+
+    def medians(self, items: Mapping[str, Item], measure: Callable[[Item], Figures],
+                rounds: int) -> dict[str, Figures]:
+        """Measures every item in each round, starting one further on, so that drift hits all."""
+        samples: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in items}
+        order = list(items)
+        for _ in range(self.rounds or rounds):
+            for name in order:
+                for figure, value in measure(items[name]).items():
+                    samples[name][figure].append(value)
+            order = order[1:] + order[:1]
+        return {name: {figure: statistics.median(values) for figure, values in figures.items()}
+                for name, figures in samples.items()}
+
+    def show(self, label: str, value: float, unit: str, bar: Bar | None = None,
+             detail: str = "") -> None:
+        verdict = bar.judge(value) if bar else ""
+        print(f"  {label:<34} {value:9.2f} {unit:<8} {detail:<24} {verdict}".rstrip(), flush=True)
+        if bar and not bar.met_by(value, bar.goal):
+            self.missed.append(label)

@@ -1,0 +1,127 @@
+"""What tracing costs the traced program and the machine."""
+
+import re
+import subprocess
+import time
+from pathlib import Path
+
+from support import LIMIT, TRACER, Redis, attach, end_children, fdinfo_of, start_waiting
+
+from .contenders import CONTENDERS, PEERS, Contender, count_lines, mount_tracefs
+from .loops import LOOP_CALLS, Loops
+from .measuring import Bar, Bench, Figures
+
+BPF_MAP_TYPE_RINGBUF = 27
+
+
+def chosen(bench: Bench, names: list[str]) -> dict[str, Contender]:
+    return {name: CONTENDERS[name] for name in names
+            if name in ("none", "floor") or name in (bench.only or names)}
+
+
+def time_loops(bench: Bench, names: list[str], rounds: int) -> None:
+    def measure(contender: Contender) -> Figures:
+        calls = bench.count(300_000 // contender.slowness)
+        loops = Loops()
+        figures = {}
+        with contender.watching(loops.pid, loops.poke) as tracer:
+            for loop in LOOP_CALLS:
+                loops.run(loop, bench.count(20_000 // contender.slowness))
+                figures[loop] = loops.run(loop, calls) / calls
+        if tracer and contender.streams:
+            printed = {loop: count_lines(tracer.output, LOOP_CALLS[loop]) for loop in LOOP_CALLS}
+            assert printed == loops.made, f"made {loops.made}, printed {printed}"
+        end_children()
+        return figures
+
+    medians = bench.medians(chosen(bench, names), measure, rounds)
+    untraced = medians.pop("none")
+    for loop in LOOP_CALLS:
+        print(f" {loop} loop: {untraced[loop]:.0f} ns a call untraced")
+        for name, figures in medians.items():
+            added = figures[loop] - untraced[loop]
+            bench.show(f"{loop}: {CONTENDERS[name].label}",
+                       added / (medians["floor"][loop] - untraced[loop]), "x floor",
+                       CONTENDERS[name].bar, f"{added:+.0f} ns")
+
+
+def calls(bench: Bench) -> None:
+    """Time added to each call"""
+    time_loops(bench, [name for name in CONTENDERS if name not in PEERS], rounds=5)
+
+
+def peers(bench: Bench) -> None:
+    """Time added to each call, beside other tracers"""
+    time_loops(bench, ["none", "floor", "stream", "summary", *PEERS], rounds=3)
+
+
+def redis(bench: Bench) -> None:
+    """Redis SET throughput, 50 clients on loopback"""
+    def measure(contender: Contender) -> Figures:
+        requests = bench.count(60_000 // min(contender.slowness, 6))
+        with Redis() as server, contender.watching(server.pid, lambda: server.benchmark(100)):
+            return {"rate": server.benchmark(requests)}
+
+    medians = bench.medians(chosen(bench, ["none", "floor", "stream", "summary", *PEERS]), measure,
+                            rounds=5)
+    for name, figures in medians.items():
+        bench.show(f"Redis: {CONTENDERS[name].label}",
+                   100 * figures["rate"] / medians["none"]["rate"], "%",
+                   Bar(93, 85, at_least=True) if name == "stream" else None,
+                   f"{figures['rate']:.0f} requests/s")
+
+
+def sustained(bench: Bench) -> None:
+    """One thread at full speed, streamed to a file"""
+    count = bench.count(10_000_000)
+    for loop, pattern in LOOP_CALLS.items():
+        loops = Loops()
+        tracer = attach("-p", loops.pid)
+        seconds = loops.run(loop, count) / 1e9
+        loops.finish()
+        tracer.process.wait(LIMIT)
+        bench.show(f"{loop}: lost of {count:,}", count - count_lines(tracer.output, pattern),
+                   "calls", Bar(0), f"{count / seconds / 1e6:.2f} million calls/s")
+
+
+def bpf_bytes(pid: int) -> int:
+    """Kernel memory of a process's maps and programs."""
+    sizes = {}
+    for text in fdinfo_of(pid):
+        info = {key: int(value) for key, value in re.findall(r"(\w+):\s+(\d+)$", text, re.M)}
+        # Before Linux 6.4, a ring's pages are missing from `memlock`.
+        ring = info["max_entries"] if info.get("map_type") == BPF_MAP_TYPE_RINGBUF else 0
+        if "memlock" in info:
+            sizes[info.get("map_id"), info.get("prog_id")] = max(info["memlock"], ring)
+    return sum(sizes.values())
+
+
+def resident_bytes(pid: int) -> int:
+    """Without mapped BPF memory, since a ring is mapped twice over."""
+    mappings = re.findall(r"^[0-9a-f]+-[0-9a-f]+ ([^\n]*).*?^Rss: +(\d+)",
+                          Path(f"/proc/{pid}/smaps").read_text(), re.M | re.S)
+    return sum(1024 * int(size) for name, size in mappings if "bpf-map" not in name)
+
+
+def memory(bench: Bench) -> None:
+    """Memory of an idle trace, rings and maps included"""
+    for name in "stream", "summary":
+        with CONTENDERS[name].watching(start_waiting("cat").pid, lambda: None) as tracer:
+            assert tracer
+            time.sleep(0.5)
+            user, kernel = resident_bytes(tracer.pid) / 2**20, bpf_bytes(tracer.pid) / 2**20
+        bench.show(f"idle: {CONTENDERS[name].label}", user + kernel, "MiB", Bar(64),
+                   f"{user:.1f} user, {kernel:.1f} kernel")
+
+
+def startup(bench: Bench) -> None:
+    """Tracing `true`, from start to exit"""
+    def measure(command: list[str]) -> Figures:
+        began = time.perf_counter()
+        subprocess.run([*command, "true"], stderr=subprocess.DEVNULL, check=True)
+        return {"ms": 1000 * (time.perf_counter() - began)}
+
+    mount_tracefs()
+    medians = bench.medians({"ours": [TRACER], "perf": ["perf", "trace"]}, measure, rounds=7)
+    ours, perf = medians["ours"]["ms"], medians["perf"]["ms"]
+    bench.show("start-up", ours / perf, "x perf", Bar(0.5, 1), f"{ours:.0f} ms, {perf:.0f} ms")

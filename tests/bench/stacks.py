@@ -1,0 +1,54 @@
+"""The cost of -k, beside strace's."""
+
+import os
+import time
+from pathlib import Path
+
+from support import end_children, wait_for
+
+from .contenders import CONTENDERS, Contender, count_lines, pfx_trace, strace_with_stacks
+from .loops import Loops
+from .measuring import Bar, Bench, Figures
+
+BURSTS = 4
+
+
+def tail(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 8192))
+        return file.read()
+
+
+def stacks(bench: Bench) -> None:
+    """Stacks of the getppid loop"""
+    def measure(contender: Contender) -> Figures:
+        calls = bench.count(5000 // contender.slowness)
+        loops = Loops()
+
+        def burst() -> int:
+            """Ends when the last stack is printed, which the loop's own report follows."""
+            elapsed_ns = loops.run("getppid", calls)
+            if tracer:
+                output, report = tracer.output, f'write(1, "{elapsed_ns}'.encode()
+                wait_for(lambda: report in tail(output), "the last stack")
+            return elapsed_ns
+
+        with contender.watching(loops.pid, loops.poke) as tracer:
+            burst()
+            began = time.perf_counter()
+            elapsed_ns = sum(burst() for _ in range(BURSTS))
+            seconds = time.perf_counter() - began
+        assert not tracer or count_lines(tracer.output, "getppid_loop") == loops.made["getppid"]
+        end_children()
+        return {"ns": elapsed_ns / BURSTS / calls, "rate": BURSTS * calls / seconds}
+
+    medians = bench.medians({"none": CONTENDERS["none"],
+                             "ours": Contender("-k", pfx_trace("-k"), streams=True),
+                             "strace": Contender("strace -k", strace_with_stacks, slowness=5)},
+                            measure, rounds=3)
+    ours, theirs = (medians[name]["ns"] - medians["none"]["ns"] for name in ("ours", "strace"))
+    bench.show("-k: time added to a call", ours / theirs, "x strace", Bar(0.1),
+               f"{ours:.0f} ns, {theirs:.0f} ns")
+    ours, theirs = medians["ours"]["rate"], medians["strace"]["rate"]
+    bench.show("-k: stacks a second", ours / theirs, "x strace", Bar(5, at_least=True),
+               f"{ours:.0f}, {theirs:.0f}")
