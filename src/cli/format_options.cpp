@@ -1,5 +1,7 @@
 #include <sys/stat.h>
 
+#include <filesystem>
+
 #include "pfx/cli/config.hpp"
 #include "pfx/cli/option_table.hpp"
 #include "pfx/cli/values.hpp"
@@ -10,8 +12,13 @@ namespace {
 bool is_same_file(const std::string& one, const std::string& other) {
   struct stat a {};
   struct stat b {};
-  if (stat(one.c_str(), &a) != 0 || stat(other.c_str(), &b) != 0) return one == other;
-  return a.st_dev == b.st_dev && a.st_ino == b.st_ino && !S_ISCHR(a.st_mode);
+  if (stat(one.c_str(), &a) == 0 && stat(other.c_str(), &b) == 0) {
+    return a.st_dev == b.st_dev && a.st_ino == b.st_ino && !S_ISCHR(a.st_mode);
+  }
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  return !other.empty() && fs::absolute(one, ignored).lexically_normal() ==
+                               fs::absolute(other, ignored).lexically_normal();
 }
 
 void finish_recording(Config& config) {

@@ -43,14 +43,11 @@ void write_frame(JsonWriter& json, const CodeFrame& frame) {
 JsonReport::JsonReport(Output& output, DecodeOptions options, TextConfig text, CallCode* code)
     : output_(output), options_(std::move(options)), text_(std::move(text)), code_(code) {}
 
-JsonValues::Lookups JsonReport::lookups() {
-  JsonValues::Lookups lookups;
-  if (code_ != nullptr) {
-    lookups.address_name = [this](uint64_t address) {
-      return call_ != nullptr ? code_->address_name(*call_, address) : std::string_view();
-    };
-  }
-  return lookups;
+JsonValues::AddressNamer JsonReport::address_namer() {
+  if (code_ == nullptr) return {};
+  return [this](uint64_t address) {
+    return call_ != nullptr ? code_->address_name(*call_, address) : std::string_view();
+  };
 }
 
 void JsonReport::on_start(const TraceContext& context) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "pfx/decode/descriptor.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
 namespace pfx {
@@ -49,11 +50,6 @@ JsonWriter& JsonValues::companion(std::string_view suffix, unsigned number) {
   if (number > 1) out_.append_number(number);
   out_ += "\":";
   return json_;
-}
-
-void JsonValues::text_companion(std::string_view suffix, std::string_view hex_suffix,
-                                std::string_view bytes) {
-  if (!bytes.empty() && !companion(suffix).text(bytes)) companion(hex_suffix).hex(bytes);
 }
 
 void JsonValues::argument(unsigned /*position*/, std::string_view name, Label /*label*/) {
@@ -150,8 +146,8 @@ void JsonValues::address(uint64_t address) {
   // An object, so that an unreadable path cannot pass for a file named 0x1000.
   out_ += R"({"address":)";
   json_.address(address);
-  if (lookups_.address_name) {
-    const std::string_view name = lookups_.address_name(address);
+  if (name_address_) {
+    const std::string_view name = name_address_(address);
     if (!name.empty()) json_.text_field("symbol", name);
   }
   out_ += '}';
@@ -166,9 +162,14 @@ void JsonValues::string(Bytes bytes, bool truncated, StringStyle style) {
 
 void JsonValues::descriptor(const Descriptor& descriptor) {
   json_.signed_number(descriptor.number);
-  if (lookups_.descriptor_path) {
-    text_companion("_path", "_path_hex", lookups_.descriptor_path(descriptor));
-  }
+  const auto target = details_.any() ? DescriptorTarget::of(descriptor) : std::nullopt;
+  if (!target) return;
+  PathBuffer buffer;
+  const std::string_view path = target->path(buffer);
+  if (!path.empty() && !companion("_path").text(path)) companion("_path_hex").hex(path);
+  if (target->is_deleted()) companion("_deleted").raw("true");
+  socket_.clear();
+  if (details_.socket && target->append_socket(socket_)) companion("_socket").text(socket_.view());
 }
 
 void JsonValues::process_id(int32_t id, IdKind /*kind*/) { json_.signed_number(id); }

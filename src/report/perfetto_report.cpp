@@ -7,6 +7,7 @@
 #include "pfx/decode/decoder.hpp"
 #include "pfx/report/argument_texts.hpp"
 #include "pfx/report/perfetto_proto.hpp"
+#include "pfx/report/text_descriptors.hpp"
 
 namespace pfx {
 namespace {
@@ -45,7 +46,10 @@ class PerfettoReport final : public EventSink, Annotator {
  public:
   PerfettoReport(Output& output, const DecodeOptions& options, const TextConfig& text,
                  CallCode* code)
-      : output_(output), options_(without_decoration(options)), text_(text), code_(code) {}
+      : output_(output),
+        options_(without_decoration(options)),
+        labels_(text.descriptors, options.hex_strings),
+        code_(code) {}
 
   void on_start(const TraceContext& context) override {
     context_ = &context;
@@ -131,7 +135,7 @@ class PerfettoReport final : public EventSink, Annotator {
 
   // Threads count up from 1, clear of these.
   static constexpr uint64_t loss_uuid = uint64_t{1} << 62;
-  static constexpr uint64_t process_uuid(uint32_t pid) { return loss_uuid + 1 + pid; }
+  static constexpr uint64_t process_uuid(uint64_t leader) { return loss_uuid + leader; }
 
   template <typename Fill>
   static void encode_packet(std::string& destination, const Fill& fill) {
@@ -181,7 +185,7 @@ class PerfettoReport final : public EventSink, Annotator {
     scratch_.clear();
     add_escaped(scratch_, thread.comm);
     if (thread.tid == thread.pid) {
-      write_track(process_uuid(thread.pid), [&](Message<Track>& descriptor) {
+      write_track(process_uuid(track.uuid), [&](Message<Track>& descriptor) {
         Message<perfetto::ProcessTrack> process(descriptor, Track::process);
         process.add_uint32(perfetto::ProcessTrack::pid, thread.pid);
         process.add_string(perfetto::ProcessTrack::name, view_of(scratch_.view()));
@@ -271,6 +275,10 @@ class PerfettoReport final : public EventSink, Annotator {
     }
   }
 
+  void after_descriptor(const Descriptor& descriptor, TextBuffer& out) override {
+    labels_.after_descriptor(descriptor, out);
+  }
+
   static void add_escaped(TextBuffer& out, std::string_view text) {
     append_escaped(out, std::as_bytes(std::span(text)));
   }
@@ -288,7 +296,7 @@ class PerfettoReport final : public EventSink, Annotator {
 
   Output& output_;
   DecodeOptions options_;
-  TextConfig text_;
+  DescriptorLabels labels_;
   CallCode* code_;
   const TraceContext* context_ = nullptr;
   std::optional<Decoder> decoder_;

@@ -27,7 +27,7 @@ class JsonReport : public EventSink {
   void on_finish(const TraceEnd& end) override;
 
  private:
-  JsonValues::Lookups lookups();
+  JsonValues::AddressNamer address_namer();
   void begin_line(std::string_view type, const Thread* thread, uint64_t time_ns);
   void end_line(uint32_t tid);
   void write_thread(const Thread& thread);
@@ -43,10 +43,9 @@ class JsonReport : public EventSink {
   const Call* call_ = nullptr;  // being written
   std::optional<Decoder> decoder_;
   TextBuffer line_;
-  TextBuffer label_;
   JsonWriter json_{line_};
-  JsonValues values_{line_, lookups()};
-  JsonResult result_{line_, lookups()};
+  JsonValues values_{line_, text_.descriptors, address_namer()};
+  JsonResult result_{line_, text_.descriptors, address_namer()};
 };
 
 }  // namespace pfx

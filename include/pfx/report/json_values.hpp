@@ -5,6 +5,7 @@
 
 #include "pfx/decode/value_sink.hpp"
 #include "pfx/report/json_writer.hpp"
+#include "pfx/report/text_config.hpp"
 
 namespace pfx {
 
@@ -14,13 +15,12 @@ namespace pfx {
 // are members named after it: "buf_truncated", or "argv_2_hex" for an element of an array.
 class JsonValues : public ValueSink {
  public:
-  struct Lookups {
-    // Each may be unset, and answers with raw bytes: empty if it knows nothing.
-    std::function<std::string_view(const Descriptor&)> descriptor_path;
-    std::function<std::string_view(uint64_t address)> address_name;
-  };
+  // Answers with raw bytes, which are empty if the address has no name.
+  using AddressNamer = std::function<std::string_view(uint64_t address)>;
 
-  JsonValues(TextBuffer& out, Lookups lookups) : out_(out), lookups_(std::move(lookups)) {}
+  explicit JsonValues(TextBuffer& out, DescriptorDetails details = {},
+                      AddressNamer name_address = {})
+      : out_(out), details_(details), name_address_(std::move(name_address)) {}
 
   // Names the next value, where the decoder does not.
   void member(std::string_view name);
@@ -67,11 +67,12 @@ class JsonValues : public ValueSink {
   void end_slot();
   // Starts a companion of the current value.
   JsonWriter& companion(std::string_view suffix, unsigned number = 0);
-  void text_companion(std::string_view suffix, std::string_view hex_suffix, std::string_view bytes);
 
   TextBuffer& out_;
   JsonWriter json_{out_};
-  Lookups lookups_;
+  DescriptorDetails details_;
+  AddressNamer name_address_;
+  TextBuffer socket_;
   TextBuffer waiting_;  // companions of elements, until their array is closed
   std::array<Level, 64> levels_{};
   size_t depth_ = 0;

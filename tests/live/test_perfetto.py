@@ -1,0 +1,120 @@
+"""--format perfetto, read back with protoc."""
+
+import ast
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from support import attach, blocked_in, program, run_tracer, start, stopped, trace, wait_for
+
+PERFETTO = ("--format", "perfetto", "-o", "timeline")
+
+
+def decode(path):
+    """The packets, as dictionaries; annotations are gathered by name under "args"."""
+    with open(path, "rb") as file:
+        text = subprocess.run(["protoc", "--decode=Trace", "perfetto.proto"], stdin=file, text=True,
+                              cwd=Path(__file__).parent, capture_output=True, check=True).stdout
+    packets, stack = [], []
+    for line in map(str.strip, text.splitlines()):
+        assert not line[0].isdigit(), "a field that the schema lacks"
+        if line.endswith("{"):
+            stack.append((line.split()[0], {}))
+        elif line != "}":
+            key, value = line.split(": ", 1)
+            stack[-1][1][key] = value if value.startswith("TYPE_") else ast.literal_eval(value)
+        elif (closed := stack.pop())[0] == "packet":
+            packets.append(closed[1])
+        elif closed[0] == "debug_annotations":
+            name = closed[1].pop("name")
+            [stack[-1][1].setdefault("args", {})[name]] = closed[1].values()
+        else:
+            stack[-1][1][closed[0]] = closed[1]
+    return packets
+
+
+class Timeline:
+    """Checks that every event is on a declared track, and that no slices overlap."""
+
+    def __init__(self, path="timeline"):
+        self.threads, self.slices, self.marks = {}, [], []
+        latest = defaultdict(lambda: {"end": 0})
+        for packet in decode(path):
+            if track := packet.get("track_descriptor"):
+                self.threads[track["uuid"]] = track.get("thread", {})
+                continue
+            event, time = packet["track_event"], packet["timestamp"]
+            uuid = event["track_uuid"]
+            event.update(self.threads[uuid], start=time, end=None)
+            if event["type"] == "TYPE_INSTANT":
+                self.marks.append(event)
+            elif event["type"] == "TYPE_SLICE_BEGIN":
+                assert latest[uuid]["end"] <= time, (latest[uuid], event)
+                latest[uuid] = event
+                self.slices.append(event)
+            else:
+                assert latest[uuid]["end"] is None and latest[uuid]["start"] <= time
+                latest[uuid]["end"] = time
+
+    def named(self, name):
+        return [event for event in self.slices + self.marks if event["name"] == name]
+
+
+@pytest.mark.core
+def test_each_call_is_a_slice_on_its_threads_track():
+    trace(*PERFETTO, "-f", "--record", "calls", program("format_sample"), to_file=False)
+    timeline = Timeline()
+    assert [(event["tid"], event["name"], event["start"]) for event in timeline.slices] == [
+        (call["tid"], call["name"], int(call["time_ns"]))
+        for call in trace("--replay", "calls", "--format", "json").json("syscall")]
+
+    missing, odd, _ = (event["args"] for event in timeline.named("openat")[-3:])
+    assert (missing["pathname"], missing["flags"], missing["error"]) == (
+        "/no/such/file", "O_WRONLY|O_APPEND", "ENOENT")
+    assert odd["pathname"] == r"/no/\33[1m\r\n\233\377/\303\251"
+    assert timeline.named("writev")[0]["args"]["ret"] == 43
+    [sleep] = timeline.named("clock_nanosleep")
+    assert sleep["end"] - sleep["start"] >= 300_000_000
+    assert sleep["thread_name"] == r"odd\33\377"
+    [usr1] = timeline.named("SIGUSR1")
+    assert f"si_pid={usr1['tid']}," in usr1["args"]["info"]
+    assert [event["args"]["status"] for event in timeline.named("exited")] == [3, 0]
+
+
+def test_loss_is_marked_and_a_blocked_call_stays_open():
+    target = start(program("call_loop"), 20000, "gate")
+    sleeper = start("cat")
+    wait_for(lambda: blocked_in(sleeper.pid, 0))
+    tracer = attach(*PERFETTO, "--buffer-size", "64K", "-e", "getppid,read",
+                    "-p", f"{target.pid},{sleeper.pid}", to_file=False)
+    with stopped(tracer.pid):
+        target.send()
+        assert target.read_line() == "done"
+    tracer.interrupt()
+    timeline = Timeline()
+    lost = sum(event["args"]["calls"] for event in timeline.named("lost calls"))
+    assert lost > 0 and lost + len(timeline.named("getppid")) in (20000, 20001)  # The gate's read.
+    [read] = (event for event in timeline.slices if event["tid"] == sleeper.pid)
+    assert (read["name"], read["end"]) == ("read", None)
+
+
+def test_an_exec_from_a_thread_overlaps_nothing():
+    script = "import os, threading, time; " \
+        "threading.Timer(0.2, os.execv, ['/bin/true', ['true']]).start(); time.sleep(60)"
+    trace(*PERFETTO, sys.executable, "-c", script, to_file=False)
+    first, second = Timeline().named("execve")
+    assert first["tid"] != second["tid"] and second["args"]["ret"] == 0
+
+
+def test_the_output_limit_leaves_whole_packets():
+    trace(*PERFETTO, "--max-output", "20K", program("call_loop"), 5000, to_file=False)
+    assert 19 * 1024 < Path("timeline").stat().st_size <= 20 * 1024
+    assert Timeline().named("getppid")
+
+
+def test_it_needs_a_file():
+    result = run_tracer("--format", "perfetto", "true")
+    assert result.status == 1 and "give it a file with -o" in result.stderr
