@@ -34,7 +34,6 @@ void JsonSummary::render(const Summary& summary) {
 void JsonSummary::begin_line(std::string_view type, const Summary& summary) {
   json_.begin_line(type);
   json_.time_fields(summary.time_ns + summary.realtime_offset_ns);
-  json_.time_fields(summary.time_ns + summary.realtime_offset_ns);
   json_.key("elapsed_ns").number(summary.elapsed_ns);
   json_.key("final").raw(summary.is_final ? "true" : "false");
 }
