@@ -23,7 +23,7 @@ def assert_still_echoes(target):
 @pytest.mark.core
 def test_a_launched_command_is_traced_from_its_execve_to_its_exit():
     path = program("call_loop")
-    run = trace(path, 1)
+    run = trace("-s", 1000, path, 1)
     assert re.fullmatch(rf'execve\("{path}", \["{path}", "1"\], 0x\w+ /\* \d+ vars \*/\) = 0',
                         run.lines[0])
     assert run.lines[-3].startswith("getppid() = ")
