@@ -127,7 +127,7 @@ class Expressions(Shapes):
             raise tree.error(f"wrong number of operands for {tree.text}")
         left = self.expression(tree.children[0], scope)
         if tree.text in ("entry", "exit"):
-            at_exit = tree.text == "exit"
+            at_exit = int(tree.text == "exit")
             flags = self.tables.nodes[left].flags & flags_of("signed")
             holds = HOLDS_RESULT | HOLDS_EXIT if at_exit else 0
             return self.tables.add(Node("in_phase", at_exit, 0, holds, flags, left), left)
