@@ -124,8 +124,11 @@ int BPF_PROG(on_exit, struct task_struct* task) {
     int own_status = task->exit_code, group_status = group->group_exit_code;
     KEEP(own_status);
     KEEP(group_status);
-    end_thread(state, (last ? PFX_EXIT_LAST_THREAD : 0) | (superseded ? PFX_EXIT_SUPERSEDED : 0),
-               group->flags & SIGNAL_GROUP_EXIT ? group_status : own_status);
+    const __u16 departed = scope_is_dynamic() && !in_scope(task) ? PFX_EXIT_DETACHED : 0;
+    end_thread(
+        state,
+        departed | (last ? PFX_EXIT_LAST_THREAD : 0) | (superseded ? PFX_EXIT_SUPERSEDED : 0),
+        group->flags & SIGNAL_GROUP_EXIT ? group_status : own_status);
   }
   leave_scope(task, last);
   return 0;

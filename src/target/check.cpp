@@ -1,14 +1,15 @@
 #include "pfx/target/check.hpp"
 
+#include <bpf/bpf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/bpf.h>
 #include <linux/capability.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #include <cstring>
+#include <span>
 
 #include "pfx/base/error.hpp"
 #include "pfx/base/files.hpp"
@@ -32,20 +33,34 @@ bool in_first_namespace(const char* link, ino_t first) {
   return stat(link, &status) != 0 || status.st_ino == first;
 }
 
-// The file reads "none [integrity] confidentiality".
+// Lockdown takes away the helper that reads kernel memory, so a program that calls it is refused.
+bool kernel_memory_is_closed() {
+  const bpf_insn program[] = {
+      {.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_1, .src_reg = BPF_REG_10},
+      {.code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_1, .imm = -8},
+      {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_2, .imm = 8},
+      {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_3, .imm = 0},
+      {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel},
+      {.code = BPF_JMP | BPF_EXIT},
+  };
+  const auto loads = [](std::span<const bpf_insn> code) {
+    return static_cast<bool>(UniqueFd(bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, nullptr, "GPL",
+                                                    code.data(), code.size(), nullptr)));
+  };
+  const bpf_insn trivial[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
+  return loads(trivial) && !loads(program);
+}
+
+// The file reads "none [integrity] confidentiality". A container does not have it.
 std::string lockdown_mode() {
-  const std::string modes = read_file("/sys/kernel/security/lockdown").value_or("[none]");
+  if (kernel_memory_is_closed()) return "confidentiality";
+  const std::string modes = read_file("/sys/kernel/security/lockdown").value_or("[allows tracing]");
   const size_t start = modes.find('[') + 1;
   return modes.substr(start, modes.find(']') - start);
 }
 
 int try_bpf() {
-  bpf_attr map{};
-  std::memset(&map, 0, sizeof map);
-  map.map_type = BPF_MAP_TYPE_ARRAY;
-  map.key_size = map.value_size = sizeof(uint32_t);
-  map.max_entries = 1;
-  const UniqueFd fd(static_cast<int>(syscall(SYS_bpf, BPF_MAP_CREATE, &map, sizeof map)));
+  const UniqueFd fd(bpf_map_create(BPF_MAP_TYPE_ARRAY, nullptr, 4, 4, 1, nullptr));
   return fd ? 0 : errno;
 }
 
