@@ -177,16 +177,27 @@ void Tracker::on_thread(const pfx_thread& record) {
                                                   : ThreadOrigin::joined);
 }
 
+// The kernel knows the old id only of a thread that has made a traced call. But an exec has ended
+// all the others, so it is the one that is left. 0 if there is none.
+uint32_t Tracker::execing_tid(const pfx_thread& record) const {
+  const uint32_t pid = record.header.pid;
+  const auto group = groups_.find(pid);
+  if (group == groups_.end()) return 0;
+  const std::set<uint32_t>& tids = group->second.tids;
+  if (tids.contains(record.related_tid)) return record.related_tid;
+  const auto worker = std::ranges::find_if(tids, [&](uint32_t tid) { return tid != pid; });
+  if (worker != tids.end()) return *worker;
+  return tids.empty() ? 0 : pid;
+}
+
 void Tracker::on_exec(const pfx_thread& record) {
   const pfx_header& header = record.header;
-  const Member* known = find_member(record.related_tid);
-  if (!known || known->thread.pid != header.pid) {
-    // A thread that had made no traced call; it takes over from its leader unannounced.
-    take_member(header.tid);
-    return sink_.on_exec(add_member(record, ThreadOrigin::joined).thread, header.tid,
-                         header.time_ns);
+  const uint32_t old_tid = execing_tid(record);
+  if (old_tid == 0) {
+    const Member& newcomer = add_member(record, ThreadOrigin::joined);
+    return sink_.on_exec(newcomer.thread, header.tid, header.time_ns);
   }
-  std::unique_ptr<Member> execing = take_member(record.related_tid);
+  std::unique_ptr<Member> execing = take_member(old_tid);
   if (const Member* holder = find_member(header.tid); holder && holder->group != execing->group) {
     end_member(header.tid, header.time_ns, 0, true);
   }
@@ -197,7 +208,7 @@ void Tracker::on_exec(const pfx_thread& record) {
   member.group->leader_status.reset();
   member.group = nullptr;
   describe(member, record);
-  sink_.on_exec(member.thread, record.related_tid, header.time_ns);
+  sink_.on_exec(member.thread, old_tid, header.time_ns);
 }
 
 std::unique_ptr<Tracker::Member> Tracker::take_member(uint32_t tid) {

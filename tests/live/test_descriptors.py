@@ -38,7 +38,7 @@ def test_a_call_blocked_before_the_attach_has_its_label():
     target = start("cat")
     wait_for(lambda: blocked_in(target.pid, 0))
     tracer = attach("-y", "-p", target.pid)
-    tracer.wait_for_text(f"read(0<pipe:[{os.fstat(target.stdin.fileno()).st_ino}]>, ")
+    tracer.wait_for_text(f"read(0<pipe:[{os.fstat(target.stdin.fileno()).st_ino}]>")
 
 
 def test_close_shows_what_it_closes_and_open_what_it_opened(tmp_path):

@@ -54,6 +54,7 @@ class Tracker : public RecordSink, public TraceContext {
   void on_tick(uint64_t time_ns);
   void on_end(const pfx_end& record);
 
+  uint32_t execing_tid(const pfx_thread& record) const;
   Group& identify(const pfx_identity& record);
   Group& group_of(const pfx_header& header);
   Member* find_member(uint32_t tid);

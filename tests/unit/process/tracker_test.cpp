@@ -137,6 +137,15 @@ TEST_F(Tracking, AWorkersExecIsPairedUnderTheLeadersId) {
   EXPECT_EQ(tracker_.live_threads(), 1U);
 }
 
+TEST_F(Tracking, AThreadThatHasMadeNoTracedCallKeepsItsPlaceAtExec) {
+  send(PFX_RECORD_THREAD, pfx_thread{.header = from(worker)});
+  send(PFX_RECORD_EXIT, pfx_exit{from(leader, 0, PFX_EXIT_SUPERSEDED), 0});
+  send(PFX_RECORD_EXEC, pfx_thread{.header = from(leader)});
+  send(PFX_RECORD_EXEC, pfx_thread{.header = from(leader)});
+  EXPECT_THAT(log_, ElementsAre("exec 11 as 10", "exec 10 as 10"));
+  EXPECT_EQ(tracker_.live_threads(), 1U);
+}
+
 TEST_F(Tracking, AReusedIdIsANewThreadEvenIfTheExitWasLost) {
   send(PFX_RECORD_THREAD, pfx_thread{.header = from(worker), .start_ns = 1});
   send_call(PFX_RECORD_ENTRY, from(worker, 1));
