@@ -175,8 +175,13 @@ void Planner::visit_pointer(const Node& pointer, const Site& site) {
   if (!options_.style.dereference && nodes[pointer.a].kind != Kind::text && !needed) return;
   auto address = number_at(site, pointer.width);
   if (!address) return;
-  // The registers of a 32-bit call are already clean.
-  if (nodes[site.source].kind == Kind::argument) address->width = 8;
+  // A register of the pointer's width is already clean.
+  const Node& source = nodes[site.source];
+  if (source.kind == Kind::argument && source.width == pointer.width) {
+    address->width = 8;
+  } else if (!site.in_memory) {
+    address->width = std::min(address->width, pointer.width);
+  }
 
   const Site target{written ? Phase::exit : site.phase, 0, true, code_.in_register(*address)};
   if (direction == Direction::out || (direction == Direction::inout && phase_ == Phase::exit)) {

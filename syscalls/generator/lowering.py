@@ -49,7 +49,7 @@ class Lowering(Sets):
             case "named":
                 return self.named_type(tree, scope)
             case "pointer":
-                return self.pointer(tree.text, self.type(first, replace(scope, in_memory=True)))
+                return self.pointer(tree, self.type(first, replace(scope, in_memory=True)), scope)
             case "array":
                 return self.array(tree, scope)
             case "if" | "switch":
@@ -109,13 +109,14 @@ class Lowering(Sets):
         }
         return self.type(body, replace(scope, names=scope.names | bound) if bound else scope)
 
-    def pointer(self, direction: str, target: int) -> int:
-        row = self.tables.nodes[target]
+    def pointer(self, tree: Tree, target: int, scope: Scope) -> int:
+        direction, row = tree.text, self.tables.nodes[target]
         boxed = row.kind in BOXED_KINDS
         late = direction in ("out", "after") or (direction == "inout" and boxed)
         flags = flags_of("boxed" * boxed, "late" * late) | row.flags & flags_of("late")
         holds = HOLDS_POINTER | (0 if direction == "in" else HOLDS_EXIT)
-        node = Node("pointer", POINTERS.index(direction), self.pointer_size, holds, flags, target)
+        width = self.scalar_width(tree, "addr", scope)
+        node = Node("pointer", POINTERS.index(direction), width, holds, flags, target)
         return self.tables.add(node, target)
 
     def array(self, tree: Tree, scope: Scope) -> int:
@@ -302,7 +303,8 @@ class Lowering(Sets):
             shape = Tree("named", tree.where, name)
         node = self.type(shape, scope)
         if row.kind == "field" and row.b == 0:  # a flexible array lies beyond its struct
-            source, node = self.address_of(source), self.pointer("in", node)
+            source = self.address_of(source)
+            node = self.pointer(Tree("pointer", tree.where, "in"), node, scope)
         labelled = "named" in tree.marks or (labelled and "unnamed" not in tree.marks)
         late = "changed" in tree.marks or bool(row.holds & HOLDS_RESULT)
         flags = flags_of(*tree.marks, "labelled" * labelled, "late" * late)
