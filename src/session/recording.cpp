@@ -274,6 +274,7 @@ Properties describe_recording(const Config& config) {
   Properties properties{
       {"host", std::string(abi_name(host_abi()))},
       {"calls", "1"},
+      {"launched", flag(!config.target.command.empty())},
       {"string_limit", std::to_string(captured.string_limit)},
       {"raw", styled(&CallStyle::raw, true)},
       {"verbose", styled(&CallStyle::dereference, true)},
@@ -324,6 +325,9 @@ void fit_to_recording(Config& config, const Properties& recording) try {
   inherit_late_filters(config, recorded);
   fit_string_limit(config, recorded);
   fit_styles(config, recorded);
+  // As in the live run, where strace's rule for a launched command with -o applies.
+  config.text.quiet.personality |=
+      recorded.number("launched") != 0 && !config.output.path.empty() && !config.text.quiet_chosen;
 } catch (const BadValue& error) {
   throw Error(fmt::format("cannot read the properties of {} ({}); use a newer pfx-trace",
                           in_quotes(config.format.replay), error.what()));
