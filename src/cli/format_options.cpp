@@ -30,6 +30,9 @@ void finish_recording(Config& config) {
   if (is_same_file(format.record, config.output.path)) {
     throw Error("--record and -o name the same file; give each its own");
   }
+  if (format.record == "-" && !config.target.command.empty()) {
+    throw Error("the command's output would mix with a recording on stdout; give --record a file");
+  }
   format.record_only =
       config.output.path.empty() && !format.format_given && !config.summary.with_calls;
 }

@@ -22,6 +22,11 @@ void write_signal(JsonWriter& json, int number) {
   json.key("signo").signed_number(number);
 }
 
+bool looks_alike(const Thread& one, const Thread& other) {
+  return one.tid == other.tid && one.pid == other.pid && one.start_ns == other.start_ns &&
+         one.cgroup_id == other.cgroup_id && one.comm == other.comm;
+}
+
 void write_frame(JsonWriter& json, const CodeFrame& frame) {
   json.element().raw("{");
   if (!frame.module.empty()) json.text_field("module", frame.module);
@@ -62,6 +67,9 @@ void JsonReport::begin_line(std::string_view type, const Thread* thread, uint64_
 }
 
 void JsonReport::write_thread(const Thread& thread) {
+  if (!description_.empty() && looks_alike(thread, described_))
+    return json_.raw(description_.view());
+  const size_t start = line_.size();
   json_.key("pid").number(thread.pid);
   json_.key("tid").number(thread.tid);
   json_.text_field("comm", thread.comm);
@@ -71,6 +79,9 @@ void JsonReport::write_thread(const Thread& thread) {
   }
   const auto container = context_->containers.find(thread.cgroup_id);
   if (container != context_->containers.end()) json_.text_field("container", container->second);
+  described_ = thread;
+  description_.clear();
+  description_ += line_.view().substr(start);
 }
 
 void JsonReport::end_line(uint32_t tid) {

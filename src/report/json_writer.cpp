@@ -1,5 +1,6 @@
 #include "pfx/report/json_writer.hpp"
 
+#include <fmt/format.h>
 #include <utf8cpp/utf8/unchecked.h>
 
 namespace pfx {
@@ -85,9 +86,11 @@ void JsonWriter::text_field(std::string_view name, std::string_view bytes) {
 }
 
 void JsonWriter::time_fields(uint64_t unix_ns) {
+  const fmt::format_int formatted(unix_ns);
+  const std::string_view digits(formatted.data(), formatted.size());
   // A double holds Unix time to the microsecond, and no finer.
-  key("time_us").number(unix_ns / 1000);
-  key("time_ns").exact(unix_ns, false);
+  key("time_us").raw(unix_ns < 1000 ? "0" : digits.substr(0, digits.size() - 3));
+  key("time_ns").name(digits);
 }
 
 }  // namespace pfx

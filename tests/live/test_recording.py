@@ -157,7 +157,8 @@ def test_bad_files_and_options_are_refused():
     assert "--comm" in refusal("--replay", RECORDING, "--comm", "x")
     assert "add --record" in refusal("--keep-last", "1M", "true")
     assert "same file" in refusal("--record", "x", "-o", "./x", "true")
-    assert "regular file" in refusal("--record", "-", "--keep-last", "1M", "true")
+    assert "regular file" in refusal("--record", ".", "--keep-last", "1M", "true")
+    assert "would mix" in refusal("--record", "-", "true")
     assert "cannot create" in refusal("--record", "no/x", "touch", "started")
     assert RECORDING.read_bytes() == whole and not Path("started").exists()
 
@@ -180,8 +181,10 @@ def test_progress_shows_on_a_terminal_that_the_trace_does_not_use(to_file):
 
 
 def test_a_recording_passes_through_a_pipe():
-    command = f"{TRACER} --record - {program('call_loop')} 3 | {TRACER} --replay - -o - -e getppid"
-    assert subprocess.check_output(command, shell=True).count(b"getppid()") == 3
+    target = start(program("call_loop"), 3, "gate")
+    recorder = attach("--record", "-", "-p", target.pid, to_file=False, stdout=subprocess.PIPE)
+    target.communicate(b"\n")
+    assert len(trace("--replay", "-", stdin=recorder.process.stdout).calls("getppid")) == 3
 
 
 def test_the_flight_recorder_keeps_the_newest_calls():
@@ -193,6 +196,15 @@ def test_the_flight_recorder_keeps_the_newest_calls():
     last = replay("--format", "json").json("syscall")[-1]
     assert (last["comm"], last["abi"] in ("i386", "arm")) == ("call_loop-32", True)
     assert RECORDING.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_flight_record_of_many_processes_ends_as_the_live_trace_did():
+    script = f"for i in $(seq 40); do {program('call_loop', 32)} 50 | cat; done"
+    live = trace("--record", RECORDING, "--keep-last", "128K", "-f", "--format", "json",
+                 "sh", "-c", script).json("syscall")
+    kept = replay("--format", "json").json("syscall")
+    assert 200 < len(kept) < len(live) / 4
+    assert kept == live[-len(kept):]
 
 
 def test_sigusr2_writes_the_flight_record_with_calls_blocked_since_before_it():

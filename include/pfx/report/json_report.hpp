@@ -42,6 +42,9 @@ class JsonReport : public EventSink {
   const TraceContext* context_ = nullptr;
   const Call* call_ = nullptr;  // being written
   std::optional<Decoder> decoder_;
+  // The latest line's thread, and its fields as they were written.
+  Thread described_;
+  TextBuffer description_;
   TextBuffer line_;
   JsonWriter json_{line_};
   JsonValues values_{line_, text_.descriptors, address_namer()};
