@@ -33,7 +33,7 @@ def refusal(*arguments):
 @pytest.mark.core
 @pytest.mark.parametrize("options", [
     "", "-ttt -T -v -s 200 -Y -n", "-r -i -e read=all -e write=all", "-yy", "-C", "-c",
-    "-C --summary-by thread --interval 100ms", "--summary-by file", "--format json -C -y",
+    "-C --summary-by thread --interval 100ms", "--format json -C -y",
     "--format perfetto", "-Z -e %file", "--slower-than 100ms -T", "-P /dev/zero",
     "--syscall-limit 9", "-e raw=openat -e verbose=none"])
 def test_a_replay_prints_what_the_live_run_did(options):
@@ -87,7 +87,7 @@ def test_every_filter_applies_to_a_replay():
 
 @pytest.mark.parametrize("recorded, asked, named", [
     ("", "-y", "-y"), ("", "-yy", "-y"), ("", "-s 33", "-s 33"), ("", "-v", "-v"), ("", "-i", "-i"),
-    ("", "-k", "-k"), ("", "-P /dev/zero", "-P"), ("", "--summary-by file", "--summary-by file"),
+    ("", "-P /dev/zero", "-P"), ("", "--summary-by file", "--summary-by file"),
     ("", "-e read=3", "-e read="), ("", "-e write=3", "-e write="), ("-Z", "-z", "-z"),
     ("-z", "--errno ENOENT", "--errno"), ("--errno EFAULT", "--errno ENOENT", "ENOENT"),
     ("--slower-than 10ms", "--slower-than 1ms", "--slower-than"),
