@@ -68,7 +68,8 @@ Capture::Capture(const CaptureRequest& request)
   probes_.attach(request.scope);
   const bool only_launched =
       request.scope.pids.empty() && request.scope.tids.empty() && !request.scope.is_open_ended();
-  if (request.report_blocked && !only_launched) probes_.report_blocked_calls(0);
+  // Also for a summary, which tells at its end how long these calls have waited.
+  if (!only_launched) probes_.report_blocked_calls(0);
   drainer_ = std::async(std::launch::async, [this] {
     try {
       drain();
@@ -124,8 +125,11 @@ bool Capture::has_ended() const {
 void Capture::drain() {
   while (!stopping_) {
     if (has_ended()) stop();
+    const bool takes_snapshot = snapshot_wanted_;
+    if (takes_snapshot) prepare_snapshot();
     drain_rings();
-    if (snapshot_wanted_.exchange(false)) {
+    if (takes_snapshot) {
+      snapshot_wanted_ = false;
       add_snapshot();
       filling_.ends_snapshot = true;
     }
@@ -163,6 +167,14 @@ void Capture::drain_rings() {
     if (more) spool_.push(filling_);
     if (snapshot_wanted_ && !stopping_) return;
   }
+}
+
+// A snapshot comes after the time that it was taken at, and the calls that were blocked then.
+void Capture::prepare_snapshot() {
+  last_tick_ns_ = 0;
+  const std::lock_guard lock(stop_mutex_);
+  if (stopping_ || request_.report_blocked) return;
+  probes_.report_blocked_calls(clock_.now_ns() - blocked_after_ns);
 }
 
 void Capture::add_snapshot() {

@@ -113,8 +113,12 @@ SummaryColumn top_order(SummaryColumn column) {
 void finish_top_options(Config& config) {
   SummaryConfig& summary = config.summary;
   if (summary.prints_summary() || summary.histogram || !summary.columns.empty() ||
-      !config.output.path.empty()) {
-    throw Error("--top only draws on the terminal; leave out -c, -C, -U, -o and --histogram");
+      !config.output.path.empty() || config.format.format != Format::text) {
+    throw Error(
+        "--top only draws on the terminal; leave out -c, -C, -U, -o, --format and --histogram");
+  }
+  if (!config.format.replay.empty()) {
+    throw Error("--top shows a live trace; with --replay, use --summary-by thread --interval 1s");
   }
   if (summary.needs_descriptors() || summary.needs_stacks()) {
     throw Error("--top groups by thread, process or container; leave it out for files or stacks");
@@ -176,6 +180,9 @@ void finish_summary_options(Config& config) {
     if (summary.wall_clock_given) throw Error("-w applies to a summary; add -c or -C");
     if (summary.sort_given) config.warnings.emplace_back("-S has no effect without -c or -C");
     return;
+  }
+  if (config.format.format == Format::perfetto || config.format.format == Format::folded) {
+    throw Error("that --format has no place for a summary; use text or json");
   }
   if (config.output.per_thread) {
     throw Error("-ff has no file for a summary; use -f, with --summary-by thread");

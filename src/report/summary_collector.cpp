@@ -176,14 +176,15 @@ void SummaryCollector::on_call(const Call& call) {
   count(group, call);
 }
 
-CallStats& SummaryCollector::count_under(std::string_view label, const Call& call) {
-  auto place = labelled_serials_.find(label);
-  if (place == labelled_serials_.end()) {
-    place = labelled_serials_.emplace(label, next_serial_++).first;
-    GroupKey& key = groups_[place->second].key;
-    (by_ == SummaryBy::file ? key.file : key.stack) = label;
-  }
-  return count(groups_.at(place->second), call);
+CallStats& SummaryCollector::count_under(std::string_view identity, const Call& call,
+                                         std::string_view label) {
+  auto place = named_serials_.find(identity);
+  if (place == named_serials_.end()) place = named_serials_.emplace(identity, next_serial_++).first;
+  Group& group = groups_[place->second];
+  std::optional<std::string>& shown = by_ == SummaryBy::file ? group.key.file : group.key.stack;
+  if (!shown) shown = label.empty() ? identity : label;
+  if (label.size() > shown->size()) shown = label;
+  return count(group, call);
 }
 
 void SummaryCollector::on_lost(const Thread* /*thread*/, uint64_t calls, uint64_t /*time_ns*/) {

@@ -1,8 +1,16 @@
 #include "pfx/report/summary_model.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace pfx {
+namespace {
+
+auto fields_of(const GroupKey& key) {
+  return std::tie(key.tid, key.pid, key.container, key.file, key.stack);
+}
+
+}  // namespace
 
 uint64_t column_value(const CallStats& stats, SummaryColumn column) {
   switch (column) {
@@ -56,7 +64,7 @@ void sort_summary(Summary& summary, SummaryColumn column) {
   }
   std::ranges::sort(summary.groups, [&](const SummaryGroup& a, const SummaryGroup& b) {
     auto first = by_name ? a.key.comm <=> b.key.comm : order(a.total, b.total);
-    if (std::is_eq(first)) first = a.key <=> b.key;
+    if (std::is_eq(first)) first = fields_of(a.key) <=> fields_of(b.key);
     return std::is_neq(first) ? std::is_lt(first) : a.serial < b.serial;
   });
 }

@@ -1,5 +1,7 @@
 #include "pfx/report/summary_report.hpp"
 
+#include "pfx/report/summary_files.hpp"
+
 namespace pfx {
 
 PeriodicSummary::PeriodicSummary(SummaryBy by, const SummaryConfig& config, SummaryHooks hooks)
@@ -25,6 +27,13 @@ SummaryReport::SummaryReport(const SummaryConfig& config, std::unique_ptr<Summar
       sort_by_(config.sort_by),
       renderer_(std::move(renderer)) {}
 
+SummaryReport::~SummaryReport() = default;
+
+void SummaryReport::on_start(const TraceContext& context) {
+  SummaryCollector::on_start(context);
+  if (by() == SummaryBy::file) files_ = std::make_unique<FileFinder>(context);
+}
+
 void SummaryReport::print_now() {
   Summary totals = summary();
   sort_summary(totals, sort_by_);
@@ -36,6 +45,12 @@ void SummaryReport::on_call(const Call& call) {
   SummaryCollector::on_call(call);
   if (call.state != CallState::returned) return;
   if (by() == SummaryBy::stack) count_under(hooks().stack_of(call), call);
+  if (!files_) return;
+  for (const FileUse& file : files_->files_of(call)) {
+    CallStats& stats = count_under(file.identity, call, file.label);
+    stats.bytes_read += file.bytes_read;
+    stats.bytes_written += file.bytes_written;
+  }
 }
 
 void SummaryReport::on_finish(const TraceEnd& end) {

@@ -1,5 +1,7 @@
 #include "pfx/session/needs.hpp"
 
+#include "pfx/report/summary_files.hpp"
+
 namespace pfx {
 namespace {
 
@@ -32,6 +34,10 @@ CaptureRequest capture_needs(const Config& config) {
       return std::nullopt;
     CaptureOptions options = common;
     if (syscall && config.decode.style_of) options.style = config.decode.style_of(abi, *syscall);
+    if (syscall && config.summary.by == SummaryBy::file && moves_many_messages(*syscall)) {
+      options.memory = true;
+      options.string_limit = std::max(options.string_limit, max_messages);
+    }
     return options;
   };
   if (filter.statuses != Statuses{}) {

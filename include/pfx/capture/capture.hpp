@@ -41,6 +41,7 @@ class Capture {
  private:
   void drain();
   void drain_rings();
+  void prepare_snapshot();
   void add_snapshot();
   void sweep();
   bool has_ended() const;

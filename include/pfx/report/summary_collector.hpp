@@ -39,7 +39,8 @@ class SummaryCollector : public EventSink {
   void on_finish(const TraceEnd& end) override;
 
   // Counts a call that has returned under a file or stack, and gives the totals that now hold it.
-  CallStats& count_under(std::string_view label, const Call& call);
+  // The group is shown under the longest `label` that it is given, or else under its identity.
+  CallStats& count_under(std::string_view identity, const Call& call, std::string_view label = {});
 
   // Unsorted.
   Summary summary() const;
@@ -107,7 +108,7 @@ class SummaryCollector : public EventSink {
   std::unordered_map<uint64_t, Group> groups_;  // by serial
   uint64_t next_serial_ = 0;
   std::map<Identity, uint64_t> group_serials_;
-  std::map<std::string, uint64_t, std::less<>> labelled_serials_;
+  std::map<std::string, uint64_t, std::less<>> named_serials_;  // of files and stacks
   // Calls come in runs from one thread.
   Identity last_identity_;
   Group* last_group_ = nullptr;

@@ -29,8 +29,6 @@ struct GroupKey {
   std::optional<std::string> container;  // unset for the calls made outside every container
   std::optional<std::string> file;
   std::optional<std::string> stack;  // one frame a line, the innermost first
-
-  auto operator<=>(const GroupKey&) const = default;
 };
 
 struct SummaryGroup {

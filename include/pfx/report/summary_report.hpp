@@ -8,6 +8,8 @@
 
 namespace pfx {
 
+class FileFinder;
+
 // Each runs on the decoding thread.
 struct SummaryHooks {
   // Asks for the kernel's rows, and for print_now() once they have been delivered.
@@ -41,14 +43,17 @@ class SummaryReport final : public PeriodicSummary {
  public:
   SummaryReport(const SummaryConfig& config, std::unique_ptr<SummaryRenderer> renderer,
                 SummaryHooks hooks = {});
+  ~SummaryReport() override;
 
   void print_now() override;
+  void on_start(const TraceContext& context) override;
   void on_call(const Call& call) override;
   void on_finish(const TraceEnd& end) override;
 
  private:
   SummaryColumn sort_by_;
   std::unique_ptr<SummaryRenderer> renderer_;
+  std::unique_ptr<FileFinder> files_;
 };
 
 }  // namespace pfx
