@@ -66,7 +66,7 @@ static __always_inline void begin_call(struct thread_state* state, const struct 
   call->header.sequence++;
   call->header.gate = choice->gate;
   call->header.flags = flags;
-  call->entry_ns = call->header.time_ns = bpf_ktime_get_ns();
+  call->entry_ns = call->header.time_ns = call_time(settings.exact_times);
   call->number = choice->number;
   call->subcall = choice->subcall;
   call->result = 0;
@@ -191,7 +191,7 @@ int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
   if (!state) return 0;
   struct pfx_call* call = &state->call;
   state->in_call = false;
-  call->header.time_ns = bpf_ktime_get_ns();
+  call->header.time_ns = call_time(settings.exact_times);
   call->result = call->header.gate == PFX_GATE_COMPAT ? (__s32)result : result;
 
   bool wanted = true;
@@ -207,5 +207,6 @@ int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
     run_plan(state, state->rule.exit_plan, PFX_PHASE_EXIT, 0);
   }
   end_call(state, wanted);
+  move_if_busy(task, state);
   return 0;
 }

@@ -83,7 +83,7 @@ SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_binprm* program) {
   scope_on_exec(task, old_tid);
   if (!is_or_was_in_scope(task)) return 0;
-  struct thread_state* state = state_of(task);
+  struct thread_state* state = move_to_storage(task, old_tid);
   if (!state) {
     count(&status.lost_events);
     return 0;
@@ -109,7 +109,7 @@ int BPF_PROG(on_exit, struct task_struct* task) {
   if (!is_or_was_in_scope(task) || task->flags & PF_KTHREAD) return 0;
   const struct signal_struct* group = task->signal;
   const bool last = !READ_ONCE(group->live.counter);
-  struct thread_state* state = state_of(task);
+  struct thread_state* state = move_to_storage(task, task->pid);
   if (!state) {
     count(&status.lost_events);
   } else if (last || !(task->flags & PF_IO_WORKER)) {

@@ -59,22 +59,10 @@ struct thread_state {
   __u64 registers[PFX_REGISTERS];
 };
 
-struct {
-  __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-  __uint(map_flags, BPF_F_NO_PREALLOC);
-  __type(key, int);
-  __type(value, struct thread_state);
-} thread_states SEC(".maps");
-
-static __always_inline struct thread_state* existing_state(struct task_struct* task) {
-  return bpf_task_storage_get(&thread_states, task, 0, 0);
-}
-
-static __always_inline struct thread_state* state_of(struct task_struct* task) {
-  struct thread_state* state =
-      bpf_task_storage_get(&thread_states, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
-  // Creation fails for the loser of a race with the sweep.
-  return state ? state : existing_state(task);
+// The time that a call is stamped with. Reading the clock is the dearest step of a call, so a trace
+// that shows no times makes do with the one that user space leaves here.
+static __always_inline __u64 call_time(bool exact) {
+  return exact ? bpf_ktime_get_ns() : READ_ONCE(status.coarse_ns);
 }
 
 static __always_inline void count(__u64* counter) { __sync_fetch_and_add(counter, 1); }

@@ -13,7 +13,28 @@ struct {
 
 static struct pfx_summary_row blank_row;
 
-enum { MAX_ROWS_OF_A_THREAD = 1 << 16 };
+struct pfx_busy_row busy_rows[PFX_BUSY_ROWS];
+
+enum { MAX_ROWS_OF_A_THREAD = 1 << 16, CALLS_TO_A_BUSY_ROW = 256 };
+
+static __always_inline struct pfx_busy_row* busy_place(const struct pfx_summary_key* key) {
+  return &busy_rows[(key->serial * 67 + key->number + key->error * 29) % PFX_BUSY_ROWS];
+}
+
+static __always_inline bool holds_row(const struct pfx_busy_row* place,
+                                      const struct pfx_summary_key* key) {
+  const struct pfx_summary_key* held = &place->row.key;
+  return READ_ONCE(place->owner) == (__u64)key->serial + PFX_ROW_FIRST_OWNER &&
+         held->number == key->number && held->error == key->error &&
+         held->subcall == key->subcall && held->gate == key->gate;
+}
+
+static __always_inline void move_row(struct pfx_busy_row* place,
+                                     const struct pfx_summary_row* row) {
+  if (__sync_val_compare_and_swap(&place->owner, PFX_ROW_FREE, PFX_ROW_FILLING)) return;
+  bpf_probe_read_kernel(&place->row, sizeof place->row, row);
+  __sync_lock_test_and_set(&place->owner, (__u64)row->key.serial + PFX_ROW_FIRST_OWNER);
+}
 
 static __always_inline struct pfx_summary_row* add_row(struct thread_state* state,
                                                        const struct pfx_summary_key* key) {
@@ -41,14 +62,8 @@ static __always_inline void add_square(struct pfx_summary_row* row, __u64 ns) {
   if (top) row->squares_high += top * top + ((top * bottom + (bottom * bottom >> 33)) >> 31);
 }
 
-static __always_inline void summarise(struct thread_state* state, __u32 error) {
+static __always_inline void add_call(struct thread_state* state, struct pfx_summary_row* row) {
   const struct pfx_call* call = &state->call;
-  const struct pfx_summary_key key = {state->serial, call->number, error, call->subcall,
-                                      call->header.gate};
-  struct pfx_summary_row* row = bpf_map_lookup_elem(&summary_rows, &key);
-  if (!row) row = add_row(state, &key);
-  if (!row) return count(&status.unsummarised_calls);
-
   if (call->header.flags & PFX_CALL_ENTRY_UNSEEN) {
     row->untimed_calls++;
   } else {
@@ -65,6 +80,31 @@ static __always_inline void summarise(struct thread_state* state, __u32 error) {
   if (++row->calls == 0xffffffff) state->described = false;
 }
 
+__noinline int summarise_in_map(struct thread_state* state, const struct pfx_summary_key* key) {
+  if (!state || !key || !settings.summarise) return 0;
+  struct pfx_summary_row* row = bpf_map_lookup_elem(&summary_rows, key);
+  if (!row) row = add_row(state, key);
+  if (!row) {
+    count(&status.unsummarised_calls);
+    return 0;
+  }
+  add_call(state, row);
+  if (row->calls % CALLS_TO_A_BUSY_ROW == 0) move_row(busy_place(key), row);
+  return 0;
+}
+
+static __always_inline void summarise(struct thread_state* state, __u32 error) {
+  const struct pfx_call* call = &state->call;
+  const struct pfx_summary_key key = {state->serial, call->number, error, call->subcall,
+                                      call->header.gate};
+  struct pfx_busy_row* place = busy_place(&key);
+  if (holds_row(place, &key)) {
+    add_call(state, &place->row);
+  } else {
+    summarise_in_map(state, &key);
+  }
+}
+
 struct row_walk {
   struct pfx_summary_key key;
   bool all_sent;
@@ -73,6 +113,11 @@ struct row_walk {
 static long send_row(__u32 index, struct row_walk* walk) {
   struct pfx_summary_row* row = bpf_map_lookup_elem(&summary_rows, &walk->key);
   if (!row) return true;
+  struct pfx_busy_row* place = busy_place(&row->key);
+  if (holds_row(place, &row->key)) {
+    bpf_probe_read_kernel(row, sizeof *row, &place->row);
+    __sync_lock_test_and_set(&place->owner, PFX_ROW_FREE);
+  }
   const struct pfx_summary_key next = row->next;
   // Without room in the ring, the row waits in the map for user space to collect it.
   if (send(row, sizeof *row, ORDINARY)) {

@@ -5,6 +5,7 @@
 #include "arch.h"
 #include "ring.h"
 #include "scope.h"
+#include "storage.h"
 
 static __always_inline const struct upid* id_at_level(const struct pid* pid, __u64 level) {
   return (const void*)pid + bpf_core_field_offset(pid->numbers) +

@@ -10,7 +10,8 @@ namespace {
 constexpr uint64_t millisecond_ns = 1'000'000;
 constexpr int drain_period_ms = 10;
 constexpr uint64_t tick_period_ns = 40 * millisecond_ns;
-constexpr uint64_t blocked_after_ns = 10 * millisecond_ns;
+// Twice the drain period, by which a coarse stamp can be early.
+constexpr uint64_t blocked_after_ns = 20 * millisecond_ns;
 constexpr int shortest_sweep_period_ms = 25;
 // Sweeps visit every task on the machine, so they are spaced to use at most this share of a CPU.
 constexpr uint64_t sweep_duty = 100;
@@ -65,6 +66,7 @@ Capture::Capture(const CaptureRequest& request)
       spool_(request.spool_bytes),
       wakeups_(watch_for_wakeups(probes_.ring_fds(), requests_)) {
   append_record(filling_.records, PFX_RECORD_START, start_record(request, clock_));
+  probes_.set_coarse_time(clock_.now_ns());
   probes_.attach(request.scope);
   const bool only_launched =
       request.scope.pids.empty() && request.scope.tids.empty() && !request.scope.is_open_ended();
@@ -155,6 +157,7 @@ void Capture::drain() {
 void Capture::drain_rings() {
   for (bool more = true; more;) {
     const uint64_t now_ns = clock_.now_ns();
+    probes_.set_coarse_time(now_ns);
     const size_t size_before = filling_.records.size();
     filling_.records.reserve(batch_capacity);
     more = rings_.read(filling_.records, batch_bytes, now_ns);

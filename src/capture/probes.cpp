@@ -103,6 +103,7 @@ void Probes::size_maps(const CaptureRequest& request) {
   }
   pfx_settings& settings = bpf_->rodata->settings;
   settings.rings = rings_;
+  settings.exact_times = request.exact_times || rings_ > 1;  // rings are merged by time
   settings.call_room = ring_bytes_ - ring_bytes_ / 8;
   settings.wake_level = ring_bytes_ / 8;
 
@@ -196,6 +197,18 @@ void Probes::collect_summary(std::vector<std::byte>& records) {
       if (row.header.flags & PFX_ROW_ORPHANED) bpf_map_delete_elem(map, &row.key);
     }
   }
+  for (pfx_busy_row& busy : bpf_->bss->busy_rows) {
+    const std::atomic_ref owner(busy.owner);
+    const __u64 before = owner.load();
+    if (before < PFX_ROW_FIRST_OWNER) continue;
+    const pfx_summary_row row = busy.row;
+    // A read-modify-write, so that the copy cannot be reordered after it.
+    if (owner.fetch_add(0) == before) append_record(records, PFX_RECORD_SUMMARY_ROW, row);
+  }
+}
+
+void Probes::set_coarse_time(uint64_t now_ns) {
+  std::atomic_ref(bpf_->bss->status.coarse_ns).store(now_ns, std::memory_order_relaxed);
 }
 
 pfx_status Probes::status() const {

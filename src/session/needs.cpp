@@ -10,6 +10,14 @@ bool shows_calls(const Config& config) {
   return !config.summary.hides_calls() || !config.format.record.empty();
 }
 
+bool needs_exact_times(const Config& config) {
+  const TextConfig& text = config.text;
+  const bool is_plain_text = config.format.format == Format::text && config.format.record.empty() &&
+                             !config.summary.prints_summary() && !config.summary.top;
+  return !is_plain_text || text.time_format != TimeFormat::none || text.relative_precision ||
+         text.duration_precision || config.filter.slower_than_ns != 0;
+}
+
 }  // namespace
 
 CaptureOptions options_for_every_call(const Config& config) {
@@ -51,6 +59,7 @@ CaptureRequest capture_needs(const Config& config) {
   request.stream = shows_calls(config) || config.summary.needs_stream();
   request.summarise = config.summary.needs_kernel_rows();
   request.descriptors = options_for_every_call(config).descriptors;
+  request.exact_times = needs_exact_times(config);
   request.signals = shows_calls(config) && !filter.signals.is_nothing();
   request.report_blocked =
       shows_calls(config) || config.summary.top || config.summary.interval_ns != 0;

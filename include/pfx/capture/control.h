@@ -17,6 +17,7 @@ struct pfx_settings {
   __u8 stream;
   __u8 summarise;
   __u8 descriptors;
+  __u8 exact_times;
   __u8 detach_on_exec;
   __u8 filter_results;
   __u8 wanted_results[PFX_MAX_ERRNO + 1];  // by errno; 0 is success
@@ -32,10 +33,21 @@ struct pfx_status {
   __u64 passed_calls;     // counted only under a call limit
   __u64 live_targets;     // processes and threads that are in scope by id
   __u64 sweep_before_ns;  // a sweep reports the calls that began before this
+  __u64 coarse_ns;        // the time, as of the last drain
   __u32 sweep_mode;
   __u32 last_serial;
   __u32 held_pid;      // a launched command, whose calls count from its execve on
   __u32 launched_pid;  // the same, until that execve has succeeded
+};
+
+// A busy summary row moves out of the hash map to here, where it takes no helper call to reach.
+// Its copy in the map goes stale, and so loses to this one.
+#define PFX_BUSY_ROWS 512
+enum { PFX_ROW_FREE = 0, PFX_ROW_FILLING = 1, PFX_ROW_FIRST_OWNER = 2 };
+
+struct pfx_busy_row {
+  __u64 owner;  // a copy of `row` is good if this was the same owner before and after
+  struct pfx_summary_row row;
 };
 
 enum pfx_rule_flags {

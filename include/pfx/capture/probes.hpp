@@ -28,6 +28,9 @@ class Probes {
   // Appends a SUMMARY_ROW record for every row in the kernel.
   void collect_summary(std::vector<std::byte>& records);
 
+  // The time that calls are stamped with, unless exact times were asked for.
+  void set_coarse_time(uint64_t now_ns);
+
   const std::vector<int>& ring_fds() const { return ring_fds_; }
   size_t ring_bytes() const { return ring_bytes_; }
   pfx_status status() const;

@@ -12,19 +12,30 @@ class FanOut : public EventSink {
   void add(EventSink& sink) { sinks_.push_back(&sink); }
 
   void on_start(const TraceContext& context) override { tell(&EventSink::on_start, context); }
-  void on_process(const Process& process, uint64_t time_ns) override { tell(&EventSink::on_process, process, time_ns); }
-  void on_thread(const Thread& thread, ThreadOrigin origin, const Thread* parent, uint64_t time_ns) override {
+  void on_process(const Process& process, uint64_t time_ns) override {
+    tell(&EventSink::on_process, process, time_ns);
+  }
+  void on_thread(const Thread& thread, ThreadOrigin origin, const Thread* parent,
+                 uint64_t time_ns) override {
     tell(&EventSink::on_thread, thread, origin, parent, time_ns);
   }
-  void on_exec(const Thread& thread, uint32_t old_tid, uint64_t time_ns) override { tell(&EventSink::on_exec, thread, old_tid, time_ns); }
+  void on_exec(const Thread& thread, uint32_t old_tid, uint64_t time_ns) override {
+    tell(&EventSink::on_exec, thread, old_tid, time_ns);
+  }
   void on_thread_end(const ThreadEnd& end) override { tell(&EventSink::on_thread_end, end); }
   void on_blocked(const Call& call) override { tell(&EventSink::on_blocked, call); }
   void on_call(const Call& call) override { tell(&EventSink::on_call, call); }
   void on_abandoned(const Thread& thread) override { tell(&EventSink::on_abandoned, thread); }
   void on_signal(const Signal& signal) override { tell(&EventSink::on_signal, signal); }
-  void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override { tell(&EventSink::on_lost, thread, calls, time_ns); }
-  void on_summary_row(const pfx_summary_row& row, Abi abi) override { tell(&EventSink::on_summary_row, row, abi); }
-  void on_code_record(const pfx_header& header, Bytes record) override { tell(&EventSink::on_code_record, header, record); }
+  void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override {
+    tell(&EventSink::on_lost, thread, calls, time_ns);
+  }
+  void on_summary_row(const pfx_summary_row& row, Abi abi) override {
+    tell(&EventSink::on_summary_row, row, abi);
+  }
+  void on_code_record(const pfx_header& header, Bytes record) override {
+    tell(&EventSink::on_code_record, header, record);
+  }
   void on_tick(uint64_t time_ns) override { tell(&EventSink::on_tick, time_ns); }
   void on_finish(const TraceEnd& end) override { tell(&EventSink::on_finish, end); }
 
