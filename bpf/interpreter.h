@@ -54,7 +54,8 @@ static __always_inline __u64 copy_string(void* to, __u64 length, __u64 address,
   } else {
     copied = bpf_probe_read_user_str(to, length + 1, (const void*)untagged(address));
   }
-  if (copied <= 0) return 0;
+  // That read takes one byte more than is kept, and this byte alone may be missing.
+  if (copied <= 0) return read_user(to, length, address, other) ? 0 : length;
   *ended = (__u64)copied <= length;
   return *ended ? copied : length;
 }
