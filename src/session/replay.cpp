@@ -19,11 +19,14 @@ void feed(store::FileReader& reader, Pipeline& pipeline, uint64_t timeout_ns) {
                                          ? Clock::time_point::max()
                                          : Clock::now() + std::chrono::nanoseconds(timeout_ns);
   const bool shows_progress = isatty(STDERR_FILENO) != 0 && !pipeline.output().is_terminal();
+  // The reader of a pipe may print to the same terminal, and a short replay should not disturb it.
+  const bool is_piped = lseek(pipeline.output().fd(), 0, SEEK_CUR) < 0;
+  const Clock::time_point quiet_until = Clock::now() + std::chrono::seconds(is_piped ? 1 : 0);
   store::Progress progress(STDERR_FILENO, reader.size());
   while (!pipeline.wants_no_more() && Clock::now() < deadline) {
     const Bytes records = reader.next_records();
     if (records.empty()) return;
-    if (shows_progress) progress.show(reader.offset());
+    if (shows_progress && Clock::now() >= quiet_until) progress.show(reader.offset());
     pipeline.tracker().on_records(records);
   }
 }

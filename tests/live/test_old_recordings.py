@@ -13,7 +13,7 @@ SAMPLES = ROOT / "tests/recordings"
 MACHINES = {"x86_64": (62, 64), "i386": (3, 32), "aarch64": (183, 64), "arm": (40, 32)}
 
 
-@pytest.fixture(params=sorted(path.stem for path in SAMPLES.glob("*.pfx")))
+@pytest.fixture(params=MACHINES)
 def abi(request):
     return request.param
 
