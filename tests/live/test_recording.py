@@ -33,7 +33,7 @@ def refusal(*arguments):
 @pytest.mark.core
 @pytest.mark.parametrize("options", [
     "", "-ttt -T -v -s 200 -Y -n", "-r -i -e read=all -e write=all", "-yy", "-C", "-c",
-    "-C --summary-by thread --interval 100ms", "--format json -C -y",
+    "-C --summary-by thread --interval 100ms", "--summary-by file", "--format json -C -y",
     "--format perfetto", "-Z -e %file", "--slower-than 100ms -T", "-P /dev/zero",
     "--syscall-limit 9", "-e raw=openat -e verbose=none"])
 def test_a_replay_prints_what_the_live_run_did(options):
