@@ -14,13 +14,16 @@ BUILD = Path(os.environ.get("PFX_BUILD", ROOT / "build")).resolve()
 TRACER = os.path.abspath(os.environ.get("PFX_TRACE", BUILD / "pfx-trace"))
 
 
+def make(goal: str) -> None:
+    subprocess.run(["make", "-s", f"O={os.path.relpath(BUILD, ROOT)}", goal], cwd=ROOT, check=True,
+                   stdout=subprocess.DEVNULL)
+
+
 @functools.cache
 def built(name: str) -> str:
     """The path of a file under the build folder, brought up to date."""
     if not os.environ.get("PFX_PREBUILT"):
-        folder = os.path.relpath(BUILD, ROOT)
-        subprocess.run(["make", "-s", f"O={folder}", f"{folder}/{name}"], cwd=ROOT, check=True,
-                       stdout=subprocess.DEVNULL)
+        make(os.path.relpath(BUILD / name, ROOT))
     return str(BUILD / name)
 
 

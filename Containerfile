@@ -1,0 +1,5 @@
+# An image that holds the tracer alone. Run `make static` first; docs/containers.md has the flags
+# to run it with.
+FROM scratch
+COPY build/static/pfx-trace build/static/NOTICES /
+ENTRYPOINT ["/pfx-trace"]

@@ -1,0 +1,42 @@
+"""The packaged tracers run with nothing from the checkout."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import program, trace
+from support.build import BUILD, ROOT, make
+
+pytestmark = pytest.mark.heavy
+
+
+def output_of(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def test_the_debian_package_holds_a_working_tracer(tmp_path):
+    make("deb")
+    [package] = BUILD.glob("pfx-trace_*.deb")
+    output_of("dpkg", "-x", package, "root")
+    assert "libbpf1" in output_of("dpkg", "-f", package, "Depends")
+    for name in "man/man1/pfx-trace.1.gz", "zsh/vendor-completions/_pfx-trace":
+        assert Path("root/usr/share", name).stat().st_size > 0
+    run = trace("-e", "getppid", program("call_loop"), 3, tracer=tmp_path / "root/usr/bin/pfx-trace")
+    assert len(run.calls("getppid")) == 3
+
+
+def test_the_static_tracer_runs_in_the_root_that_the_containerfile_makes():
+    make("static")
+    root = Path("image")
+    for folder in "proc", "sys":
+        (root / folder).mkdir(parents=True)
+    for source in re.search("^COPY (.*) /$", (ROOT / "Containerfile").read_text(), re.M)[1].split():
+        shutil.copy(BUILD / Path(source).relative_to("build"), root)
+    script = ("mount -t proc proc image/proc && mount --bind /sys image/sys && "
+              "chroot image /pfx-trace -o - -u 1234:1234 -e write /pfx-trace --version")
+    assert 'write(1, "pfx-trace ' in output_of("unshare", "-m", "sh", "-c", script)
+    notices = (root / "NOTICES").read_text()
+    for package in "libbpf-dev", "libelf-dev", "libc6-dev", "libfmt-dev", "common-licenses/LGPL-3":
+        assert re.search(f"^======== .*{package}", notices, re.M)
