@@ -23,7 +23,8 @@ std::string stderr_of_a_trace_that_ends_with(const pfx_end& end) {
 TEST(Losses, NothingIsSaidIfThereWereNone) { EXPECT_EQ(stderr_of_a_trace_that_ends_with({}), ""); }
 
 TEST(Losses, AnExactTotalComesWithItsRemedy) {
-  EXPECT_THAT(stderr_of_a_trace_that_ends_with({.lost_calls = 7}), HasSubstr("lost 7 calls; raise --buffer-size"));
+  EXPECT_THAT(stderr_of_a_trace_that_ends_with({.lost_calls = 7}),
+              HasSubstr("lost 7 calls; raise --buffer-size"));
 }
 
 TEST(Losses, HooksThatTheKernelSkippedMakeTheTotalALowerBound) {
@@ -33,7 +34,8 @@ TEST(Losses, HooksThatTheKernelSkippedMakeTheTotalALowerBound) {
 }
 
 TEST(Losses, AFullSummaryTableAndLostEventsAreReported) {
-  const std::string said = stderr_of_a_trace_that_ends_with({.lost_events = 2, .unsummarised_calls = 3});
+  const std::string said =
+      stderr_of_a_trace_that_ends_with({.lost_events = 2, .unsummarised_calls = 3});
   EXPECT_THAT(said, HasSubstr("lost 2 signal, fork, exec or exit events"));
   EXPECT_THAT(said, HasSubstr("3 calls are missing from the summary"));
 }
