@@ -1,7 +1,7 @@
 #include "pfx/decode/descriptor.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/magic.h>
 
 #include "pfx/decode/text_sink.hpp"

@@ -1,6 +1,6 @@
 #include "pfx/report/text_descriptors.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <bit>

@@ -35,12 +35,15 @@ std::string find_program(const std::string& name) {
   const char* variable = std::getenv("PATH");
   for (std::string_view rest = variable ? variable : "/usr/bin:/bin";;) {
     const std::string_view folder = rest.substr(0, rest.find(':'));
-    std::string path = fmt::format("{}{}{}", folder.empty() ? "." : folder, folder.ends_with('/') ? "" : "/", name);
+    std::string path = fmt::format("{}{}{}", folder.empty() ? "." : folder,
+                                   folder.ends_with('/') ? "" : "/", name);
     if (execute_error(path) == 0) return path;
     if (folder.size() == rest.size()) break;
     rest.remove_prefix(folder.size() + 1);
   }
-  throw Error(fmt::format("command '{}' not found in PATH; check its spelling, or give its full path", printable(name)));
+  throw Error(
+      fmt::format("command '{}' not found in PATH; check its spelling, or give its full path",
+                  printable(name)));
 }
 
 void apply_environment(const std::vector<std::string>& changes) {
@@ -68,7 +71,8 @@ void apply_environment(const std::vector<std::string>& changes) {
   if (write(gate, &error, sizeof error) == sizeof error && read(gate, &go, 1) == 1) {
     execv(program.c_str(), argv.data());
     notify(system_error(fmt::format("cannot run '{}'", printable(program)), errno,
-                        "check its format and its interpreter").what());
+                        "check its format and its interpreter")
+               .what());
   }
   _exit(1);
 }
@@ -95,7 +99,8 @@ LaunchedCommand::LaunchedCommand(const TargetConfig& config) {
   child_end.reset();
   int error = 0;
   if (read(gate_.get(), &error, sizeof error) == sizeof error && error != 0) {
-    throw system_error(fmt::format("cannot run the command as '{}'", printable(config.user)), error, "-u needs root");
+    throw system_error(fmt::format("cannot run the command as '{}'", printable(config.user)), error,
+                       "-u needs root");
   }
 }
 
