@@ -142,7 +142,10 @@ void Capture::drain() {
     if (!stopping_) epoll_wait(wakeups_.get(), &unused, 1, drain_period_ms);
   }
 
-  drain_rings();
+  // A program that was running at the detach may still be writing, ahead of finished records.
+  do {
+    drain_rings();
+  } while (!rings_.caught_up());
   add_snapshot();
   const pfx_status status = probes_.status();
   const pfx_header header{

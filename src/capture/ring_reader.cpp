@@ -61,6 +61,10 @@ RingReader::Ring* RingReader::next_ring(uint64_t now_ns) {
   return oldest;
 }
 
+bool RingReader::caught_up() const {
+  return std::ranges::all_of(rings_, [](const Ring& ring) { return ring.position == ring.end; });
+}
+
 bool RingReader::read(std::vector<std::byte>& batch, size_t batch_bytes, uint64_t now_ns) {
   for (Ring& ring : rings_)
     ring.end = position_in(ring.producer_and_data).load(std::memory_order_acquire);

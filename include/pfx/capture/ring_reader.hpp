@@ -21,6 +21,8 @@ class RingReader {
   // `now_ns` must be read before the call. Whatever caused a record stamped before it is in some
   // ring by then, so merging those records by time puts causes before their effects.
   bool read(std::vector<std::byte>& batch, size_t batch_bytes, uint64_t now_ns);
+  // Whether the last read took all that had been reserved by then.
+  bool caught_up() const;
 
  private:
   struct Ring {
