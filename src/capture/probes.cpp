@@ -2,7 +2,6 @@
 
 #include <bpf/bpf.h>
 #include <fmt/core.h>
-#include <sys/utsname.h>
 
 #include <bit>
 #include <map>
@@ -25,18 +24,12 @@ int print_if_debugging(libbpf_print_level level, const char* format, va_list arg
   return std::vfprintf(stderr, format, arguments);
 }
 
-trace_bpf* open_object() {
+trace_bpf* open_object(const std::string& types_path) {
   libbpf_set_print(print_if_debugging);
-  trace_bpf* bpf = trace_bpf::open();
+  const bpf_object_open_opts options{.sz = sizeof options, .btf_custom_path = types_path.c_str()};
+  trace_bpf* bpf = trace_bpf::open(&options);
   if (!bpf) throw system_error("cannot open the embedded BPF object", errno);
   return bpf;
-}
-
-// Asking the kernel's BTF instead would mean parsing it twice.
-bool kernel_has_prepare_exec() {
-  utsname kernel{};
-  uname(&kernel);
-  return strverscmp(kernel.release, "6.10") >= 0;
 }
 
 unsigned ring_count(const CaptureRequest& request) {
@@ -67,6 +60,12 @@ void describe_trace(pfx_settings& settings, const CaptureRequest& request) {
   }
 }
 
+Error load_error(int error_number) {
+  if (const auto cause = diagnose_machine()) return Error{*cause};
+  return system_error("cannot load the BPF programs", error_number,
+                      "run with PFX_TRACE_DEBUG=1 for details");
+}
+
 Error attach_error(int error_number) {
   return system_error("cannot attach the BPF programs", error_number,
                       "run with PFX_TRACE_DEBUG=1 for details");
@@ -74,20 +73,18 @@ Error attach_error(int error_number) {
 
 }  // namespace
 
-Probes::Probes(const CaptureRequest& request) : bpf_(open_object(), trace_bpf::destroy) {
+Probes::Probes(const CaptureRequest& request)
+    : bpf_(open_object(types_.path()), trace_bpf::destroy) {
+  if (const int error = types_.extract(bpf_object__btf(bpf_->obj))) throw load_error(error);
   describe_trace(bpf_->rodata->settings, request);
   bpf_->rodata->scope = kernel_scope(request.scope);
   size_maps(request);
   bpf_program__set_autoload(bpf_->progs.on_prepare_exec,
-                            request.stream && kernel_has_prepare_exec());
+                            request.stream && types_.has_prepare_exec());
   bpf_program__set_autoload(bpf_->progs.on_signal_sent, request.signals);
   bpf_program__set_autoload(bpf_->progs.on_signal_delivered, request.signals);
 
-  if (const int result = trace_bpf::load(bpf_.get())) {
-    if (const auto cause = diagnose_machine()) throw Error(*cause);
-    throw system_error("cannot load the BPF programs", -result,
-                       "run with PFX_TRACE_DEBUG=1 for details");
-  }
+  if (const int result = trace_bpf::load(bpf_.get())) throw load_error(-result);
   compile_rules(request, bpf_->bss->rules, bpf_->bss->ops);
   for (unsigned ring = 0; ring < rings_; ring++) {
     ring_fds_.push_back(bpf_map__fd(rings_of(*bpf_)[ring]));

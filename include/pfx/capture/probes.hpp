@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "pfx/capture/kernel_types.hpp"
 #include "pfx/capture/request.hpp"
 
 struct trace_bpf;
@@ -42,6 +43,7 @@ class Probes {
   void mark_targets(const Scope& scope);
   void sweep(pfx_sweep_mode mode, uint64_t began_before_ns = 0);
 
+  KernelTypes types_;
   std::unique_ptr<trace_bpf, void (*)(trace_bpf*)> bpf_;
   std::vector<int> ring_fds_;
   unsigned rings_ = 1;

@@ -1,0 +1,91 @@
+#include "pfx/capture/kernel_types.hpp"
+
+#include <bpf/btf.h>
+#include <sys/mman.h>
+
+#include <memory>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "pfx/base/error.hpp"
+
+namespace pfx {
+namespace {
+
+using Btf = std::unique_ptr<btf, void (*)(btf*)>;
+
+// Empty unless a relocation can start from this type. "___" begins a suffix that CO-RE ignores.
+std::string_view root_name(const btf* types, uint32_t id) {
+  const btf_type* type = btf__type_by_id(types, id);
+  if (!btf_is_composite(type) && !btf_is_any_enum(type) && !btf_is_typedef(type)) return {};
+  const std::string_view name = btf__name_by_offset(types, type->name_off);
+  return name.substr(0, name.find("___"));
+}
+
+// Copies types with all that they hold by value. A relocation never follows a pointer.
+class TypeCopier {
+ public:
+  TypeCopier(const btf* from, btf* to) : from_(from), to_(to) {}
+
+  uint32_t copy(uint32_t id) {
+    if (const auto known = copies_.find(id); known != copies_.end()) return known->second;
+    const btf_type* original = btf__type_by_id(from_, id);
+    const int added = btf__add_type(to_, from_, original);
+    if (added < 0) throw system_error("cannot copy the kernel's BTF", -added);
+    // Looked up anew after each copy, which can move the types.
+    const auto made = [&] { return const_cast<btf_type*>(btf__type_by_id(to_, added)); };
+
+    if (btf_is_composite(original)) {
+      for (int i = 0; i < btf_vlen(original); i++) {
+        const uint32_t member = copy(btf_members(original)[i].type);
+        btf_members(made())[i].type = member;
+      }
+    } else if (btf_is_array(original)) {
+      const struct btf_array& array = *btf_array(original);
+      const struct btf_array copied { copy(array.type), copy(array.index_type), array.nelems };
+      *btf_array(made()) = copied;
+    } else if (btf_is_mod(original) || btf_is_typedef(original)) {
+      const uint32_t target = copy(original->type);
+      made()->type = target;
+    } else if (btf_is_ptr(original)) {
+      made()->type = void_id;
+    }
+    return copies_[id] = added;
+  }
+
+ private:
+  static constexpr uint32_t void_id = 0;
+
+  const btf* from_;
+  btf* to_;
+  std::unordered_map<uint32_t, uint32_t> copies_{{void_id, void_id}};
+};
+
+}  // namespace
+
+KernelTypes::KernelTypes() : file_(memfd_create("kernel-types", MFD_CLOEXEC)) {
+  if (!file_) throw system_error("cannot create a memfd", errno);
+}
+
+std::string KernelTypes::path() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
+
+int KernelTypes::extract(const btf* wanted) {
+  const Btf trimmed(btf__new_empty(), btf__free);
+  const Btf kernel(btf__load_vmlinux_btf(), btf__free);
+  if (!kernel || !trimmed) return errno;
+
+  std::unordered_set<std::string_view> names;
+  for (uint32_t id = 1; id < btf__type_cnt(wanted); id++) names.insert(root_name(wanted, id));
+  TypeCopier copier(kernel.get(), trimmed.get());
+  for (uint32_t id = 1, count = btf__type_cnt(kernel.get()); id < count; id++) {
+    const std::string_view name = root_name(kernel.get(), id);
+    if (!name.empty() && names.contains(name)) copier.copy(id);
+    has_prepare_exec_ |= name == "btf_trace_sched_prepare_exec";
+  }
+
+  uint32_t size = 0;
+  const void* bytes = btf__raw_data(trimmed.get(), &size);
+  return bytes && write(file_.get(), bytes, size) == size ? 0 : errno;
+}
+
+}  // namespace pfx
