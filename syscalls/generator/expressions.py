@@ -183,6 +183,8 @@ class Expressions(Shapes):
             flags = flags_of("signed") if signed else 0
             return self.tables.add(Node("load", 0, width, 0, flags, address), address)
         struct = self.underlying(pointer.children[0], scope)
+        if struct.kind == "if":
+            struct = self.underlying(struct.children[1], scope)
         for member in stored_members(struct) if struct.kind == "struct" else ():
             if member.text == tree.children[0].text:
                 row = self.tables.nodes[self.field(struct, member, 0)]

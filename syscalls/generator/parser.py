@@ -199,7 +199,7 @@ class Parser(Tokens):
             condition, then = self.parenthesised(), self.branch()
             otherwise = self.branch() if self.accept("else") else self.tree("block")
             return self.tree("if", "", condition, then, otherwise)
-        if self.accept("switch"):
+        if self.peek(1) != ":" and self.accept("switch"):
             return self.switch()
         marks = {}
         while self.peek() in MODIFIERS and is_name(self.peek(1)):

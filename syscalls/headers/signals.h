@@ -9,3 +9,10 @@ struct kernel_sigaction {
 #endif
   unsigned char mask[8];
 };
+
+struct old_sigaction {
+  void* handler;
+  unsigned long mask;
+  unsigned long flags;
+  void* restorer;
+};

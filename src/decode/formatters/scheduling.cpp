@@ -1,0 +1,51 @@
+#include "described/scheduling.hpp"
+
+#include <bit>
+
+#include "pfx/decode/short_text.hpp"
+
+namespace pfx::format {
+
+void more_fields(Walker& walker, const Subject& /*subject*/) { walker.sink().omitted(); }
+
+// Follows a struct that was too big: the kernel writes the size that it knows into it.
+void wanted_size(Walker& walker, const Subject& subject) {
+  walker.sink().changed();
+  walker.begin(Group::structure);
+  walker.item("size");
+  walker.sink().integer(subject.number, Radix::decimal);
+  walker.end();
+}
+
+void cpu_set(Walker& walker, const Subject& subject) {
+  walker.begin(Group::set);
+  for (size_t index = 0; index < subject.bytes.size(); ++index) {
+    for (auto bits = std::to_integer<unsigned>(subject.bytes[index]); bits; bits &= bits - 1) {
+      walker.item();
+      walker.sink().integer(index * 8 + std::countr_zero(bits), Radix::decimal);
+    }
+  }
+  if (subject.bytes.size() < subject.parameters[0]) walker.sink().omitted();
+  walker.end();
+}
+
+void io_priority(Walker& walker, const Subject& subject) {
+  const uint64_t io_class = subject.number >> constant::ioprio_class_shift;
+  const uint64_t level = subject.number - (io_class << constant::ioprio_class_shift);
+  const std::string_view name = walker.name_of(type::io_class, io_class);
+  ShortText text;
+  text.add("IOPRIO_PRIO_VALUE(").add(name);
+  if (name.empty()) text.add_hex(io_class).add(" /* IOPRIO_CLASS_??? */");
+  text.add(", ").add_number(level).add(")");
+  walker.sink().constant({subject.number, text.view(), Radix::decimal});
+}
+
+void critical_section(Walker& walker, const Subject& subject) {
+  const size_t size = walker.size_of(type::rseq_cs);
+  const Value section = walker.memory(subject.number, size, Phase::entry);
+  if (section.bytes.size() < size) return walker.sink().address(subject.number);
+  walker.print(type::rseq_cs, section);
+  walker.sink().comment(ShortText().add_hex(subject.number).view());
+}
+
+}  // namespace pfx::format
