@@ -148,9 +148,10 @@ class Expressions(Shapes):
         a, b = tables.value_of(left), tables.value_of(right)
         if a is not None and b is not None:
             return tables.number(int(OPERATORS[name](a, b)))
-        signed = name not in ("&", "|", ">>") and any(tables.has(n, "signed") for n in (left, right))
-        flags = flags_of("signed") if signed else 0
-        return tables.add(Node("binary", OPERATOR_CODES[name], 0, 0, flags, left, right), left, right)
+        signed = tables.has(left, "signed") or tables.has(right, "signed")
+        flags = flags_of("signed") if signed and name not in ("&", "|", ">>") else 0
+        node = Node("binary", OPERATOR_CODES[name], 0, 0, flags, left, right)
+        return tables.add(node, left, right)
 
     def field(self, struct: Tree, member: Tree, level: int) -> int:
         """The node that reads a member's C field; 0 if this ABI has no such field."""

@@ -32,10 +32,9 @@ class Library:
         space = "type" if declaration.kind in TYPE_KINDS else declaration.kind
         namesakes = self.declared[space, declaration.text]
         for other in namesakes if space in ("type", "syscall") else []:
-            if other.abis == declaration.abis or (other.abis or set()) & (declaration.abis or set()):
-                raise declaration.error(
-                    f"'{declaration.text}' is also declared at {other.where.path}:{other.where.line}"
-                )
+            shared = (other.abis or set()) & (declaration.abis or set())
+            if shared or other.abis == declaration.abis:
+                raise declaration.error(f"'{declaration.text}' is also declared at {other.where}")
         namesakes.append(declaration)
         for tree in declaration.walk():
             if tree.kind == "define" and is_constant_name(tree.text):
@@ -43,7 +42,8 @@ class Library:
 
     def find(self, space: str, name: str, abi: str) -> Tree | None:
         """A declaration for this ABI in particular wins over one for all."""
-        return min(self.all(space, name, abi), key=lambda tree: tree.abis is None, default=None)
+        found = sorted(self.all(space, name, abi), key=lambda tree: tree.abis is None)
+        return found[0] if found else None
 
     def all(self, space: str, name: str, abi: str) -> list[Tree]:
         return [tree for tree in self.declared.get((space, name), []) if applies(tree, abi)]

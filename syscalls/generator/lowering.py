@@ -72,7 +72,8 @@ class Lowering(Sets):
             return tables.add(row._replace(width=self.scalar_width(tree, tree.text, scope)))
         if tree.kind == "then":
             after = self.type(tree.children[1], scope)
-            node = Node("then", 0, row.width, HOLDS_EXIT, row.flags & flags_of("late"), inner, after)
+            late = row.flags & flags_of("late")
+            node = Node("then", 0, row.width, HOLDS_EXIT, late, inner, after)
             return tables.add(node, inner, after)
         operand = self.expression(tree.children[1], scope)
         if tree.kind == "sharing":
@@ -130,7 +131,8 @@ class Lowering(Sets):
         size = self.node_size(element)
         if not size:
             raise tree.error("an array's elements need a fixed size")
-        return self.tables.add(Node("array", flags=flags, a=element, b=count, c=size), element, count)
+        node = Node("array", flags=flags, a=element, b=count, c=size)
+        return self.tables.add(node, element, count)
 
     def formatter(self, tree: Tree, scope: Scope) -> int:
         tables = self.tables
@@ -255,7 +257,9 @@ class Lowering(Sets):
 
     def nested(self, tree: Tree, scope: Scope, labelled: bool, register: int) -> Lowered:
         if tree.kind != "at_exit":
-            return self.conditional(tree, scope, lambda t: self.members(t, scope, labelled, register))
+            return self.conditional(
+                tree, scope, lambda branch: self.members(branch, scope, labelled, register)
+            )
         rest = self.members(tree.children[0], scope, labelled, register)
         node = self.tables.add(Node("at_exit", holds=HOLDS_EXIT, a=rest.node), rest.node)
         return rest._replace(node=node)

@@ -9,6 +9,8 @@ from .scope import RADIXES, Scope
 from .syntax import Tree
 from .tables import MASK64, Entry, Node, flags_of
 
+MARKERS = {"rest": "unknown_bits", "|": "new_number"}
+
 
 class Item(NamedTuple):
     name: str
@@ -93,7 +95,7 @@ class Sets(Expressions):
                 name, value = tree.children[0].text, mask << shift
                 node = self.tables.add(Node("shifted_bits", a=shift))
             elif not name:
-                node = self.tables.add(Node("unknown_bits" if tree.kind == "rest" else "new_number"))
+                node = self.tables.add(Node(MARKERS[tree.kind]))
             bits = value & (0xFFFFFFFF if -(1 << 31) <= value < 0 else MASK64)
             entries.append(Entry(bits, self.tables.name(name), node))
         return entries

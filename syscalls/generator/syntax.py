@@ -26,10 +26,13 @@ class Where:
     path: Path
     line: int
 
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
 
 class DescriptionError(Exception):
     def __init__(self, where: Where, message: str) -> None:
-        super().__init__(f"{where.path}:{where.line}: {message}")
+        super().__init__(f"{where}: {message}")
 
 
 @dataclass(eq=False)

@@ -111,7 +111,8 @@ class Tables:
     def choice(self, condition: int, then: int, otherwise: int) -> int:
         if then == otherwise:
             return then
-        return self.add(Node("choice", a=condition, b=then, c=otherwise), condition, then, otherwise)
+        node = Node("choice", a=condition, b=then, c=otherwise)
+        return self.add(node, condition, then, otherwise)
 
     def select(self, subject: int, cases: dict[int, int], default: int) -> int:
         if all(body == default for body in cases.values()):

@@ -9,9 +9,9 @@
 #define NUMBER(n) (n)
 #endif
 
-#ifdef __x86_64__
-#define __NR_uretprobe NUMBER(335)
-#define __NR_uprobe NUMBER(336)
+#if defined(__x86_64__) && !defined(__ILP32__)
+#define __NR_uretprobe 335
+#define __NR_uprobe 336
 #endif
 
 #ifdef __riscv
