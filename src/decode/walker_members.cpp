@@ -126,7 +126,7 @@ void Walker::walk_member(const Node& member) {
   if (source.kind != Kind::number) own_value_ = value.number;
   const Node& type = resolve(member.b);
   if (type.has(Flag::late)) begin_exit();
-  if (type.kind == Kind::none) {
+  if (type.kind == Kind::none || (in_note_ && !style_.dereference && type.holds & holds_pointer)) {
     // Not shown in this case.
   } else if (member.has(Flag::inlined)) {
     inline_next_ = true;

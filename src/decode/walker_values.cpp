@@ -115,7 +115,8 @@ void Walker::walk_pointer(const Node& pointer, const Value& value) {
   const Phase phase = written ? Phase::exit : value.phase;
   const Phase outer = std::exchange(phase_, phase);
   const Node& target = resolve(pointer.a);
-  const bool wanted = style_.dereference || target.kind == Kind::text;
+  const bool wanted = style_.dereference || target.kind == Kind::text ||
+                      (target.kind == Kind::array && target.b && evaluate(target.b) == 0);
 
   Value place;
   if (!address || !wanted || (direction == Direction::out && failed()) ||

@@ -210,7 +210,7 @@ inline uint32_t element_cap(const Node& array) {
                                                                              : cap;
 }
 inline bool is_shown_whole(const Node& array) {
-  return array.has(Flag::whole) || nodes[array.b].kind == Kind::number;
+  return array.has(Flag::whole) || (nodes[array.b].kind == Kind::number && nodes[array.b].a == 1);
 }
 
 }  // namespace pfx::schema

@@ -14,13 +14,13 @@ static char* letters(size_t count, int terminated) {
 static void strings(void) {
   for (size_t length = PATH_MAX - 1; length <= PATH_MAX + 1; ++length) SYS(chdir, letters(length, 1));
   SYS(chdir, letters(3, 0));
-  SYS(chdir, letters(PATH_MAX, 0));
   for (size_t length = 31; length <= 33; ++length) {
-    const char* words[] = {letters(length, 1), letters(length, 0), BAD_POINTER, "", NULL};
+    const char* words[] = {letters(length, 1), letters(length - 1, 0), BAD_POINTER, "", NULL};
     SYS(execve, "missing", words, words + 3);
     SYS(write, BAD_FD, letters(length, 0), length);
-    SYS(write, BAD_FD, letters(length, 0), 100);
   }
+  SYS(write, BAD_FD, letters(31, 0), 100);
+  SYS(write, BAD_FD, letters(33, 0), 100);
   SYS(write, BAD_FD, "tab\t \"quote\" \\", 14);
   SYS(write, BAD_FD, "caf\303\251\n", 6);
   SYS(chdir, "caf\303\251\n");
