@@ -10,48 +10,38 @@ namespace {
 // Enough to find any buffer: dumps go by neither -s nor -e verbose=.
 constexpr CallStyle style_for_dumps{.abbreviate = false};
 
-struct Described {
-  const schema::Description& description;
-  CallStyle style;
-};
-
-template <typename Styles>
-Described describe(const Call& call, const Styles& styles) {
-  const Syscall* const syscall = find_syscall(call.abi, call.number, call.subcall);
-  if (!syscall) return {schema::descriptions[0], {.raw = true}};
-  const auto& own = styles[static_cast<size_t>(call.abi)];
-  return {schema::descriptions[syscall->description],
-          own.empty() ? CallStyle{} : own[syscall->index]};
-}
-
-bool is_undescribed(const Described& described) {
-  return &described.description == &schema::descriptions[0];
-}
-
 }  // namespace
 
 Decoder::Decoder(const DecodeOptions& options, const TraceContext& context)
     : context_(context), string_limit_(std::min(options.string_limit, max_string_limit)) {
-  if (!options.style_of) return;
   for (const Abi abi : all_abis) {
     for (const Syscall& syscall : syscalls_of(abi)) {
-      styles_[static_cast<size_t>(abi)].push_back(options.style_of(abi, syscall));
+      const CallStyle style = options.style_of ? options.style_of(abi, syscall) : CallStyle{};
+      described_[static_cast<size_t>(abi)].push_back({syscall.description, style});
     }
   }
 }
 
+const Decoder::Described& Decoder::describe(const Call& call) const {
+  static constexpr Described unknown{0, {.raw = true}};
+  const Syscall* const syscall = find_syscall(call.abi, call.number, call.subcall);
+  return syscall ? described_[static_cast<size_t>(call.abi)][syscall->index] : unknown;
+}
+
 bool Decoder::arguments(const Call& call, CallPart part, ValueSink& sink) const {
-  const Described described = describe(call, styles_);
-  if (!described.style.raw && !is_undescribed(described)) {
-    return Walker(call, context_, string_limit_, described.style, sink)
-        .walk_arguments(described.description.arguments, part);
+  const auto& [index, style] = describe(call);
+  const schema::Description& description = schema::descriptions[index];
+  if (!style.raw && index != 0) {
+    if (!description.arguments) return false;
+    return Walker(call, context_, string_limit_, style, sink)
+        .walk_arguments(description.arguments, part);
   }
   static constexpr std::array<std::string_view, 6> names{"arg1", "arg2", "arg3",
                                                          "arg4", "arg5", "arg6"};
-  const unsigned count = part == CallPart::exit ? 0 : described.description.registers;
-  for (unsigned index = 0; index < count; ++index) {
-    sink.argument(index, names[index], Label::hidden);
-    sink.integer(call.args[index], Radix::hex);
+  const unsigned count = part == CallPart::exit ? 0 : description.registers;
+  for (unsigned position = 0; position < count; ++position) {
+    sink.argument(position, names[position], Label::hidden);
+    sink.integer(call.args[position], Radix::hex);
   }
   return false;
 }
@@ -59,13 +49,13 @@ bool Decoder::arguments(const Call& call, CallPart part, ValueSink& sink) const 
 void Decoder::result(const Call& call, ValueSink& sink) const {
   if (call.state != CallState::returned) return sink.no_result();
   if (call.error()) return sink.failure(call.error());
-  const Described described = describe(call, styles_);
+  const auto& [index, style] = describe(call);
+  const schema::Description& description = schema::descriptions[index];
   const unsigned width = call.gate == PFX_GATE_COMPAT ? 4 : 8;
   const uint64_t result = schema::zero_extend(call.result, width);
-  if (described.style.raw) return sink.integer(result, Radix::hex);
-  if (!described.description.outcome) return sink.integer(result, Radix::decimal);
-  Walker(call, context_, string_limit_, described.style, sink)
-      .walk_result(described.description.outcome);
+  if (style.raw) return sink.integer(result, Radix::hex);
+  if (!description.outcome) return sink.integer(result, Radix::decimal);
+  Walker(call, context_, string_limit_, style, sink).walk_result(description.outcome);
 }
 
 void Decoder::signal_info(Bytes info, ValueSink& sink) const {
@@ -82,7 +72,7 @@ void Decoder::wait_status(int status, ValueSink& sink) const {
 
 void Decoder::data_buffers(const Call& call,
                            const std::function<void(const DataBuffer&)>& visit) const {
-  const schema::NodeId arguments = describe(call, styles_).description.arguments;
+  const schema::NodeId arguments = schema::descriptions[describe(call).description].arguments;
   if (!(schema::nodes[arguments].holds & schema::holds_data)) return;
   NullSink discard;
   Walker(call, context_, string_limit_, style_for_dumps, discard).walk_data(arguments, visit);

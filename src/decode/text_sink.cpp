@@ -153,6 +153,9 @@ void TextSink::comment(std::string_view text) {
 }
 
 void TextSink::number(uint64_t value, Radix radix) {
+  if (value < 10 && radix <= Radix::signed_decimal) {
+    return out_.push_back(static_cast<char>('0' + value));
+  }
   switch (radix) {
     case Radix::decimal:
       return out_.append_number(value);

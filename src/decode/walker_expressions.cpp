@@ -31,7 +31,7 @@ const Walker::Frame& Walker::frame_at(uint8_t level) const {
 
 Value Walker::field_value(const Node& field, const Value& place) const {
   Value value = place.from(field.a, field.b);
-  value.number = load<uint64_t>(value.bytes);
+  value.number = value.leading_number();
   value.width = field.width;
   return value;
 }

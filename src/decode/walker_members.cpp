@@ -87,12 +87,22 @@ void Walker::print_members(const TypeId& structure, const Value& place) {
 
 void Walker::walk_members(NodeId id) {
   const Node& node = resolve(id);
+  const unsigned unseen =
+      static_cast<unsigned>(Flag::hidden) | (verbose() ? 0 : static_cast<unsigned>(Flag::verbose));
   switch (node.kind) {
     case Kind::block:
-      for (const NodeId member : members_of(node)) walk_members(member);
+      for (const NodeId link : members_of(node)) {
+        const Node& member = nodes[link];
+        if (member.kind != Kind::member) {
+          walk_members(link);
+        } else if (!(member.flags & unseen)) {
+          walk_member(member);
+        }
+      }
       break;
     case Kind::member:
-      return walk_member(node);
+      if (!(node.flags & unseen)) walk_member(node);
+      break;
     case Kind::at_exit:
       return walk_at_exit(node);
     case Kind::ellipsis:
@@ -106,7 +116,6 @@ void Walker::walk_members(NodeId id) {
 }
 
 void Walker::walk_member(const Node& member) {
-  if (member.has(Flag::hidden) || (member.has(Flag::verbose) && !verbose())) return;
   if (member.has(Flag::late)) begin_exit();
 
   const Node& source = nodes[member.c];
@@ -117,7 +126,8 @@ void Walker::walk_member(const Node& member) {
     value = field_value(source, frame.place);
     if (member.has(Flag::nonzero) && all_zero(value.bytes)) return;
   } else {
-    value.number = evaluate(member.c);
+    const bool whole_register = source.kind == Kind::argument && source.width == 8 && !source.flags;
+    value.number = whole_register ? call_.args[source.a] : evaluate(member.c);
     value.phase = phase_;
     if (member.has(Flag::nonzero) && value.number == 0) return;
   }

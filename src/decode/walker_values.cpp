@@ -18,8 +18,8 @@ unsigned width_of(const Node& type, const Value& value) {
   return value.width ? value.width : type.width;
 }
 
-uint64_t number_of(const Node& type, const Value& value) {
-  const uint64_t raw = value.in_memory ? load<uint64_t>(value.bytes) : value.number;
+inline uint64_t number_of(const Node& type, const Value& value) {
+  const uint64_t raw = value.in_memory ? value.leading_number() : value.number;
   return zero_extend(raw, width_of(type, value));
 }
 
@@ -236,7 +236,7 @@ void Walker::walk_array(const Node& array, const Value& place) {
   begin(Group::array);
   for (uint64_t index = 0; index < count; ++index) {
     const Value element = place.from(index * size, size);
-    const uint64_t number = load<uint64_t>(element.bytes);
+    const uint64_t number = element.leading_number();
     if (array.has(Flag::null_terminated) && index < captured && number == 0) break;
     if (index >= limit || index >= captured) {
       sink_->omitted();
@@ -290,12 +290,13 @@ void Walker::walk_flags(const Node& flags, uint64_t number) {
     if (bits) add({}, bits, starts_number ? text_of(flags.b) : "");
     rest &= ~bits;
   };
+  const Entry* const plain_from = all.data() + nodes[flags.a].c;
   for (const Entry& entry : all) {
     if (entry.node == 0) {
-      if (entry.value ? (rest & entry.value) == entry.value : number == 0 && count == 0) {
-        add(text_of(entry.name), entry.value);
-        rest &= ~entry.value;
-      }
+      if (entry.value & ~rest || (entry.value == 0 && (number || count))) continue;
+      add(text_of(entry.name), entry.value);
+      rest &= ~entry.value;
+      if (rest == 0 && &entry >= plain_from) break;
       continue;
     }
     const Node& part = nodes[entry.node];

@@ -87,7 +87,8 @@ class Tables:
         if tuple(entries) not in self._entry_runs:
             self._entry_runs[tuple(entries)] = len(self.entries)
             self.entries += entries
-        run = Node("entries", a=self._entry_runs[tuple(entries)], b=len(entries))
+        plain_from = max((i + 1 for i, entry in enumerate(entries) if entry.node), default=0)
+        run = Node("entries", a=self._entry_runs[tuple(entries)], b=len(entries), c=plain_from)
         return self.add(run, *(entry.node for entry in entries))
 
     def number(self, value: int) -> int:

@@ -44,9 +44,16 @@ class Decoder {
   void data_buffers(const Call& call, const std::function<void(const DataBuffer&)>& visit) const;
 
  private:
+  struct Described {
+    uint16_t description;
+    CallStyle style;
+  };
+
+  const Described& describe(const Call& call) const;
+
   const TraceContext& context_;
   uint32_t string_limit_;
-  std::array<std::vector<CallStyle>, all_abis.size()> styles_;  // by Syscall::index
+  std::array<std::vector<Described>, all_abis.size()> described_;  // by Syscall::index
 };
 
 }  // namespace pfx

@@ -83,7 +83,7 @@ enum class Kind : uint8_t {
   outcome,  // type, members of its note
   either,   // outcome, outcome if that selects none
 
-  entries,  // first entry, count
+  entries,  // first entry, count, from where on none has a node
 
   // Among the entries of flags.
   shifted_bits,  // shift

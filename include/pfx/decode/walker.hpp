@@ -24,6 +24,12 @@ struct Value {
     return {0, 0, phase, true, address + offset, rest.first(std::min(size, rest.size()))};
   }
 
+  // The first eight bytes, or as many as there are. The usual sizes avoid a call to memcpy.
+  uint64_t leading_number() const {
+    if (bytes.size() == 4) return load<uint32_t>(bytes);
+    return bytes.size() == 2 ? load<uint16_t>(bytes) : load<uint64_t>(bytes);
+  }
+
   uint64_t number = 0;
   uint8_t width = 0;  // of a field; 0 leaves it to the type
   Phase phase = Phase::entry;

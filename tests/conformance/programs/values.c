@@ -12,7 +12,8 @@ static char* letters(size_t count, int terminated) {
 }
 
 static void strings(void) {
-  for (size_t length = PATH_MAX - 1; length <= PATH_MAX + 1; ++length) SYS(chdir, letters(length, 1));
+  for (size_t length = PATH_MAX - 1; length <= PATH_MAX + 1; ++length)
+    SYS(chdir, letters(length, 1));
   SYS(chdir, letters(3, 0));
   for (size_t length = 31; length <= 33; ++length) {
     const char* words[] = {letters(length, 1), letters(length - 1, 0), BAD_POINTER, "", NULL};
