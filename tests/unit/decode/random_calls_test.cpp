@@ -5,6 +5,7 @@
 #include <random>
 #include <set>
 
+#include "decode/json_fault.hpp"
 #include "decode/simulated_call.hpp"
 #include "pfx/decode/null_sink.hpp"
 #include "pfx/decode/schema.hpp"
@@ -264,6 +265,7 @@ TEST(RandomCalls, DamagedRecordsYieldWellFormedPrintableValues) {
       const DecodeOptions looks{.constants = static_cast<ConstantStyle>(maker.below(3))};
       const std::string line = made.line(decoder, looks);
       ASSERT_TRUE(is_printable(line)) << abi_name(abi) << ": " << line;
+      ASSERT_EQ(json_fault(decoder, made.call), "") << abi_name(abi) << ": " << line;
       GrammarCheck grammar;
       decoder.arguments(made.call, CallPart::whole, grammar);
       ASSERT_EQ(grammar.fault(), "") << abi_name(abi) << ": " << line;

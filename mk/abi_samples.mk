@@ -1,0 +1,16 @@
+# The decoder's tests read calls that each ABI's compiler has laid out.
+ABI_SAMPLES := $(O)/tests/abi-samples
+sample_target.x86_64 := x86_64-linux-gnu
+sample_target.i386 := i686-linux-gnu
+sample_target.x32 := x86_64-linux-gnux32
+sample_target.aarch64 := aarch64-linux-gnu
+sample_target.arm := arm-linux-gnueabihf
+sample_target.riscv64 := riscv64-linux-gnu
+
+$(ABI_SAMPLES)/%.bin: tests/unit/decode/abi_sample.c tests/unit/decode/abi_sample.ld
+	$(call say,CC)
+	$(Q)$(CLANG) -target $(sample_target.$*) -ffreestanding -fno-pic -nostdlibinc -Werror \
+	  -isystem /usr/$(sample_target.$*)/include -c $< -o $@.o
+	$(Q)ld.lld --oformat=binary --entry=calls -T $(word 2,$^) $@.o -o $@
+
+$(O)/tests/unit/decode.test: | $(patsubst %,$(ABI_SAMPLES)/%.bin,x86_64 i386 x32 aarch64 arm riscv64)

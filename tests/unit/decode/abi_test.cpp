@@ -1,0 +1,63 @@
+// Every ABI decodes the calls of abi_sample.c to what strace prints for them on x86_64.
+#include <gmock/gmock.h>
+
+#include "decode/simulated_call.hpp"
+#include "pfx/base/files.hpp"
+
+namespace pfx::testing {
+namespace {
+
+struct SampleCall {
+  uint64_t number;
+  int64_t result;
+  std::array<uint64_t, 6> args;
+};
+
+std::vector<std::string> sample_lines(Abi abi) {
+  const std::string program = read_link("/proc/self/exe");
+  const std::string folder = program.substr(0, program.rfind('/')) + "/../abi-samples/";
+  const std::string image = read_file(folder + std::string(abi_name(abi)) + ".bin").value_or("");
+  const Bytes memory = std::as_bytes(std::span(image));
+
+  std::vector<std::string> lines;
+  for (Bytes rest = memory; load<uint64_t>(rest) != 0; rest = rest.subspan(sizeof(SampleCall))) {
+    const auto sample = load<SampleCall>(rest);
+    const Syscall* const syscall = find_syscall(abi, static_cast<uint32_t>(sample.number));
+    if (!syscall) return lines;
+    SimulatedCall call(abi, *syscall);
+    call.call.args = sample.args;
+    call.call.result = sample.result;
+    call.add(memory);
+    lines.push_back(call.trace());
+  }
+  return lines;
+}
+
+class EachAbi : public ::testing::TestWithParam<Abi> {};
+
+TEST_P(EachAbi, DecodesWhatItsCompilerLaidOut) {
+  const Abi abi = GetParam();
+  const std::string wide = abi == Abi::i386 || abi == Abi::arm ? "64" : "";
+  const std::vector<std::string> expected{
+      R"(openat(AT_FDCWD, "/tmp", O_RDONLY|O_NOFOLLOW|O_DIRECTORY) = 3)",
+      R"(pread64(3, "ab", 9, 4294967298) = 2)",
+      R"(writev(1, [{iov_base="one", iov_len=3}, {iov_base="three", iov_len=5}], 2) = 8)",
+      "fstat" + wide + "(3, {st_mode=S_IFREG|0644, st_size=4294967298, ...}) = 0",
+      std::string("epoll_pwait(4, [{events=EPOLLIN, data=0x7}, ") +
+          "{events=EPOLLOUT|EPOLLET, data=0x100000002}], 8, -1, NULL, 8) = 2",
+      R"(execve("/missing", ["ls", "-l"], NULL) = -1 ENOENT (No such file or directory))",
+      std::string("rt_sigaction(SIGPIPE, {sa_handler=SIG_IGN, sa_mask=[INT RT_2], ") +
+          "sa_flags=SA_RESTART}, NULL, 8) = 0",
+      "nanosleep({tv_sec=1, tv_nsec=2}, NULL) = 0",
+      "clock_gettime" + wide + "(CLOCK_MONOTONIC, {tv_sec=4294967298, tv_nsec=3}) = 0",
+      std::string("wait4(-1, [{WIFSIGNALED(s) && WTERMSIG(s) == SIGTERM}], 0, ") +
+          "{ru_utime={tv_sec=1, tv_usec=2}, ru_stime={tv_sec=3, tv_usec=4}, ...}) = 77",
+  };
+  EXPECT_THAT(sample_lines(abi), ::testing::ElementsAreArray(expected));
+}
+
+INSTANTIATE_TEST_SUITE_P(Decoder, EachAbi, ::testing::ValuesIn(all_abis),
+                         [](const auto& each) { return std::string(abi_name(each.param)); });
+
+}  // namespace
+}  // namespace pfx::testing
