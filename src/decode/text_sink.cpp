@@ -256,6 +256,17 @@ bool TextSink::phrase(std::string_view text) {
   return true;
 }
 
+void TextSink::begin_expansion() {
+  begin_comment();
+  constants_ = ConstantStyle::abbrev;
+}
+
+void TextSink::end_expansion() {
+  constants_ = ConstantStyle::verbose;
+  paint(comment_color);
+  out_ += " */";
+}
+
 void TextSink::failure(int error) {
   out_ += is_restart(error) ? "? " : "-1 ";
   paint(error_color);

@@ -61,10 +61,14 @@ void Walker::walk_value(const Node& type, const Value& value) {
       return end();
     case Kind::macro: {
       const uint64_t outer = std::exchange(own_value_, number);
-      begin(Group::macro, text_of(type.b));
-      walk_members(type.a);
+      print_expandable([&] { sink_->integer(number, type.as<Radix>()); },
+                       [&] {
+                         begin(Group::macro, text_of(type.b));
+                         walk_members(type.a);
+                         end();
+                       });
       own_value_ = outer;
-      return end();
+      return;
     }
     case Kind::literal:
       return print_words(text_of(type.a));

@@ -7,7 +7,7 @@ from .expressions import WORDS, Absent
 from .facts import SOURCELESS_TYPES, size_key, stored_members
 from .library import applies
 from .parser import POINTERS
-from .scope import SCALARS, TEXTS, Binding, Scope
+from .scope import RADIXES, SCALARS, TEXTS, Binding, Scope
 from .sets import Sets
 from .syntax import Tree
 from .tables import (
@@ -61,7 +61,9 @@ class Lowering(Sets):
             case "group" | "macro":
                 body = self.members(first, scope, tree.kind == "group").node
                 width = self.scalar_width(tree, "long", scope)
-                return tables.add(Node(tree.kind, 0, width, a=body, b=tables.name(tree.text)), body)
+                radix = RADIXES.index(tree.marks.get("radix", "hex"))
+                node = Node(tree.kind, radix, width, a=body, b=tables.name(tree.text))
+                return tables.add(node, body)
             case "format":
                 return self.formatter(tree, scope)
             case "block":

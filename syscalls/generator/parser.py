@@ -103,9 +103,11 @@ class Parser(Tokens):
         if self.accept("switch"):
             return self.switch()
         if self.accept("macro"):
-            name = self.name()
+            macro = self.tree("macro", self.name())
+            macro.marks["radix"] = "decimal" if self.accept("decimal") else "hex"
             self.expect("(")
-            return self.tree("macro", name, self.block(")"))
+            macro.children = [self.block(")")]
+            return macro
         name = self.name()
         arguments = self.listed(self.expression, ")") if self.accept("(") else []
         return self.tree("named", name, *arguments)

@@ -4,12 +4,12 @@
 #include <functional>
 #include <string_view>
 
+#include "pfx/decode/value_sink.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
 namespace pfx {
 
 enum class HexStrings : uint8_t { none, non_ascii_characters, non_ascii, all };  // -x, -xx
-enum class ConstantStyle : uint8_t { abbrev, raw, verbose };                     // -X
 
 // How one syscall is shown. -v clears `abbreviate` for all.
 struct CallStyle {

@@ -66,7 +66,7 @@ enum class Kind : uint8_t {
   array,        // element, count, element size
   structure,    // members, stated size, size; variety is its level
   group,        // members
-  macro,        // members, name
+  macro,        // members, name; variety is a Radix
   literal,      // text
   then,         // type at entry, type at exit
   sharing,      // type, the total length of its buffers

@@ -43,6 +43,9 @@ class TextSink final : public ValueSink {
   void descriptor(const Descriptor& descriptor) override;
   void process_id(int32_t id, IdKind kind) override;
   bool phrase(std::string_view text) override;
+  ConstantStyle constant_style() const override { return constants_; }
+  void begin_expansion() override;
+  void end_expansion() override;
   void failure(int error) override;
   void no_result() override;
 

@@ -18,6 +18,7 @@
 
 namespace pfx {
 
+enum class ConstantStyle : uint8_t { abbrev, raw, verbose };  // -X
 enum class Radix : uint8_t { decimal, signed_decimal, hex, octal };
 
 enum class Group : uint8_t {
@@ -98,6 +99,11 @@ class ValueSink {
   // Offers strace's wording of the next value, where that is irregular: "{WIFEXITED(s) && ...}".
   // A sink that returns true has taken it in place of the value; others get the value next.
   virtual bool phrase(std::string_view /*text*/) { return false; }
+
+  // Only text has another style. With `verbose`, a bare value is followed by its expansion.
+  virtual ConstantStyle constant_style() const { return ConstantStyle::abbrev; }
+  virtual void begin_expansion() {}
+  virtual void end_expansion() {}
 
   virtual void failure(int error) = 0;
   virtual void no_result() = 0;

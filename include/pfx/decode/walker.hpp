@@ -91,6 +91,18 @@ class Walker {
   // Words of our own, which text shows without quotes.
   void print_words(std::string_view words);
 
+  // A value that -X raw shows bare, and -X verbose both ways: 0x103 /* makedev(0x1, 0x3) */.
+  template <typename Bare, typename Expanded>
+  void print_expandable(Bare&& bare, Expanded&& expanded) {
+    const ConstantStyle style = sink_->constant_style();
+    if (style == ConstantStyle::abbrev) return expanded();
+    bare();
+    if (style == ConstantStyle::raw) return;
+    sink_->begin_expansion();
+    expanded();
+    sink_->end_expansion();
+  }
+
   // For the Decoder.
   bool walk_arguments(schema::NodeId arguments, CallPart part);
   void walk_result(schema::NodeId outcome);

@@ -63,7 +63,9 @@ TEST(Catalog, KnowsErrnosAndSignalsBothWays) {
 }
 
 TEST(Decoder, WordsEachKindOfFailure) {
-  const auto closing = [](int error) { return SimulatedCall(Abi::x86_64, "close", {3}, -error).trace(); };
+  const auto closing = [](int error) {
+    return SimulatedCall(Abi::x86_64, "close", {3}, -error).trace();
+  };
   EXPECT_EQ(closing(EBADF), "close(3) = -1 EBADF (Bad file descriptor)");
   EXPECT_EQ(closing(512), "close(3) = ? ERESTARTSYS (To be restarted if SA_RESTART is set)");
   EXPECT_EQ(closing(524), "close(3) = -1 ENOTSUPP (Unknown error 524)");
@@ -125,7 +127,8 @@ TEST(Decoder, FindsTheWholeDataOfAVector) {
   const EmptyContext context;
   std::vector<std::string> buffers;
   Decoder({1}, context).data_buffers(call.call, [&](const DataBuffer& buffer) {
-    buffers.push_back(std::to_string(buffer.vector_index) + ":" + std::string(as_text(buffer.bytes)));
+    buffers.push_back(std::to_string(buffer.vector_index) + ":" +
+                      std::string(as_text(buffer.bytes)));
   });
   EXPECT_THAT(buffers, ::testing::ElementsAre("0:12345", "1:67"));
 }
