@@ -1,6 +1,27 @@
 #include "described/poll.hpp"
 
+#include <algorithm>
+#include <array>
+#include <bit>
+
 namespace pfx::format {
+namespace {
+
+// How many descriptors a set holds, for select's first argument.
+size_t set_width(uint64_t nfds) {
+  return std::min<uint64_t>(static_cast<uint32_t>(nfds), constant::most_selected);
+}
+
+// The first member from `fd` on; at least `width` if there is none.
+size_t next_member(Bytes set, size_t fd, size_t width) {
+  for (; fd < width; fd = (fd | 7) + 1) {
+    const unsigned bits = std::to_integer<unsigned>(set[fd / 8]) >> (fd % 8);
+    if (bits) return fd + std::countr_zero(bits);
+  }
+  return width;
+}
+
+}  // namespace
 
 void ready_descriptors(Walker& walker, const Subject& subject) {
   const size_t size = walker.size_of(type::ready_pollfd);
@@ -16,6 +37,53 @@ void ready_descriptors(Walker& walker, const Subject& subject) {
     walker.print(type::ready_pollfd, rest);
   }
   walker.end();
+}
+
+void watched_set(Walker& walker, const Subject& subject) {
+  const size_t width = set_width(subject.parameters[0]);
+  const size_t word = walker.size_of(type::set_word);
+  if (subject.bytes.size() < (width + 8 * word - 1) / (8 * word) * word) {
+    return walker.sink().address(subject.address);
+  }
+  walker.begin(Group::set);
+  for (size_t fd = 0; (fd = next_member(subject.bytes, fd, width)) < width; ++fd) {
+    walker.item();
+    walker.sink().descriptor({static_cast<int>(fd), false, Phase::entry, &walker.call().captured});
+  }
+  walker.end();
+}
+
+void ready_sets(Walker& walker, const Subject& subject) {
+  constexpr std::array<std::string_view, 3> names{"in", "out", "except"};
+  const size_t width = set_width(subject.number);
+  const size_t size = (width + 7) / 8;
+  const int64_t total = walker.call().result;
+  int64_t shown = 0;
+  for (size_t index = 0; index < names.size() && shown < total; ++index) {
+    const Bytes set = walker.memory(subject.parameters[index], size, Phase::exit).bytes;
+    if (!subject.parameters[index] || set.size() < size) continue;
+    size_t fd = next_member(set, 0, width);
+    if (fd >= width) {
+      // strace closes the bracket of an empty set that lies between two others.
+      if (shown) walker.sink().phrase("]");
+      continue;
+    }
+    walker.item(names[index]);
+    walker.begin(Group::set);
+    for (; fd < width && shown < total; fd = next_member(set, fd + 1, width), ++shown) {
+      walker.item();
+      walker.sink().integer(fd, Radix::decimal);
+    }
+    walker.end();
+  }
+}
+
+void old_select(Walker& walker, const Subject& subject) {
+  const size_t size = walker.size_of(type::select_arguments);
+  const Value arguments = walker.memory(subject.number, size, Phase::entry);
+  if (arguments.bytes.size() == size) return walker.print_members(type::select_arguments, arguments);
+  walker.item("arg", Label::hidden);
+  walker.sink().address(subject.number);
 }
 
 }  // namespace pfx::format

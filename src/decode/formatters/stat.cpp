@@ -4,24 +4,21 @@
 #include "pfx/decode/short_text.hpp"
 
 namespace pfx::format {
+namespace {
 
-void statx_time(Walker& walker, const Subject& subject) {
-  walker.print(type::statx_timestamp, subject);
-  comment_date(walker, static_cast<int64_t>(walker.get(field::statx_timestamp_tv_sec, subject)),
-               walker.get(field::statx_timestamp_tv_nsec, subject), 9);
-}
-
-void directory_entries(Walker& walker, const Subject& subject) {
-  const size_t header = walker.offset_of(field::linux_dirent64_d_name);
+// Records of varying length: listed with -v, and otherwise counted.
+template <typename PrintEntry>
+void print_entries(Walker& walker, const Subject& subject, const FieldId& length_field,
+                   size_t header, PrintEntry print_entry) {
   const bool listed = walker.verbose();
   listed ? walker.begin(Group::array) : walker.sink().address(subject.address);
   size_t count = 0;
   for (Value rest = subject; rest.bytes.size() >= header; ++count) {
-    const size_t length = walker.get(field::linux_dirent64_d_reclen, rest);
+    const size_t length = walker.get(length_field, rest);
     if (length < header) break;
     if (listed) {
       walker.item();
-      walker.print(type::linux_dirent64, rest.from(0, length));
+      print_entry(rest.from(0, length));
     }
     rest = rest.from(length);
   }
@@ -32,6 +29,31 @@ void directory_entries(Walker& walker, const Subject& subject) {
   }
   if (cut) walker.sink().omitted();
   walker.end();
+}
+
+}  // namespace
+
+void statx_time(Walker& walker, const Subject& subject) {
+  walker.print(type::statx_timestamp, subject);
+  comment_date(walker, static_cast<int64_t>(walker.get(field::statx_timestamp_tv_sec, subject)),
+               walker.get(field::statx_timestamp_tv_nsec, subject), 9);
+}
+
+void directory_entries64(Walker& walker, const Subject& subject) {
+  print_entries(walker, subject, field::linux_dirent64_d_reclen,
+                walker.offset_of(field::linux_dirent64_d_name),
+                [&](const Value& entry) { walker.print(type::linux_dirent64, entry); });
+}
+
+void directory_entries(Walker& walker, const Subject& subject) {
+  print_entries(walker, subject, field::linux_dirent_d_reclen,
+                walker.offset_of(field::linux_dirent_d_name), [&](const Value& entry) {
+                  walker.begin(Group::structure);
+                  walker.print_members(type::linux_dirent, entry);
+                  walker.item("d_type");
+                  walker.print(type::entry_type, std::to_integer<uint64_t>(entry.bytes.back()));
+                  walker.end();
+                });
 }
 
 }  // namespace pfx::format

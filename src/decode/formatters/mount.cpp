@@ -1,0 +1,22 @@
+#include "described/mount.hpp"
+
+namespace pfx::format {
+
+// A stated number of strings, each after the NUL of the one before.
+void string_list(Walker& walker, const Subject& subject) {
+  walker.begin(Group::array);
+  Value rest = subject;
+  for (uint64_t index = 0; index < subject.parameters[0]; ++index) {
+    if (index == walker.element_limit() || rest.bytes.empty()) {
+      walker.sink().omitted();
+      break;
+    }
+    const size_t length = until_nul(rest.bytes).size();
+    walker.item();
+    walker.print_buffer(rest, length);
+    rest = rest.from(length + 1);
+  }
+  walker.end();
+}
+
+}  // namespace pfx::format
