@@ -321,6 +321,7 @@ void Walker::walk_flags(const Node& flags, uint64_t number) {
       if (starts_number && count) radix = part.as<Radix>();
       if (named || bits) add(named ? text_of(named->name) : "", bits, text_of(part.b));
     } else {
+      if (starts_number) radix = part.as<Radix>();
       if (part.as<Radix>() == Radix::octal) made_names.add("0").add_number(bits, 8, 2);
       if (part.as<Radix>() == Radix::hex) made_names.add_hex(bits);
       if (made_names.size() == start) made_names.add_number(bits);
