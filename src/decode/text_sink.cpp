@@ -208,7 +208,8 @@ void TextSink::flags(const Flags& flags) {
     const auto parts = rest.first(count);
     rest = rest.subspan(count);
     const std::string_view first = parts[0].name;
-    const bool only_a_number = count == 1 && first.find_first_not_of("0123456789abcdefx") == first.npos;
+    const bool only_a_number =
+        count == 1 && first.find_first_not_of("0123456789abcdefx") == first.npos;
     number(bits, parts[0].radix);
     if (constants_ == ConstantStyle::verbose && !only_a_number) {
       begin_comment();

@@ -91,7 +91,8 @@ def disputed(pair: Pair) -> set[float]:
 def confirmed(new: Pair, old: Pair) -> bool:
     if new.right:
         # Agreeing on a bare address is not enough if the older build shows a struct there.
-        return old.ours.count("{") >= old.strace.count("{")
+        # Its braces around epoll's data are only a matter of style.
+        return old.ours.count("{") >= old.strace.count("{") - old.strace.count("data={u32=")
     same_shape = len(FIELD_BREAK.split(new.ours)) == len(FIELD_BREAK.split(old.ours))
     return old.right or (same_shape and all([new.strace, new.ours, old.strace])
                          and not disputed(new) & disputed(old))

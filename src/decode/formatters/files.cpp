@@ -78,10 +78,12 @@ void file_timevals(Walker& walker, const Subject& subject) {
 void file_timespecs(Walker& walker, const Subject& subject) {
   print_times(walker, subject, [&](const Value& time) {
     const bool wide = time.bytes.size() > walker.size_of(type::timespec);
-    const uint64_t seconds = walker.get(wide ? field::timespec64_tv_sec : field::timespec_tv_sec, time);
+    const uint64_t seconds =
+        walker.get(wide ? field::timespec64_tv_sec : field::timespec_tv_sec, time);
     // Even in the wide struct, the kernel reads only a long's worth of nanoseconds.
-    const uint64_t nanoseconds = wide ? static_cast<uint32_t>(walker.get(field::timespec64_nanoseconds, time))
-                                      : walker.get(field::timespec_tv_nsec, time);
+    const uint64_t nanoseconds =
+        wide ? static_cast<uint32_t>(walker.get(field::timespec64_nanoseconds, time))
+             : walker.get(field::timespec_tv_nsec, time);
     const std::string_view name = walker.name_of(type::special_time, nanoseconds);
     if (!name.empty()) return walker.print(type::special_time, nanoseconds);
     walker.print(wide ? type::timespec64 : type::timespec, time);

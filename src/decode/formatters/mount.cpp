@@ -11,10 +11,10 @@ void string_list(Walker& walker, const Subject& subject) {
       walker.sink().omitted();
       break;
     }
-    const size_t length = until_nul(rest.bytes).size();
+    const Bytes text = until_nul(rest.bytes);
     walker.item();
-    walker.print_buffer(rest, length);
-    rest = rest.from(length + 1);
+    walker.sink().string(text, text.size() == rest.bytes.size(), StringStyle::data);
+    rest = rest.from(text.size() + 1);
   }
   walker.end();
 }

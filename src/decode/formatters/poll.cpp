@@ -48,7 +48,7 @@ void watched_set(Walker& walker, const Subject& subject) {
   walker.begin(Group::set);
   for (size_t fd = 0; (fd = next_member(subject.bytes, fd, width)) < width; ++fd) {
     walker.item();
-    walker.sink().descriptor({static_cast<int>(fd), false, Phase::entry, &walker.call().captured});
+    walker.print(width <= constant::most_looked_up ? type::watched_fd : type::unnamed_fd, fd);
   }
   walker.end();
 }
@@ -81,7 +81,8 @@ void ready_sets(Walker& walker, const Subject& subject) {
 void old_select(Walker& walker, const Subject& subject) {
   const size_t size = walker.size_of(type::select_arguments);
   const Value arguments = walker.memory(subject.number, size, Phase::entry);
-  if (arguments.bytes.size() == size) return walker.print_members(type::select_arguments, arguments);
+  if (arguments.bytes.size() == size)
+    return walker.print_members(type::select_arguments, arguments);
   walker.item("arg", Label::hidden);
   walker.sink().address(subject.number);
 }

@@ -11,16 +11,21 @@ static struct io_event events[8];
 static aio_context_t context;
 static const struct iovec parts[] = {{buffer, 3}, {buffer + 3, 40}};
 
-static void submit(struct iocb request) {
-  SYS(io_submit, context, 1, &(struct iocb*){&request});
-}
+static void submit(struct iocb request) { SYS(io_submit, context, 1, &(struct iocb*){&request}); }
 
 static void transfers(int fd) {
-  struct iocb write = {.aio_data = LARGE, .aio_lio_opcode = IOCB_CMD_PWRITE, .aio_fildes = fd,
-                       .aio_buf = (uintptr_t)LONG_NAME, .aio_nbytes = 40, .aio_offset = 1};
-  struct iocb read = {.aio_lio_opcode = IOCB_CMD_PREADV, .aio_fildes = fd,
-                      .aio_buf = (uintptr_t)parts, .aio_nbytes = 2,
-                      .aio_flags = IOCB_FLAG_RESFD, .aio_resfd = eventfd(0, 0)};
+  struct iocb write = {.aio_data = LARGE,
+                       .aio_lio_opcode = IOCB_CMD_PWRITE,
+                       .aio_fildes = fd,
+                       .aio_buf = (uintptr_t)LONG_NAME,
+                       .aio_nbytes = 40,
+                       .aio_offset = 1};
+  struct iocb read = {.aio_lio_opcode = IOCB_CMD_PREADV,
+                      .aio_fildes = fd,
+                      .aio_buf = (uintptr_t)parts,
+                      .aio_nbytes = 2,
+                      .aio_flags = IOCB_FLAG_RESFD,
+                      .aio_resfd = eventfd(0, 0)};
   struct iocb* requests[] = {&write, &read, NULL, BAD_POINTER};
   SYS(io_submit, context, 4, requests);
   SYS(io_getevents, context, 2, 8, events, NULL);
@@ -45,10 +50,16 @@ static void transfers(int fd) {
 
 static void refused(void) {
   for (int opcode = 0; opcode < 10; ++opcode) {
-    submit((struct iocb){.aio_key = 1, .aio_rw_flags = opcode, .aio_lio_opcode = opcode,
-                         .aio_reqprio = -opcode, .aio_fildes = BAD_FD, .aio_offset = -1,
+    submit((struct iocb){.aio_key = 1,
+                         .aio_rw_flags = opcode,
+                         .aio_lio_opcode = opcode,
+                         .aio_reqprio = -opcode,
+                         .aio_fildes = BAD_FD,
+                         .aio_offset = -1,
                          .aio_buf = opcode == IOCB_CMD_POLL ? POLLIN : (uintptr_t)parts,
-                         .aio_nbytes = 1, .aio_flags = 8, .aio_resfd = 7});
+                         .aio_nbytes = 1,
+                         .aio_flags = 8,
+                         .aio_resfd = 7});
   }
   submit((struct iocb){.aio_fildes = BAD_FD, .aio_flags = IOCB_FLAG_IOPRIO, .aio_reqprio = 0x4003});
   submit((struct iocb){.aio_fildes = BAD_FD, .aio_flags = -1, .aio_reqprio = -1});

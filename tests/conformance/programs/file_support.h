@@ -4,11 +4,11 @@
 #include "conformance.h"
 
 // Between them, these tell every bit of a 32-bit set of flags from every other.
-static const unsigned long FLAG_PATTERNS[] = {
-    0, 0x80000000, 0xaaaaaaaa, 0xcccccccc, 0xf0f0f0f0, 0xff00ff00, 0xffff0000, -1UL};
+static const unsigned long FLAG_PATTERNS[] = {0,          0x80000000, 0xaaaaaaaa, 0xcccccccc,
+                                              0xf0f0f0f0, 0xff00ff00, 0xffff0000, -1UL};
 
-#define FOR_EACH_PATTERN(name)                                              \
-  for (unsigned long index_ = 0, name;                                      \
+#define FOR_EACH_PATTERN(name)                                                                     \
+  for (unsigned long index_ = 0, name;                                                             \
        index_ < sizeof FLAG_PATTERNS / sizeof *FLAG_PATTERNS && (name = FLAG_PATTERNS[index_], 1); \
        ++index_)
 

@@ -13,7 +13,8 @@ static uint64_t buffer[512];
 
 static void classic(void) {
   require(mkdir("a", 0755) == 0 && mkdir(LONG_NAME, 0755) == 0, "mkdir");
-  SYS(mount, LONG_NAME, "a", "tmpfs", MS_NOSUID | MS_NODEV, "size=1m,mode=0755,nr_inodes=100,uid=0");
+  SYS(mount, LONG_NAME, "a", "tmpfs", MS_NOSUID | MS_NODEV,
+      "size=1m,mode=0755,nr_inodes=100,uid=0");
   SYS(mount, NULL, "a", "ignored", MS_REMOUNT | MS_RDONLY, "size=2m");
   SYS(mount, "a", LONG_NAME, "ignored", MS_BIND | MS_REC, "ignored");
   SYS(mount, "none", "a", "ignored", MS_PRIVATE, NULL);

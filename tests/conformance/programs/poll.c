@@ -23,7 +23,7 @@ static void polls(void) {
   SYS(ppoll, fds, 3, ((long[]){5, 0}), &mask, 8);
   SYS(ppoll, fds, 1, NULL, NULL, 8);
   SYS(ppoll, fds + 2, 1, ((long[]){0, 1}), NULL, 0);
-  SYS(ppoll, fds, 1, BAD_POINTER, &mask, 4);
+  SYS(ppoll, fds, 1, BAD_POINTER, &mask, 3);
 #ifdef __i386__
   SYS(ppoll_time64, fds, 1, (&(struct wide_timespec){0, 0}), &mask, 8);
   SYS(ppoll_time64, fds, 1, (&(struct wide_timespec){LARGE, -1}), NULL, 8);
@@ -31,7 +31,7 @@ static void polls(void) {
   FOR_EACH_PATTERN(events) SYS(poll, (&(struct pollfd){writable, events}), 1, 0);
   for (int i = 0; i < MANY; ++i) fds[i] = (struct pollfd){FIRST_COPY + i, POLLOUT};
   SYS(poll, fds, 32, 0);
-  SYS(poll, fds, MANY, 0);
+  SYS(poll, fds, 34, 0);
 }
 
 static fd_set* only(fd_set* set, int fd) {
@@ -44,7 +44,8 @@ static fd_set* only(fd_set* set, int fd) {
 static void selects(long call, const void* signals) {
   fd_set in, out, except;
   int64_t no_wait[2] = {0, 0};
-  SYS_NUMBER(call, 20, only(&in, readable), only(&out, writable), only(&except, empty), NULL, signals);
+  SYS_NUMBER(call, 20, only(&in, readable), only(&out, writable), only(&except, empty), NULL,
+             signals);
   SYS_NUMBER(call, 20, only(&in, empty), only(&out, writable), NULL, no_wait, signals);
   SYS_NUMBER(call, 20, only(&in, readable), only(&out, -1), only(&except, -1), no_wait, NULL);
   SYS_NUMBER(call, 20, only(&in, empty), NULL, NULL, no_wait, signals);
@@ -61,7 +62,7 @@ static void every_select(void) {
   const struct {
     const void* set;
     size_t size;
-  } signals = {&mask, 8}, wrong_size = {&mask, 4};
+  } signals = {&mask, 8}, wrong_size = {&mask, 3};
   fd_set in;
   SYS_WIDE(select, _newselect, 20, only(&in, readable), NULL, NULL, ((long[]){5, 0}));
   selects(__NR_pselect6, &signals);
