@@ -11,7 +11,7 @@ void string_list(Walker& walker, const Subject& subject) {
       walker.sink().omitted();
       break;
     }
-    const Bytes text = until_nul(rest.bytes);
+    const Bytes text = rest.bytes.first(until_nul(rest.bytes).size());
     walker.item();
     walker.sink().string(text, text.size() == rest.bytes.size(), StringStyle::data);
     rest = rest.from(text.size() + 1);
