@@ -21,7 +21,7 @@ constexpr std::array common_cases{
     Example{"-p 1234 -tt -T", "attach; show times and durations"},
     Example{"-p 1234 -e %file -Z", "only file calls that failed"},
     Example{"-p 1234 -e %net -yy -s 200", "network calls, with their peers"},
-    Example{"-p 1234 --slower-than 10ms -k", "slow calls, with their stacks"},
+    Example{"-p 1234 --slower-than 10ms -y", "slow calls, with their files"},
     Example{"-p 1234 -c --timeout 10s", "count calls for ten seconds"},
     Example{"--container web --top", "watch a container's busiest calls"},
     Example{"-p 1234 --format json -o -", "JSON lines on stdout"},
