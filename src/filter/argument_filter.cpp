@@ -1,11 +1,12 @@
 #include "pfx/filter/argument_filter.hpp"
 
 #include "pfx/decode/descriptor.hpp"
+#include "pfx/decode/null_sink.hpp"
 
 namespace pfx {
 namespace {
 
-class Matcher final : public ValueSink {
+class Matcher final : public NullSink {
  public:
   explicit Matcher(const FilterConfig& config) : config_(config) {}
 
@@ -27,19 +28,6 @@ class Matcher final : public ValueSink {
     PathBuffer buffer;
     if (target) match_path(target->path(buffer));
   }
-
-  void argument(unsigned /*position*/, std::string_view /*name*/, Label /*label*/) override {}
-  void item(std::string_view /*name*/, Label /*label*/) override {}
-  void omitted() override {}
-  void changed() override {}
-  void comment(std::string_view /*text*/) override {}
-  void integer(uint64_t /*value*/, Radix /*radix*/) override {}
-  void constant(const Constant& /*constant*/) override {}
-  void flags(const Flags& /*flags*/) override {}
-  void address(uint64_t /*address*/) override {}
-  void process_id(int32_t /*id*/, IdKind /*kind*/) override {}
-  void failure(int /*error*/) override {}
-  void no_result() override {}
 
  private:
   void match_path(std::string_view path) {

@@ -170,13 +170,13 @@ TEST(Text, RestartSyscallNamesWhatItResumes) {
 
 TEST(Text, LossAndDetachingAreMarkedInPlace) {
   Trace trace({"-a0"});
-  trace.block(trace.make(7, nr_pause, 0));
+  trace.block(trace.make(7, nr_close, 0));
   trace.events.on_abandoned(trace.threads[7]);
   trace.events.on_lost(&trace.threads[7], 12, 0);
   trace.block(trace.make(7, nr_read, 0));
   trace.events.on_finish({});
   EXPECT_EQ(trace.text(),
-            "pause() = ? <unavailable>\n+++ lost 12 calls +++\nread(3 <detached ...>\n");
+            "close(3) = ? <unavailable>\n+++ lost 12 calls +++\nread(3 <detached ...>\n");
 }
 
 TEST(Filter, ABlockedCallWaitsForItsStatus) {
