@@ -68,8 +68,9 @@ void TextReport::on_thread(const Thread& thread, ThreadOrigin origin, const Thre
   const Abi abi = parent != nullptr ? state_of(parent->tid).abi : context_->host;
   state_of(thread.tid) = {.abi = abi};
   // A thread that joins has no fork line to introduce it, and a file is read out of order.
+  const bool follows = (context_->start.header.flags & PFX_START_FOLLOWS) != 0;
   always_identify_ |=
-      origin == ThreadOrigin::joined || (!output_.is_stderr() && threads_.size() > 1);
+      (origin == ThreadOrigin::joined && follows) || (!output_.is_stderr() && threads_.size() > 1);
 }
 
 void TextReport::on_exec(const Thread& thread, uint32_t old_tid, uint64_t time_ns) {

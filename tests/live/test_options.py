@@ -117,9 +117,10 @@ def test_a_blocked_call_is_interrupted_and_resumed():
 def test_a_thread_that_execs_supersedes_the_leader():
     tracer, pid = blocked_leader("-e", "read,execve")
     tracer.process.send("e")
-    assert re.search(rf"{pid} +<\.\.\. read resumed> <unfinished \.\.\.>\) = \?\n"
-                     rf"{pid} +\+\+\+ superseded by execve in pid \d+ \+\+\+\n"
-                     rf"{pid} +<\.\.\. execve resumed>\) = 0\n", tracer.wait().text)
+    result = tracer.wait()
+    assert "read(40 <unfinished ...>) = ?" in result.lines
+    assert re.search(rf"{pid} +\+\+\+ superseded by execve in pid \d+ \+\+\+\n"
+                     rf"{pid} +<\.\.\. execve resumed>\) = 0\n", result.text)
 
 
 def test_a_call_that_outlasts_the_trace_is_detached():
