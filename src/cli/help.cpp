@@ -49,7 +49,8 @@ std::string two_columns(std::string_view lead, std::string_view text) {
 std::span<const Example> examples() { return common_cases; }
 
 std::vector<OptionGroup> option_groups(const OptionTable& table) {
-  std::vector<OptionGroup> groups;
+  std::vector<OptionGroup> groups{{"Target"},    {"Filter"},  {"Stop"},    {"Output"}, {"Lines"},
+                                  {"Arguments"}, {"Summary"}, {"Formats"}, {"Code"}};
   for (const Option& option : table.options()) {
     if (option.group.empty()) continue;
     auto group = std::ranges::find(groups, option.group, &OptionGroup::title);
@@ -58,6 +59,7 @@ std::vector<OptionGroup> option_groups(const OptionTable& table) {
     auto& options = group->options;
     options.insert(option.short_name == 'e' ? options.begin() : options.end(), &option);
   }
+  std::erase_if(groups, [](const OptionGroup& group) { return group.options.empty(); });
   return groups;
 }
 

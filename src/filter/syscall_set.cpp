@@ -2,12 +2,16 @@
 
 #include <fmt/core.h>
 #include <regex.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <charconv>
+#include <csignal>
+#include <ctime>
 #include <functional>
 #include <memory>
 
+#include "pfx/base/unique_fd.hpp"
 #include "pfx/cli/values.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
@@ -16,63 +20,11 @@ namespace {
 
 using Predicate = std::function<bool(const Syscall&)>;
 
-// regcomp's time and memory grow exponentially with nested repetition, and regexec's with
-// back-references. No pattern over syscall names needs either.
 constexpr size_t longest_pattern = 512;
-constexpr size_t most_patterns = 32;
-constexpr size_t most_repeats = 16;
-constexpr size_t deepest_nesting = 4;
-constexpr size_t largest_expansion = 64;
+constexpr size_t most_patterns = 16;
+constexpr long pattern_cpu_ms = 200;
 
-size_t largest_number_in(std::string_view bounds) {
-  size_t largest = 1;
-  for (const std::string_view bound : split(bounds)) {
-    size_t number = 0;
-    const bool fits =
-        std::from_chars(bound.begin(), bound.end(), number).ec != std::errc::result_out_of_range;
-    largest = std::max(largest, fits ? std::min(number, largest_expansion + 1) : SIZE_MAX >> 16);
-  }
-  return largest;
-}
-
-void refuse_costly_pattern(std::string_view pattern) {
-  if (pattern.size() > longest_pattern) {
-    throw BadValue(fmt::format("the limit for a pattern is {} characters", longest_pattern));
-  }
-  size_t depth = 0;
-  size_t repeats = 0;
-  size_t expansion = 1;
-  bool after_repeat = false;
-  for (size_t i = 0; i < pattern.size(); ++i) {
-    const char c = pattern[i];
-    const bool is_repeat = c == '*' || c == '+' || c == '?' || c == '{';
-    if (c == '\\' && ++i < pattern.size() && std::isalnum(static_cast<unsigned char>(pattern[i])) &&
-        pattern[i] != 'w') {
-      throw BadValue("a pattern may hold no back-reference or word boundary");
-    }
-    if (c == '(' && ++depth > deepest_nesting) {
-      throw BadValue(fmt::format("the limit for a pattern is {} nested groups", deepest_nesting));
-    }
-    if (c == ')' && depth > 0) --depth;
-    if (is_repeat && (after_repeat || ++repeats > most_repeats)) {
-      throw BadValue(fmt::format(
-          "the limit for a pattern is {} repetitions, none directly after another", most_repeats));
-    }
-    if (c == '{') {
-      const size_t end = std::min(pattern.find('}', i), pattern.size());
-      expansion *= largest_number_in(pattern.substr(i + 1, end - i - 1));
-      if (expansion > largest_expansion) {
-        throw BadValue(
-            fmt::format("the limit for a pattern's counts, multiplied, is {}", largest_expansion));
-      }
-      i = end;
-    }
-    after_repeat = is_repeat;
-  }
-}
-
-Predicate matcher_of_pattern(std::string_view pattern) {
-  refuse_costly_pattern(pattern);
+Predicate compile(std::string_view pattern) {
   const std::shared_ptr<regex_t> regex(new regex_t{}, [](regex_t* compiled) {
     regfree(compiled);
     delete compiled;
@@ -86,6 +38,46 @@ Predicate matcher_of_pattern(std::string_view pattern) {
   return [regex](const Syscall& syscall) {
     return regexec(regex.get(), std::string(syscall.name()).c_str(), 0, nullptr, 0) == 0;
   };
+}
+
+// Some short patterns cost regcomp or regexec exponential time, and neither can be interrupted.
+// So a child process tries the pattern first, and is killed if it runs too long.
+bool is_cheap(std::string_view pattern) {
+  std::array<int, 2> ends{};
+  const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
+  if (child < 0) throw system_error("cannot start a process to try a pattern", errno);
+  if (child == 0) {
+    sigevent expiry{};
+    expiry.sigev_notify = SIGEV_SIGNAL;
+    expiry.sigev_signo = SIGKILL;
+    const itimerspec limit{.it_value = {.tv_nsec = pattern_cpu_ms * 1'000'000}};
+    timer_t timer{};
+    timer_create(CLOCK_PROCESS_CPUTIME_ID, &expiry, &timer);
+    timer_settime(timer, 0, &limit, nullptr);
+    try {
+      const Predicate matches = compile(pattern);
+      for (const Abi abi : all_abis) std::ranges::for_each(syscalls_of(abi), matches);
+    } catch (const BadValue&) {
+      // The parent meets the same error, and reports it.
+    }
+    _exit(write(ends[1], "", 1) != 1);
+  }
+  close(ends[1]);
+  const UniqueFd verdict(ends[0]);
+  waitpid(child, nullptr, 0);
+  char finished = 0;
+  return read(verdict.get(), &finished, 1) == 1;
+}
+
+Predicate matcher_of_pattern(std::string_view pattern) {
+  if (pattern.size() > longest_pattern) {
+    throw BadValue(fmt::format("the limit for a pattern is {} characters", longest_pattern));
+  }
+  if (!is_cheap(pattern)) {
+    throw BadValue(fmt::format(
+        "the limit for a pattern is {} ms of CPU time, so nest fewer repetitions", pattern_cpu_ms));
+  }
+  return compile(pattern);
 }
 
 Predicate matcher_of(std::string_view term) {
