@@ -27,6 +27,7 @@ pfx_start start_record(const CaptureRequest& request, const KernelClock& clock) 
   localtime_r(&now, &local);
   const int flags = (scope.launched_pid ? PFX_START_LAUNCHED : 0) |
                     (scope.follow || scope.is_open_ended() ? PFX_START_FOLLOWS : 0) |
+                    (scope.is_open_ended() ? PFX_START_OPEN_ENDED : 0) |
                     (request.summarise ? PFX_START_KERNEL_SUMMARY : 0);
   return {.header = {.flags = static_cast<__u16>(flags),
                      .pid = scope.launched_pid,

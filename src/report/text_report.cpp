@@ -60,17 +60,17 @@ void TextReport::on_start(const TraceContext& context) {
   context_ = &context;
   decoder_ = std::make_unique<Decoder>(options_, context);
   leader_.set_clock(context.start);
-  always_identify_ = !output_.is_stderr() && (context.start.header.flags & PFX_START_FOLLOWS) != 0;
+  const uint16_t flags = context.start.header.flags;
+  always_identify_ = (flags & PFX_START_OPEN_ENDED) != 0 ||
+                     ((flags & PFX_START_FOLLOWS) != 0 && !output_.is_stderr());
 }
 
-void TextReport::on_thread(const Thread& thread, ThreadOrigin origin, const Thread* parent,
+void TextReport::on_thread(const Thread& thread, ThreadOrigin /*origin*/, const Thread* parent,
                            uint64_t /*time_ns*/) {
   const Abi abi = parent != nullptr ? state_of(parent->tid).abi : context_->host;
   state_of(thread.tid) = {.abi = abi};
-  // A thread that joins has no fork line to introduce it, and a file is read out of order.
-  const bool follows = (context_->start.header.flags & PFX_START_FOLLOWS) != 0;
-  always_identify_ |=
-      (origin == ThreadOrigin::joined && follows) || (!output_.is_stderr() && threads_.size() > 1);
+  // A file is searched and read out of order, so its lines keep their ids from here on.
+  always_identify_ |= !output_.is_stderr() && threads_.size() > 1;
 }
 
 void TextReport::on_exec(const Thread& thread, uint32_t old_tid, uint64_t time_ns) {

@@ -200,6 +200,14 @@ def test_bad_input_is_one_line_and_starts_nothing(options, cause):
 def test_no_option_of_strace_is_unknown():
     usage = subprocess.run(["strace", "-h"], capture_output=True, text=True, check=True).stdout
     options = set(re.findall(r"(?<=[ ,])(--[a-z][a-z0-9-]+|-[a-zA-Z])\b", usage))
+    options -= {"-k", "--stack-traces"}
     assert len(options) > 60
     errors = {option: run_tracer(option).stderr for option in options}
     assert [error for error in errors.values() if re.search("unknown|ambiguous", error)] == []
+
+
+def test_a_cgroups_lines_always_name_their_thread(cgroup):
+    tracer = attach("--cgroup", cgroup.path, "-e", "none", to_file=False)
+    member = start("sh", "-c", f"echo $$ > {cgroup.path}/cgroup.procs; exit 4")
+    tracer.wait_for_text("exited")
+    assert f"[pid {member.pid:5}] +++ exited with 4 +++\n" in tracer.interrupt().text

@@ -181,6 +181,7 @@ enum pfx_start_flags {
   PFX_START_LAUNCHED = 1,        // the tracer started the command, which is `pid`
   PFX_START_FOLLOWS = 2,         // -f, or a target that is a set of processes
   PFX_START_KERNEL_SUMMARY = 4,  // SUMMARY_ROW records cover every call
+  PFX_START_OPEN_ENDED = 8,      // the target is a set that other processes may join
 };
 
 struct pfx_start {
