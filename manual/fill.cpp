@@ -82,7 +82,9 @@ std::vector<std::string> spellings_of(const Option& option) {
 std::string zsh_specification(const Option& option, const std::string& name) {
   const bool is_long = name.starts_with("--");
   std::string help = replaced(option.help, "'", "'\\''");
-  for (const std::string special : {"[", "]", ":"}) help = replaced(help, special, "\\" + special);
+  for (const char special : {'[', ']', ':'}) {
+    help = replaced(help, std::string{special}, std::string{'\\', special});
+  }
   if (option.takes == Takes::nothing || (option.takes == Takes::optional_value && !is_long)) {
     return fmt::format("'*{}[{}]'", name, help);
   }
