@@ -199,7 +199,7 @@ void Planner::copy_text(const Node& text, const Site& site) {
   if (kind == Text::data && dumps(site)) limit = max_string_limit;
   const bool ends_at_nul = kind == Text::string || kind == Text::path;
   Operand length = text.b ? upper_bound(text.b) : code_.number(limit);
-  if (kind == Text::data && budget_) {
+  if (kind <= Text::data && budget_) {
     length = code_.calculate(PFX_OP_MIN, length, {budget_});
     code_.assign(budget_, PFX_OP_SUBTRACT, {budget_}, length);
   }

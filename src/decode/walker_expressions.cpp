@@ -106,6 +106,8 @@ uint64_t Walker::evaluate(NodeId id) {
       return failed();
     case Kind::verbose:
       return verbose();
+    case Kind::subcall:
+      return call_.subcall;
     case Kind::own_value:
       return own_value_;
     case Kind::available:

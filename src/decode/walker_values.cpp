@@ -189,10 +189,10 @@ void Walker::walk_text(const Node& text, const Value& place) {
   const auto kind = text.as<Text>();
   uint64_t length = text.b ? evaluate(text.b) : UINT64_MAX;
   if (in_field) length = std::min<uint64_t>(length, place.bytes.size());
-  if (kind == Text::data) {
+  if (kind <= Text::data) {
     length = std::min(length, budget_);
     if (budget_ != UINT64_MAX) budget_ -= length;
-    if (data_visitor_) {
+    if (data_visitor_ && kind == Text::data) {
       DataBuffer buffer = data_position_;
       buffer.direction = place.phase == Phase::exit ? DataDirection::read : DataDirection::written;
       buffer.descriptor = static_cast<int>(call_.args[0]);

@@ -34,6 +34,7 @@ WORDS = {
     "ret": RESULT,
     "failed": Node("failed", holds=HOLDS_RESULT),
     "verbose": Node("verbose"),
+    "subcall": Node("subcall"),
     "value": Node("own_value"),
     "available": Node("available"),
     "string_limit": Node("string_limit"),

@@ -49,6 +49,7 @@ enum class Kind : uint8_t {
   available,
   string_limit,
   stack_pointer,
+  subcall,
 
   // Among types, members and outcomes alike.
   choice,  // condition, then, otherwise
