@@ -110,8 +110,8 @@ std::optional<SyscallClass> syscall_class_named(std::string_view name) {
 
 std::string_view syscall_name(Abi abi, uint32_t number, uint32_t subcall, NameBuffer& buffer) {
   if (const Syscall* call = find_syscall(abi, number, subcall)) return call->name();
-  // The kernel takes the number as an int, so a negative one was most likely passed as a long.
-  const uint64_t shown = pointer_size(abi) == 8 ? static_cast<int32_t>(number) : int64_t{number};
+  // The kernel takes the number as an int, and strace widens that.
+  const auto shown = static_cast<uint64_t>(int64_t{static_cast<int32_t>(number)});
   constexpr std::string_view prefix = "syscall_0x";
   char* const digits = std::ranges::copy(prefix, buffer.data()).out;
   return {buffer.data(), std::to_chars(digits, buffer.data() + buffer.size(), shown, 16).ptr};

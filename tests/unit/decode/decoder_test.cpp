@@ -35,7 +35,7 @@ TEST(Catalog, NamesNumbersOnEachAbi) {
 TEST(Catalog, NamesUnknownNumbersInHex) {
   EXPECT_EQ(name_of(Abi::x86_64, 9999), "syscall_0x270f");
   EXPECT_EQ(name_of(Abi::x86_64, UINT32_MAX), "syscall_0xffffffffffffffff");
-  EXPECT_EQ(name_of(Abi::i386, UINT32_MAX), "syscall_0xffffffff");
+  EXPECT_EQ(name_of(Abi::i386, UINT32_MAX), "syscall_0xffffffffffffffff");
   EXPECT_EQ(name_of(Abi::x32, 0x40000000 + 400), "syscall_0x40000190");
 }
 
