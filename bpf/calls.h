@@ -3,6 +3,7 @@
 #pragma once
 
 #include "interpreter.h"
+#include "mappings.h"
 #include "summary.h"
 #include "thread.h"
 
@@ -136,6 +137,7 @@ int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
     if (!(choice.rule.flags & PFX_RULE_EXECS)) return 0;
     status.held_pid = 0;
   }
+  if (settings.stacks) mappings_at_entry(choice.rule.flags, choice.gate);
   if (!(choice.rule.flags & PFX_RULE_SELECTED)) return 0;
 
   struct thread_state* state = state_of(task);
@@ -184,6 +186,9 @@ int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!is_or_was_in_scope(task)) return 0;
   const __u32 flags = choose(task, regs, number_in(regs)).rule.flags;
+  if (settings.stacks && flags & (PFX_RULE_MMAP | PFX_RULE_MPROTECT | PFX_RULE_RETURNS_MAPPING)) {
+    mappings_at_exit(flags, gate_of(task, number_in(regs)), result);
+  }
   if (!(flags & (PFX_RULE_SELECTED | PFX_RULE_AMBIGUOUS_EXIT))) return 0;
 
   struct thread_state* state = state_of(task);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "arch.h"
+#include "areas.h"
 #include "descriptor.h"
 #include "items.h"
 
@@ -74,10 +75,17 @@ static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
   bool ended = false;
   const __u64 copied = code == PFX_OP_STRING ? copy_string(item + 1, wanted, address, other, &ended)
                                              : copy_bytes(item + 1, wanted, address, other);
+  if (settings.stacks && !copied && code == PFX_OP_STACK) {
+    const bool goes_on = !other && state->copy_left > in_page && stack_goes_on(address);
+    state->copy_address += in_page;
+    state->copy_left = goes_on ? state->copy_left - in_page : 0;
+    state->copy_continues = false;
+    return;
+  }
   if (!copied) {
     item->kind = PFX_ITEM_FAULT;
     item->continues = false;
-    state->faulted |= code != PFX_OP_STACK;
+    state->faulted = true;
   }
   close_item(state, item, copied);
   state->copy_address += copied;
@@ -138,6 +146,9 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
     if (!base || (code == PFX_OP_STACK && state->rereading)) return false;
     const bool whole = code == PFX_OP_STRING || operand >> 32 || operand * op->scale > op->limit;
     state->copy_left = whole ? op->limit : operand * op->scale;
+    if (settings.stacks && code == PFX_OP_STACK && !other) {
+      state->copy_left = stack_bytes_in_use(base, state->copy_left);
+    }
     state->copy_address = base + op->offset;
     state->copy_continues = false;
     return false;

@@ -93,6 +93,7 @@ int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_
   announce_own_call(state);
   state->task_address = (__u64)task;
   describe_thread(state, PFX_RECORD_EXEC, 0, 0);
+  if (settings.stacks) mappings_at_exec();
 
   if (task->tgid == status.launched_pid) {
     status.launched_pid = 0;

@@ -10,7 +10,7 @@ GUEST_OPTIONS_amd64-6.1 := --kernel linux-image-amd64
 GUEST_OPTIONS_amd64-6.12 := --kernel linux-image-6.12-amd64 --cpus 8
 GUEST_OPTIONS_amd64-containers := --kernel linux-image-amd64
 
-GUEST_TESTS_arm64-6.1 := tests/vm/test_kernel.py tests/vm/test_arm.py
+GUEST_TESTS_arm64-6.1 := tests/vm/test_kernel.py tests/vm/test_arm.py tests/vm/test_arm_stacks.py
 GUEST_TESTS_amd64-6.1 := $(addprefix tests/vm/test_,kernel.py x86.py all.py cgroup_v1.py lockdown.py)
 GUEST_TESTS_amd64-6.12 := $(GUEST_TESTS_amd64-6.1)
 GUEST_TESTS_amd64-containers := tests/vm/test_runtimes.py tests/vm/test_terminals.py

@@ -2,6 +2,50 @@
 // Part of vmlinux.h: address spaces.
 #pragma once
 
+enum { VM_READ = 1, VM_EXEC = 4 };
+
+struct vdso_image {
+  void* data;
+  unsigned long size;
+};
+typedef struct {
+  void* vdso;
+  const struct vdso_image* vdso_image;  // x86 only
+} mm_context_t;
 struct mm_struct {
+  unsigned long start_code, end_code, start_stack;
+  unsigned long saved_auxv[1];
+  mm_context_t context;
   struct file* exe_file;
+};
+struct vm_area_struct {
+  unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
+  struct file* vm_file;
+};
+
+struct mnt_namespace {
+  struct ns_common ns;
+};
+struct nsproxy {
+  struct mnt_namespace* mnt_ns;
+};
+struct task_struct___namespaces {
+  struct nsproxy* nsproxy;
+};
+
+// The time of an inode's last change has had three forms.
+struct timespec64 {
+  __s64 tv_sec;
+  long tv_nsec;
+};
+struct inode___6_1 {
+  __s64 i_size;
+  struct timespec64 i_mtime;
+};
+struct inode___6_7 {
+  struct timespec64 __i_mtime;
+};
+struct inode___6_11 {
+  __s64 i_mtime_sec;
+  __u32 i_mtime_nsec;
 };

@@ -53,6 +53,8 @@ void describe_trace(pfx_settings& settings, const CaptureRequest& request) {
   settings.stream = request.stream;
   settings.summarise = request.summarise;
   settings.descriptors = request.descriptors;
+  settings.stacks = request.stacks;
+  settings.page_size = getpagesize();
   settings.detach_on_exec = request.detach_on_exec;
   settings.filter_results = static_cast<bool>(request.wants_result);
   for (int error = 0; request.wants_result && error <= PFX_MAX_ERRNO; error++) {

@@ -17,6 +17,15 @@ uint16_t flags_of(const Syscall& syscall) {
          (syscall.has(SyscallTrait::ipc) ? PFX_RULE_IPC : 0);
 }
 
+uint16_t mapping_flags_of(Abi abi, std::string_view name) {
+  // i386's first mmap takes its arguments in a struct.
+  if (name == "shmat" || (name == "mmap" && abi == Abi::i386)) return PFX_RULE_RETURNS_MAPPING;
+  if (name == "mmap" || name == "mmap2") return PFX_RULE_MMAP;
+  if (name == "mprotect" || name == "pkey_mprotect") return PFX_RULE_MPROTECT;
+  if (name == "mremap") return PFX_RULE_UNMAPS | PFX_RULE_RETURNS_MAPPING;
+  return name == "munmap" ? PFX_RULE_UNMAPS : 0;
+}
+
 class RuleCompiler {
  public:
   explicit RuleCompiler(const CaptureRequest& request) : request_(request) {}
@@ -48,6 +57,7 @@ class RuleCompiler {
  private:
   pfx_rule rule_for(Abi abi, uint32_t number, const Syscall* syscall) {
     pfx_rule rule{.flags = syscall ? flags_of(*syscall) : uint16_t{0}};
+    if (syscall && request_.stacks) rule.flags |= mapping_flags_of(abi, syscall->name());
     const std::optional<CaptureOptions> options = request_.select(abi, number, syscall);
     if (!options) return rule;
     rule.flags |= PFX_RULE_SELECTED;

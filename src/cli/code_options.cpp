@@ -4,8 +4,56 @@
 
 namespace pfx {
 
-void declare_code_options(OptionTable& table, Config& /*config*/) { table.group("Code"); }
+void declare_code_options(OptionTable& table, Config& config) {
+  CodeConfig& code = config.code;
+  table.group("Code");
+  table.flag("-k", "print each call's stack; -kk adds source lines and inlined functions", [&code] {
+    code.source |= code.stacks;
+    code.stacks = true;
+  });
+  table.optional_value(
+      "--stack-trace", "symbol|source", "symbol", "the same as -k, or as -kk",
+      [&code](std::string_view detail) {
+        code.source = parse_choice<bool>(detail, {{"symbol", false}, {"source", true}});
+        code.stacks = true;
+      });
+  table.alias("stack-traces");
+  table.value("--stack-trace-frame-limit", "N", "show at most N frames of a stack",
+              [&code](std::string_view count) {
+                code.frame_limit = static_cast<uint32_t>(parse_number(count, 1, INT32_MAX));
+              });
+  table.value("--stack-size", "SIZE", "copy up to SIZE of the stack for each call (default 64K)",
+              [&code](std::string_view size) {
+                code.stack_size = static_cast<uint32_t>(parse_size(size, 64, 8 * mebibyte));
+              });
+  table.flag("--symbols", "name the variables and functions that addresses point to", code.symbols);
+  table.flag("--annotate", "end with the disassembly of the busiest call sites", code.annotate);
+}
 
-void finish_code_options(Config& /*config*/) {}
+void finish_code_options(Config& config) {
+  CodeConfig& code = config.code;
+  const Format format = config.format.format;
+  const SummaryConfig& summary = config.summary;
+  if (format == Format::folded && (summary.prints_summary() || summary.top)) {
+    throw Error(
+        "--format folded is a summary of its own; leave out -c, -C, --summary-by and --top");
+  }
+  if (format == Format::folded && config.output.per_thread) {
+    throw Error("--format folded writes one file for all threads; leave out -ff");
+  }
+  if (code.annotate && (format != Format::text || summary.top || config.output.per_thread)) {
+    throw Error("--annotate ends one text trace; leave out --format, --top and -ff");
+  }
+  code.stacks |= format == Format::folded || summary.needs_stacks();
+
+  if (summary.hides_calls() && !summary.needs_stacks() && config.format.record.empty()) {
+    if (code.symbols || (code.stacks && !code.annotate)) {
+      config.warnings.emplace_back(
+          "-k and --symbols have no effect on this summary; try --summary-by stack");
+    }
+    code.stacks = code.symbols = false;
+  }
+  config.summary.counts_stream |= code.annotate;
+}
 
 }  // namespace pfx

@@ -178,7 +178,9 @@ void finish_summary_options(Config& config) {
   if (!summary.prints_summary()) {
     if (!summary.columns.empty()) throw Error("-U chooses a summary's columns; add -c or -C");
     if (summary.wall_clock_given) throw Error("-w applies to a summary; add -c or -C");
-    if (summary.sort_given) config.warnings.emplace_back("-S has no effect without -c or -C");
+    if (summary.sort_given && config.format.format != Format::folded && !config.code.annotate) {
+      config.warnings.emplace_back("-S has no effect without -c or -C");
+    }
     return;
   }
   if (config.format.format == Format::perfetto || config.format.format == Format::folded) {

@@ -54,10 +54,11 @@ Planner::Planner(const CaptureOptions& options, Phase phase, PlanCode& code)
                     (options.dump_reads || options.dump_writes ? holds_data : 0)) {}
 
 void Planner::plan(const Description& description) {
-  if (phase_ == Phase::entry && (options_.registers || options_.stack_bytes)) {
+  const uint32_t stack_bytes =
+      options_.stack_at_exit == (phase_ == Phase::exit) ? options_.stack_bytes : 0;
+  if (stack_bytes || (phase_ == Phase::entry && (options_.registers || options_.stack_bytes))) {
     const Operand stack = code_.store_registers();
-    code_.copy(PFX_OP_STACK, stack.reg, code_.number(options_.stack_bytes), 1,
-               options_.stack_bytes);
+    code_.copy(PFX_OP_STACK, stack.reg, code_.number(stack_bytes), 1, stack_bytes);
   }
   visit(description.arguments, {});
   const Site result{Phase::exit, result_node};

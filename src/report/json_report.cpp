@@ -39,6 +39,7 @@ void write_frame(JsonWriter& json, const CodeFrame& frame) {
     json.text_field("file", frame.file);
     json.key("line").number(frame.line);
   }
+  if (!frame.build_id.empty()) json.text_field("build_id", frame.build_id);
   if (frame.inlined) json.key("inlined").raw("true");
   json.raw("}");
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "pfx/decode/text_sink.hpp"
 #include "pfx/report/text_ids.hpp"
 
 namespace pfx {
@@ -66,6 +67,7 @@ void LineLeader::append(TextBuffer& out, PidStyle style, const LineFacts& facts)
     out += '[';
     if (facts.instruction_pointer) {
       append_padded(out, *facts.instruction_pointer, width, '0', 16);
+      if (facts.annotator) facts.annotator->after_address(*facts.instruction_pointer, out);
     } else {
       out.append(width, '?');
     }

@@ -118,7 +118,9 @@ void TextReport::on_thread_end(const ThreadEnd& end) {
 void TextReport::on_blocked(const Call& call) {
   ThreadState& state = state_of(call.thread->tid);
   now_ns_ = call.exit_ns;
+  set_call(&call);
   begin_call(call, state, CallPart::entry);
+  set_call(nullptr);
   state.blocked = true;
   state.open_width = line_width();
   if (!output_.is_per_thread()) open_tid_ = call.thread->tid;
@@ -129,6 +131,7 @@ void TextReport::on_call(const Call& call) {
   ThreadState& state = state_of(call.thread->tid);
   const bool returned = call.state == CallState::returned;
   now_ns_ = call.exit_ns;
+  set_call(&call);
   if (call.resumed && state.blocked) {
     resume_call(*call.thread, state, call.exit_ns, address_of(call));
     if (returned) decoder_->arguments(call, CallPart::exit, sink_);
@@ -148,6 +151,7 @@ void TextReport::on_call(const Call& call) {
   line_ += '\n';
   if (dumps_ && returned) append_data_dump(line_, *decoder_, call, config_);
   for (TextExtension* extension : extensions_) extension->after_call(call, line_);
+  set_call(nullptr);
   send();
   state.interrupted = call.error() == restart_with_block
                           ? find_syscall(call.abi, call.number, call.subcall)
@@ -239,6 +243,10 @@ void TextReport::forget(uint32_t tid) {
   last_found_ = {};
 }
 
+void TextReport::set_call(const Call* call) {
+  for (TextExtension* extension : extensions_) extension->set_call(call);
+}
+
 void TextReport::select(const Thread& thread) {
   output_.select_thread(thread.tid);
   for (TextExtension* extension : extensions_) extension->set_thread(thread, *context_);
@@ -256,7 +264,7 @@ void TextReport::begin_line(const Thread& thread, uint64_t time_ns,
   const ThreadState& state = state_of(thread.tid);
   if (state.open_width) close_line(thread.tid, unfinished);
   select(thread);
-  leader_.append(line_, pid_style(), {&thread, time_ns, state.abi, state.number, address});
+  leader_.append(line_, pid_style(), {&thread, time_ns, state.abi, state.number, address, this});
 }
 
 void TextReport::begin_call(const Call& call, ThreadState& state, CallPart part) {

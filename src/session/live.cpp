@@ -11,6 +11,7 @@
 #include "pfx/session/recording.hpp"
 #include "pfx/session/supervisor.hpp"
 #include "pfx/session/targets.hpp"
+#include "pfx/symbols/resolver.hpp"
 
 namespace pfx {
 namespace {
@@ -45,7 +46,10 @@ Ending run_live(const Config& config) {
   std::optional<Capture> capture;
   Pipeline pipeline(config, [&capture] { capture->request_snapshot(); });
   Recording recording(config, pipeline.tracker());
-  Enricher enricher(recording, targets.container_namer());
+  std::optional<Resolver> resolver;
+  RecordSink* enriched = &recording;
+  if (config.code.any()) enriched = &resolver.emplace(config.code, recording);
+  Enricher enricher(*enriched, targets.container_namer());
   targets.set_output(pipeline.output().fd());
   SignalQueue signals;
   capture.emplace(request);

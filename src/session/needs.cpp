@@ -15,7 +15,17 @@ bool needs_exact_times(const Config& config) {
   const bool is_plain_text = config.format.format == Format::text && config.format.record.empty() &&
                              !config.summary.prints_summary() && !config.summary.top;
   return !is_plain_text || text.time_format != TimeFormat::none || text.relative_precision ||
-         text.duration_precision || config.filter.slower_than_ns != 0;
+         text.duration_precision || config.filter.slower_than_ns != 0 || config.code.annotate;
+}
+
+bool filters_results(const FilterConfig& filter) {
+  return filter.statuses != Statuses{} || filter.slower_than_ns != 0;
+}
+
+bool keeps_its_stack(const Syscall* syscall) {
+  return !syscall ||
+         !(syscall->has(SyscallTrait::execs) || syscall->has(SyscallTrait::never_returns) ||
+           syscall->name().ends_with("sigreturn"));
 }
 
 }  // namespace
@@ -23,11 +33,13 @@ bool needs_exact_times(const Config& config) {
 CaptureOptions options_for_every_call(const Config& config) {
   const bool by_file = config.summary.needs_descriptors();
   return {
-      .memory = shows_calls(config),
+      .memory = shows_calls(config) &&
+                (config.format.format != Format::folded || !config.format.record.empty()),
       .string_limit = config.decode.string_limit,
       .descriptors = config.text.descriptors.any() || config.filter.reads_arguments() || by_file,
       .paths = !config.filter.paths.empty() || by_file,
       .registers = config.text.instruction_pointer,
+      .stack_bytes = config.code.unwinds() ? config.code.stack_size : 0,
       .dump_reads = !config.text.dump_reads.is_nothing(),
       .dump_writes = !config.text.dump_writes.is_nothing()};
 }
@@ -41,6 +53,7 @@ CaptureRequest capture_needs(const Config& config) {
     if (!config.filter.syscalls.contains(abi, number, syscall ? syscall->subcall : 0))
       return std::nullopt;
     CaptureOptions options = common;
+    options.stack_at_exit = filters_results(config.filter) && keeps_its_stack(syscall);
     if (syscall && config.decode.style_of) options.style = config.decode.style_of(abi, *syscall);
     if (syscall && config.summary.by == SummaryBy::file && moves_many_messages(*syscall)) {
       options.memory = true;
@@ -60,6 +73,7 @@ CaptureRequest capture_needs(const Config& config) {
   request.summarise = config.summary.needs_kernel_rows();
   request.descriptors = options_for_every_call(config).descriptors;
   request.exact_times = needs_exact_times(config);
+  request.stacks = config.code.any();
   request.signals = shows_calls(config) && !filter.signals.is_nothing();
   request.report_blocked =
       shows_calls(config) || config.summary.top || config.summary.interval_ns != 0;

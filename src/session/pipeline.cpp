@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "pfx/report/annotate_report.hpp"
+#include "pfx/report/folded_report.hpp"
 #include "pfx/report/json_report.hpp"
 #include "pfx/report/json_summary.hpp"
 #include "pfx/report/perfetto_report.hpp"
 #include "pfx/report/summary_report.hpp"
 #include "pfx/report/summary_text.hpp"
+#include "pfx/report/text_code.hpp"
 #include "pfx/report/text_report.hpp"
 #include "pfx/report/top_report.hpp"
 
@@ -65,14 +68,27 @@ void Pipeline::add_reports(const Config& config, std::function<void()> request_s
   SummaryHooks hooks{.request_snapshot = std::move(request_snapshot)};
   const Format format = config.format.format;
   const bool prints_calls = !config.summary.hides_calls() && !config.format.record_only;
-  if (prints_calls && format == Format::json) {
-    add(std::make_unique<JsonReport>(output_, config.decode, config.text));
+  const CodeConfig& code = config.code;
+  const bool by_calls = config.summary.sort_by == SummaryColumn::calls;
+  FrameTable* frames = nullptr;
+  if (code.any()) {
+    frames = &add(std::make_unique<FrameTable>(
+        FrameTable::Wanted{.stacks = code.stacks, .source = code.source, .names = code.symbols}));
+    const auto labels = std::make_shared<CodeLabels>(*frames, code.stacks);
+    hooks.stack_of = [labels](const Call& call) { return labels->summary_key(call); };
+    code_labels_ = labels;
+  }
+  if (prints_calls && format == Format::folded) {
+    add(std::make_unique<FoldedReport>(output_, *frames, by_calls));
+  } else if (prints_calls && format == Format::json) {
+    add(std::make_unique<JsonReport>(output_, config.decode, config.text, frames));
   } else if (prints_calls && format == Format::perfetto) {
-    add(make_perfetto_report(output_, config.decode, config.text));
+    add(make_perfetto_report(output_, config.decode, config.text, frames));
   } else if (prints_calls && format == Format::text) {
     TextReport& text = add(
         std::make_unique<TextReport>(output_, config.text, config.decode, config.filter.signals));
     if (config.text.descriptors.any()) text.add(descriptor_labels_);
+    if (code_labels_) text.add(*code_labels_);
     hooks.before_printing = [&text] { text.end_open_line(); };
   }
   if (config.summary.top) {
@@ -80,6 +96,9 @@ void Pipeline::add_reports(const Config& config, std::function<void()> request_s
   } else if (config.summary.prints_summary()) {
     summary_ = &add(std::make_unique<SummaryReport>(
         config.summary, summary_renderer(config, output_), std::move(hooks)));
+  }
+  if (code.annotate && !config.format.record_only) {
+    add(std::make_unique<AnnotateReport>(output_, *frames, by_calls));
   }
 }
 

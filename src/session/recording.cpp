@@ -257,6 +257,9 @@ void require_captures(const Config& config, const Recorded& recorded) {
   require(!config.filter.paths.empty(), "descriptors", "-P", paths);
   require(config.summary.needs_descriptors(), "descriptors", "--summary-by file", paths);
   require(needed.stack_bytes != 0, "stack_bytes", "-k", "stacks");
+  require(config.code.source, "source_lines", "-kk", "source lines");
+  require(config.code.symbols, "symbols", "--symbols", "the names of addresses");
+  require(config.code.annotate, "listings", "--annotate", "the code of the call sites");
   require(config.text.instruction_pointer, "registers", "-i", "instruction pointers");
   require(needed.dump_reads, "read_data", "-e read=", "all the data that was read");
   require(needed.dump_writes, "written_data", "-e write=", "all the data that was written");
@@ -282,6 +285,9 @@ Properties describe_recording(const Config& config) {
       {"descriptors", flag(captured.descriptors)},
       {"registers", flag(captured.registers || captured.stack_bytes != 0)},
       {"stack_bytes", std::to_string(captured.stack_bytes)},
+      {"source_lines", flag(config.code.source)},
+      {"symbols", flag(config.code.symbols)},
+      {"listings", flag(config.code.annotate)},
       {"read_data", flag(captured.dump_reads)},
       {"written_data", flag(captured.dump_writes)},
       {"trace", syscalls_text(membership(filter.syscalls))},

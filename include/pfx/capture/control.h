@@ -14,10 +14,12 @@ struct pfx_settings {
   __u64 slower_than_ns;
   __u64 call_limit;
   __u32 rings;
+  __u32 page_size;
   __u8 stream;
   __u8 summarise;
   __u8 descriptors;
   __u8 exact_times;
+  __u8 stacks;
   __u8 detach_on_exec;
   __u8 filter_results;
   __u8 wanted_results[PFX_MAX_ERRNO + 1];  // by errno; 0 is success
@@ -59,6 +61,11 @@ enum pfx_rule_flags {
   PFX_RULE_IPC = 32,
   // The number and gate at exit may belong to another call: exec and sigreturn rewrite them.
   PFX_RULE_AMBIGUOUS_EXIT = 64,
+  // Calls that may map or unmap code.
+  PFX_RULE_MMAP = 128,
+  PFX_RULE_MPROTECT = 256,
+  PFX_RULE_UNMAPS = 512,
+  PFX_RULE_RETURNS_MAPPING = 1024,
 };
 
 // What to do with one syscall.

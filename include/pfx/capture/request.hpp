@@ -26,6 +26,7 @@ struct CaptureRequest {
   bool summarise = false;
   bool descriptors = false;  // whether `select` may ask for them
   bool exact_times = true;   // otherwise calls are stamped to within about 10 ms, which is cheaper
+  bool stacks = false;       // the same; also reports where code is mapped
   bool signals = true;
   bool report_blocked = true;  // as they block; otherwise only at the end
   bool detach_on_exec = false;

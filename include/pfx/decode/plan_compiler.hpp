@@ -17,11 +17,12 @@ struct CaptureOptions {
   bool memory = true;  // false where no argument will be shown, as in a summary
   uint32_t string_limit = 32;
   CallStyle style;
-  bool descriptors = false;  // -y, -P, summaries by file
-  bool paths = false;        // path arguments even without `memory`: -P, summaries by file
-  bool registers = false;    // -i, -k; at entry
-  uint32_t stack_bytes = 0;  // -k; implies registers
-  bool dump_reads = false;   // -e read=: data buffers up to max_string_limit
+  bool descriptors = false;    // -y, -P, summaries by file
+  bool paths = false;          // path arguments even without `memory`: -P, summaries by file
+  bool registers = false;      // -i, -k; at entry
+  uint32_t stack_bytes = 0;    // -k; implies registers
+  bool stack_at_exit = false;  // so that calls which a filter on the result drops copy none
+  bool dump_reads = false;     // -e read=: data buffers up to max_string_limit
   bool dump_writes = false;
 };
 

@@ -17,6 +17,7 @@ struct CodeFrame {
   uint64_t offset = 0;   // in the function
   uint32_t line = 0;
   bool inlined = false;
+  std::string_view build_id;  // in hex; given only if the module's file was out of reach
 };
 
 // What is known about the code behind a call, for the structured formats. An answer is valid until

@@ -10,6 +10,8 @@ class TextExtension : public Annotator {
  public:
   // The values that follow are this thread's.
   virtual void set_thread(const Thread& /*thread*/, const TraceContext& /*context*/) {}
+  // And this call's; null between calls.
+  virtual void set_call(const Call* /*call*/) {}
   // Each may append whole lines.
   virtual void after_call(const Call& /*call*/, TextBuffer& /*out*/) {}
   virtual void after_signal(const Signal& /*signal*/, TextBuffer& /*out*/) {}

@@ -8,6 +8,8 @@
 
 namespace pfx {
 
+class Annotator;
+
 // Appends "12.345", with `precision` digits after the point.
 void append_seconds(TextBuffer& out, uint64_t ns, unsigned precision);
 
@@ -24,6 +26,7 @@ struct LineFacts {
   Abi abi = Abi::x86_64;
   std::optional<uint32_t> syscall_number;
   std::optional<uint64_t> instruction_pointer;
+  Annotator* annotator = nullptr;  // may name the instruction pointer
 };
 
 // Writes what starts a line: the thread, the times, the syscall number, the instruction pointer.

@@ -59,6 +59,7 @@ class TextReport final : public EventSink, private Annotator {
 
   ThreadState& state_of(uint32_t tid);
   void forget(uint32_t tid);
+  void set_call(const Call* call);
   void select(const Thread& thread);
   PidStyle pid_style() const;
 

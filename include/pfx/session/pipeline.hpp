@@ -37,6 +37,7 @@ class Pipeline {
 
   Output output_;
   DescriptorLabels descriptor_labels_;
+  std::shared_ptr<TextExtension> code_labels_;
   std::vector<std::unique_ptr<EventSink>> reports_;
   PeriodicSummary* summary_ = nullptr;
   TopReport* top_ = nullptr;

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pfx/base/bytes.hpp"
+#include "pfx/base/unique_fd.hpp"
+
+struct Elf;
+
+namespace pfx {
+
+// Finds `path` as a process whose root is `root` would, without opening it (O_PATH). Empty unless
+// it is a regular file: a traced program may have left a FIFO, a device or a link there.
+UniqueFd find_regular_file(const std::string& root, const std::string& path);
+// The same for a link in /proc, which is followed.
+UniqueFd find_linked_file(const std::string& link);
+UniqueFd open_for_reading(const UniqueFd& found);
+// Fewer bytes than `size` at the end of the file, or on an error.
+std::vector<std::byte> read_at(const UniqueFd& file, uint64_t offset, size_t size);
+
+std::string to_hex(Bytes bytes);
+
+struct Segment {
+  uint32_t type = 0;
+  bool executable = false;
+  uint64_t address = 0;
+  uint64_t offset = 0;
+  uint64_t file_size = 0;
+  uint64_t memory_size = 0;
+};
+
+// An ELF file, which may be malformed. Addresses are those it was linked at.
+//
+// It is read, never mapped, so that truncating it cannot raise SIGBUS in the tracer.
+class ElfFile {
+ public:
+  // Both are null for anything but a little-endian ELF file.
+  static std::unique_ptr<ElfFile> open(UniqueFd file);
+  static std::unique_ptr<ElfFile> from_bytes(Bytes image);
+  ElfFile(const ElfFile&) = delete;
+  ElfFile& operator=(const ElfFile&) = delete;
+  ~ElfFile();
+
+  Elf* handle() const { return elf_; }
+  const UniqueFd& file() const { return file_; }
+  uint16_t machine() const { return machine_; }
+  uint64_t entry() const { return entry_; }
+  bool is_relocatable() const { return relocatable_; }
+  // In hex; empty if it has none.
+  const std::string& build_id() const { return build_id_; }
+
+  const std::vector<Segment>& segments() const { return segments_; }
+  const Segment* segment_of_type(uint32_t type) const;
+  const Segment* loaded_segment_at(uint64_t address) const;
+  // What is added to the file's addresses when code from `offset` is mapped at [start, end).
+  std::optional<uint64_t> load_bias(uint64_t start, uint64_t end, uint64_t offset) const;
+  // Up to `size` bytes, found through the program headers.
+  std::vector<std::byte> read(uint64_t address, size_t size) const;
+
+  bool has_section(std::string_view name) const;
+  Bytes section(std::string_view name) const;
+
+ private:
+  ElfFile(UniqueFd file, Elf* elf) : file_(std::move(file)), elf_(elf) {}
+
+  UniqueFd file_;
+  Elf* elf_;
+  uint16_t machine_ = 0;
+  bool relocatable_ = false;
+  uint64_t entry_ = 0;
+  std::string build_id_;
+  std::vector<Segment> segments_;
+};
+
+}  // namespace pfx

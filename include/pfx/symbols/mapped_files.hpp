@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "pfx/symbols/module.hpp"
+#include "pfx/symbols/wire.h"
+
+namespace pfx {
+
+// All that has been worked out about one return address, for every process that maps its file.
+struct Site {
+  UnwindRule rule;
+  uint64_t address = 0;  // as linked, of the instruction that the frame is in
+  bool is_signal_frame = false;
+  bool is_runtime = false;
+  bool is_listed = false;
+  std::optional<uint32_t> frame_id;
+};
+
+struct MappedFile {
+  std::string path;
+  std::string build_id;
+  std::unique_ptr<Module> module;  // null while the file is out of reach, or if it is not ELF
+  bool was_found = false;
+  bool is_vdso = false;
+  std::unordered_map<uint64_t, Site> sites;
+};
+
+// Where a mapped file might be found.
+struct FileClues {
+  std::string path;
+  std::string path_in_file_system;
+  std::string link;                // in /proc/PID/map_files
+  std::vector<std::string> roots;  // of the process, then of others in its mount namespace
+};
+
+// Opens the files that processes map, once each.
+//
+// A path proves nothing, so a file is used only if its inode or build-id is the mapped one's.
+class MappedFiles {
+ public:
+  std::shared_ptr<MappedFile> open(const pfx_file_identity& identity, const FileClues& clues);
+  // For /proc/PID/maps, which gives only the inode's number and device.
+  std::shared_ptr<MappedFile> open_by_inode(uint64_t inode, uint32_t device,
+                                            const FileClues& clues);
+  // The first page, as the process saw it.
+  void learn_start(const pfx_file_identity& identity, Bytes start);
+
+  std::shared_ptr<MappedFile> vdso(uint32_t pid, uint64_t start, uint64_t end);
+
+ private:
+  using Identity = std::tuple<uint64_t, uint32_t, uint64_t, int64_t, uint32_t>;
+  struct Entry {
+    std::shared_ptr<MappedFile> file;
+    FileClues clues;
+  };
+
+  void forget_unmapped_files();
+
+  std::multimap<Identity, Entry> files_;
+  size_t next_cleaning_ = 0;
+  std::shared_ptr<MappedFile> own_vdso_;
+  std::shared_ptr<MappedFile> compat_vdso_;
+};
+
+}  // namespace pfx

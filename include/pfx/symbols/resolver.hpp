@@ -1,0 +1,54 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "pfx/cli/code_config.hpp"
+#include "pfx/records/captured.hpp"
+#include "pfx/records/stream.hpp"
+#include "pfx/symbols/frame_writer.hpp"
+#include "pfx/symbols/process_maps.hpp"
+
+namespace pfx {
+
+// Replaces each call's raw stack by frame ids, and adds names for its addresses. Runs on the
+// decoding thread, before the recorder, so that no later stage needs the traced files.
+class Resolver : public RecordSink {
+ public:
+  // Throws Error if the options need a library that is missing.
+  Resolver(const CodeConfig& config, RecordSink& next);
+
+  void on_records(Bytes records) override;
+
+ private:
+  // What has come of one call so far; it may take several records.
+  struct Gathered {
+    uint32_t sequence = 0;
+    std::optional<Registers> registers;
+    std::vector<std::byte> stack;
+    bool has_holes = false;
+    std::vector<uint64_t> words;  // that may be addresses
+
+    void add_stack(uint64_t address, Bytes bytes);
+  };
+
+  void on_call_record(const pfx_header& header, Bytes record);
+  void gather(const pfx_header& header, Captured items, Gathered& gathered);
+  void add_frames(const pfx_header& header, const AddressSpace& space, const Gathered& gathered);
+  void add_names(const pfx_call& call, const AddressSpace& space, Gathered& gathered);
+  void add_item(const pfx_item& item, Bytes bytes);
+
+  CodeConfig config_;
+  RecordSink& next_;
+  std::vector<std::byte> stream_;
+  ProcessMaps maps_;
+  FrameWriter writer_;
+  std::unordered_map<uint64_t, Gathered> gathered_;  // by thread
+
+  // Kept between calls for their capacity.
+  std::vector<std::byte> items_;
+  std::vector<RawFrame> frames_;
+  std::vector<uint32_t> ids_;
+};
+
+}  // namespace pfx

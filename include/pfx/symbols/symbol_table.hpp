@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "pfx/symbols/elf_file.hpp"
+
+namespace pfx {
+
+// A name as its source spelt it, without a symbol version. Very long ones end in "...".
+std::string demangle(std::string_view symbol);
+
+struct Symbol {
+  uint64_t address = 0;
+  uint64_t size = 0;
+  std::string_view name;  // mangled
+  bool is_code = false;
+  bool is_local = false;
+};
+
+// The functions and variables of a file and of its debug file, which must outlive it.
+class SymbolTable {
+ public:
+  SymbolTable(const ElfFile& file, const ElfFile* debug_file);
+
+  // The symbol that covers the address, never merely the nearest. Of aliases, the public one.
+  const Symbol* find(uint64_t address) const;
+
+ private:
+  std::vector<Symbol> symbols_;
+};
+
+// The symbol whose address the loader stores in each slot of the global offset table.
+std::unordered_map<uint64_t, std::string_view> imported_symbols(const ElfFile& file);
+
+}  // namespace pfx

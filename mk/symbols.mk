@@ -1,0 +1,17 @@
+# Capstone is loaded only for --annotate: its 77,000 relocations would slow every start.
+PACKAGES += libdw-dev libcapstone-dev libiberty-dev
+LIBRARIES += -ldw -lelf -liberty -lz
+
+# The references that stacks are compared with, and libc's separate debug file.
+PACKAGES += binutils elfutils gdb libc6-dbg
+$(O)/tests/programs/stacks $(O)/tests/programs/stacks-32: PROGRAM_FLAGS = -O2 -g \
+  -fomit-frame-pointer -fno-optimize-sibling-calls -funwind-tables
+
+# One small library for each instruction set, which the unit tests take apart.
+SAMPLE_TARGETS := x86_64-linux-gnu i386-linux-gnu aarch64-linux-gnu thumbv7-linux-gnueabihf
+unit-symbols: $(SAMPLE_TARGETS:%=$(O)/tests/unit/symbols/sample-%.so)
+
+$(O)/tests/unit/symbols/sample-%.so: tests/unit/symbols/sample.c
+	$(call say,CC)
+	$(Q)$(CLANG) --target=$* -O2 -g -fomit-frame-pointer -funwind-tables -fPIC -shared -nostdlib \
+	  -fuse-ld=lld -Wl,--build-id $< -o $@

@@ -1,0 +1,137 @@
+#include "pfx/symbols/frame_table.hpp"
+
+#include <fmt/core.h>
+
+#include "pfx/base/error.hpp"
+#include "pfx/syscalls/catalog.hpp"
+
+namespace pfx {
+namespace {
+
+// Takes the fields of a record off its front. Past the end, they are empty.
+class Fields {
+ public:
+  explicit Fields(Bytes record) : rest_(record) {}
+
+  template <typename T>
+  T take() {
+    const auto value = load<T>(rest_);
+    skip(sizeof value);
+    return value;
+  }
+  std::string_view take_text() {
+    const std::string_view text = until_nul(rest_);
+    skip(text.size() + 1);
+    return text;
+  }
+  bool empty() const { return rest_.empty(); }
+
+ private:
+  void skip(size_t count) { rest_ = rest_.subspan(std::min(count, rest_.size())); }
+
+  Bytes rest_;
+};
+
+std::string line_of(const CodeFrame& frame) {
+  std::string line = fmt::format("{}({}", frame.module, frame.function);
+  if (!frame.function.empty()) line += fmt::format("+{:#x}", frame.offset);
+  line += fmt::format(") [{:#x}]", frame.address);
+  if (!frame.file.empty()) line += fmt::format(" at {}:{}", frame.file, frame.line);
+  if (frame.inlined) line += " (inlined)";
+  if (!frame.build_id.empty()) line += fmt::format(" build-id {}", frame.build_id);
+  return line;
+}
+
+}  // namespace
+
+std::string as_one_line(std::string_view text) {
+  std::string line;
+  for (const char& character : text) {
+    line += character == '\n' ? std::string_view("\\012") : std::string_view(&character, 1);
+  }
+  return line + '\n';
+}
+
+void FrameTable::on_code_record(const pfx_header& header, Bytes record) {
+  if (header.type == PFX_RECORD_FRAME) add_frame(record);
+  if (header.type == PFX_RECORD_LISTING) add_listing(record);
+}
+
+void FrameTable::add_frame(Bytes record) {
+  if (load<pfx_frame>(record).id != frames_.size()) return;
+  Frame& frame = frames_.emplace_back();
+  frame.definition = as_text(record);
+  Fields fields(std::as_bytes(std::span(frame.definition)));
+  const auto head = fields.take<pfx_frame>();
+  frame.flags = head.header.flags;
+  CodeFrame function{.module = fields.take_text(), .address = head.address};
+  const std::string_view build_id = fields.take_text();
+  if (frame.flags & PFX_FRAME_NO_FILE) function.build_id = build_id;
+
+  for (uint32_t index = 0;; ++index) {
+    const auto level = fields.take<pfx_frame_level>();
+    function.offset = level.offset;
+    function.function = fields.take_text();
+    const std::string_view file = fields.take_text();
+    function.file = wanted_.source ? file : "";
+    function.line = wanted_.source ? level.line : 0;
+    function.inlined = index + 1 < head.levels && !fields.empty();
+    if (wanted_.source || !function.inlined) frame.functions.push_back(function);
+    if (!function.inlined) break;
+  }
+  for (const CodeFrame& shown : frame.functions) {
+    const std::string line =
+        frame.is_cut() ? fmt::format("... stack cut: {}", shown.function) : line_of(shown);
+    frame.lines += as_one_line(line);
+    frame.text += fmt::format(" > {}\n", printable(line));
+  }
+}
+
+void FrameTable::add_listing(Bytes record) {
+  Fields fields(record);
+  const auto head = fields.take<pfx_listing>();
+  std::vector<ListingLine>& lines = listings_[head.frame] = {};
+  while (lines.size() < head.lines && !fields.empty()) {
+    lines.push_back({fields.take<pfx_listing_line>(), std::string(fields.take_text())});
+  }
+}
+
+std::string_view FrameTable::stack_of(const Call& call) {
+  constexpr auto kind = static_cast<pfx_item_kind>(PFX_ITEM_FRAMES);
+  return as_text(call.captured.find(kind, Phase::entry).value_or(Bytes{}));
+}
+
+std::span<const ListingLine> FrameTable::listing_of(uint32_t frame) const {
+  const auto found = listings_.find(frame);
+  return found == listings_.end() ? std::span<const ListingLine>() : found->second;
+}
+
+std::string_view FrameTable::lock_of(const Call& call) {
+  const Syscall* syscall = wanted_.names ? find_syscall(call.abi, call.number) : nullptr;
+  const bool is_futex = syscall && syscall->name().starts_with("futex");
+  return is_futex ? address_name(call, call.args[0]) : "";
+}
+
+std::span<const CodeFrame> FrameTable::frames(const Call& call) {
+  answer_.clear();
+  for_each_frame(wanted_.stacks ? stack_of(call) : "", [&](uint32_t, const Frame& frame) {
+    if (frame.is_cut()) return;
+    answer_.insert(answer_.end(), frame.functions.begin(), frame.functions.end());
+  });
+  return answer_;
+}
+
+bool FrameTable::stack_was_cut(const Call& call) {
+  bool is_cut = false;
+  for_each_frame(wanted_.stacks ? stack_of(call) : "",
+                 [&](uint32_t, const Frame& frame) { is_cut = frame.is_cut(); });
+  return is_cut;
+}
+
+std::string_view FrameTable::address_name(const Call& call, uint64_t address) {
+  if (!wanted_.names) return {};
+  constexpr auto kind = static_cast<pfx_item_kind>(PFX_ITEM_NAME);
+  return as_text(call.captured.find(kind, Phase::entry, address).value_or(Bytes{}));
+}
+
+}  // namespace pfx

@@ -1,0 +1,151 @@
+#include "pfx/symbols/frame_writer.hpp"
+
+#include <fmt/core.h>
+
+#include "pfx/records/stream.hpp"
+
+namespace pfx {
+namespace {
+
+constexpr size_t max_text_bytes = 8192;
+
+void append_text(std::string& tail, std::string_view text) {
+  tail += text.substr(0, std::min(text.find('\0'), max_text_bytes));
+  tail += '\0';
+}
+
+uint64_t file_offset(const Region& region, uint64_t pc) {
+  return pc - region.start + region.offset;
+}
+
+bool is_c_library(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  for (const std::string_view prefix : {"libc.so", "libc-2.", "libc.musl", "libpthread.so",
+                                        "libpthread-2.", "ld-linux", "ld-musl", "ld-2."}) {
+    if (name.starts_with(prefix)) return true;
+  }
+  return false;
+}
+
+// A static program holds its own C library, which only its lack of source lines gives away.
+bool is_linked_in_library(Module& module, uint64_t address) {
+  const ElfFile& file = module.file();
+  if (file.entry() == 0 || file.segment_of_type(PT_INTERP)) return false;
+  DebugInfo* info = module.debug_info();
+  return info && info->position(address).line == 0;
+}
+
+}  // namespace
+
+FrameWriter::FrameWriter(std::vector<std::byte>& stream, bool with_source, bool with_listings)
+    : stream_(stream),
+      with_source_(with_source),
+      disassembler_(with_listings ? std::make_unique<Disassembler>() : nullptr) {}
+
+std::vector<FrameWriter::Level> FrameWriter::levels_of(Module& module, uint64_t address,
+                                                       uint64_t return_address) const {
+  std::vector<Level> levels;
+  if (DebugInfo* info = with_source_ ? module.debug_info() : nullptr) {
+    for (SourceFunction& function : info->functions(address)) {
+      levels.push_back({std::move(function.name), return_address - function.start,
+                        std::move(function.position)});
+    }
+  }
+  if (levels.empty()) levels.emplace_back();
+  if (const Symbol* symbol = module.symbols().find(address)) {
+    levels.back().function = demangle(symbol->name);
+    levels.back().offset = return_address - symbol->address;
+  }
+  return levels;
+}
+
+void FrameWriter::define(const RawFrame& frame) {
+  const MappedFile& file = *frame.region->file;
+  Site& site = *frame.site;
+  std::vector<Level> levels(1);
+  site.is_runtime = file.is_vdso || is_c_library(file.path);
+  if (const auto linked = frame.region->linked_address(frame.pc)) {
+    // Nothing called a signal's trampoline, so its address may be its very start.
+    const bool is_at_start = site.is_signal_frame && file.module->symbols().find(*linked);
+    levels = levels_of(*file.module, is_at_start ? *linked : site.address, *linked);
+    if (disassembler_ && !site.is_runtime) {
+      site.is_runtime = is_linked_in_library(*file.module, site.address);
+    }
+  }
+  const uint16_t flags =
+      (site.is_runtime ? PFX_FRAME_RUNTIME : 0) | (file.was_found ? 0 : PFX_FRAME_NO_FILE);
+  site.frame_id =
+      write(flags, file_offset(*frame.region, frame.pc), file.path, file.build_id, levels);
+}
+
+uint32_t FrameWriter::outside_files(const RawFrame& frame, const PerfMap::Function* function) {
+  const Level level = function ? Level{function->name, frame.pc - function->start} : Level{};
+  const auto [entry, is_new] = fileless_ids_.try_emplace({frame.pc, level.function});
+  if (is_new) {
+    entry->second = write(0, frame.pc, frame.region || function ? "[jit]" : "[unknown]", {},
+                          std::span(&level, 1));
+  }
+  return entry->second;
+}
+
+uint32_t FrameWriter::cut(const std::string& reason) {
+  const auto [entry, is_new] = cut_ids_.try_emplace(reason);
+  if (is_new) entry->second = write(PFX_FRAME_CUT, 0, {}, {}, std::array{Level{reason}});
+  return entry->second;
+}
+
+uint32_t FrameWriter::write(uint16_t flags, uint64_t address, std::string_view module,
+                            std::string_view build_id, std::span<const Level> levels) {
+  std::string tail;
+  append_text(tail, module);
+  append_text(tail, build_id);
+  for (const Level& level : levels) {
+    const auto offset = static_cast<__u32>(level.function.empty() ? 0 : level.offset);
+    tail += as_text(bytes_of(pfx_frame_level{offset, level.position.line}));
+    append_text(tail, level.function);
+    append_text(tail, level.position.file);
+  }
+  append_record(stream_, static_cast<pfx_record_type>(PFX_RECORD_FRAME),
+                pfx_frame{{.flags = flags, .time_ns = time_ns_},
+                          address,
+                          next_id_,
+                          static_cast<__u32>(levels.size())},
+                std::as_bytes(std::span(tail)));
+  return next_id_++;
+}
+
+void FrameWriter::list_call_site(std::span<const RawFrame> frames) {
+  if (!disassembler_) return;
+  const auto own = std::ranges::find_if(
+      frames, [](const RawFrame& frame) { return !frame.site || !frame.site->is_runtime; });
+  if (own == frames.end() || !own->site || std::exchange(own->site->is_listed, true)) return;
+  const auto linked = own->region->linked_address(own->pc);
+  if (!linked) return;
+  Module& module = *own->region->module();
+  const uint64_t to_offset = file_offset(*own->region, own->pc) - *linked;
+
+  pfx_listing listing{{.time_ns = time_ns_}, in_file(*own), 0};
+  std::string tail;
+  const auto add_line = [&](uint64_t address, uint64_t end, std::string_view text) {
+    tail += as_text(bytes_of(pfx_listing_line{address, end}));
+    append_text(tail, text);
+    ++listing.lines;
+  };
+  DebugInfo* info = module.debug_info();
+  SourcePosition shown;
+  for (const Instruction& line : disassembler_->around(module, own->site->address, own->is_thumb)) {
+    SourcePosition position = info ? info->position(line.address) : SourcePosition{};
+    if (position.line != 0 && (position.line != shown.line || position.file != shown.file)) {
+      shown = std::move(position);
+      const std::string source = module.source_line(shown);
+      add_line(
+          line.address, 0,
+          fmt::format("{}:{}{}{}", shown.file, shown.line, source.empty() ? "" : "  ", source));
+    }
+    add_line(line.address, line.end + to_offset, line.text);
+  }
+  append_record(stream_, static_cast<pfx_record_type>(PFX_RECORD_LISTING), listing,
+                std::as_bytes(std::span(tail)));
+}
+
+}  // namespace pfx

@@ -1,0 +1,208 @@
+#include "pfx/symbols/module.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "pfx/symbols/debug_files.hpp"
+
+namespace pfx {
+namespace {
+
+using namespace std::string_view_literals;
+
+// Start-up code is a few instructions long, and often has neither a size nor unwind tables.
+constexpr uint64_t entry_code_bytes = 128;
+constexpr size_t max_source_bytes = 16 << 20;
+constexpr size_t max_source_line_length = 160;
+constexpr size_t max_remembered_names = 1 << 16;
+constexpr size_t max_frame_index_bytes = 64 << 20;
+
+bool ends_with_x86_call(Bytes code) {
+  const auto from_end = [&](size_t count) {
+    return count <= code.size() ? std::to_integer<unsigned>(code[code.size() - count]) : 0;
+  };
+  if (from_end(5) == 0xe8) return true;
+  for (const size_t length : {2, 3, 4, 6, 7}) {
+    if (from_end(length) == 0xff && (from_end(length - 1) & 0x38) == 0x10) return true;
+  }
+  return false;
+}
+
+bool is_aarch64_call(uint32_t word) {
+  return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
+}
+
+// mov x8, #139 (rt_sigreturn); svc #0. The address is in the second, or just before the first.
+bool is_aarch64_signal_return(const ElfFile& file, uint64_t address) {
+  constexpr uint64_t trampoline = 0xd4000001'd2801168;
+  const uint64_t instruction = address & ~uint64_t{3};
+  return load<uint64_t>(file.read(instruction + 4, 8)) == trampoline ||
+         load<uint64_t>(file.read(instruction - 4, 8)) == trampoline;
+}
+
+// The last function that .eh_frame_hdr lists at or before the address.
+std::optional<uint64_t> indexed_function_start(const ElfFile& file, uint64_t address) {
+  // Version 1, then the encodings that every linker uses: 32-bit pointer, count and offsets.
+  constexpr std::string_view layout = "\x01\x1b\x03\x3b";
+  constexpr size_t header_bytes = 12, entry_bytes = 8;
+  const Segment* segment = file.segment_of_type(PT_GNU_EH_FRAME);
+  if (!segment) return std::nullopt;
+  const auto index =
+      file.read(segment->address, std::min<uint64_t>(segment->file_size, max_frame_index_bytes));
+  if (!as_text(index).starts_with(layout)) return std::nullopt;
+  std::optional<uint64_t> start;
+  for (size_t at = header_bytes; at + entry_bytes <= index.size(); at += entry_bytes) {
+    const uint64_t function = segment->address + load<int32_t>(Bytes(index).subspan(at));
+    if (function > address) break;
+    start = function;
+  }
+  return start;
+}
+
+std::string line_of(std::string_view text, uint32_t number) {
+  for (uint32_t line = 1; line < number; ++line) {
+    const size_t end = text.find('\n');
+    if (end == std::string_view::npos) return {};
+    text.remove_prefix(end + 1);
+  }
+  text = text.substr(0, text.find_first_of("\r\n"));
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  std::string line(text.substr(0, max_source_line_length));
+  std::ranges::replace(line, '\t', ' ');
+  return line;
+}
+
+}  // namespace
+
+Module::Module(std::unique_ptr<ElfFile> file, const std::string& path,
+               std::vector<std::string> roots)
+    : roots_(std::move(roots)), file_(std::move(file)) {
+  if (!file_->has_section(".debug_info")) debug_file_ = find_debug_file(*file_, path, roots_);
+  shared_debug_file_ = find_shared_debug_file(debug_file_ ? *debug_file_ : *file_, path, roots_);
+}
+
+Module::~Module() {
+  if (eh_frame_ && *eh_frame_) dwarf_cfi_end(*eh_frame_);
+}
+
+const SymbolTable& Module::symbols() {
+  if (!symbols_) symbols_.emplace(*file_, debug_file_.get());
+  return *symbols_;
+}
+
+DebugInfo* Module::debug_info() {
+  if (!debug_info_) {
+    debug_info_ = DebugInfo::open(debug_file_ ? *debug_file_ : *file_, shared_debug_file_.get());
+  }
+  return debug_info_->get();
+}
+
+const ExidxTable& Module::exidx() {
+  if (!exidx_) exidx_.emplace(*file_);
+  return *exidx_;
+}
+
+UnwindRule Module::unwind_rule(uint64_t address) {
+  const Cpu* cpu = cpu_of_machine(file_->machine());
+  if (!cpu) return {};
+  if (cpu->machine == EM_AARCH64 && is_aarch64_signal_return(*file_, address)) {
+    return SignalReturnRule{};
+  }
+  if (!eh_frame_) eh_frame_ = dwarf_getcfi_elf(file_->handle());
+  if (auto rule = CfiRule::find(*eh_frame_, *cpu, address)) return std::move(*rule);
+
+  std::optional<ExidxRule> arm_rule;
+  if (cpu->machine == EM_ARM) arm_rule = exidx().find(address);
+  // .debug_frame is exact at every instruction, but does not mark signal frames.
+  const bool has_debug_frame = (debug_file_ ? debug_file_ : file_)->has_section(".debug_frame");
+  if (has_debug_frame && !(arm_rule && arm_rule->is_signal_frame()) && debug_info()) {
+    if (auto rule = CfiRule::find(debug_info()->call_frames(), *cpu, address)) {
+      return std::move(*rule);
+    }
+  }
+  if (arm_rule) return std::move(*arm_rule);
+  if (keeps_frame_pointer(address)) return FramePointerRule{};
+  return {};
+}
+
+bool Module::keeps_frame_pointer(uint64_t address) {
+  if (file_->machine() == EM_ARM) return false;
+  if (file_->machine() == EM_AARCH64 || file_->has_section(".gopclntab")) return true;
+  const Symbol* function = symbols().find(address);
+  if (!function) return false;
+  const auto bytes = file_->read(function->address, 8);
+  std::string_view prologue = as_text(bytes);
+  if (prologue.starts_with("\xf3\x0f\x1e")) prologue = as_text(bytes).substr(bytes.size() / 2);
+  // push %rbp; mov %rsp,%rbp, and its 32-bit form, after any endbr instruction
+  return prologue.starts_with("\x55\x48\x89\xe5") || prologue.starts_with("\x55\x89\xe5");
+}
+
+bool Module::starts_thread(uint64_t address, bool is_innermost) {
+  if (const Symbol* function = symbols().find(address)) {
+    return function->address == (file_->entry() & ~uint64_t{1}) ||
+           function->name == "_dl_start_user" || (!is_innermost && function->name == "clone");
+  }
+  return file_->entry() != 0 && address - file_->entry() < entry_code_bytes;
+}
+
+bool Module::follows_call(uint64_t address) const {
+  switch (file_->machine()) {
+    case EM_X86_64:
+    case EM_386:
+      return ends_with_x86_call(file_->read(address - 7, 7));
+    case EM_AARCH64:
+      return is_aarch64_call(load<uint32_t>(file_->read(address - 4, 4)));
+    default:
+      return false;
+  }
+}
+
+std::optional<uint64_t> Module::function_start(uint64_t address) {
+  if (const Symbol* function = symbols().find(address)) return function->address;
+  if (file_->machine() == EM_ARM) return exidx().entry_start(address);
+  return indexed_function_start(*file_, address);
+}
+
+std::optional<Variable> Module::describe(uint64_t address) {
+  const Symbol* symbol = symbols().find(address);
+  if (DebugInfo* info = symbol && symbol->is_code ? nullptr : debug_info()) {
+    if (auto variable = info->variable(address, symbol)) return variable;
+  }
+  if (!symbol) return std::nullopt;
+  Variable named{demangle(symbol->name), {}};
+  if (address != symbol->address) named.path += fmt::format("+{:#x}", address - symbol->address);
+  return named;
+}
+
+std::string_view Module::name_at(uint64_t address) {
+  if (names_.size() >= max_remembered_names) names_.clear();
+  const auto [entry, is_new] = names_.try_emplace(address);
+  if (is_new) entry->second = describe(address).value_or(Variable{}).path;
+  return entry->second;
+}
+
+std::string_view Module::import_at(uint64_t address) {
+  if (!imports_) imports_ = imported_symbols(*file_);
+  const auto found = imports_->find(address);
+  return found == imports_->end() ? ""sv : found->second;
+}
+
+std::string Module::source_line(const SourcePosition& position) const {
+  const std::string path =
+      position.file.starts_with('/') ? position.file : position.directory + '/' + position.file;
+  for (const std::string& root : roots_) {
+    const UniqueFd found = find_regular_file(root, path);
+    struct stat source {};
+    struct stat program {};
+    if (!found || fstat(found.get(), &source) != 0 || fstat(file_->file().get(), &program) != 0) {
+      continue;
+    }
+    // The program chose this path, and the tracer may be able to read far more than its owner.
+    if (source.st_uid != program.st_uid && !(source.st_mode & S_IROTH)) continue;
+    const size_t size = std::min(static_cast<size_t>(source.st_size), max_source_bytes);
+    return line_of(as_text(read_at(open_for_reading(found), 0, size)), position.line);
+  }
+  return {};
+}
+
+}  // namespace pfx

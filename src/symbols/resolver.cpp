@@ -1,0 +1,165 @@
+#include "pfx/symbols/resolver.hpp"
+
+namespace pfx {
+namespace {
+
+// Structs that hold pointers are small. Anything larger is data, and not worth searching.
+constexpr size_t max_searched_item_bytes = 256;
+constexpr size_t max_searched_words = 1024;
+constexpr uint64_t lowest_address = 0x1000;
+constexpr size_t max_stack_bytes = 64 << 20;
+constexpr size_t batch_bytes = 256 << 10;
+
+// The sweep may capture a call from before the attach while its thread does the same.
+uint64_t gathering_key(uint32_t tid, bool by_sweep) { return uint64_t{tid} * 2 + by_sweep; }
+
+}  // namespace
+
+Resolver::Resolver(const CodeConfig& config, RecordSink& next)
+    : config_(config), next_(next), writer_(stream_, config.source, config.annotate) {}
+
+void Resolver::on_records(Bytes records) {
+  const auto flush = [&] {
+    if (!stream_.empty()) next_.on_records(stream_);
+    stream_.clear();
+  };
+  for_each_record(records, [&](const pfx_header& header, Bytes record) {
+    if (stream_.size() > batch_bytes) flush();
+    if ((header.type == PFX_RECORD_CALL || header.type == PFX_RECORD_ENTRY ||
+         header.type == PFX_RECORD_PART) &&
+        record.size() >= sizeof(pfx_call)) {
+      return on_call_record(header, record);
+    }
+    maps_.on_record(header, record);
+    if (header.type == PFX_RECORD_EXIT) {
+      for (const bool by_sweep : {false, true})
+        gathered_.erase(gathering_key(header.tid, by_sweep));
+    } else if (header.type == PFX_RECORD_EXEC) {
+      // A thread that makes an exec takes over its leader's id.
+      const uint32_t old_tid = load<pfx_thread>(record).related_tid;
+      if (auto moved = gathered_.extract(gathering_key(old_tid, false))) {
+        gathered_[gathering_key(header.tid, false)] = std::move(moved.mapped());
+      }
+    }
+    if (header.type < PFX_RECORD_FIRST_CODE) {
+      stream_.insert(stream_.end(), record.begin(), record.end());
+    }
+  });
+  flush();
+}
+
+void Resolver::on_call_record(const pfx_header& header, Bytes record) {
+  const auto call = load<pfx_call>(record);
+  constexpr uint16_t by_sweep = PFX_CALL_SWEPT | PFX_CALL_ENTRY_UNSEEN;
+  Gathered& gathered = gathered_[gathering_key(header.tid, (header.flags & by_sweep) == by_sweep)];
+  items_.clear();
+  gather(header, Captured(record.subspan(sizeof call)), gathered);
+  if (header.type != PFX_RECORD_PART) {
+    const AddressSpace& space = maps_.process(header.pid).space_of_call(header);
+    if (config_.unwinds() && gathered.sequence == header.sequence) {
+      add_frames(header, space, gathered);
+    }
+    if (config_.symbols) add_names(call, space, gathered);
+  } else if (items_.empty()) {
+    return;
+  }
+  append_record(stream_, static_cast<pfx_record_type>(header.type), call, items_);
+}
+
+// Chunks are placed by address, since a call's last record may come twice.
+void Resolver::Gathered::add_stack(uint64_t address, Bytes bytes) {
+  const uint64_t offset = registers ? address - registers->sp() : UINT64_MAX;
+  if (offset > max_stack_bytes) return;
+  has_holes |= offset > stack.size();
+  stack.resize(offset);
+  stack.insert(stack.end(), bytes.begin(), bytes.end());
+}
+
+void Resolver::gather(const pfx_header& header, Captured items, Gathered& gathered) {
+  const bool is_stale = header.flags & PFX_CALL_SWEPT &&
+                        static_cast<int32_t>(header.sequence - gathered.sequence) < 0;
+  if (header.sequence != gathered.sequence && !is_stale) {
+    gathered.sequence = header.sequence;
+    gathered.registers.reset();
+    gathered.stack.clear();
+    gathered.has_holes = false;
+    gathered.words.clear();
+  }
+  items.for_each([&](const pfx_item& item, Bytes bytes) {
+    if (item.kind != PFX_ITEM_STACK) add_item(item, bytes);
+    if (is_stale) return true;
+    if (item.kind == PFX_ITEM_REGISTERS) {
+      gathered.registers = registers_from(bytes);
+    } else if (item.kind == PFX_ITEM_STACK) {
+      gathered.add_stack(item.address, bytes);
+    } else if (item.kind == PFX_ITEM_MEMORY && config_.symbols &&
+               bytes.size() <= max_searched_item_bytes) {
+      const size_t size = header.gate == PFX_GATE_NATIVE ? 8 : 4;
+      for (; bytes.size() >= size && gathered.words.size() < max_searched_words;
+           bytes = bytes.subspan(size)) {
+        gathered.words.push_back(load<uint64_t>(bytes.first(size)));
+      }
+    }
+    return true;
+  });
+}
+
+void Resolver::add_frames(const pfx_header& header, const AddressSpace& space,
+                          const Gathered& gathered) {
+  const bool comes_at_exit = header.type == PFX_RECORD_ENTRY && gathered.stack.empty();
+  if (!gathered.registers || comes_at_exit || (space.empty() && header.pid == maps_.launched_pid()))
+    return;
+  const StackCopy stack{gathered.registers->sp(), gathered.stack};
+  Step end = unwind(*gathered.registers, stack, space, frames_);
+  if (config_.frame_limit != 0 && frames_.size() > config_.frame_limit) {
+    frames_.resize(config_.frame_limit);
+    end = Step::caller;
+  }
+  writer_.set_time(header.time_ns);
+  ids_.clear();
+  for (const RawFrame& frame : frames_) {
+    ids_.push_back(
+        frame.site ? writer_.in_file(frame)
+                   : writer_.outside_files(frame, maps_.generated_function(header.pid, frame.pc - 1,
+                                                                           header.time_ns)));
+  }
+  if (end == Step::caller) {
+    ids_.push_back(writer_.cut("too many frames"));
+  } else if (end == Step::unknown) {
+    ids_.push_back(writer_.cut("no unwind information"));
+  } else if (end == Step::beyond_copy && stack.bytes.size() >= config_.stack_size) {
+    ids_.push_back(writer_.cut("deeper than --stack-size"));
+  } else if (end == Step::beyond_copy || (end == Step::null_caller && gathered.has_holes)) {
+    ids_.push_back(writer_.cut("the rest could not be read"));
+  }
+  writer_.list_call_site(frames_);
+  add_item({.kind = PFX_ITEM_FRAMES}, std::as_bytes(std::span(ids_)));
+}
+
+// Which words are addresses is the decoder's to say, so every one that has a name gets it.
+void Resolver::add_names(const pfx_call& call, const AddressSpace& space, Gathered& gathered) {
+  std::vector<uint64_t>& words = gathered.words;
+  words.insert(words.end(), std::begin(call.args), std::end(call.args));
+  if (gathered.registers) {
+    const bool is_arm = gathered.registers->cpu->machine == EM_ARM;
+    words.push_back(is_arm ? gathered.registers->pc & ~uint64_t{1} : gathered.registers->pc);
+  }
+  std::ranges::sort(words);
+  words.erase(std::unique(words.begin(), words.end()), words.end());
+  for (const uint64_t address : words) {
+    const std::string_view name = address < lowest_address ? "" : space.name_of(address);
+    if (name.empty()) continue;
+    add_item({.address = address, .kind = PFX_ITEM_NAME}, std::as_bytes(std::span(name)));
+  }
+}
+
+void Resolver::add_item(const pfx_item& item, Bytes bytes) {
+  pfx_item head = item;
+  head.length = static_cast<__u32>(bytes.size());
+  for (const Bytes part : {bytes_of(head), bytes}) {
+    items_.insert(items_.end(), part.begin(), part.end());
+  }
+  items_.resize(padded_to_8(items_.size()));
+}
+
+}  // namespace pfx

@@ -1,0 +1,184 @@
+#include "pfx/symbols/unwinder.hpp"
+
+namespace pfx {
+namespace {
+
+constexpr size_t max_frames = 16384;
+// Pointer authentication signs a return address in its upper bits.
+constexpr uint64_t aarch64_address_mask = (uint64_t{1} << 48) - 1;
+// In aarch64's signal frame, x0 follows the siginfo, the head of the ucontext and a fault address.
+constexpr uint64_t aarch64_signal_registers = 128 + 176 + 8;
+
+bool is_signal_frame(const UnwindRule& rule) {
+  if (const auto* cfi = std::get_if<CfiRule>(&rule)) return cfi->is_signal_frame();
+  if (const auto* exidx = std::get_if<ExidxRule>(&rule)) return exidx->is_signal_frame();
+  return std::holds_alternative<SignalReturnRule>(rule);
+}
+
+// A frame is in the call before its return address, which may be the last of its function. Only a
+// frame that a signal interrupted is at its very address.
+Site& site_at(const Region& region, uint64_t pc, bool was_interrupted, const Cpu& cpu) {
+  const uint64_t offset = pc - region.start + region.offset;
+  const auto [entry, is_new] = region.file->sites.try_emplace(offset * 2 + was_interrupted);
+  Site& site = entry->second;
+  const auto address = is_new ? region.linked_address(pc) : std::nullopt;
+  if (!address) return site;
+  site.address = was_interrupted ? *address : *address - 1;
+  if (region.module()->file().machine() != cpu.machine) return site;
+  site.rule = region.module()->unwind_rule(site.address);
+  site.is_signal_frame = is_signal_frame(site.rule);
+  // Most trampolines' tables begin a byte early for this reason, but not all.
+  if (!site.is_signal_frame && !region.module()->follows_call(*address)) {
+    if (UnwindRule rule = region.module()->unwind_rule(*address); is_signal_frame(rule)) {
+      site = {.rule = std::move(rule), .address = *address, .is_signal_frame = true};
+    }
+  }
+  return site;
+}
+
+class Walk {
+ public:
+  Walk(const Registers& registers, const StackCopy& stack, const AddressSpace& space)
+      : registers_(registers), cpu_(*registers.cpu), stack_(stack), space_(space) {}
+
+  Step run(std::vector<RawFrame>& frames) {
+    bool was_interrupted = false;
+    bool may_be_leaf = true;
+    while (frames.size() < max_frames) {
+      const RawFrame frame = frames.emplace_back(locate(was_interrupted));
+      const Registers callee = registers_;
+      const Step step = leave(frame, may_be_leaf);
+      if (step != Step::caller) return step;
+      if (code_address(registers_.pc) == 0) return Step::null_caller;
+      was_interrupted = frame.site && frame.site->is_signal_frame;
+      may_be_leaf = was_interrupted || (cpu_.machine == EM_386 && frames.size() == 1 &&
+                                        frame.site && frame.region->file->is_vdso);
+      const bool advanced = registers_.sp() > callee.sp() ||
+                            (registers_.sp() == callee.sp() && registers_.pc != callee.pc);
+      if (!advanced && !was_interrupted) return Step::unknown;
+    }
+    return Step::caller;
+  }
+
+ private:
+  uint64_t code_address(uint64_t pc) const {
+    if (cpu_.machine == EM_AARCH64) return pc & aarch64_address_mask;
+    return cpu_.machine == EM_ARM ? pc & ~uint64_t{1} : pc;
+  }
+
+  RawFrame locate(bool was_interrupted) const {
+    RawFrame frame{code_address(registers_.pc), cpu_.machine == EM_ARM && (registers_.pc & 1)};
+    frame.region = space_.find(frame.pc - (was_interrupted ? 0 : 1));
+    // A file that is not ELF, such as a memfd, holds generated code.
+    const MappedFile* file = frame.region ? frame.region->file.get() : nullptr;
+    if (file && (file->module || !file->path.starts_with("/memfd:"))) {
+      frame.site = &site_at(*frame.region, frame.pc, was_interrupted, cpu_);
+    }
+    return frame;
+  }
+
+  Step leave(const RawFrame& frame, bool may_be_leaf) {
+    const bool lacks_stack_pointer = std::exchange(lacks_stack_pointer_, false);
+    if (!frame.region) return Step::unknown;
+    if (!frame.site) return guess(frame, may_be_leaf, true);
+    const UnwindRule& rule = frame.site->rule;
+    if (const auto* cfi = std::get_if<CfiRule>(&rule)) {
+      if (lacks_stack_pointer) cfi->derive_stack_pointer(registers_);
+      return cfi->apply(registers_, stack_);
+    }
+    if (const auto* exidx = std::get_if<ExidxRule>(&rule)) return exidx->apply(registers_, stack_);
+    if (std::holds_alternative<SignalReturnRule>(rule)) return leave_aarch64_signal();
+    Module* module = frame.region->module();
+    if (!module) return Step::unknown;
+    const Step step = guess(frame, may_be_leaf, std::holds_alternative<FramePointerRule>(rule));
+    return step != Step::caller && module->starts_thread(frame.site->address, may_be_leaf)
+               ? Step::outermost
+               : step;
+  }
+
+  Step leave_aarch64_signal() {
+    const uint64_t saved = registers_.sp() + aarch64_signal_registers;
+    const auto pc = stack_.read(saved + size_t{8} * cpu_.register_count, 8);
+    if (!pc) return Step::beyond_copy;
+    for (size_t number = 0; number < cpu_.register_count; ++number) {
+      registers_.value[number] = stack_.read(saved + 8 * number, 8).value_or(0);
+    }
+    registers_.pc = *pc;
+    return Step::caller;
+  }
+
+  // Without tables, a caller is believed only if a call instruction comes before its address.
+  bool is_return_address(uint64_t word, bool may_be_generated) const {
+    const uint64_t pc = code_address(word);
+    const Region* region = space_.find(pc - 1);
+    if (!region) return false;
+    const auto address = region->linked_address(pc);
+    return address ? region->module()->follows_call(*address) : may_be_generated;
+  }
+
+  Step guess(const RawFrame& frame, bool may_be_leaf, bool keeps_frame_pointer) {
+    if (cpu_.machine == EM_ARM) return Step::unknown;
+    if (may_be_leaf && (cpu_.machine == EM_AARCH64 ? leave_by_link(frame) : leave_by_stack_top())) {
+      return Step::caller;
+    }
+    return keeps_frame_pointer ? leave_by_frame_pointer() : Step::unknown;
+  }
+
+  // glibc's clone has no tables at its syscall; on i386 it has pushed three registers by then.
+  bool leave_by_stack_top() {
+    const uint64_t words = cpu_.machine == EM_386 ? 4 : 1;
+    for (uint64_t index = 0; index < words; ++index) {
+      const uint64_t slot = registers_.sp() + index * cpu_.word_size;
+      const auto word = stack_.read(slot, cpu_.word_size);
+      if (!word || !is_return_address(*word, false)) continue;
+      registers_.pc = *word;
+      registers_.sp() = slot + cpu_.word_size;
+      return true;
+    }
+    return false;
+  }
+
+  bool leave_by_link(const RawFrame& frame) {
+    const uint64_t link = code_address(registers_.value[cpu_.return_address]);
+    const bool is_saved = code_address(stack_.read(registers_.fp() + 8, 8).value_or(0)) == link;
+    if (is_saved || !is_return_address(link, true)) return false;
+    // After a call of its own, a function's link register points into itself.
+    if (const auto linked = frame.site ? frame.region->linked_address(link - 1) : std::nullopt) {
+      const SymbolTable& symbols = frame.region->module()->symbols();
+      const Symbol* function = symbols.find(frame.site->address);
+      if (function && function == symbols.find(*linked)) return false;
+    }
+    registers_.pc = link;
+    lacks_stack_pointer_ = true;
+    return true;
+  }
+
+  Step leave_by_frame_pointer() {
+    const uint64_t record = registers_.fp();
+    if (record < registers_.sp() || record % cpu_.word_size != 0) return Step::unknown;
+    const auto previous = stack_.read(record, cpu_.word_size);
+    const auto pc = stack_.read(record + cpu_.word_size, cpu_.word_size);
+    if (!previous || !pc || !is_return_address(*pc, true)) return Step::unknown;
+    registers_.value[cpu_.frame_pointer] = *previous;
+    registers_.sp() = record + uint64_t{2} * cpu_.word_size;
+    registers_.pc = *pc;
+    lacks_stack_pointer_ = cpu_.machine == EM_AARCH64;
+    return Step::caller;
+  }
+
+  Registers registers_;
+  const Cpu& cpu_;
+  const StackCopy& stack_;
+  const AddressSpace& space_;
+  bool lacks_stack_pointer_ = false;
+};
+
+}  // namespace
+
+Step unwind(Registers registers, const StackCopy& stack, const AddressSpace& space,
+            std::vector<RawFrame>& frames) {
+  frames.clear();
+  return Walk(registers, stack, space).run(frames);
+}
+
+}  // namespace pfx

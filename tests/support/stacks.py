@@ -1,0 +1,51 @@
+"""Reads the stacks that -k prints."""
+
+import re
+from dataclasses import dataclass
+
+from .build import ROOT
+from .lines import Trace
+
+SOURCE = ROOT / "tests/programs/stacks.c"
+MARKED = "close(4242)"
+FRAME = re.compile(r" > (?P<module>[^(]*)\((?P<function>.*?)(?:\+0x[0-9a-f]+)?\) "
+                   r"\[(?P<address>0x[0-9a-f]+|0)\](?: at (?P<source>\S+))?(?P<rest>.*)")
+
+
+@dataclass(frozen=True)
+class Frame:
+    module: str
+    function: str  # For a cut, the whole line.
+    address: int = 0
+    source: str | None = None
+    rest: str = ""
+
+
+def parse_frame(line: str) -> Frame:
+    if found := FRAME.fullmatch(line):
+        return Frame(found["module"], found["function"], int(found["address"], 16),
+                     found["source"], found["rest"].strip())
+    return Frame("", line.removeprefix(" > "))
+
+
+def stacks_of(run: Trace, call: str = MARKED) -> list[list[Frame]]:
+    """The stack under each line that holds this text."""
+    stacks: list[list[Frame]] = []
+    wanted = False
+    for line in run.text.split("\n"):
+        if not line.startswith(" > "):
+            wanted = call in line and not line.endswith("<unfinished ...>")
+            stacks += [[]] if wanted else []
+        elif wanted:
+            stacks[-1].append(parse_frame(line))
+    return stacks
+
+
+def own_functions(stack: list[Frame], module: object) -> list[str]:
+    return [frame.function for frame in stack if frame.module == str(module)]
+
+
+def line_of(mark: str) -> int:
+    """The line of stacks.c that ends with "// line: MARK"."""
+    lines = SOURCE.read_text().split("\n")
+    return next(at for at, line in enumerate(lines, 1) if line.endswith(f"// line: {mark}"))
