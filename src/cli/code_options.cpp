@@ -17,7 +17,7 @@ void declare_code_options(OptionTable& table, Config& config) {
         code.source = parse_choice<bool>(detail, {{"symbol", false}, {"source", true}});
         code.stacks = true;
       });
-  table.alias("stack-traces");
+  table.alias("--stack-traces");
   table.value("--stack-trace-frame-limit", "N", "show at most N frames of a stack",
               [&code](std::string_view count) {
                 code.frame_limit = static_cast<uint32_t>(parse_number(count, 1, INT32_MAX));

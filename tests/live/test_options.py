@@ -200,7 +200,6 @@ def test_bad_input_is_one_line_and_starts_nothing(options, cause):
 def test_no_option_of_strace_is_unknown():
     usage = subprocess.run(["strace", "-h"], capture_output=True, text=True, check=True).stdout
     options = set(re.findall(r"(?<=[ ,])(--[a-z][a-z0-9-]+|-[a-zA-Z])\b", usage))
-    options -= {"-k", "--stack-traces"}
     assert len(options) > 60
     errors = {option: run_tracer(option).stderr for option in options}
     assert [error for error in errors.values() if re.search("unknown|ambiguous", error)] == []

@@ -12,8 +12,8 @@ static struct {
 static inline int folded_in(int value) { return external(value) + 1; }
 
 int caller(int value) {
-  volatile char room[40];
-  room[0] = 1;
+  char room[40];
+  __asm__ volatile("" : : "r"(room) : "memory");
   state.table[3].count = value;
   return folded_in(value) + room[0];
 }
