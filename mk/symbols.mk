@@ -8,10 +8,11 @@ $(O)/tests/programs/stacks $(O)/tests/programs/stacks-32: PROGRAM_FLAGS = -O2 -g
   -fomit-frame-pointer -fno-optimize-sibling-calls -funwind-tables
 
 # One small library for each instruction set, which the unit tests take apart.
-SAMPLE_TARGETS := x86_64-linux-gnu i386-linux-gnu aarch64-linux-gnu thumbv7-linux-gnueabihf
+SAMPLE_TARGETS := x86_64-linux-gnu i386-linux-gnu aarch64-linux-gnu armv7-linux-gnueabihf
 unit-symbols: $(SAMPLE_TARGETS:%=$(O)/tests/unit/symbols/sample-%.so)
 
 $(O)/tests/unit/symbols/sample-%.so: tests/unit/symbols/sample.c
 	$(call say,CC)
 	$(Q)$(CLANG) --target=$* -O2 -g -fomit-frame-pointer -funwind-tables -fPIC -shared -nostdlib \
+	  $(if $(filter arm%,$*),-mthumb) \
 	  -fuse-ld=lld -Wl,--build-id $< -o $@

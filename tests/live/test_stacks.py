@@ -57,7 +57,8 @@ def by_gdb(path, scenario):
                   "catch syscall close", "-ex", f"condition 1 {register} == 4242", "-ex",
                   "set backtrace past-main", "-ex", "run", "-ex", "backtrace", "--args", path,
                   scenario).stdout
-    return re.findall(r"^#\d+ +(?:0x[0-9a-f]+ in )?(<signal handler called>|.+?(?= \())", text, re.M)
+    frame = r"^#\d+ +(?:0x[0-9a-f]+ in )?(<signal handler called>|.+?(?= \())"
+    return re.findall(frame, text, re.M)
 
 
 # strace loses its way in what lld has linked.

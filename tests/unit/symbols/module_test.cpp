@@ -56,13 +56,13 @@ class Sample : public testing::TestWithParam<const char*> {
   }
 
   std::unique_ptr<Module> module = module_of(sample(GetParam()));
-  bool is_arm = std::string_view(GetParam()).starts_with("thumb");
+  bool is_arm = std::string_view(GetParam()).starts_with("arm");
   Disassembler disassembler;
 };
 
 INSTANTIATE_TEST_SUITE_P(Targets, Sample,
                          testing::Values("x86_64-linux-gnu", "i386-linux-gnu", "aarch64-linux-gnu",
-                                         "thumbv7-linux-gnueabihf"));
+                                         "armv7-linux-gnueabihf"));
 
 TEST_P(Sample, NamesAMemberByItsPathAndType) {
   const uint64_t table =
