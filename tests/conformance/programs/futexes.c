@@ -1,0 +1,70 @@
+// Futexes of both generations, and robust lists.
+#include <linux/futex.h>
+#include <time.h>
+
+#include "conformance.h"
+
+enum { PRIVATE_WORD = FUTEX_32 | FUTEX_PRIVATE_FLAG };
+
+static uint32_t word, other;
+
+// The address is not aligned, so nothing waits.
+static void every_command(void) {
+  const int modifiers[] = {0, FUTEX_PRIVATE_FLAG, FUTEX_CLOCK_REALTIME,
+                           FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME, 0x1000};
+  for (size_t i = 0; i < sizeof modifiers / sizeof *modifiers; ++i) {
+    for (int command = 0; command <= 14; ++command) {
+      SYS(futex, 1, command | modifiers[i], -1, (&(long[2]){1, 2}), 3, i ? 5 : -1);
+    }
+  }
+}
+
+static void first_generation(void) {
+  SYS(futex, &word, FUTEX_WAKE_PRIVATE, 1);
+  SYS(futex, &word, FUTEX_WAIT_PRIVATE, 1, NULL);
+  SYS(futex, &word, FUTEX_WAIT, 0, (&(long[2]){0, 1}));
+  SYS(futex, &word, FUTEX_WAIT, 0, at_page_end(4));
+  const uint32_t operations[] = {0, 0x4000001, 0x14ffffff, 0x8c001002, 0x75800800};
+  for (size_t i = 0; i < sizeof operations / sizeof *operations; ++i) {
+    SYS(futex, &word, FUTEX_WAKE_OP_PRIVATE, 1, 2, &other, operations[i]);
+  }
+#ifdef __i386__
+  SYS(futex_time64, &word, FUTEX_WAKE, 1);
+  SYS(futex_time64, &word, FUTEX_WAIT, 1, (&(int64_t[2]){1LL << 40, 1}));
+#endif
+}
+
+static void second_generation(void) {
+  const int64_t past[2] = {1, 2};
+  struct futex_waitv waiters[130] = {{0, (uintptr_t)&word, PRIVATE_WORD, 0},
+                                     {0, (uintptr_t)&other, PRIVATE_WORD, 0},
+                                     {-1, 0, -1, 5}};
+  SYS(futex_waitv, waiters, 2, 0, past, CLOCK_MONOTONIC);
+  SYS(futex_waitv, waiters, 130, -1, NULL, 99);
+  SYS(futex_waitv, waiters, 0, 0, BAD_POINTER, 0);
+  SYS(futex_waitv, at_page_end(sizeof *waiters), 2, 0, NULL, 0);
+  SYS(futex_wake, &word, FUTEX_BITSET_MATCH_ANY, 1, PRIVATE_WORD);
+  SYS(futex_wake, NULL, -1, -1, -1);
+  SYS(futex_wait, &word, 0, 3, PRIVATE_WORD, past, CLOCK_REALTIME);
+  SYS(futex_wait, NULL, -1, 0, 0, NULL, -1);
+  SYS(futex_requeue, waiters, 0, 1, 2);
+  SYS(futex_requeue, waiters + 1, -1, -1, -1);
+  SYS(futex_requeue, NULL);
+}
+
+static void robust_lists(void) {
+  void* head = NULL;
+  size_t length = 0;
+  SYS(get_robust_list, 0, &head, &length);
+  SYS(get_robust_list, -1, &head, &length);
+  SYS(set_robust_list, head, length);
+  SYS(set_robust_list, NULL, -1);
+}
+
+int main(void) {
+  every_command();
+  first_generation();
+  second_generation();
+  robust_lists();
+  return 0;
+}
