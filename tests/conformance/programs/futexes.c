@@ -36,11 +36,11 @@ static void first_generation(void) {
 
 static void second_generation(void) {
   const int64_t past[2] = {1, 2};
-  struct futex_waitv waiters[130] = {{0, (uintptr_t)&word, PRIVATE_WORD, 0},
+  struct futex_waitv waiters[128] = {{0, (uintptr_t)&word, PRIVATE_WORD, 0},
                                      {0, (uintptr_t)&other, PRIVATE_WORD, 0},
                                      {-1, 0, -1, 5}};
   SYS(futex_waitv, waiters, 2, 0, past, CLOCK_MONOTONIC);
-  SYS(futex_waitv, waiters, 130, -1, NULL, 99);
+  SYS(futex_waitv, waiters, 128, -1, NULL, 99);
   SYS(futex_waitv, waiters, 0, 0, BAD_POINTER, 0);
   SYS(futex_waitv, at_page_end(sizeof *waiters), 2, 0, NULL, 0);
   SYS(futex_wake, &word, FUTEX_BITSET_MATCH_ANY, 1, PRIVATE_WORD);

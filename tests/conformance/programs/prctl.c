@@ -30,7 +30,7 @@ static void operations(void) {
     SYS(prctl, PR_GET_SPECULATION_CTRL, number);
     SYS(prctl, PR_SET_SPECULATION_CTRL, number % 4, 1 << number, 1);
     SYS(prctl, PR_SCHED_CORE, number, -1, number);
-    SYS(prctl, PR_SET_SYSCALL_USER_DISPATCH, number, -1, 2, -1);
+    SYS(prctl, PR_SET_SYSCALL_USER_DISPATCH, number, 1, 0, -1);
     SYS(prctl, PR_SET_TAGGED_ADDR_CTRL, number * 3);
     SYS(prctl, PR_SVE_SET_VL, number << 17 | 16);
     for (int riscv_or_ppc = 69; riscv_or_ppc <= 73; ++riscv_or_ppc) {

@@ -105,14 +105,16 @@ static void limits(void) {
 // The C library has registered its own area, so each of these is refused.
 static void sequences(void) {
   const uint64_t section[4] = {1 | 15ULL << 32, 0x1000, 0x20, 0x2000};
-  uint32_t area[16] = {1, -2, (uintptr_t)section, HIGH((uintptr_t)section), 0xff, 2, 3, -1, 4};
+  _Alignas(32)
+      uint32_t area[16] = {1, -2, (uintptr_t)section, HIGH((uintptr_t)section), 0xff, 2, 3, -1, 4};
   const int lengths[] = {0, 31, 32, 33, 64};
   for (int i = 0; i < 5; ++i) SYS(rseq, area, lengths[i], i, 0x53053053);
   area[2] = 0xbad0;
   area[3] = 0;
   SYS(rseq, area, 32, 1, 0);
+  SYS(rseq, area + 4, 32, 1, 0);
   SYS(rseq, at_page_end(32), 32, 1, 0);
-  SYS(rseq, at_page_end(31), 32, 1, 0);
+  SYS(rseq, at_page_end(32), 33, 1, 0);
   SYS(rseq_slice_yield);
 }
 

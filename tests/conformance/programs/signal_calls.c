@@ -1,4 +1,5 @@
 // Handling, blocking, sending and waiting for signals.
+#include <linux/futex.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <time.h>
@@ -110,7 +111,6 @@ static void suspending(void) {
   raise(SIGUSR2);
   SYS(rt_sigsuspend, &(uint64_t){0}, 8);
   SYS(rt_sigsuspend, NULL, 8);
-  SYS(restart_syscall);
 }
 
 static void leave(int number) { _exit(number != SIGALRM); }
@@ -134,6 +134,31 @@ static void sleeping(void) {
 static void sleeping_until(void) {
   leave_soon();
   SYS(clock_nanosleep, CLOCK_MONOTONIC, TIMER_ABSTIME, (&(long[2]){INT32_MAX, 0}), &(long[2]){0});
+}
+
+static void sleep_on(void) { SYS(nanosleep, (&(long[2]){0, 600000000}), NULL); }
+
+static void time_out(void) { SYS(futex, &(int){0}, FUTEX_WAIT, 0, (&(long[2]){0, 600000000})); }
+
+// A child is stopped in the middle of `call`, which it resumes with restart_syscall.
+static void stop_during(void (*call)(void)) {
+  const pid_t child = fork();
+  if (child == 0) {
+    timer_t timer;
+    timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = SIGSTOP}, &timer);
+    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 300000000}, NULL);
+    call();
+    _exit(0);
+  }
+  require(waitpid(child, NULL, WUNTRACED) == child, "waitpid");
+  kill(child, SIGCONT);
+  waitpid(child, NULL, 0);
+}
+
+static void restarting(void) {
+  set_mask(BIT(SIGCHLD));
+  stop_during(sleep_on);
+  stop_during(time_out);
 }
 
 static void old_calls(void) {
@@ -160,7 +185,7 @@ static void old_calls(void) {
 
 int main(void) {
   void (*const parts[])(void) = {actions, masks,    sending,        every_siginfo, suspending,
-                                 pausing, sleeping, sleeping_until, old_calls};
+                                 pausing, sleeping, sleeping_until, restarting,    old_calls};
   for (size_t i = 0; i < sizeof parts / sizeof *parts; ++i) in_child(parts[i]);
   return 0;
 }
