@@ -6,6 +6,15 @@
 
 namespace pfx::format {
 
+// By name, whatever -X says.
+void policy_words(Walker& walker, const Subject& subject) {
+  const uint64_t policy = subject.number & ~constant::sched_reset_on_fork;
+  const std::string_view name = walker.name_of(type::policy_name, policy);
+  ShortText text;
+  text.add(policy == subject.number ? "" : "SCHED_RESET_ON_FORK|");
+  walker.print_words((name.empty() ? text.add_hex(policy) : text.add(name)).view());
+}
+
 void more_fields(Walker& walker, const Subject& /*subject*/) { walker.sink().omitted(); }
 
 // Follows a struct that was too big: the kernel writes the size that it knows into it.

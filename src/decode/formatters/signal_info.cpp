@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "pfx/decode/comments.hpp"
 #include "pfx/decode/short_text.hpp"
 
 namespace pfx::format {
@@ -99,8 +98,14 @@ void signal_set(Walker& walker, const Subject& subject) {
 }
 
 void clock_ticks(Walker& walker, const Subject& subject) {
-  walker.sink().integer(subject.number, Radix::decimal);
-  comment_ticks(walker, subject.number, ticks_per_second, 2);
+  if (!subject.number || !walker.sink().phrase("")) {
+    return walker.sink().integer(subject.number, Radix::decimal);
+  }
+  ShortText seconds;
+  seconds.add_number(subject.number / ticks_per_second).add(".");
+  seconds.add_number(subject.number % ticks_per_second, 10, 2).add(" s");
+  // As a hint, which -X raw leaves out.
+  walker.sink().constant({subject.number, {}, Radix::decimal, seconds.view()});
 }
 
 void syscall_number(Walker& walker, const Subject& subject) {

@@ -1,5 +1,6 @@
 // Futexes of both generations, and robust lists.
 #include <linux/futex.h>
+#include <signal.h>
 #include <time.h>
 
 #include "conformance.h"
@@ -52,6 +53,24 @@ static void second_generation(void) {
   SYS(futex_requeue, NULL);
 }
 
+// The child changes each word before it wakes it, so a late parent cannot hang.
+static void woken(void) {
+  uint32_t* const words =
+      mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  SYS(rt_sigprocmask, SIG_BLOCK, &(uint64_t){1 << (SIGCHLD - 1)}, NULL, 8);
+  if (fork() == 0) {
+    for (int i = 0; i < 2; ++i) {
+      usleep(300000);
+      words[i] = 1;
+      SYS(futex_wake, words + i, 1, 1, FUTEX_32);
+    }
+    _exit(0);
+  }
+  SYS(futex_wait, words, 0, 1, FUTEX_32);
+  SYS(futex_waitv, (&(struct futex_waitv){0, (uintptr_t)(words + 1), FUTEX_32, 0}), 1);
+  wait(NULL);
+}
+
 static void robust_lists(void) {
   void* head = NULL;
   size_t length = 0;
@@ -65,6 +84,7 @@ int main(void) {
   every_command();
   first_generation();
   second_generation();
+  woken();
   robust_lists();
   return 0;
 }

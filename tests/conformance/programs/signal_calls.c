@@ -105,6 +105,8 @@ static void every_siginfo(void) {
 static void suspending(void) {
   handle(SIGUSR1, 0);
   handle(SIGUSR2, SA_SIGINFO);
+  raise(SIGUSR1);
+  raise(SIGUSR2);
   set_mask(BIT(SIGUSR1) | BIT(SIGUSR2) | BIT(40));
   raise(SIGUSR1);
   SYS(rt_sigsuspend, &(uint64_t){BIT(SIGHUP)}, 8);
