@@ -216,8 +216,10 @@ void Walker::walk_text(const Node& text, const Value& place) {
     return sink_->string(bytes.first(shown), shown < end,
                          kind == Text::path ? StringStyle::text : StringStyle::data);
   }
-  if (kind == Text::zbytes && length && bytes.size() == length && bytes.back() == std::byte{0}) {
-    --length;
+  if (kind == Text::zbytes) {
+    // As in strace, a NUL in the last place shown ends the text, even if -s cut it there.
+    const uint64_t shown = whole ? length : std::min<uint64_t>(length, string_limit_);
+    if (shown && bytes.size() >= shown && bytes[shown - 1] == std::byte{0}) length = shown - 1;
   }
   const StringStyle style = kind == Text::hexbytes ? StringStyle::hex : StringStyle::data;
   if (!whole) return print_buffer(place, length, style);

@@ -44,6 +44,7 @@ class TextSink final : public ValueSink {
   void process_id(int32_t id, IdKind kind) override;
   bool phrase(std::string_view text) override;
   ConstantStyle constant_style() const override { return constants_; }
+  void set_constant_style(ConstantStyle style) override { constants_ = style; }
   void begin_expansion() override;
   void end_expansion() override;
   void failure(int error) override;

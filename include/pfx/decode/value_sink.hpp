@@ -102,6 +102,7 @@ class ValueSink {
 
   // Only text has another style. With `verbose`, a bare value is followed by its expansion.
   virtual ConstantStyle constant_style() const { return ConstantStyle::abbrev; }
+  virtual void set_constant_style(ConstantStyle /*style*/) {}
   virtual void begin_expansion() {}
   virtual void end_expansion() {}
 

@@ -84,9 +84,12 @@ void file_timespecs(Walker& walker, const Subject& subject) {
     const uint64_t nanoseconds =
         wide ? static_cast<uint32_t>(walker.get(field::timespec64_nanoseconds, time))
              : walker.get(field::timespec_tv_nsec, time);
-    const std::string_view name = walker.name_of(type::special_time, nanoseconds);
-    if (!name.empty()) return walker.print(type::special_time, nanoseconds);
-    walker.print(wide ? type::timespec64 : type::timespec, time);
+    const auto print_fields = [&] { walker.print(wide ? type::timespec64 : type::timespec, time); };
+    if (!walker.name_of(type::special_time, nanoseconds).empty()) {
+      return walker.print_expandable(print_fields,
+                                     [&] { walker.print(type::special_time, nanoseconds); });
+    }
+    print_fields();
     comment_date(walker, static_cast<int64_t>(seconds), nanoseconds, 9);
   });
 }

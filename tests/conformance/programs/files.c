@@ -136,7 +136,7 @@ static void directories(int folder) {
 
 static void unprivileged(void) {
   drop_privilege();
-  SYS(acct, "missing/" LONG_NAME);
+  SYS(acct, (char[]){"missing/" LONG_NAME});
 }
 
 int main(void) {

@@ -97,11 +97,12 @@ static void queries(void) {
 }
 
 static void unprivileged(void) {
+  char missing[] = "missing";
   drop_privilege();
-  FOR_EACH_PATTERN(flags) SYS(swapon, "missing", flags);
-  SYS(swapon, "missing", 0x8005);
-  SYS(swapon, "missing", 5);
-  SYS(swapoff, "missing");
+  FOR_EACH_PATTERN(flags) SYS(swapon, missing, flags);
+  SYS(swapon, missing, 0x8005);
+  SYS(swapon, missing, 5);
+  SYS(swapoff, missing);
 }
 
 int main(void) {

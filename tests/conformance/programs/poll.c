@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/select.h>
+#include <sys/socket.h>
 
 #include "file_support.h"
 
@@ -56,6 +57,15 @@ static void selects(long call, const void* signals) {
   SYS_NUMBER(call, 20, BAD_POINTER, at_page_end(3), NULL, BAD_POINTER, BAD_POINTER);
   for (int i = 0; i < MANY; ++i) FD_SET(FIRST_COPY + i, &out);
   SYS_NUMBER(call, FD_SETSIZE, NULL, &out, NULL, NULL, NULL);
+}
+
+// An empty set between two with ready members.
+static void gap_between_sets(void) {
+  int ends[2];
+  require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0, "socketpair");
+  if (send(ends[0], "!", 1, MSG_OOB) != 1) return;
+  fd_set in, out, except;
+  SYS(pselect6, 20, only(&in, readable), only(&out, -1), only(&except, ends[1]));
 }
 
 static void every_select(void) {
@@ -121,6 +131,7 @@ int main(void) {
   for (int i = 0; i < MANY; ++i) dup2(ends[1], FIRST_COPY + i);
   polls();
   every_select();
+  gap_between_sets();
   epolls();
   in_child(without_descriptors);
   return 0;

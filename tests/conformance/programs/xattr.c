@@ -44,8 +44,8 @@ static void odd_arguments(void) {
   memset(buffer, 'v', 31);
   SYS(fsetxattr, BAD_FD, "name", buffer, 32, 0);
   buffer[31] = 'v';
-  const int sizes[] = {0, 32, 33, 65536, 65537};
-  for (int i = 0; i < 5; ++i) SYS(fsetxattr, BAD_FD, "name", buffer, sizes[i], 0);
+  const int sizes[] = {0, 32, 33, 201, 65536, 65537};
+  for (int i = 0; i < 6; ++i) SYS(fsetxattr, BAD_FD, "name", buffer, sizes[i], 0);
   SYS(fsetxattr, BAD_FD, NULL, NULL, 0, -1);
   SYS(fsetxattr, BAD_FD, BAD_POINTER, copy_to_page_end("cut", 3), 4, 4);
   const struct arguments longer = {0, 0, -1, 7};

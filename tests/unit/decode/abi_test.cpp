@@ -52,6 +52,22 @@ TEST_P(EachAbi, DecodesWhatItsCompilerLaidOut) {
       "clock_gettime" + wide + "(CLOCK_MONOTONIC, {tv_sec=4294967298, tv_nsec=3}) = 0",
       std::string("wait4(-1, [{WIFSIGNALED(s) && WTERMSIG(s) == SIGTERM}], 0, ") +
           "{ru_utime={tv_sec=1, tv_usec=2}, ru_stime={tv_sec=3, tv_usec=4}, ...}) = 77",
+      "fcntl" + wide + "(3, F_SETLK" + wide +
+          ", {l_type=F_WRLCK, l_whence=SEEK_SET, l_start=4294967298, l_len=-3}) = 0",
+      "ftruncate" + wide + "(3, 4294967298) = 0",
+      "fallocate(3, FALLOC_FL_KEEP_SIZE, 4294967298, 12884901892) = 0",
+      std::string("pselect6(41, [3 40], NULL, NULL, {tv_sec=1, tv_nsec=2}, ") +
+          "{sigmask=[INT], sigsetsize=8}) = 2 (in [3 40], left {tv_sec=1, tv_nsec=2})",
+      std::string("quotactl_fd(3, QCMD(Q_GETNEXTQUOTA, GRPQUOTA), 7, {dqb_bhardlimit=1, ") +
+          "dqb_bsoftlimit=2, dqb_curspace=3, dqb_ihardlimit=4, dqb_isoftlimit=5, " +
+          "dqb_curinodes=4294967298, dqb_id=7, ...}) = 0",
+      R"(pwritev2(1, [{iov_base="one", iov_len=3}], 1, 4294967298, RWF_DSYNC) = 3)",
+      "fstatfs" + wide + (wide.empty() ? "(3, " : "(3, 84, ") +
+          "{f_type=EXT2_SUPER_MAGIC, f_bsize=1, f_blocks=2, f_bfree=3, f_bavail=4, f_files=5, " +
+          "f_ffree=6, f_fsid={val=[0x7, 0x8]}, f_namelen=9, f_frsize=10, " +
+          "f_flags=ST_VALID|ST_RDONLY}) = 0",
+      std::string(abi == Abi::arm ? "arm_" : "") + "fadvise64" + (wide.empty() ? "" : "_64") +
+          "(3, 4294967298, 5, POSIX_FADV_DONTNEED) = 0",
   };
   EXPECT_THAT(sample_lines(abi), ::testing::ElementsAreArray(expected));
 }
