@@ -5,7 +5,6 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/select.h>
-#include <sys/socket.h>
 
 #include "file_support.h"
 
@@ -61,11 +60,11 @@ static void selects(long call, const void* signals) {
 
 // An empty set between two with ready members.
 static void gap_between_sets(void) {
-  int ends[2];
-  require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0, "socketpair");
-  if (send(ends[0], "!", 1, MSG_OOB) != 1) return;
+  isolate();
+  const int mounts = open("/proc/self/mounts", O_RDONLY);
+  require(mount("scratch", ".", "tmpfs", 0, NULL) == 0, "a change of mounts, which is exceptional");
   fd_set in, out, except;
-  SYS(pselect6, 20, only(&in, readable), only(&out, -1), only(&except, ends[1]));
+  SYS(pselect6, 20, only(&in, readable), only(&out, -1), only(&except, mounts));
 }
 
 static void every_select(void) {
@@ -122,6 +121,7 @@ static void without_descriptors(void) {
 }
 
 int main(void) {
+  enter_scratch_directory();
   readable = SYS(eventfd, -1);
   empty = SYS(eventfd2, 0, EFD_SEMAPHORE | EFD_CLOEXEC | EFD_NONBLOCK);
   FOR_EACH_PATTERN(flags) SYS(eventfd2, 1, flags | 2);
