@@ -1,0 +1,41 @@
+#include "described/file_ioctls.hpp"
+
+#include "pfx/decode/short_text.hpp"
+
+namespace pfx::format {
+
+namespace {
+
+void print_first_two(Walker& walker, const TypeId& element, const Subject& subject) {
+  const size_t size = walker.size_of(element);
+  walker.begin(Group::array);
+  for (size_t offset = 0; offset < 2 * size && offset + size <= subject.bytes.size();
+       offset += size) {
+    walker.item();
+    walker.print(element, subject.from(offset, size));
+  }
+  walker.sink().omitted();
+  walker.end();
+}
+
+}  // namespace
+
+void first_dedupe_targets(Walker& walker, const Subject& subject) {
+  print_first_two(walker, type::dedupe_target, subject);
+}
+
+void first_dedupe_outcomes(Walker& walker, const Subject& subject) {
+  print_first_two(walker, type::dedupe_outcome, subject);
+}
+
+// 1500 /* 0.001500 s */
+void microseconds(Walker& walker, const Subject& subject) {
+  constexpr uint64_t per_second = 1'000'000;
+  walker.sink().integer(subject.number, Radix::decimal);
+  if (subject.number == 0) return;
+  ShortText text;
+  text.add_number(subject.number / per_second).add(".");
+  walker.sink().comment(text.add_number(subject.number % per_second, 10, 6).add(" s").view());
+}
+
+}  // namespace pfx::format
