@@ -7,10 +7,12 @@ sample_target.aarch64 := aarch64-linux-gnu
 sample_target.arm := arm-linux-gnueabihf
 sample_target.riscv64 := riscv64-linux-gnu
 
+# linux/shm.h wants a <unistd.h>; the kernel's own will do.
 $(ABI_SAMPLES)/%.bin: tests/unit/decode/abi_sample.c tests/unit/decode/abi_sample.ld
 	$(call say,CC)
 	$(Q)$(CLANG) -target $(sample_target.$*) -ffreestanding -fno-pic -nostdlibinc -Werror \
-	  -isystem /usr/$(sample_target.$*)/include -c $< -o $@.o
+	  -isystem /usr/$(sample_target.$*)/include -idirafter /usr/$(sample_target.$*)/include/linux \
+	  -c $< -o $@.o
 	$(Q)ld.lld --oformat=binary --entry=calls -T $(word 2,$^) $@.o -o $@
 
 $(O)/tests/unit/decode.test: | $(patsubst %,$(ABI_SAMPLES)/%.bin,x86_64 i386 x32 aarch64 arm riscv64)

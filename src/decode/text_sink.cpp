@@ -189,7 +189,7 @@ void TextSink::flag_names(std::span<const FlagPart> parts) {
     out_ += part.name;
     if (!part.name.empty()) continue;
     number(part.bits, part.radix);
-    if (!part.hint.empty() && constants_ == ConstantStyle::abbrev) comment(part.hint);
+    if (!part.hint.empty()) comment(part.hint);
   }
 }
 

@@ -32,7 +32,7 @@ class Library:
         space = "type" if declaration.kind in TYPE_KINDS else declaration.kind
         namesakes = self.declared[space, declaration.text]
         for other in namesakes if space in ("type", "syscall") else []:
-            shared = (other.abis or set()) & (declaration.abis or set())
+            shared = other.abis and declaration.abis and other.abis & declaration.abis
             if shared or other.abis == declaration.abis:
                 raise declaration.error(f"'{declaration.text}' is also declared at {other.where}")
         namesakes.append(declaration)

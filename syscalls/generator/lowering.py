@@ -7,7 +7,7 @@ from .expressions import WORDS, Absent
 from .facts import SOURCELESS_TYPES, size_key, stored_members
 from .library import applies
 from .parser import POINTERS
-from .scope import RADIXES, SCALARS, TEXTS, Binding, Scope
+from .scope import ENDLESS_TYPE, RADIXES, SCALARS, TEXTS, Binding, Scope
 from .sets import Sets
 from .syntax import Tree
 from .tables import (
@@ -47,7 +47,10 @@ class Lowering(Sets):
         first = tree.children[0] if tree.children else tree
         match tree.kind:
             case "named":
-                return self.named_type(tree, scope)
+                try:
+                    return self.named_type(tree, scope)
+                except RecursionError:
+                    raise tree.error(ENDLESS_TYPE) from None
             case "pointer":
                 return self.pointer(tree, self.type(first, replace(scope, in_memory=True)), scope)
             case "array":

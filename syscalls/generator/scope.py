@@ -7,6 +7,8 @@ from .library import Library
 from .syntax import ABI_GROUPS, Tree
 
 RADIXES = ("decimal", "signed", "hex", "octal")
+MAX_ALIASES = 200
+ENDLESS_TYPE = "this type is defined in terms of itself; only a formatter can recur"
 
 
 class Scalar(NamedTuple):
@@ -95,7 +97,7 @@ class Shapes:
 
     def underlying(self, tree: Tree, scope: Scope) -> Tree:
         """The type behind aliases and formatters; a named one is built in."""
-        while True:
+        for _ in range(MAX_ALIASES):
             if tree.kind in ("type", "format", "then", "sized", "padded"):
                 tree = tree.children[0]
             elif tree.kind == "with":
@@ -106,6 +108,7 @@ class Shapes:
                 return Tree("named", tree.where, name)
             else:
                 tree = self.declaration(tree, scope)
+        raise tree.error(ENDLESS_TYPE)
 
     def measure(self, tree: Tree, scope: Scope) -> tuple[int, bool]:
         """The width of a type as a number, and whether it is signed."""

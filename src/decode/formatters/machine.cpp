@@ -7,8 +7,8 @@ namespace {
 void print_with_name(Walker& walker, const Subject& subject, const TypeId& names,
                      std::string_view hint) {
   const std::string_view name = walker.name_of(names, subject.number);
-  walker.sink().constant({static_cast<uint64_t>(subject.signed_number()), "", Radix::signed_decimal,
-                          name.empty() ? hint : name});
+  walker.sink().integer(static_cast<uint64_t>(subject.signed_number()), Radix::signed_decimal);
+  walker.sink().comment(name.empty() ? hint : name);
 }
 
 }  // namespace

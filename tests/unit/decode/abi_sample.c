@@ -10,7 +10,9 @@
 #include <linux/poll.h>
 #include <linux/quota.h>
 #include <linux/resource.h>
+#include <linux/shm.h>
 #include <linux/stat.h>
+#include <linux/sysinfo.h>
 #include <linux/time_types.h>
 #include <linux/uio.h>
 
@@ -77,6 +79,9 @@ static const struct {
   } mask;
   __kernel_ulong_t size;
 } mask_argument = {{.pointer = &blocked}, 8};
+static const struct shmid64_ds segment = {
+    {.uid = 1, .mode = 0600}, .shm_segsz = 2, .shm_nattch = 3};
+static const struct sysinfo machine = {1, {2, 3, 4}, 5, .procs = 6, .mem_unit = 7};
 static const int killed = SIGTERM;
 
 static const struct {
@@ -121,5 +126,7 @@ __attribute__((section(".start"))) const struct call calls[] = {
 #else
     {__NR_fadvise64, 0, {N(3), N(0x100000002), N(5), N(4)}},
 #endif
+    {__NR_shmctl, 0, {N(5), N(IPC_STAT), P(&segment)}},
+    {__NR_sysinfo, 0, {P(&machine)}},
     {0},
 };

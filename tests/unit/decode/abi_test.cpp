@@ -68,6 +68,12 @@ TEST_P(EachAbi, DecodesWhatItsCompilerLaidOut) {
           "f_flags=ST_VALID|ST_RDONLY}) = 0",
       std::string(abi == Abi::arm ? "arm_" : "") + "fadvise64" + (wide.empty() ? "" : "_64") +
           "(3, 4294967298, 5, POSIX_FADV_DONTNEED) = 0",
+      std::string("shmctl(5, IPC_STAT, {shm_perm={uid=1, gid=0, mode=0600, key=0, cuid=0, ") +
+          "cgid=0}, shm_segsz=2, shm_cpid=0, shm_lpid=0, shm_nattch=3, shm_atime=0, shm_dtime=0, " +
+          "shm_ctime=0}) = 0",
+      std::string("sysinfo({uptime=1, loads=[2, 3, 4], totalram=5, freeram=0, sharedram=0, ") +
+          "bufferram=0, totalswap=0, freeswap=0, procs=6, totalhigh=0, freehigh=0, mem_unit=7}) = "
+          "0",
   };
   EXPECT_THAT(sample_lines(abi), ::testing::ElementsAreArray(expected));
 }
