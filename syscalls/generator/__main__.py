@@ -38,11 +38,11 @@ def generate(paths: list[Path], output: Path) -> None:
 
 def refresh_facts(paths: list[Path], check_only: bool) -> None:
     for path in paths:
-        text = facts.render(path, facts.extract(path, parse(path)))
+        fresh = facts.extract(path, parse(path))
         stored = facts.facts_path(path)
         if not check_only:
-            emit.write_if_changed(stored, text)
-        elif not stored.exists() or stored.read_text() != text:
+            emit.write_if_changed(stored, facts.render(path, fresh))
+        elif facts.present(facts.load(path)) != facts.present(fresh):
             raise facts.FactsError(f"{stored} is out of date; run `make facts-{path.stem}`")
 
 

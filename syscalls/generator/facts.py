@@ -163,6 +163,11 @@ def extract(description: Path, declarations: list[Tree]) -> Facts:
     return {key: [column.get(key, ABSENT) for column in columns] for key in keys}
 
 
+def present(facts: Facts) -> Facts:
+    """Those that some ABI has."""
+    return {key: values for key, values in facts.items() if set(values) != {ABSENT}}
+
+
 def render(description: Path, facts: Facts) -> str:
     lines = [
         f"# Written by `make facts-{description.stem}`. One value, or one for each of:",

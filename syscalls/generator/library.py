@@ -24,9 +24,7 @@ class Library:
         for path, declarations in self.files.items():
             for declaration in declarations:
                 self.add(declaration)
-            for key, values in self.facts[path].items():
-                if set(values) != {facts.ABSENT}:
-                    self.known_anywhere.setdefault(key, values)
+            self.known_anywhere = facts.present(self.facts[path]) | self.known_anywhere
 
     def add(self, declaration: Tree) -> None:
         space = "type" if declaration.kind in TYPE_KINDS else declaration.kind
