@@ -123,7 +123,7 @@ __noinline int send_fileless_mapping(__u32 kind, __u64 start, __u64 end) {
   return send_event(&record.header, PFX_RECORD_MAPPING, sizeof record, VITAL);
 }
 
-__noinline int send_mapping(__u64 start, __u64 end, __u64 offset, __u64 file_address) {
+__noinline int send_mapping(__u64 start, __u64 end, __u64 offset, __u64 file_address, __u32 flags) {
   if (!settings.stacks) return 0;
   if (!file_address) return send_fileless_mapping(PFX_MAPPING_ANONYMOUS, start, end);
   struct mapping_state* state = own_mapping_state(BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -133,6 +133,7 @@ __noinline int send_mapping(__u64 start, __u64 end, __u64 offset, __u64 file_add
   }
   struct pfx_mapping* record = &state->record;
   describe_mapping(record, PFX_MAPPING_FILE, start, end);
+  record->header.flags = flags;
   record->offset = offset;
   identify_file(&record->file, file_address);
 
@@ -150,10 +151,10 @@ __noinline int send_mapping(__u64 start, __u64 end, __u64 offset, __u64 file_add
 }
 
 // Returns the file, if code is mapped from one at that address.
-static __always_inline __u64 send_area_at(__u64 address) {
+static __always_inline __u64 send_area_at(__u64 address, __u32 flags) {
   struct area area = {};
   if (!find_area(address, &area) || !(area.flags & VM_EXEC)) return 0;
-  send_mapping(area.start, area.end, area.page_offset * settings.page_size, area.file);
+  send_mapping(area.start, area.end, area.page_offset * settings.page_size, area.file, flags);
   return area.file;
 }
 
@@ -225,14 +226,14 @@ __noinline int mappings_at_exit(__u32 rule_flags, __u32 gate, __u64 result) {
 
   if (!(rule_flags & PFX_RULE_MMAP)) {
     const bool protects = rule_flags & PFX_RULE_MPROTECT;
-    if (!protects || args[2] & PROT_EXEC) send_area_at(protects ? untagged(args[0]) : result);
+    if (!protects || args[2] & PROT_EXEC) send_area_at(protects ? untagged(args[0]) : result, 0);
     return 0;
   }
   // The arguments tell all, and need no lock that another thread might hold.
   const __u64 file =
       args[3] & MAP_ANONYMOUS ? 0 : (__u64)file_of((const void*)bpf_get_current_task(), args[4]);
   const __u64 offset = gate == PFX_GATE_COMPAT ? args[5] * MMAP2_UNIT : args[5];
-  if (args[2] & PROT_EXEC) send_mapping(result, result + args[1], offset, file);
+  if (args[2] & PROT_EXEC) send_mapping(result, result + args[1], offset, file, 0);
   if (!offset && args[3] & MAP_PRIVATE) await_file_start(AWAITED_LIBRARY, result, file);
   return 0;
 }
@@ -285,17 +286,12 @@ static __always_inline void send_compat_vdso(const struct task_struct* task) {}
 __noinline int mappings_at_exec(void) {
   if (!settings.stacks) return 0;
   const struct task_struct* task = (const struct task_struct*)bpf_get_current_task();
-  const __u64 program = send_area_at(BPF_CORE_READ(task, mm, start_code));
-  struct area last = {};
-  if (find_area(BPF_CORE_READ(task, mm, end_code) - 1, &last) &&
-      last.start > BPF_CORE_READ(task, mm, start_code)) {
-    send_area_at(last.start);
-  }
+  const __u64 program = send_area_at(BPF_CORE_READ(task, mm, start_code), PFX_MAPPING_BY_EXEC);
   await_file_start(AWAITED_PROGRAM, auxiliary_value(AT_PHDR) & -(__u64)settings.page_size, program);
 
   const __u64 base = auxiliary_value(AT_BASE);
   const __u64 entry = instruction_pointer(user_registers(bpf_get_current_task_btf()));
-  if (base) await_file_start(AWAITED_LOADER, base, send_area_at(entry));
+  if (base) await_file_start(AWAITED_LOADER, base, send_area_at(entry, PFX_MAPPING_BY_EXEC));
 
   send_compat_vdso(task);
   struct area vdso = {};

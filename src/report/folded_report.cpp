@@ -20,12 +20,12 @@ void FoldedReport::on_call(const Call& call) {
   const uint64_t weight = counts_calls_ ? 1 : call.duration_ns().value_or(0);
   if (weight == 0) return;
   NameBuffer buffer;
-  const std::tuple key(std::string_view(call.thread->comm), FrameTable::stack_of(call),
-                       syscall_name(call.abi, call.number, call.subcall, buffer),
-                       frames_.lock_of(call));
-  auto entry = weights_.find(key);
-  if (entry == weights_.end()) entry = weights_.emplace(Key(key), 0).first;
-  entry->second += weight;
+  auto& [comm, stack, syscall, lock] = key_;
+  comm = call.thread->comm;
+  stack = FrameTable::stack_of(call);
+  syscall = syscall_name(call.abi, call.number, call.subcall, buffer);
+  lock = frames_.lock_of(call);
+  weights_[key_] += weight;
 }
 
 std::string FoldedReport::fold(const Key& key) const {

@@ -1,6 +1,18 @@
 #include "pfx/symbols/address_space.hpp"
 
 namespace pfx {
+namespace {
+
+// V8, for one, maps a piece from the middle of its code a second time, with no data beside it.
+bool is_in_its_place(const Region& region) {
+  return std::ranges::any_of(region.module()->file().segments(), [&](const Segment& segment) {
+    const auto holds = [&](uint64_t at) { return at - region.offset < region.end - region.start; };
+    return segment.executable &&
+           (holds(segment.offset) || holds(segment.offset + segment.file_size - 1));
+  });
+}
+
+}  // namespace
 
 std::optional<uint64_t> Region::linked_address(uint64_t address) const {
   const auto bias = module() ? module()->file().load_bias(start, end, offset) : std::nullopt;
@@ -12,6 +24,16 @@ void AddressSpace::map(Region region) {
   unmap(region.start, region.end);
   const auto place = std::ranges::upper_bound(regions_, region.start, {}, &Region::start);
   regions_.insert(place, std::move(region));
+}
+
+void AddressSpace::map_other_segments(const Region& region) {
+  const auto linked = region.linked_address(region.start);
+  if (!linked) return;
+  for (const Segment& segment : region.module()->file().segments()) {
+    if (segment.type != PT_LOAD || !segment.executable) continue;
+    const uint64_t start = region.start - *linked + segment.address;
+    map({start, start + segment.file_size, segment.offset, region.file});
+  }
 }
 
 void AddressSpace::unmap(uint64_t start, uint64_t end) {
@@ -44,7 +66,7 @@ std::string_view AddressSpace::name_of(uint64_t address) const {
                                         after + (after != regions_.end() ? 1 : 0))) {
     const auto linked = region.linked_address(address);
     const Segment* segment = linked ? region.module()->file().loaded_segment_at(*linked) : nullptr;
-    if (!segment) continue;
+    if (!segment || (find(address) != &region && !is_in_its_place(region))) continue;
     const bool is_thumb = segment->executable && region.module()->file().machine() == EM_ARM;
     return region.module()->name_at(is_thumb ? *linked & ~uint64_t{1} : *linked);
   }

@@ -110,6 +110,7 @@ void ProcessMaps::on_mapping(const pfx_mapping& mapping, std::string_view paths)
                           roots_of(header.pid, header.tid)};
     region.file = files_.open(mapping.file, clues);
     if (!region.file->was_found && inode_at(clues.roots.front()) == 0) explain_refusal();
+    if (header.flags & PFX_MAPPING_BY_EXEC) self.space.map_other_segments(region);
   } else if (!self.perf_map) {
     open_perf_map(header.pid, self);
   }

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <climits>
@@ -11,6 +10,7 @@
 
 #include "pfx/base/error.hpp"
 #include "pfx/base/files.hpp"
+#include "pfx/base/mounts.hpp"
 #include "pfx/cli/values.hpp"
 
 namespace pfx {
@@ -60,18 +60,6 @@ std::optional<Hierarchy> v1_hierarchy(const std::vector<Membership>& memberships
   return std::nullopt;
 }
 
-// mountinfo writes white space and backslashes in octal.
-std::string unescape(std::string_view field) {
-  std::string text;
-  for (size_t i = 0; i < field.size(); ++i) {
-    const auto code =
-        field[i] == '\\' ? to_number<uint8_t>(field.substr(i + 1, 3), 8) : std::nullopt;
-    text += code ? static_cast<char>(*code) : field[i];
-    if (code) i += 3;
-  }
-  return text;
-}
-
 int rank(const Hierarchy& hierarchy) {
   if (hierarchy.id == 0) return 0;
   if (hierarchy.controller == "pids") return 1;
@@ -117,23 +105,16 @@ std::optional<Cgroup> Cgroup::parent() const {
 CgroupTree::CgroupTree(std::string root) : root_(std::move(root)) {
   const std::string own_groups = read_file(root_ + "/proc/self/cgroup").value_or("");
   const std::vector<Membership> memberships = parse_memberships(own_groups);
-  const std::string table = read_file(root_ + "/proc/self/mountinfo").value_or("");
-  for (const std::string_view line : split(table, "\n")) {
-    // ID PARENT MAJOR:MINOR TOP FOLDER OPTIONS... - TYPE SOURCE SUPER-OPTIONS
-    const std::vector<std::string_view> fields = split(line, " ");
-    const auto dash = std::find(fields.begin(), fields.end(), "-");
-    if (dash - fields.begin() < 6 || fields.end() - dash < 3) continue;
+  for (const MountEntry& mount : read_mounts(root_ + "/proc/self/mountinfo")) {
     std::optional<Hierarchy> hierarchy;
-    if (dash[1] == "cgroup2") hierarchy.emplace();
-    if (dash[1] == "cgroup") hierarchy = v1_hierarchy(memberships, split(fields.back()));
+    if (mount.type == "cgroup2") hierarchy.emplace();
+    if (mount.type == "cgroup") hierarchy = v1_hierarchy(memberships, split(mount.options));
     if (!hierarchy) continue;
 
-    const std::string folder = root_ + unescape(fields[4]);
+    const std::string folder = root_ + mount.point;
     struct stat status {};
-    const bool visible =
-        stat(folder.c_str(), &status) == 0 &&
-        fields[2] == fmt::format("{}:{}", major(status.st_dev), minor(status.st_dev));
-    if (visible) mounts_.push_back({*hierarchy, unescape(fields[3]), folder, status.st_dev});
+    const bool visible = stat(folder.c_str(), &status) == 0 && status.st_dev == mount.device;
+    if (visible) mounts_.push_back({*hierarchy, mount.root, folder, status.st_dev});
   }
   std::stable_sort(mounts_.begin(), mounts_.end(), [](const Mount& a, const Mount& b) {
     return std::tuple(rank(a.hierarchy), a.hierarchy.id, depth(a.top)) <

@@ -110,6 +110,17 @@ def test_a_deleted_program_keeps_its_symbols():
     assert own_functions(stacks_of(tracer.interrupt())[0], path) == PLAIN
 
 
+def test_a_program_with_several_code_segments_is_mapped_whole():
+    Path("app.c").write_text("""int close(int);
+        __attribute__((section(".middle"))) void middle(void) { close(4242); }
+        __attribute__((section(".last"))) void last(void) { middle(); }
+        int main(void) { last(); }""")
+    run("gcc", "-no-pie", "-Wl,--section-start=.middle=0x800000,--section-start=.last=0x900000",
+        "app.c", "-o", "app")
+    assert own_functions(marked_stack("./app"), Path("app").resolve()) == [
+        "middle", "last", "main", "_start"]
+
+
 def test_libraries_that_take_turns_at_one_address_keep_their_own_names():
     libraries = [Path(f"{name}.so").resolve() for name in ("first", "other")]
     for library in libraries:

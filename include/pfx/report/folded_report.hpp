@@ -1,8 +1,8 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
-#include <tuple>
 
 #include "pfx/report/output.hpp"
 #include "pfx/symbols/frame_table.hpp"
@@ -21,14 +21,15 @@ class FoldedReport final : public EventSink {
 
  private:
   // The thread's name, the frame ids, the syscall and its lock.
-  using Key = std::tuple<std::string, std::string, std::string, std::string>;
+  using Key = std::array<std::string, 4>;
 
   std::string fold(const Key& key) const;
 
   Output& output_;
   FrameTable& frames_;
   bool counts_calls_;
-  std::map<Key, uint64_t, std::less<>> weights_;
+  std::map<Key, uint64_t> weights_;
+  Key key_;  // kept between calls for its capacity
 };
 
 }  // namespace pfx

@@ -25,6 +25,8 @@ struct Region {
 class AddressSpace {
  public:
   void map(Region region);
+  // Maps all the code of the module that `region` is one part of.
+  void map_other_segments(const Region& region);
   void unmap(uint64_t start, uint64_t end);
 
   bool empty() const { return regions_.empty(); }

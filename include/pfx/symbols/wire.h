@@ -35,6 +35,10 @@ enum pfx_mapping_kind {
   PFX_MAPPING_VDSO = 3,
 };
 
+enum pfx_mapping_flags {
+  PFX_MAPPING_BY_EXEC = 1,  // the file's other code is mapped too, as its program headers say
+};
+
 // A range of executable memory. Two paths follow a file's: one from the root of its mount
 // namespace, then one from the root of its file system. Each is a list of names, the last first,
 // that ends with an empty one unless it was too long.
