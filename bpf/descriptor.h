@@ -209,3 +209,31 @@ __noinline int capture_descriptor(struct thread_state* state, int fd) {
   close_item(state, current_item(state), state->walk_length);
   return 0;
 }
+
+// As file_of, but what the current task points to can be read without a helper.
+static __always_inline const struct file* own_file_of(int fd) {
+  const struct fdtable* table = bpf_get_current_task_btf()->files->fdt;
+  const struct file* file = 0;
+  if ((__u32)fd < table->max_fds) bpf_probe_read_kernel(&file, sizeof(void*), table->fd + fd);
+  return file;
+}
+
+// Runs for every send and receive, so other sockets are dismissed in as few reads as can be.
+__noinline __u32 capture_netlink(struct thread_state* state, int fd, bool is_own) {
+  if (!state || !bpf_core_type_exists(struct netlink_sock)) return 0;
+  const struct file* file =
+      is_own ? own_file_of(fd) : file_of((const struct task_struct*)state->task_address, fd);
+  const struct socket* open = BPF_CORE_READ(file, private_data);
+  const struct sock* socket = BPF_CORE_READ(open, sk);
+  if (BPF_CORE_READ(socket, __sk_common.skc_family) != AF_NETLINK) return 0;
+  if (BPF_CORE_READ(open, file) != file) return 0;  // another kind of file's data
+
+  const __u32 value = BPF_CORE_READ((const struct netlink_sock*)socket, portid)
+                          ? 1 + BPF_CORE_READ(socket, sk_protocol)
+                          : PFX_NETLINK_UNBOUND;
+  if (state->rereading) return value;
+  struct pfx_item* item = open_item(state, PFX_ITEM_NETLINK, fd, false);
+  *(__u32*)(item + 1) = value;
+  close_item(state, item, sizeof value);
+  return value;
+}

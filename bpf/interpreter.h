@@ -165,6 +165,8 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
     }
   } else if (code == PFX_OP_REGISTERS) {
     value = store_registers(state, other);
+  } else if (code == PFX_OP_NETLINK) {
+    value = capture_netlink(state, (int)base, !other);
   } else {
     value = calculate(code, base & mask, operand);
     if (code >= PFX_OP_JUMP_EQUAL) return value;

@@ -76,6 +76,13 @@ std::optional<Operand> Planner::compute(NodeId id) {
     }
     case Kind::binary:
       return compute_binary(node);
+    case Kind::netlink: {
+      const auto descriptor = compute(node.a);
+      if (!descriptor) return {};
+      const Operand number{descriptor->immediate ? code_.in_register(*descriptor)
+                                                 : descriptor->reg};
+      return code_.calculate(PFX_OP_NETLINK, number, {});
+    }
     case Kind::in_phase:
       return node.as<Phase>() == phase_ ? compute(node.a) : std::nullopt;
     case Kind::result:

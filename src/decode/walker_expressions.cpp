@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "pfx/decode/walker.hpp"
+#include "pfx/records/descriptor.h"
 
 namespace pfx {
 
@@ -60,6 +61,14 @@ size_t Walker::size_of(const TypeId& type) const {
   return fixed_size(nodes[type.nodes[abi_index()]]);
 }
 
+std::optional<size_t> Walker::least_size(const TypeId& type, uint64_t selector) {
+  own_value_ = selector;
+  const Node& node = resolve(type.nodes[abi_index()]);
+  if (node.kind == Kind::none) return {};
+  if (node.kind == Kind::structure && node.b) return 0;
+  return node.kind == Kind::array && !fixed_size(node) ? node.c : fixed_size(node);
+}
+
 std::string_view Walker::name_of(const TypeId& enumeration, uint64_t value) const {
   const Node& node = nodes[enumeration.nodes[abi_index()]];
   const Entry* const entry =
@@ -92,6 +101,15 @@ uint64_t Walker::evaluate(NodeId id) {
       return apply(node, evaluate(node.a), evaluate(node.b));
     case Kind::swapped:
       return __builtin_bswap64(evaluate(node.a)) >> (64 - 8 * node.width);
+    case Kind::netlink: {
+      if (data_visitor_) return 0;  // a dump shows the bytes, whatever they mean
+      const uint64_t descriptor = sign_extend(evaluate(node.a), 4);
+      for (const Phase phase : {Phase::entry, Phase::exit}) {
+        const auto item = call_.captured.find(pfx_item_kind(PFX_ITEM_NETLINK), phase, descriptor);
+        if (item) return load<uint32_t>(*item);
+      }
+      return 0;
+    }
     case Kind::in_phase: {
       const Phase outer = std::exchange(phase_, node.as<Phase>());
       const bool was_forced = std::exchange(phase_forced_, true);

@@ -81,6 +81,7 @@ void Walker::print(const FieldId& field, const Value& place) {
 }
 
 void Walker::print_members(const TypeId& structure, const Value& place) {
+  own_value_ = place.number;
   const Node& node = resolve(structure.nodes[abi_index()]);
   if (node.kind == Kind::structure) walk_struct(node, place, false);
 }

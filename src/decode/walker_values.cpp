@@ -23,6 +23,8 @@ inline uint64_t number_of(const Node& type, const Value& value) {
   return zero_extend(raw, width_of(type, value));
 }
 
+bool is_data(const Node& type) { return type.kind == Kind::text && type.as<Text>() == Text::data; }
+
 Bytes text_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
 }  // namespace
@@ -105,6 +107,7 @@ void Walker::walk_formatter(const Node& formatter, const Value& value) {
   for (unsigned index = 0; index < formatter.variety; ++index) {
     subject.parameters[index] = evaluate(links[formatter.c + index]);
   }
+  if (budget_ != UINT64_MAX && is_data(nodes[formatter.a])) budget_ -= value.bytes.size();
   ++nesting_;
   run_formatter(formatter.b, *this, subject);
   --nesting_;
@@ -155,6 +158,7 @@ bool Walker::fetch(const Node& target, uint64_t address, Phase phase, Value& pla
   uint64_t needed = 0;
   if (shape->kind == Kind::text) {
     size = shape->b ? evaluate(shape->b) : UINT64_MAX;
+    if (formatted && is_data(*shape)) size = std::min(size, budget_);
     if (formatted && size) needed = shape->as<Text>() == Text::blob ? size : 1;
     needed = std::min<uint64_t>(needed, max_array_bytes);
   } else if (shape->kind == Kind::array) {

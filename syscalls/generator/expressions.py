@@ -132,6 +132,8 @@ class Expressions(Shapes):
             flags = self.tables.nodes[left].flags & flags_of("signed")
             holds = HOLDS_RESULT | HOLDS_EXIT if at_exit else 0
             return self.tables.add(Node("in_phase", at_exit, 0, holds, flags, left), left)
+        if tree.text == "netlink":
+            return self.tables.add(Node("netlink", width=4, a=left), left)
         if tree.text in ("swap16", "swap32"):
             return self.tables.add(Node("swapped", width=int(tree.text[4:]) // 8, a=left), left)
         known = self.tables.value_of(left)

@@ -63,7 +63,7 @@ class Parser(Tokens):
         name = self.name()
         if name == "sizeof" and self.accept("("):
             return self.tree("sizeof", "", *self.listed(self.type, ")"))
-        if name in ("min", "entry", "exit", "swap16", "swap32") and self.accept("("):
+        if name in ("min", "entry", "exit", "swap16", "swap32", "netlink") and self.accept("("):
             return self.tree("function", name, *self.listed(self.expression, ")"))
         if self.accept("->"):
             return self.tree("pointee", name, self.tree("name", self.name()))

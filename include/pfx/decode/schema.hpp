@@ -41,6 +41,7 @@ enum class Kind : uint8_t {
   load,           // address, offset
   binary,         // left, right; variety is an Operator
   swapped,        // operand
+  netlink,        // descriptor
   in_phase,       // operand; variety is a Phase
   result,
   failed,

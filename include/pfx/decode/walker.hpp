@@ -69,6 +69,8 @@ class Walker {
   Value place_of(const FieldId& field, const Value& place) const;
   size_t offset_of(const FieldId& field) const;
   size_t size_of(const TypeId& type) const;
+  // Of a type that switches on `value`: the bytes that this case needs; empty if there is none.
+  std::optional<size_t> least_size(const TypeId& type, uint64_t selector);
   uint64_t value_of(const PerAbi& constant) const { return constant.values[abi_index()]; }
   std::string_view name_of(const TypeId& enumeration, uint64_t value) const;
 

@@ -56,3 +56,7 @@ struct pfx_endpoints {
   __u8 name_length;
   char name[110];  // of a Unix socket
 };
+
+// A further pfx_item_kind: the descriptor numbered `address` was a netlink socket. Its __u32 is
+// 1 + the protocol, or PFX_NETLINK_UNBOUND, since strace cannot tell that of an unbound socket.
+enum { PFX_ITEM_NETLINK = 6, PFX_NETLINK_UNBOUND = 256 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "pfx/records/descriptor.h"
+
 namespace pfx::testing {
 namespace {
 
@@ -87,6 +89,11 @@ void SimulatedCall::store_registers() {
   store(PFX_ITEM_REGISTERS, Phase::entry, 0, bytes_of(registers));
 }
 
+void SimulatedCall::store_netlink(Phase phase) {
+  const int64_t descriptor = static_cast<int32_t>(call.args[0]);
+  if (netlink) store(pfx_item_kind(PFX_ITEM_NETLINK), phase, descriptor, bytes_of(netlink));
+}
+
 size_t SimulatedCall::run(std::span<const pfx_op> table, size_t start, Phase phase) {
   const Bytes memory = phase == Phase::entry ? entry_memory : exit_memory;
   std::ranges::copy(call.args, registers_.begin());
@@ -115,6 +122,9 @@ size_t SimulatedCall::run(std::span<const pfx_op> table, size_t start, Phase pha
       if (!jumps) registers_.at(op.target) = load<uint64_t>(bytes);
     } else if (op.code == PFX_OP_DESCRIPTOR) {
       store(PFX_ITEM_DESCRIPTOR, phase, static_cast<uint32_t>(base), {});
+    } else if (op.code == PFX_OP_NETLINK) {
+      store_netlink(phase);
+      registers_.at(op.target) = netlink;
     } else if (op.code == PFX_OP_REGISTERS) {
       store_registers();
       registers_.at(op.target) = memory_start;
@@ -147,6 +157,8 @@ size_t SimulatedCall::capture(const CaptureOptions& options) {
 void SimulatedCall::capture_everything() {
   items.clear();
   store_registers();
+  store_netlink(Phase::entry);
+  store_netlink(Phase::exit);
   store(PFX_ITEM_MEMORY, Phase::entry, memory_start, entry_memory);
   store(PFX_ITEM_MEMORY, Phase::exit, memory_start, exit_memory);
   call.captured = items.view();

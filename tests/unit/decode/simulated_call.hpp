@@ -50,11 +50,13 @@ class SimulatedCall {
   std::vector<std::byte> entry_memory;
   std::vector<std::byte> exit_memory;
   ItemBuffer items;
+  uint32_t netlink = 0;  // what the first argument is: 1 + its protocol, if a netlink socket
 
  private:
   size_t run(std::span<const pfx_op> table, size_t start, Phase phase);
   void store(pfx_item_kind kind, Phase phase, uint64_t address, Bytes bytes);
   void store_registers();
+  void store_netlink(Phase phase);
 
   std::array<uint64_t, PFX_REGISTERS> registers_{};
 };

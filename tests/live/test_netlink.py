@@ -1,0 +1,22 @@
+"""Netlink lines against strace's. Both tracers run in the program's own network namespace,
+because strace finds a socket's protocol nowhere else."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import built
+
+
+@pytest.mark.parametrize("options", ["", "-v"])
+@pytest.mark.parametrize("name", ["netlink", "netlink_route"])
+def test_lines_match_strace(name, options):
+    check = subprocess.run(
+        ["unshare", "--net", sys.executable, "-m", "conformance", f"--with={options}", "--",
+         "env", "PFX_NETWORK=1", built(f"tests/programs/{name}")],
+        env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])},
+        capture_output=True, text=True, timeout=300)
+    assert check.returncode == 0, check.stdout + check.stderr
+    assert "1 of 1 comparisons passed" in check.stdout
