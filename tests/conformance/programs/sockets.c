@@ -25,8 +25,8 @@ static void kinds(void) {
   SYS(close, SYS(socket, AF_INET6, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, IPPROTO_TCP));
   int pair[2];
   SYS(socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair);
-  SYS(socketpair, AF_INET, SOCK_STREAM, IPPROTO_TCP, pair);
   for (int how = 0; how <= 3; ++how) SYS(shutdown, pair[0], how);
+  SYS(socketpair, AF_INET, SOCK_STREAM, IPPROTO_TCP, pair);
 }
 
 static void connection(const void* address, socklen_t length) {
