@@ -91,8 +91,10 @@ int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_
   if (state->in_call && state->faulted) copy_exec_path(state, program);
   state->faulted = false;  // the memory that it pointed into is gone
   announce_own_call(state);
+  // A thread that takes its leader's id has finished with the rows under its own.
+  const bool rows_pending = old_tid != task->pid && !hand_over_rows(state);
   state->task_address = (__u64)task;
-  describe_thread(state, PFX_RECORD_EXEC, 0, 0);
+  describe_thread(state, PFX_RECORD_EXEC, rows_pending ? PFX_THREAD_ROWS_PENDING : 0, 0);
   if (settings.stacks) mappings_at_exec();
 
   if (task->tgid == status.launched_pid) {

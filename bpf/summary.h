@@ -134,5 +134,6 @@ static long send_row(__u32 index, struct row_walk* walk) {
 static __always_inline bool hand_over_rows(struct thread_state* state) {
   struct row_walk walk = {state->newest_row, true};
   if (settings.summarise) bpf_loop(MAX_ROWS_OF_A_THREAD, send_row, &walk, 0);
+  state->newest_row.serial = 0;
   return walk.all_sent;
 }

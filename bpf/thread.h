@@ -56,10 +56,15 @@ __noinline int describe_thread(struct thread_state* state, __u32 type, __u32 fla
   identify(&state->call.header, state->task_address);
   if (!state->call.header.tid && !state->hidden) count(&status.hidden_threads);
   state->hidden = !state->call.header.tid;
-  state->serial = __sync_fetch_and_add(&status.last_serial, 1) + 1;
+  const __u64 cgroup_id = cgroup_id_of(task);
+  // Not at a rename: some thread pools rename a thread for every job.
+  if (!state->described || state->call.header.tid != thread.related_tid ||
+      cgroup_id != state->cgroup_id) {
+    state->serial = __sync_fetch_and_add(&status.last_serial, 1) + 1;
+  }
   state->start_ns = BPF_CORE_READ(task, start_time);
   state->cgroups = (__u64)BPF_CORE_READ(task, cgroups);
-  state->cgroup_id = cgroup_id_of(task);
+  state->cgroup_id = cgroup_id;
   bpf_core_read(state->comm, sizeof state->comm, &task->comm);
   state->described = true;
   if (state->hidden) return 0;

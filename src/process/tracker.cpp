@@ -160,7 +160,8 @@ void Tracker::describe(Member& member, const pfx_thread& record) {
                    .start_ns = record.start_ns,
                    .cgroup_id = record.cgroup_id,
                    .comm = std::string(until_nul(std::as_bytes(std::span(record.comm)))),
-                   .process = &member.group->process};
+                   .process = &member.group->process,
+                   .rows_complete = false};
   if (record.pid_namespace != start.pid_namespace) {
     tids_by_inner_id_[{record.pid_namespace, record.inner_tid}] = record.header.tid;
   }
@@ -201,13 +202,18 @@ void Tracker::on_exec(const pfx_thread& record) {
   if (const Member* holder = find_member(header.tid); holder && holder->group != execing->group) {
     end_member(header.tid, header.time_ns, 0, true);
   }
-  if (Member* leader = find_member(header.tid)) leader->pairer.close();
+  bool rows_complete = !(header.flags & PFX_THREAD_ROWS_PENDING);
+  if (Member* leader = find_member(header.tid)) {
+    leader->pairer.close();
+    rows_complete &= leader->thread.rows_complete;
+  }
   if (const auto leader = take_member(header.tid))
     marked_losses_ += leader->pairer.reported_losses();
   Member& member = *(threads_[header.tid] = std::move(execing));
   member.group->leader_status.reset();
   member.group = nullptr;
   describe(member, record);
+  member.thread.rows_complete = rows_complete;
   sink_.on_exec(member.thread, old_tid, header.time_ns);
 }
 
@@ -226,7 +232,7 @@ void Tracker::end_member(uint32_t tid, uint64_t time_ns, int status, bool detach
   const bool last = member.group->tids.size() == 1;
   const uint32_t pid = member.thread.pid;
   if (!detached) member.pairer.close();
-  sink_.on_thread_end({&member.thread, time_ns, status, detached, last, member.rows_complete});
+  sink_.on_thread_end({&member.thread, time_ns, status, detached, last});
   marked_losses_ += take_member(tid)->pairer.reported_losses();
   if (last) groups_.erase(pid);
 }
@@ -238,7 +244,7 @@ void Tracker::on_exit(const pfx_exit& record) {
   const bool detached = header.flags & PFX_EXIT_DETACHED;
   if (!detached) member->pairer.close();
   member->pairer.note_losses(record.lost, header.time_ns);
-  member->rows_complete = !(header.flags & PFX_EXIT_ROWS_PENDING);
+  member->thread.rows_complete = !(header.flags & PFX_EXIT_ROWS_PENDING);
   Group& group = *member->group;
   const auto status = static_cast<int>(record.status);
   const bool is_leader = header.tid == header.pid;

@@ -90,7 +90,8 @@ void SummaryCollector::on_exec(const Thread& thread, uint32_t old_tid, uint64_t 
   if (old_tid == thread.tid) return;
   blocked_.erase(thread.tid);
   blocked_.erase(old_tid);
-  former_ids_[thread.tid].emplace_back(old_tid, time_ns);
+  close_once_complete(holder_of({old_tid, time_ns}), thread);
+  if (thread.rows_complete) settle_rows({thread.tid, thread.start_ns});  // the old leader's
 }
 
 void SummaryCollector::on_thread_end(const ThreadEnd& end) {
@@ -100,17 +101,14 @@ void SummaryCollector::on_thread_end(const ThreadEnd& end) {
   if (by_ == SummaryBy::process && end.last_of_process) {
     groups_.at(group_of(caller_of(thread))).ended = true;
   }
+  close_once_complete({thread.tid, thread.start_ns}, thread);
+}
 
-  std::vector<Identity> ids = std::move(former_ids_[thread.tid]);
-  former_ids_.erase(thread.tid);
-  for (Identity& id : ids) id = holder_of(id);
-  ids.emplace_back(thread.tid, thread.start_ns);
-  for (const Identity& id : ids) {
-    if (end.rows_complete || !uses_rows_) {
-      close_thread(id);
-    } else {
-      awaiting_rows_.push_back(id);
-    }
+void SummaryCollector::close_once_complete(const Identity& id, const Thread& thread) {
+  if (thread.rows_complete || !uses_rows_) {
+    close_thread(id);
+  } else {
+    awaiting_rows_.push_back(id);
   }
 }
 

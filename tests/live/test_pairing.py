@@ -26,13 +26,15 @@ def test_an_exec_from_a_worker_thread_returns_in_the_leader(bits):
 @pytest.mark.timeout(400)
 def test_20000_execs_from_threads_pair_once_in_flat_memory():
     target = start_waiting(program("pairing"), "exec_from_thread", 20000)
-    tracer = attach("-f", "-e", "execve", "-p", target.pid)
+    tracer = attach("-f", "-C", "-e", "execve", "-p", target.pid)
     memory = []
     for left in range(20000, -1, -2000):
         assert target.read_line() == str(left)
         memory.append(memory_of(tracer.pid, "RssAnon"))
         target.send()
-    calls = tracer.wait().calls()
+    run = tracer.wait()
+    calls = run.calls()
+    assert run.summary["execve"] == (20000, 0)
     assert [call.args.split('"')[7] for call in calls] == [str(n) for n in range(19999, -1, -1)]
     assert {call.result for call in calls} == {"0"}
     assert memory[-1] - memory[2] < 3 << 20

@@ -42,6 +42,8 @@ struct Thread {
   uint64_t cgroup_id = 0;
   std::string comm;  // raw bytes
   const Process* process = nullptr;
+  // At its end, or an exec that changes its id: whether all summary rows so far have come.
+  bool rows_complete = true;
 };
 
 // Facts about the whole trace, as of the current event. Lives until on_finish returns.
@@ -113,7 +115,6 @@ struct ThreadEnd {
   int status = 0;  // as wait() reports it
   bool detached = false;
   bool last_of_process = false;
-  bool rows_complete = true;  // otherwise, more of its summary rows may follow
 };
 
 struct TraceEnd {

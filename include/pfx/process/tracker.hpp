@@ -43,7 +43,6 @@ class Tracker : public RecordSink, public TraceContext {
     Thread thread;
     CallPairer pairer;
     Group* group = nullptr;
-    bool rows_complete = false;
   };
 
   void on_record(const pfx_header& header, Bytes record);

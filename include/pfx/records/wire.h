@@ -91,8 +91,9 @@ struct pfx_item {
 };
 
 enum pfx_thread_flags {
-  PFX_THREAD_FORKED = 1,   // made by the traced thread `related_tid`
-  PFX_THREAD_PRESENT = 2,  // was there at the attach
+  PFX_THREAD_FORKED = 1,        // made by the traced thread `related_tid`
+  PFX_THREAD_PRESENT = 2,       // was there at the attach
+  PFX_THREAD_ROWS_PENDING = 4,  // EXEC: as PFX_EXIT_ROWS_PENDING, of the rows under its old id
 };
 
 struct pfx_thread {
@@ -149,7 +150,7 @@ static inline __u32 pfx_latency_bucket(__u64 ns) {
 // Totals of one thread's calls to one syscall with one outcome. A row may be sent many times,
 // and in any order: of the copies with the same key and gate, the one with most calls counts.
 struct pfx_summary_key {
-  __u32 serial;  // a thread takes a new one when it is renamed, execs or changes cgroup
+  __u32 serial;  // a thread takes a new one when its id or its cgroup changes
   __u32 number;
   __u16 error;  // 0 for success
   __u8 subcall;

@@ -91,6 +91,7 @@ class SummaryCollector : public EventSink {
   void note_name(const Thread& thread);
   // The thread that had this tid at this time.
   Identity holder_of(const Identity& tid_and_time) const;
+  void close_once_complete(const Identity& id, const Thread& thread);
   void close_thread(const Identity& thread);
   void settle_rows(const Identity& thread);
   std::optional<std::string> container_of(uint64_t cgroup_id) const;
@@ -115,8 +116,6 @@ class SummaryCollector : public EventSink {
 
   std::map<RowKey, LiveRow> live_rows_;
   std::map<Identity, std::vector<RowKey>> rows_of_thread_;
-  // The tids that a thread gave up at an exec, and when. Its rows under them come at its end.
-  std::unordered_map<uint32_t, std::vector<Identity>> former_ids_;
   std::vector<Identity> awaiting_rows_;  // have ended, but their rows come with the next snapshot
   std::unordered_map<uint32_t, Waiting> blocked_;  // by tid
 };
