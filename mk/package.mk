@@ -14,7 +14,7 @@ static: $(O)/static/pfx-trace $(O)/static/NOTICES  ## Build one file that needs 
 $(O)/static/pfx-trace: LDFLAGS += -static -s -Wl,--gc-sections,-Map=$(PACKAGING)/static.map
 $(O)/static/pfx-trace: $(O)/src/cli/main.o $(O)/libpfx.a $(PACKAGING)/fmt.o
 	$(call say,LINK)
-	$(filter-out -lfmt,$(link)) -lz -llzma -lbz2
+	$(filter-out -lfmt,$(link)) -lz -llzma -lbz2 -Wl,-u,cs_open -lcapstone
 
 $(PACKAGING)/fmt.o: CPPFLAGS += -fkeep-inline-functions -ffunction-sections
 

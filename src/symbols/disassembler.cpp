@@ -9,24 +9,34 @@
 
 #include "pfx/base/error.hpp"
 
+// Only the static build links Capstone. Elsewhere these are null, and it is loaded when needed.
+#pragma weak cs_open
+#pragma weak cs_close
+#pragma weak cs_option
+#pragma weak cs_malloc
+#pragma weak cs_free
+#pragma weak cs_disasm_iter
+
 namespace pfx {
 
 struct Disassembler::Library {
   template <typename Function>
-  Function* find(const char* name) const {
+  Function* find(Function* linked, const char* name) const {
+    if (linked) return linked;
     void* found = handle ? dlsym(handle.get(), name) : nullptr;
     if (!found) throw Error(fmt::format("--annotate needs {}; install Capstone", file));
     return reinterpret_cast<Function*>(found);
   }
 
   std::string file = fmt::format("libcapstone.so.{}", CS_API_MAJOR);
-  std::unique_ptr<void, int (*)(void*)> handle{dlopen(file.c_str(), RTLD_NOW), dlclose};
-  decltype(&cs_open) open = find<decltype(cs_open)>("cs_open");
-  decltype(&cs_close) close = find<decltype(cs_close)>("cs_close");
-  decltype(&cs_option) option = find<decltype(cs_option)>("cs_option");
-  decltype(&cs_malloc) allocate = find<decltype(cs_malloc)>("cs_malloc");
-  decltype(&cs_free) release = find<decltype(cs_free)>("cs_free");
-  decltype(&cs_disasm_iter) decode = find<decltype(cs_disasm_iter)>("cs_disasm_iter");
+  std::unique_ptr<void, int (*)(void*)> handle{cs_open ? nullptr : dlopen(file.c_str(), RTLD_NOW),
+                                               dlclose};
+  decltype(&cs_open) open = find(cs_open, "cs_open");
+  decltype(&cs_close) close = find(cs_close, "cs_close");
+  decltype(&cs_option) option = find(cs_option, "cs_option");
+  decltype(&cs_malloc) allocate = find(cs_malloc, "cs_malloc");
+  decltype(&cs_free) release = find(cs_free, "cs_free");
+  decltype(&cs_disasm_iter) decode = find(cs_disasm_iter, "cs_disasm_iter");
 };
 
 namespace {

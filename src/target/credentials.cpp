@@ -33,7 +33,9 @@ Credentials credentials_of(const std::string& user) {
   const passwd* entry = number ? getpwuid(*number) : getpwnam(user.c_str());
   if (!entry && number) return {*number, *number};
   if (!entry) {
-    throw Error(fmt::format("unknown user '{}'; give a name from the user database, or numbers as UID:GID", printable(user)));
+    throw Error(
+        fmt::format("unknown user '{}'; give a name from the user database, or numbers as UID:GID",
+                    printable(user)));
   }
   Credentials credentials{entry->pw_uid, entry->pw_gid};
   int count = 0;

@@ -32,11 +32,15 @@ def test_the_static_tracer_runs_in_the_root_that_the_containerfile_makes():
     root = Path("image")
     for folder in "proc", "sys":
         (root / folder).mkdir(parents=True)
-    for source in re.search("^COPY (.*) /$", (ROOT / "Containerfile").read_text(), re.M)[1].split():
-        shutil.copy(BUILD / Path(source).relative_to("build"), root)
-    script = ("mount -t proc proc image/proc && mount --bind /sys image/sys && "
-              "chroot image /pfx-trace -o - -u 1234:1234 -e write /pfx-trace --version")
-    assert 'write(1, "pfx-trace ' in output_of("unshare", "-m", "sh", "-c", script)
-    notices = (root / "NOTICES").read_text()
+    for source, folder in re.findall("^COPY build/(.*) /(.*)$",
+                                     (ROOT / "Containerfile").read_text(), re.M):
+        (root / folder).mkdir(parents=True)
+        shutil.copy(BUILD / source, root / folder)
+    script = ("mount -t proc proc image/proc && mount --bind /sys image/sys && chroot image "
+              "/usr/bin/pfx-trace -o - -u 1234:1234 -e write --annotate pfx-trace --version")
+    output = output_of("unshare", "-m", "sh", "-c", script)
+    assert 'write(1, "pfx-trace ' in output
+    assert re.search(r"[0-9a-f]+: (syscall|svc|callq?|bl)\b", output)
+    notices = (root / "usr/share/doc/pfx-trace/NOTICES").read_text()
     for package in "libbpf-dev", "libelf-dev", "libc6-dev", "libfmt-dev", "common-licenses/LGPL-3":
         assert re.search(f"^======== .*{package}", notices, re.M)

@@ -70,8 +70,9 @@ class Scene : public TraceContext {
   }
 
   void end(const Thread& thread, bool rows_complete = true) {
-    threads_.at(thread.tid).rows_complete = rows_complete;
-    sink_.on_thread_end({&thread, 0, 0, false, thread.tid == thread.pid});
+    Thread ending = thread;
+    ending.rows_complete = rows_complete;
+    sink_.on_thread_end({&ending, 0, 0, false, thread.tid == thread.pid});
     threads_.erase(uint32_t{thread.tid});
   }
 
