@@ -36,10 +36,12 @@ def test_the_static_tracer_runs_in_the_root_that_the_containerfile_makes():
                                      (ROOT / "Containerfile").read_text(), re.M):
         (root / folder).mkdir(parents=True)
         shutil.copy(BUILD / source, root / folder)
+    shutil.copy(program("pairing"), root)  # It is static too.
     script = ("mount -t proc proc image/proc && mount --bind /sys image/sys && chroot image "
-              "/usr/bin/pfx-trace -o - -u 1234:1234 -e write --annotate pfx-trace --version")
+              "/usr/bin/pfx-trace -o - -u 1234:1234 -e write --annotate /pairing "
+              "spawn_each_way 4242")
     output = output_of("unshare", "-m", "sh", "-c", script)
-    assert 'write(1, "pfx-trace ' in output
+    assert 'write(1, "' in output
     assert re.search(r"[0-9a-f]+: (syscall|svc|callq?|bl)\b", output)
     notices = (root / "usr/share/doc/pfx-trace/NOTICES").read_text()
     for package in "libbpf-dev", "libelf-dev", "libc6-dev", "libfmt-dev", "common-licenses/LGPL-3":

@@ -57,6 +57,6 @@ struct pfx_endpoints {
   char name[110];  // of a Unix socket
 };
 
-// A further pfx_item_kind: the descriptor numbered `address` was a netlink socket. Its __u32 is
-// 1 + the protocol, or PFX_NETLINK_UNBOUND, since strace cannot tell that of an unbound socket.
-enum { PFX_ITEM_NETLINK = 6, PFX_NETLINK_UNBOUND = 256 };
+// A PFX_ITEM_NETLINK item is a __u32: 1 + the protocol, or this, since strace cannot tell that of
+// an unbound socket.
+enum { PFX_NETLINK_UNBOUND = 256 };
