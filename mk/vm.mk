@@ -1,7 +1,7 @@
 # Other kernels, other CPUs and whatever is machine-wide are tested in QEMU guests with no network.
 #   make test-vm GUEST=arm64-6.1 T='tests/vm/test_arm.py -k tagged'
 #   make vm-shell GUEST=amd64-6.1 CMD='$PFX_BUILD/pfx-trace true'
-PACKAGES += cpio qemu-system-arm qemu-system-x86
+PACKAGES += clang-19 cpio qemu-system-arm qemu-system-x86
 
 VM_CACHE ?= $(HOME)/.cache/pfx-trace
 GUESTS := arm64-6.1 amd64-6.1 amd64-6.12 amd64-containers
@@ -10,16 +10,20 @@ GUEST_OPTIONS_amd64-6.1 := --kernel linux-image-amd64
 GUEST_OPTIONS_amd64-6.12 := --kernel linux-image-6.12-amd64 --cpus 8
 GUEST_OPTIONS_amd64-containers := --kernel linux-image-amd64
 
-GUEST_TESTS_arm64-6.1 := tests/vm/test_kernel.py tests/vm/test_arm.py tests/vm/test_arm_stacks.py
-GUEST_TESTS_amd64-6.1 := $(addprefix tests/vm/test_,kernel.py x86.py all.py cgroup_v1.py lockdown.py)
-GUEST_TESTS_amd64-6.12 := $(GUEST_TESTS_amd64-6.1)
-GUEST_TESTS_amd64-containers := tests/vm/test_runtimes.py tests/vm/test_terminals.py
+# Lockdown comes last, because it cannot be lifted.
+guest_tests = $(2:%=tests/live/test_%.py) $(1:%=tests/vm/test_%.py)
+GUEST_TESTS_arm64-6.1 := $(call guest_tests,kernel arm arm_stacks,abi pairing user_memory old_recordings)
+GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel all cgroup_v1 lockdown,abi pairing user_memory)
+GUEST_TESTS_amd64-6.12 := $(call guest_tests,kernel all cgroup_v1 lockdown,abi)
+GUEST_TESTS_amd64-containers := $(call guest_tests,terminals runtimes)
+
+GUEST_PYTEST := python3 -m pytest -c tests/live/pytest.ini -vv --rootdir . --timeout 400 -m 'not heavy'
 
 # A guest's root holds these, and each lib*-dev in PACKAGES. The arm64 root is also the sysroot.
 GUEST_PACKAGES += base-passwd bash busybox-static coreutils dash grep mount python3-pytest \
   python3-pytest-timeout sed strace util-linux
-GUEST_PACKAGES_amd64 += crun docker.io libc6-i386 libc6-x32 libstdc++6 openssh-client \
-  openssh-server podman tmux
+GUEST_PACKAGES_amd64 += crun docker.io libc-bin libc6-i386 libc6-x32 libstdc++6 \
+  ncurses-base openssh-client openssh-server podman tmux
 GUEST_PACKAGES_arm64 += libc6-dev-armhf-cross libgcc-12-dev-armhf-cross libstdc++-12-dev
 guest_libraries = $(filter-out lib32% libx32%,$(filter lib%-dev,$(PACKAGES)))
 
@@ -43,7 +47,7 @@ boot = $(if $(GUEST_OPTIONS_$(1)),,$(error GUEST must be one of: $(GUESTS))) \
 test-vm: $(addprefix vm-test-,$(or $(GUEST),$(GUESTS)))  ## Run the tests that need a QEMU guest
 
 vm-test-%: vm-root-$$(call guest_arch,$$*) vm-build-$$(call guest_arch,$$*)
-	$(call boot,$*,python3 -m pytest -c tests/vm/pytest.ini $${GUEST_TEXT:-$(GUEST_TESTS_$*)})
+	$(call boot,$*,$(GUEST_PYTEST) $${GUEST_TEXT:-$(GUEST_TESTS_$*)})
 vm-test-%: export GUEST_TEXT := $(value T)
 
 unexport CMD
@@ -54,7 +58,13 @@ vm-shell: vm-root-$(call guest_arch,$(or $(GUEST),amd64))  ## Run CMD in GUEST; 
 vm-root-%:
 	$(vm_python) tests/vm/debian.py $* $(GUEST_PACKAGES) $(GUEST_PACKAGES_$*) $(guest_libraries)
 
-vm-build-amd64: $(O)/pfx-trace test-programs
+# The verifier must also accept what the newest supported compiler makes of the BPF code.
+vm-build-amd64: $(O)/pfx-trace test-programs $(O)/tests/programs/predicted-x32
+	$(Q)$(MAKE) O=$(O)/newest-clang CLANG=clang-19 all
+
+$(O)/tests/%-x32: tests/%.c
+	$(call say,CC)
+	$(call build_program,$(CC) -mx32)
 
 vm-build-arm64: vm-root-arm64  ## Cross-build for arm64, in build/arm64
 	$(Q)$(MAKE) O=$(GUEST_BUILD_arm64) BPF_ARCH=arm64 OPTIMIZE=$(ARM64_OPTIMIZE) \

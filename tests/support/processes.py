@@ -19,11 +19,11 @@ _children: list["Child"] = []
 def wait_for(condition: Callable[[], Value], what: str = "a condition",
              limit: float = LIMIT) -> Value:
     """Polls until `condition` returns something true, and returns that."""
-    deadline = time.monotonic() + limit
+    began = time.monotonic()
     while not (value := condition()):
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - began) > limit:
             raise TimeoutError(f"waited {limit:g} s for {what}")
-        time.sleep(0.005)
+        time.sleep(min(0.005 + waited / 20, 0.2))  # Polling is dear on an emulated CPU.
     return value
 
 

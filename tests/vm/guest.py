@@ -16,8 +16,9 @@ PROJECT = HERE.parents[1]
 
 # Multi-threaded emulation of x86 hangs when tracepoints are attached. On arm64, syscalls run ten
 # times faster without address randomisation and mitigations.
+# The check of the timer fails when the host is busy.
 MACHINES = {
-    "amd64": (["qemu-system-x86_64", "-cpu", "max"], "console=ttyS0 syscall.x32=y"),
+    "amd64": (["qemu-system-x86_64", "-cpu", "max"], "console=ttyS0 syscall.x32=y no_timer_check"),
     "arm64": (["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72"],
               "console=ttyAMA0 nokaslr"),
 }
@@ -51,7 +52,7 @@ def boot(options, scratch):
         "-accel", "tcg,thread=single", "-smp", str(options.cpus), "-m", "2048",
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
         "-kernel", kernel / "vmlinuz", "-initrd", write_initramfs(scratch, options.arch, kernel),
-        "-append", f"{kernel_line} quiet panic=-1 mitigations=off cryptomgr.notests",
+        "-append", f"{kernel_line} quiet panic=-1 mitigations=off cryptomgr.notests apparmor=0",
         *share("root", debian.root_of(options.arch), ",readonly=on"),
         *share("project", PROJECT, ",readonly=on"),
         *share("results", results),
@@ -59,7 +60,8 @@ def boot(options, scratch):
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
                           errors="replace") as qemu:
         for line in qemu.stdout:
-            print(f"{options.name}| {line.rstrip()}", flush=True)
+            if not line.rstrip().endswith("reboot: Power down"):
+                print(f"{options.name}| {line.rstrip()}", flush=True)
     # QEMU exits with 0 after a panic too.
     status = results / "status"
     if not status.exists() or not status.read_text().strip():

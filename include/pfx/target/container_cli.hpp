@@ -10,7 +10,7 @@ namespace pfx {
 // Runs the command-line tools of container runtimes, without a shell and with a time limit.
 class RuntimeCli {
  public:
-  explicit RuntimeCli(int limit_ms = 10'000) : limit_ms_(limit_ms) {}
+  explicit RuntimeCli(int limit_ms = 15'000) : limit_ms_(limit_ms) {}
 
   // The output of a tool that is on PATH and succeeded.
   std::optional<std::string> ask(std::vector<std::string> command);
