@@ -14,7 +14,8 @@ enum { PATHS_BYTES = 1280 };
 
 // A file's first page holds its build-id, but cannot be read until the program has touched it.
 // So it is tried again at each of the thread's next few calls.
-enum { AWAITED_PROGRAM, AWAITED_LOADER, AWAITED_LIBRARY, AWAITED_FILES, FILE_START_TRIES = 16 };
+enum { AWAITED_PROGRAM, AWAITED_LOADER, AWAITED_LIBRARY, AWAITED_VDSO, AWAITED_FILES };
+enum { FILE_START_TRIES = 16 };
 
 struct awaited_file {
   struct pfx_file_identity file;
@@ -159,7 +160,7 @@ static __always_inline __u64 send_area_at(__u64 address, __u32 flags) {
 }
 
 __noinline int await_file_start(__u32 slot, __u64 address, __u64 file) {
-  if (!settings.stacks || !file) return 0;
+  if (!settings.stacks || (!file && slot != AWAITED_VDSO)) return 0;
   struct mapping_state* state = own_mapping_state(BPF_LOCAL_STORAGE_GET_F_CREATE);
   __u64 index = slot;
   KEEP(index);
@@ -279,7 +280,13 @@ static __always_inline void send_compat_vdso(const struct task_struct* task) {
 }
 
 #else
-static __always_inline void send_compat_vdso(const struct task_struct* task) {}
+
+// Arm's is a single page. Without a file, its identity reads as zeros.
+static __always_inline void send_compat_vdso(const struct task_struct* task) {
+  if (!is_compat((__u64)task)) return;
+  await_file_start(AWAITED_VDSO, (__u64)BPF_CORE_READ(task, mm, context.vdso), 0);
+}
+
 #endif
 
 // An exec maps the program, its loader and the vDSO without any call.

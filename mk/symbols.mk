@@ -7,6 +7,12 @@ PACKAGES += binutils elfutils gdb libc6-dbg
 $(O)/tests/programs/stacks $(O)/tests/programs/stacks-32: PROGRAM_FLAGS = -O2 -g \
   -fomit-frame-pointer -fno-optimize-sibling-calls -funwind-tables
 
+test-programs: $(O)/tests/programs/stacks-bare-32
+$(O)/tests/programs/stacks-bare-32: PROGRAM_FLAGS = -O2 -fno-optimize-sibling-calls -funwind-tables
+$(O)/tests/programs/stacks-bare-32: tests/programs/stacks.c
+	$(call say,CC)
+	$(call build_program,$(PROGRAM_CC32))
+
 # One small library for each instruction set, which the unit tests take apart.
 SAMPLE_TARGETS := x86_64-linux-gnu i386-linux-gnu aarch64-linux-gnu armv7-linux-gnueabihf
 unit-symbols: $(SAMPLE_TARGETS:%=$(O)/tests/unit/symbols/sample-%.so)

@@ -135,7 +135,8 @@ std::shared_ptr<MappedFile> MappedFiles::open_by_inode(uint64_t inode, uint32_t 
 
 void MappedFiles::learn_start(const pfx_file_identity& identity, Bytes start) {
   if (identity.inode == 0) {
-    if (!compat_vdso_ || !compat_vdso_->module) compat_vdso_ = vdso_from(start);
+    if (!compat_vdso_) compat_vdso_ = vdso_from(start);
+    if (!compat_vdso_->module) adopt(*compat_vdso_, ElfFile::from_bytes(start), {"/"});
     return;
   }
   for (auto [entry, last] = files_.equal_range(key_of(identity)); entry != last; ++entry) {
@@ -160,7 +161,7 @@ std::shared_ptr<MappedFile> MappedFiles::vdso(uint32_t pid, uint64_t start, uint
   }
   if (!compat_vdso_ || !compat_vdso_->module) {
     const UniqueFd memory(::open(fmt::format("/proc/{}/mem", pid).c_str(), O_RDONLY | O_CLOEXEC));
-    compat_vdso_ = vdso_from(read_at(memory, start, std::min<size_t>(end - start, max_vdso_bytes)));
+    learn_start({}, read_at(memory, start, std::min<size_t>(end - start, max_vdso_bytes)));
   }
   return compat_vdso_;
 }

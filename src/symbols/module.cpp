@@ -32,6 +32,13 @@ bool is_aarch64_call(uint32_t word) {
   return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
 }
 
+// bl and blx, in Thumb's long and short forms and then in Arm's.
+bool is_arm_call(uint32_t word) {
+  return (word & 0xc000f800) == 0xc000f000 || (word >> 16 & 0xff87) == 0x4780 ||
+         (word & 0x0f000000) == 0x0b000000 || (word & 0xfe000000) == 0xfa000000 ||
+         (word & 0x0ffffff0) == 0x012fff30;
+}
+
 // mov x8, #139 (rt_sigreturn); svc #0. The address is in the second, or just before the first.
 bool is_aarch64_signal_return(const ElfFile& file, uint64_t address) {
   constexpr uint64_t trampoline = 0xd4000001'd2801168;
@@ -140,7 +147,8 @@ bool Module::keeps_frame_pointer(uint64_t address) {
 bool Module::starts_thread(uint64_t address, bool is_innermost) {
   if (const Symbol* function = symbols().find(address)) {
     return function->address == (file_->entry() & ~uint64_t{1}) ||
-           function->name == "_dl_start_user" || (!is_innermost && function->name == "clone");
+           function->name == "_dl_start_user" ||
+           (!is_innermost && (function->name == "clone" || function->name == "start_thread"));
   }
   return file_->entry() != 0 && address - file_->entry() < entry_code_bytes;
 }
@@ -152,6 +160,8 @@ bool Module::follows_call(uint64_t address) const {
       return ends_with_x86_call(file_->read(address - 7, 7));
     case EM_AARCH64:
       return is_aarch64_call(load<uint32_t>(file_->read(address - 4, 4)));
+    case EM_ARM:
+      return is_arm_call(load<uint32_t>(file_->read(address - 4, 4)));
     default:
       return false;
   }

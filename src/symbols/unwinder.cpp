@@ -1,9 +1,12 @@
 #include "pfx/symbols/unwinder.hpp"
 
+#include "pfx/symbols/arm_prologue.hpp"
+
 namespace pfx {
 namespace {
 
 constexpr size_t max_frames = 16384;
+constexpr uint64_t arm_prologue_bytes = 48;
 // Pointer authentication signs a return address in its upper bits.
 constexpr uint64_t aarch64_address_mask = (uint64_t{1} << 48) - 1;
 // In aarch64's signal frame, x0 follows the siginfo, the head of the ucontext and a fault address.
@@ -117,11 +120,28 @@ class Walk {
   }
 
   Step guess(const RawFrame& frame, bool may_be_leaf, bool keeps_frame_pointer) {
-    if (cpu_.machine == EM_ARM) return Step::unknown;
+    if (cpu_.machine == EM_ARM) return leave_by_prologue(frame, may_be_leaf);
     if (may_be_leaf && (cpu_.machine == EM_AARCH64 ? leave_by_link(frame) : leave_by_stack_top())) {
       return Step::caller;
     }
     return keeps_frame_pointer ? leave_by_frame_pointer() : Step::unknown;
+  }
+
+  Step leave_by_prologue(const RawFrame& frame, bool may_be_leaf) {
+    Module* module = frame.region->module();
+    const Symbol* function = module ? module->symbols().find(frame.site->address) : nullptr;
+    if (!function) return Step::unknown;
+    const uint64_t size = std::min(frame.site->address + 1 - function->address, arm_prologue_bytes);
+    const ExidxRule rule =
+        rule_from_prologue(module->file().read(function->address, size), frame.is_thumb);
+    Registers caller = registers_;
+    // A function that has made a call must have saved its link register.
+    if (!may_be_leaf) caller.value[cpu_.return_address] = 0;
+    if (rule.apply(caller, stack_) != Step::caller || !is_return_address(caller.pc, false)) {
+      return Step::unknown;
+    }
+    registers_ = caller;
+    return Step::caller;
   }
 
   // glibc's clone has no tables at its syscall; on i386 it has pushed three registers by then.

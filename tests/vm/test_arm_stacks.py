@@ -11,15 +11,18 @@ WRITTEN = {"innermost", "outer", "on_signal", "in_thread", "read_clock", "recurs
 
 
 def functions(stack):
-    assert not stack[-1].function.startswith("..."), stack
-    return [frame.function for frame in stack if frame.function in WRITTEN]
+    names = [frame.function for frame in stack]
+    # arm's libc has neither tables nor a symbol for the code that calls start_thread.
+    assert not names[-1].startswith("...") or names[-3] == "start_thread", names
+    return [name for name in names if name in WRITTEN]
 
 
-@pytest.mark.parametrize("bits", [64, 32])
-def test_every_frame_is_found(bits):
-    script = "; ".join(f"{program('stacks', bits)} {scenario}"
+# Without DWARF, arm has only .ARM.exidx.
+@pytest.mark.parametrize("name", ["stacks", "stacks-32", "stacks-bare-32"])
+def test_every_frame_is_found(name):
+    script = "; ".join(f"{program(name)} {scenario}"
                        for scenario in ("plain", "signal", "thread", "deep", "clock"))
-    run = trace("-k", "-f", "-e", "close,/^clock_gettime", "sh", "-c", script)
+    run = trace("-k", "-f", "-e", "close,clock_gettime,clock_gettime64", "sh", "-c", script)
     assert list(map(functions, stacks_of(run))) == [
         ["innermost", "outer", "main"], ["innermost", "outer", "on_signal", "main"],
         ["innermost", "outer", "in_thread"], ["innermost", *["recurse"] * 51, "main"]]
