@@ -147,12 +147,17 @@ void Walker::walk_member(const Node& member) {
     item(text_of(member.a), member.has(Flag::labelled) ? Label::shown : Label::hidden);
     if (member.has(Flag::changed) && value.in_memory) {
       const auto in = [&](Phase phase) {
-        Value place = memory(value.address, source.b, phase);
+        Value place = memory(value.address, value.bytes.size(), phase);
         place.number = load<uint64_t>(place.bytes);
         place.width = value.width;
         return place;
       };
       walk_changed(type, in(Phase::entry), in(Phase::exit));
+    } else if (type.kind == Kind::descriptor && value.in_memory && value.bytes.size() < source.b) {
+      // Past the stated size of a padded struct, so the program named no descriptor.
+      sink_->integer(value.number, Radix::signed_decimal);
+    } else if (type.kind == Kind::pointer && value.in_memory && value.bytes.size() < source.b) {
+      sink_->address(value.number);  // Half a pointer is not followed.
     } else {
       walk_value(type, value);
     }

@@ -78,7 +78,9 @@ void Walker::walk_value(const Node& type, const Value& value) {
       walk_value(resolve(type.a), value);
       begin_exit();
       const Node& after = resolve(type.b);
-      if (failed() || after.kind == Kind::none || number == 0) return;
+      const bool always = after.kind == Kind::pointer && after.as<Direction>() == Direction::after;
+      if ((failed() && !always) || after.kind == Kind::none || number == 0) return;
+      if (always && memory(number, 1, Phase::entry).bytes.empty()) return;
       sink_->changed();
       return walk_value(after, value);
     }

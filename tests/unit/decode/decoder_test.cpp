@@ -155,5 +155,13 @@ TEST(Plans, AllOfAHostsCallsFitWithEveryOption) {
   EXPECT_LE(plans.table().size(), size_t{PFX_MAX_OPS});
 }
 
+TEST(Catalog, EveryNumberHasADescription) {
+  for (const Abi abi : all_abis) {
+    for (const Syscall& syscall : syscalls_of(abi)) {
+      EXPECT_NE(syscall.description, 0) << syscall.name() << " on " << abi_name(abi);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace pfx::testing
