@@ -48,12 +48,12 @@ test-live: $(O)/pfx-trace $(if $(T),,test-programs)  ## Run the tests that load 
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitize:  ## Run the unit tests and the core live tests under ASan and UBSan
-	$(Q)$(MAKE) O=$(O)/sanitize OPTIMIZE=-O1 CXXFLAGS='$(SANITIZERS)' all test-unit
-	$(Q)$(MAKE) O=$(O)/sanitize OPTIMIZE=-O1 CXXFLAGS='$(SANITIZERS)' test-live T='tests/live -m core'
+	$(Q)$(MAKE) O=$(O)/sanitize OPTIMIZE=-O0 CXXFLAGS='$(SANITIZERS)' all test-unit
+	$(Q)$(MAKE) O=$(O)/sanitize OPTIMIZE=-O0 CXXFLAGS='$(SANITIZERS)' test-live T='tests/live -m core'
 
 # ThreadSanitizer cannot map its shadow memory under the wider address randomisation of new kernels.
 test-threads:  ## Run the core live tests under ThreadSanitizer
-	$(Q)setarch -R $(MAKE) O=$(O)/threads OPTIMIZE=-O1 CXXFLAGS=-fsanitize=thread test-live \
+	$(Q)setarch -R $(MAKE) O=$(O)/threads OPTIMIZE=-O0 CXXFLAGS=-fsanitize=thread test-live \
 	  T='tests/live -m core'
 
 # It execs itself 20,000 times.

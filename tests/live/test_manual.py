@@ -43,3 +43,10 @@ def test_links_lead_to_files():
     for page in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_each_exception_to_conformance_is_listed():
+    manual = (ROOT / "docs/differences.md").read_text()
+    for path in (ROOT / "tests/conformance/programs").glob("*.exceptions"):
+        for name in re.findall(r"^(\w+)", path.read_text(), re.M):
+            assert f"| `{name}`" in manual, f"{path.name} excepts {name}"
