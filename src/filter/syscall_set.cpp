@@ -22,7 +22,7 @@ using Predicate = std::function<bool(const Syscall&)>;
 
 constexpr size_t longest_pattern = 512;
 constexpr size_t most_patterns = 16;
-constexpr long pattern_cpu_ms = 200;
+constexpr long pattern_cpu_ms = 900;
 
 Predicate compile(std::string_view pattern) {
   const std::shared_ptr<regex_t> regex(new regex_t{}, [](regex_t* compiled) {

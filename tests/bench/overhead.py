@@ -1,6 +1,7 @@
 """What tracing costs the traced program and the machine."""
 
 import re
+import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -12,6 +13,8 @@ from .loops import LOOP_CALLS, Loops
 from .measuring import Bar, Bench, Figures
 
 BPF_MAP_TYPE_RINGBUF = 27
+# A turn is the median of short bursts, so that a hiccup of the machine spoils only one.
+BURSTS = 7
 
 
 def chosen(bench: Bench, names: list[str]) -> dict[str, Contender]:
@@ -21,13 +24,14 @@ def chosen(bench: Bench, names: list[str]) -> dict[str, Contender]:
 
 def time_loops(bench: Bench, names: list[str], rounds: int) -> None:
     def measure(contender: Contender) -> Figures:
-        calls = bench.count(300_000 // contender.slowness)
+        calls = bench.count(20_000 // contender.slowness)
         loops = Loops()
         figures = {}
         with contender.watching(loops.pid, loops.poke) as tracer:
             for loop in LOOP_CALLS:
                 loops.run(loop, bench.count(20_000 // contender.slowness))
-                figures[loop] = loops.run(loop, calls) / calls
+                figures[loop] = statistics.median(
+                    loops.run(loop, calls) for _ in range(BURSTS)) / calls
         if tracer and contender.streams:
             printed = {loop: count_lines(tracer.output, LOOP_CALLS[loop]) for loop in LOOP_CALLS}
             assert printed == loops.made, f"made {loops.made}, printed {printed}"
@@ -47,7 +51,7 @@ def time_loops(bench: Bench, names: list[str], rounds: int) -> None:
 
 def calls(bench: Bench) -> None:
     """Time added to each call"""
-    time_loops(bench, [name for name in CONTENDERS if name not in PEERS], rounds=5)
+    time_loops(bench, [name for name in CONTENDERS if name not in PEERS], rounds=11)
 
 
 def peers(bench: Bench) -> None:

@@ -48,5 +48,6 @@ def test_links_lead_to_files():
 def test_each_exception_to_conformance_is_listed():
     manual = (ROOT / "docs/differences.md").read_text()
     for path in (ROOT / "tests/conformance/programs").glob("*.exceptions"):
-        for name in re.findall(r"^(\w+)", path.read_text(), re.M):
-            assert f"| `{name}`" in manual, f"{path.name} excepts {name}"
+        for name in re.findall(r"^([\w-]+)", path.read_text(), re.M):
+            listed = "| The exit line" if name == "exit-line" else f"| `{name}`"
+            assert listed in manual, f"{path.name} excepts {name}"
