@@ -80,8 +80,10 @@ static __always_inline void add_call(struct thread_state* state, struct pfx_summ
   if (++row->calls == 0xffffffff) state->described = false;
 }
 
-__noinline int summarise_in_map(struct thread_state* state, const struct pfx_summary_key* key) {
-  if (!state || !key || !settings.summarise) return 0;
+__noinline int summarise_in_map(struct thread_state* state, const struct pfx_summary_key* wanted) {
+  if (!state || !wanted || !settings.summarise) return 0;
+  // Linux 6.1 takes no map key from a global function's argument.
+  const struct pfx_summary_key copy = *wanted, *key = &copy;
   struct pfx_summary_row* row = bpf_map_lookup_elem(&summary_rows, key);
   if (!row) row = add_row(state, key);
   if (!row) {

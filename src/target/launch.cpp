@@ -57,6 +57,14 @@ void apply_environment(const std::vector<std::string>& changes) {
   }
 }
 
+// On Arm CPUs that keep the accessed bit in software, BPF cannot read a page that the child has not
+// touched since the fork.
+void touch(char* const* strings) {
+  for (; *strings; ++strings) {
+    for (const volatile char* byte = *strings; *byte != '\0';) ++byte;
+  }
+}
+
 [[noreturn]] void run_child(const TargetConfig& config, const std::string& program,
                             const std::optional<Credentials>& user, int gate) {
   std::vector<std::string> words = config.command;
@@ -69,6 +77,8 @@ void apply_environment(const std::vector<std::string>& changes) {
   if (config.kill_on_exit) prctl(PR_SET_PDEATHSIG, SIGKILL);
   char go = 0;
   if (write(gate, &error, sizeof error) == sizeof error && read(gate, &go, 1) == 1) {
+    touch(argv.data());
+    touch(environ);
     execv(program.c_str(), argv.data());
     notify(system_error(fmt::format("cannot run '{}'", printable(program)), errno,
                         "check its format and its interpreter")

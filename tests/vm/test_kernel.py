@@ -25,7 +25,7 @@ def fields_of_descriptors(pid, name):
 def test_the_largest_programs_load_well_inside_the_verifiers_budget(cgroup, tracer):
     puppet = Puppet(cgroup)
     groups = [cgroup] + [cgroup.child(str(number)) for number in range(15)]
-    running = attach("-C", "-yy", "-i", "-k", "-f", "-p", puppet.pid, "--tid", puppet.pid,
+    running = attach("-C", "-yy", "-k", "-f", "-p", puppet.pid, "--tid", puppet.pid,
                      "--syscall-limit=999", "--comm=p*t", "--uid=0,1", "-e", "close",
                      *(f"--cgroup={group.path}" for group in groups), tracer=BUILD / tracer)
     costs = fields_of_descriptors(running.pid, "verified_insns")
