@@ -1,4 +1,4 @@
-"""The commands in the README and the guide work as written, and the manual's links lead somewhere."""
+"""The commands in the README and the guide work as written, and the links lead somewhere."""
 
 import os
 import re

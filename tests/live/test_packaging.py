@@ -23,7 +23,8 @@ def test_the_debian_package_holds_a_working_tracer(tmp_path):
     assert "libbpf1" in output_of("dpkg", "-f", package, "Depends")
     for name in "man/man1/pfx-trace.1.gz", "zsh/vendor-completions/_pfx-trace":
         assert Path("root/usr/share", name).stat().st_size > 0
-    run = trace("-e", "getppid", program("call_loop"), 3, tracer=tmp_path / "root/usr/bin/pfx-trace")
+    tracer = tmp_path / "root/usr/bin/pfx-trace"
+    run = trace("-e", "getppid", program("call_loop"), 3, tracer=tracer)
     assert len(run.calls("getppid")) == 3
 
 
