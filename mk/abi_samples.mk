@@ -8,11 +8,13 @@ sample_target.arm := arm-linux-gnueabihf
 sample_target.riscv64 := riscv64-linux-gnu
 
 # linux/shm.h wants a <unistd.h>; the kernel's own will do.
+sample_flags = -target $(1) -ffreestanding -fno-pic -nostdlibinc -Werror \
+  -isystem /usr/$(1)/include -idirafter /usr/$(1)/include/linux
+tidy/tests/unit/decode/abi_sample.c: TIDY_FLAGS = $(call sample_flags,$(sample_target.x86_64))
+
 $(ABI_SAMPLES)/%.bin: tests/unit/decode/abi_sample.c tests/unit/decode/abi_sample.ld
 	$(call say,CC)
-	$(Q)$(CLANG) -target $(sample_target.$*) -ffreestanding -fno-pic -nostdlibinc -Werror \
-	  -isystem /usr/$(sample_target.$*)/include -idirafter /usr/$(sample_target.$*)/include/linux \
-	  -c $< -o $@.o
+	$(Q)$(CLANG) $(call sample_flags,$(sample_target.$*)) -c $< -o $@.o
 	$(Q)ld.lld --oformat=binary --entry=calls -T $(word 2,$^) $@.o -o $@
 
 $(O)/tests/unit/decode.test: | $(patsubst %,$(ABI_SAMPLES)/%.bin,x86_64 i386 x32 aarch64 arm riscv64)

@@ -33,7 +33,7 @@ static void transfers(int fd) {
   SYS(io_getevents, 0, -1, -1, events, ((long[]){1, 2}));
   SYS(io_submit, context, 0, requests);
   SYS(io_submit, context, -1, requests);
-  SYS(io_submit, 0, 2, copy_to_page_end(requests, sizeof *requests));
+  SYS(io_submit, 0, 2, copy_to_page_end(requests, sizeof(void*)));
 
   const uint64_t mask = 6;
   const long signals[] = {(long)&mask, sizeof mask};

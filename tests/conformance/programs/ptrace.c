@@ -10,7 +10,9 @@ enum { NO_PROCESS = 0x7ffffff0 };
 static void stopped_child(void) {
   // No tracer of this program may take the child, which makes no calls.
   const pid_t child = SYS(clone, CLONE_UNTRACED | SIGCHLD);
-  while (child == 0) __asm__ volatile("pause");
+  if (child == 0) {
+    for (;;) __asm__ volatile("pause");
+  }
   static long word, buffer[128];
   SYS(ptrace, PTRACE_SEIZE, child, 0, PTRACE_O_EXITKILL);
   SYS(ptrace, PTRACE_INTERRUPT, child);
