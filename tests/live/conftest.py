@@ -2,10 +2,18 @@
 
 import os
 import platform
+import signal
 
 import pytest
 
 from support import Cgroup, Redis, end_children
+
+
+def pytest_sessionstart():
+    # A background job starts with these ignored, and the traced programs would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in signal.SIGQUIT, signal.SIGHUP:
+        signal.signal(number, signal.SIG_DFL)
 
 
 def pytest_collection_modifyitems(items):

@@ -41,7 +41,8 @@ def test_each_command_succeeds_and_shows_something(block, tmp_path):
 
 def test_links_lead_to_files():
     for page in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+        prose = re.sub(r"`[^`\n]*`(?!\])", "", page.read_text())
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 

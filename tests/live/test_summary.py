@@ -200,3 +200,11 @@ def test_a_path_filter_narrows_the_summary(tmp_path):
     (tmp_path / "link").symlink_to("data")
     run = trace("-c", "-P", tmp_path / "data", "-e", "/write,close", program("summary_files"))
     assert run.summary == {"write": (1, 0), "writev": (1, 0), "close": (1, 0), "total": (3, 0)}
+
+
+def test_bytes_are_counted_between_two_files_and_in_batches(files):
+    assert bytes_moved(files, "sendfile", "splice", "sendmmsg", "recvmmsg") == {
+        ("data", "sendfile"): (70, 0), ("pipe", "sendfile"): (0, 70),
+        ("pipe", "splice"): (70, 0), ("copy", "splice"): (0, 70),
+        ("sender", "sendmmsg"): (0, 200), ("receiver", "recvmmsg"): (200, 0),
+    }
