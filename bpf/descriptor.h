@@ -14,10 +14,14 @@ static __u64 tracer_root_dentry, tracer_root_mount;
 
 // To be called from the tracer's own context.
 static __always_inline void note_tracer_root(void) {
-  if (!settings.descriptors || tracer_root_dentry) return;
+  if (!(settings.descriptors || settings.stacks) || tracer_root_dentry) return;
   const struct task_struct* tracer = (const struct task_struct*)bpf_get_current_task();
   tracer_root_mount = (__u64)BPF_CORE_READ(tracer, fs, root.mnt);
   tracer_root_dentry = (__u64)BPF_CORE_READ(tracer, fs, root.dentry);
+}
+
+static __always_inline bool is_tracer_root(__u64 dentry, __u64 mount) {
+  return dentry == tracer_root_dentry && mount == tracer_root_mount;
 }
 
 // Where the open item's next name goes. Once it is nearly full, the item continues in another.
@@ -53,7 +57,7 @@ __noinline int climb(struct thread_state* state) {
   const __u64 mount_offset = bpf_core_field_offset(((struct mount*)0)->mnt);
   const struct mount* mount = (const void*)mounted - mount_offset;
 
-  if (state->walk_dentry != tracer_root_dentry || state->walk_mount != tracer_root_mount) {
+  if (!is_tracer_root(state->walk_dentry, state->walk_mount)) {
     if (dentry != BPF_CORE_READ(mounted, mnt_root)) {
       const struct dentry* parent = BPF_CORE_READ(dentry, d_parent);
       state->walk_dentry = (__u64)parent;

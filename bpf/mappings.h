@@ -70,7 +70,9 @@ __noinline int climb_mapped_path(struct mapping_state* state) {
   const struct dentry* dentry = (const struct dentry*)state->walk_dentry;
   const struct vfsmount* mounted = (const struct vfsmount*)state->walk_mount;
   const struct dentry* parent = BPF_CORE_READ(dentry, d_parent);
-  if (mounted && dentry == BPF_CORE_READ(mounted, mnt_root)) {
+  if (is_tracer_root(state->walk_dentry, state->walk_mount)) {
+    dentry = 0;
+  } else if (mounted && dentry == BPF_CORE_READ(mounted, mnt_root)) {
     const struct mount* mount =
         (const void*)mounted - bpf_core_field_offset(((struct mount*)0)->mnt);
     const struct mount* above = BPF_CORE_READ(mount, mnt_parent);
