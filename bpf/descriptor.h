@@ -74,7 +74,7 @@ __noinline int climb(struct thread_state* state) {
   return false;
 }
 
-static long climb_on(__u32 index, struct thread_state** state) { return !climb(*state); }
+static long climb_on(__u32 index, struct thread_state** state) { return is_zero(climb(*state)); }
 
 static __always_inline void read_unix_endpoints(struct pfx_endpoints* ends,
                                                 const struct unix_sock* socket) {

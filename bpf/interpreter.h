@@ -198,12 +198,12 @@ struct plan_run {
   struct task_struct* other;
 };
 
-static long own_steps(__u32 index, struct plan_run* run) { return !step_own(run->state); }
+static long own_steps(__u32 index, struct plan_run* run) { return is_zero(step_own(run->state)); }
 
 static long other_steps(__u32 index, struct plan_run* run) {
   struct task_struct* other = run->other;
   __builtin_assume(other != 0);
-  return !step(run->state, other);
+  return is_zero(step(run->state, other));
 }
 
 static __always_inline void run_plan(struct thread_state* state, __u32 plan, enum pfx_phase phase,

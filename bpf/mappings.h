@@ -99,7 +99,7 @@ __noinline int climb_mapped_path(struct mapping_state* state) {
 }
 
 static long climb_mapped_path_on(__u32 index, struct mapping_state** state) {
-  return !climb_mapped_path(*state);
+  return is_zero(climb_mapped_path(*state));
 }
 
 static __always_inline void add_path(struct mapping_state* state, __u64 dentry, __u64 mount) {

@@ -73,3 +73,14 @@ static __always_inline __u64 address_of(const void* pointer) {
   bpf_probe_read_kernel(&address, sizeof address, &pointer);
   return address;
 }
+
+// A callback must visibly return 0 or 1; newer compilers assume that a step does, and only flip it.
+static __always_inline long is_zero(int result) {
+  KEEP(result);
+  long verdict = 1;
+  if (result) {
+    verdict = 0;
+    KEEP(verdict);
+  }
+  return verdict;
+}

@@ -21,7 +21,10 @@ static __always_inline const struct upid* innermost_id(const struct task_struct*
 __noinline __u32 id_in_namespace(__u64 pid_address, __u32 pid_namespace) {
   const struct pid* pid = (const struct pid*)pid_address;
   const __u32 deepest = BPF_CORE_READ(pid, level);
-  for (__u32 level = 0; level <= MAX_PID_NS_LEVEL && level <= deepest; level++) {
+  for (__u32 level = 0; level <= MAX_PID_NS_LEVEL; level++) {
+    __u32 last = deepest;
+    KEEP(last);  // merged with the fixed bound, it would hide that one from the verifier
+    if (level > last) break;
     const struct upid* id = id_at_level(pid, level);
     if (BPF_CORE_READ(id, ns, ns.inum) == pid_namespace) return BPF_CORE_READ(id, nr);
   }

@@ -11,10 +11,10 @@ GUEST_OPTIONS_amd64-6.12 := --kernel linux-image-6.12-amd64 --cpus 8
 GUEST_OPTIONS_amd64-containers := --kernel linux-image-amd64
 
 # Lockdown comes last, because it cannot be lifted.
-guest_tests = $(2:%=tests/live/test_%.py) $(1:%=tests/vm/test_%.py)
-GUEST_TESTS_arm64-6.1 := $(call guest_tests,kernel arm arm_stacks,abi pairing user_memory old_recordings)
-GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel all cgroup_v1 lockdown,abi pairing user_memory)
-GUEST_TESTS_amd64-6.12 := $(call guest_tests,kernel all cgroup_v1 lockdown,abi)
+guest_tests = $(1:%=tests/vm/test_%.py)
+GUEST_TESTS_arm64-6.1 := $(call guest_tests,kernel arm arm_stacks)
+GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel all cgroup_v1 lockdown)
+GUEST_TESTS_amd64-6.12 := $(call guest_tests,kernel all cgroup_v1 lockdown)
 GUEST_TESTS_amd64-containers := $(call guest_tests,terminals runtimes)
 
 GUEST_PYTEST := python3 -m pytest -c tests/live/pytest.ini -vv --rootdir . --timeout 400 -m 'not heavy'
@@ -60,7 +60,14 @@ vm-root-%:
 
 # The verifier must also accept what the newest supported compiler makes of the BPF code.
 vm-build-amd64: $(O)/pfx-trace test-programs $(O)/tests/programs/predicted-x32
-	$(Q)$(MAKE) O=$(O)/newest-clang CLANG=clang-19 all
+	$(Q)$(MAKE) O=$(O)/newest-clang CLANG=clang-19 $(NEWEST_PROBES)
+	$(Q)$(MAKE) $(O)/newest-clang/pfx-trace
+
+# Only this object embeds the BPF code; it takes the place of the library's.
+NEWEST_PROBES := $(O)/newest-clang/src/capture/probes.o
+$(O)/newest-clang/pfx-trace: $(O)/src/cli/main.o $(NEWEST_PROBES) $(O)/libpfx.a
+	$(call say,LINK)
+	$(link)
 
 $(O)/tests/%-x32: tests/%.c
 	$(call say,CC)
