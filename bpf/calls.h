@@ -19,17 +19,17 @@ struct call_choice {
   __u32 multiplexer;
 };
 
-static __always_inline struct pfx_rule rule_at(__u32 gate, __u64 slot) {
+static __always_inline const struct pfx_rule* rule_at(__u32 gate, __u64 slot) {
   KEEP(slot);
   if (slot >= PFX_SLOTS) slot = PFX_SLOT_UNKNOWN;
   KEEP(slot);
-  return rules[gate][slot];
+  return &rules[gate][slot];
 }
 
 static __always_inline struct call_choice choose(const struct task_struct* task,
                                                  const struct pt_regs* regs, __u32 number) {
   const __u32 gate = gate_of(task, number);
-  struct call_choice choice = {rule_at(gate, pfx_slot(gate, number)), number, 0, gate, 0};
+  struct call_choice choice = {*rule_at(gate, pfx_slot(gate, number)), number, 0, gate, 0};
   const __u32 multiplexer = choice.rule.flags & (PFX_RULE_SOCKETCALL | PFX_RULE_IPC);
   if (!multiplexer) return choice;
 
@@ -37,9 +37,18 @@ static __always_inline struct call_choice choose(const struct task_struct* task,
   const __u32 index = multiplexer == PFX_RULE_IPC ? selector & 0xffff : selector;
   if (index >= PFX_SUBCALLS) return choice;
   const struct pfx_rule inner =
-      rule_at(gate, index + (multiplexer == PFX_RULE_IPC ? PFX_SLOT_IPC : PFX_SLOT_SOCKETCALL));
+      *rule_at(gate, index + (multiplexer == PFX_RULE_IPC ? PFX_SLOT_IPC : PFX_SLOT_SOCKETCALL));
   if (!(inner.flags & multiplexer)) return choice;
   return (struct call_choice){inner, number, selector, gate, multiplexer};
+}
+
+// As choose() would give them, but with no more work than most calls need.
+static __always_inline __u32 flags_of(const struct task_struct* task, const struct pt_regs* regs,
+                                      __u32 number) {
+  const __u32 gate = gate_of(task, number);
+  const __u32 flags = rule_at(gate, pfx_slot(gate, number))->flags;
+  return flags & (PFX_RULE_SOCKETCALL | PFX_RULE_IPC) ? choose(task, regs, number).rule.flags
+                                                      : flags;
 }
 
 static __always_inline void unpack_arguments(struct thread_state* state,
@@ -74,9 +83,14 @@ static __always_inline void begin_call(struct thread_state* state, const struct 
   state->rule = choice->rule;
   state->items_used = 0;
   state->faulted = state->broken = false;
+  if (!settings.stream) return;
   read_arguments(call->args, regs, choice->gate);
   if (choice->multiplexer) unpack_arguments(state, choice, other);
-  run_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY, other);
+  if (flags & PFX_CALL_ENTRY_UNSEEN) {
+    run_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY, other);
+  } else {
+    run_own_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY);
+  }
 }
 
 static __always_inline void lose_call(struct thread_state* state) {
@@ -185,7 +199,7 @@ SEC("tp_btf/sys_exit")
 int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!is_or_was_in_scope(task)) return 0;
-  const __u32 flags = choose(task, regs, number_in(regs)).rule.flags;
+  const __u32 flags = flags_of(task, regs, number_in(regs));
   if (settings.stacks && flags & (PFX_RULE_MMAP | PFX_RULE_MPROTECT | PFX_RULE_RETURNS_MAPPING)) {
     mappings_at_exit(flags, gate_of(task, number_in(regs)), result);
   }
@@ -209,7 +223,7 @@ int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
   }
   if (wanted && settings.stream) {
     reread_inputs(state, 0);
-    run_plan(state, state->rule.exit_plan, PFX_PHASE_EXIT, 0);
+    run_own_plan(state, state->rule.exit_plan, PFX_PHASE_EXIT);
   }
   end_call(state, wanted);
   move_if_busy(task, state);

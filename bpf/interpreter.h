@@ -133,19 +133,29 @@ static __always_inline bool failed(const struct thread_state* state) {
   return (__u64)state->call.result >= (__u64)-PFX_MAX_ERRNO;
 }
 
+static __always_inline __u64 mask_of(const struct pfx_op* op) {
+  return op->flags & PFX_OP_32_BIT ? 0xffffffffULL : ~0ULL;
+}
+
+static __always_inline __u64 operand_of(const struct thread_state* state, const struct pfx_op* op) {
+  return (register_value(state, op->b) + op->immediate) & mask_of(op);
+}
+
+static __always_inline __u64 copy_length(const struct pfx_op* op, __u64 count) {
+  return count >> 32 || count * op->scale > op->limit ? op->limit : count * op->scale;
+}
+
 // Starts an operation, and returns whether it jumps. A copy is left for copy_chunk.
 static __always_inline bool execute(struct thread_state* state, const struct pfx_op* op,
                                     struct task_struct* other) {
   const __u8 code = op->code;
-  const __u64 mask = op->flags & PFX_OP_32_BIT ? 0xffffffffULL : ~0ULL;
   const __u64 base = register_value(state, op->a);
-  const __u64 operand = (register_value(state, op->b) + op->immediate) & mask;
+  const __u64 operand = operand_of(state, op);
   __u64 value = 0;
 
   if (code == PFX_OP_COPY || code == PFX_OP_STRING || code == PFX_OP_STACK) {
     if (!base || (code == PFX_OP_STACK && state->rereading)) return false;
-    const bool whole = code == PFX_OP_STRING || operand >> 32 || operand * op->scale > op->limit;
-    state->copy_left = whole ? op->limit : operand * op->scale;
+    state->copy_left = code == PFX_OP_STRING ? op->limit : copy_length(op, operand);
     if (settings.stacks && code == PFX_OP_STACK && !other) {
       state->copy_left = stack_bytes_in_use(base, state->copy_left);
     }
@@ -168,7 +178,7 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
   } else if (code == PFX_OP_NETLINK) {
     value = capture_netlink(state, (int)base, !other);
   } else {
-    value = calculate(code, base & mask, operand);
+    value = calculate(code, base & mask_of(op), operand);
     if (code >= PFX_OP_JUMP_EQUAL) return value;
   }
   state->registers[op->target % PFX_REGISTERS] = value;
@@ -218,6 +228,37 @@ static __always_inline void run_plan(struct thread_state* state, __u32 plan, enu
   } else if (step_own(state)) {
     bpf_loop(PFX_MAX_STEPS, own_steps, &run, 0);
   }
+}
+
+// Most plans are one short copy, which this makes without the interpreter's call and bookkeeping.
+// Returns whether that was all; if not, it has stored nothing.
+static __always_inline bool copy_at_once(struct thread_state* state, __u32 plan,
+                                         enum pfx_phase phase) {
+  const struct pfx_op* op = &ops[plan % PFX_MAX_OPS];
+  if (!(op->flags & PFX_OP_LAST) || state->items_used > ITEMS_FLUSH_LEVEL) return false;
+  if (op->flags & PFX_OP_IF_SUCCESS && failed(state)) return true;
+  const __u64 base = register_value(state, op->a);
+  const __u64 address = base + op->offset;
+  struct pfx_item* item = current_item(state);
+  __u64 length = 0;
+  if (base && op->code == PFX_OP_STRING) {
+    const __u64 room = at_most_a_chunk(op->limit);
+    length = bpf_probe_read_user_str(item + 1, room + 1, (const void*)untagged(address));
+    if (length > room) return false;
+  } else if (base && op->code == PFX_OP_COPY) {
+    length = copy_length(op, operand_of(state, op));
+    if (length > CHUNK_BYTES || read_user(item + 1, at_most_a_chunk(length), address, 0))
+      return false;
+  }
+  if (!length) return false;
+  *item = (struct pfx_item){.address = address, .kind = PFX_ITEM_MEMORY, .phase = phase};
+  close_item(state, item, length);
+  return true;
+}
+
+static __always_inline void run_own_plan(struct thread_state* state, __u32 plan,
+                                         enum pfx_phase phase) {
+  if (plan && !copy_at_once(state, plan, phase)) run_plan(state, plan, phase, 0);
 }
 
 // An input may lie in a page that was not mapped at entry; the call has faulted it in by now.

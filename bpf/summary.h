@@ -72,7 +72,8 @@ static __always_inline void add_call(struct thread_state* state, struct pfx_summ
     if (ns > row->max_ns) row->max_ns = ns;
     row->total_ns += ns;
     add_square(row, ns);
-    __u64 bucket = pfx_latency_bucket(ns);
+    // The same bucket either way, but the compiler can drop half of the search for a short call.
+    __u64 bucket = ns >> 16 ? pfx_latency_bucket(ns) : pfx_latency_bucket((__u16)ns);
     KEEP(bucket);
     row->latency[bucket % PFX_LATENCY_BUCKETS]++;
   }

@@ -1,10 +1,10 @@
 """What tracing costs the traced program and the machine."""
 
 import re
-import statistics
 import subprocess
 import time
 from pathlib import Path
+from statistics import median
 
 from support import LIMIT, TRACER, Redis, attach, end_children, fdinfo_of, start_waiting
 
@@ -14,65 +14,76 @@ from .measuring import Bar, Bench, Figures
 
 BPF_MAP_TYPE_RINGBUF = 27
 # A turn is the median of short bursts, so that a hiccup of the machine spoils only one.
-BURSTS = 7
+BURSTS = 5
 
 
 def chosen(bench: Bench, names: list[str]) -> dict[str, Contender]:
-    return {name: CONTENDERS[name] for name in names
-            if name in ("none", "floor") or name in (bench.only or names)}
+    return {name: CONTENDERS[name] for name in names if name in (bench.only or names)}
 
 
 def time_loops(bench: Bench, names: list[str], rounds: int) -> None:
-    def measure(contender: Contender) -> Figures:
-        calls = bench.count(20_000 // contender.slowness)
-        loops = Loops()
-        figures = {}
+    def time_under(contender: Contender, loops: Loops) -> Figures:
+        calls = bench.count(8000 // contender.slowness)
+        before = dict(loops.made)
         with contender.watching(loops.pid, loops.poke) as tracer:
-            for loop in LOOP_CALLS:
-                loops.run(loop, bench.count(20_000 // contender.slowness))
-                figures[loop] = statistics.median(
-                    loops.run(loop, calls) for _ in range(BURSTS)) / calls
+            figures = {loop: median(loops.run(loop, calls) for _ in range(BURSTS)) / calls
+                       for loop in LOOP_CALLS}
         if tracer and contender.streams:
             printed = {loop: count_lines(tracer.output, LOOP_CALLS[loop]) for loop in LOOP_CALLS}
-            assert printed == loops.made, f"made {loops.made}, printed {printed}"
+            made = {loop: loops.made[loop] - before[loop] for loop in LOOP_CALLS}
+            assert printed == made, f"made {made}, printed {printed}"
+        return figures
+
+    def measure(contender: Contender) -> Figures:
+        """A shared machine's speed changes within seconds, so each turn has its own baselines."""
+        loops = Loops()
+        traced = time_under(contender, loops)
+        untraced = time_under(CONTENDERS["none"], loops)
+        floor = time_under(CONTENDERS["floor"], loops)
         end_children()
+        figures = {}
+        for loop in LOOP_CALLS:
+            figures[f"{loop} untraced"] = untraced[loop]
+            figures[f"{loop} floor"] = floor[loop] - untraced[loop]
+            figures[loop] = traced[loop] - untraced[loop]
         return figures
 
     medians = bench.medians(chosen(bench, names), measure, rounds)
-    untraced = medians.pop("none")
     for loop in LOOP_CALLS:
-        print(f" {loop} loop: {untraced[loop]:.0f} ns a call untraced")
+        untraced, floor = (median(figures[f"{loop} {what}"] for figures in medians.values())
+                           for what in ("untraced", "floor"))
+        print(f" {loop} loop: {untraced:.0f} ns a call untraced, and the floor adds {floor:.0f} ns")
         for name, figures in medians.items():
-            added = figures[loop] - untraced[loop]
-            bench.show(f"{loop}: {CONTENDERS[name].label}",
-                       added / (medians["floor"][loop] - untraced[loop]), "x floor",
-                       CONTENDERS[name].bar, f"{added:+.0f} ns")
+            bench.show(f"{loop}: {CONTENDERS[name].label}", figures[loop] / floor, "x floor",
+                       CONTENDERS[name].bar, f"{figures[loop]:+.0f} ns")
 
 
 def calls(bench: Bench) -> None:
     """Time added to each call"""
-    time_loops(bench, [name for name in CONTENDERS if name not in PEERS], rounds=11)
+    time_loops(bench, ["stream", "summary", "threads", "bystander", "filtered"], rounds=15)
 
 
 def peers(bench: Bench) -> None:
     """Time added to each call, beside other tracers"""
-    time_loops(bench, ["none", "floor", "stream", "summary", *PEERS], rounds=3)
+    time_loops(bench, ["stream", "summary", *PEERS], rounds=3)
 
 
 def redis(bench: Bench) -> None:
     """Redis SET throughput, 50 clients on loopback"""
     def measure(contender: Contender) -> Figures:
-        requests = bench.count(60_000 // min(contender.slowness, 6))
-        with Redis() as server, contender.watching(server.pid, lambda: server.benchmark(100)):
-            return {"rate": server.benchmark(requests)}
+        requests = bench.count(20_000)
+        with Redis() as server:
+            before = server.benchmark(requests)
+            with contender.watching(server.pid, lambda: server.benchmark(100)):
+                rate = server.benchmark(requests // min(contender.slowness, 4))
+            untraced = (before + server.benchmark(requests)) / 2
+        return {"share": 100 * rate / untraced, "untraced": untraced}
 
-    medians = bench.medians(chosen(bench, ["none", "floor", "stream", "summary", *PEERS]), measure,
-                            rounds=5)
-    for name, figures in medians.items():
-        bench.show(f"Redis: {CONTENDERS[name].label}",
-                   100 * figures["rate"] / medians["none"]["rate"], "%",
-                   Bar(93, 85, at_least=True) if name == "stream" else None,
-                   f"{figures['rate']:.0f} requests/s")
+    for names, rounds in (["floor", "stream", "summary"], 11), (PEERS, 3):
+        for name, figures in bench.medians(chosen(bench, names), measure, rounds).items():
+            bench.show(f"Redis: {CONTENDERS[name].label}", figures["share"], "%",
+                       Bar(93, 85, at_least=True) if name == "stream" else None,
+                       f"of {figures['untraced']:.0f} requests/s")
 
 
 def sustained(bench: Bench) -> None:
