@@ -1,6 +1,7 @@
 #include "pfx/session/live.hpp"
 
 #include <fmt/core.h>
+#include <sched.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -21,6 +22,9 @@ void decode_supervised(Supervisor& supervisor, const std::function<void()>& deco
   const Wakeup decoded;
   std::future<void> decoder = std::async(std::launch::async, [&] {
     const std::shared_ptr<void> on_return(nullptr, [&](void*) { decoded.raise(); });
+    // Decoding can wait for its turn, rather than push a traced thread off its CPU on waking.
+    const sched_param unused{};
+    if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &unused);
     decode();
   });
   supervisor.run(decoded);

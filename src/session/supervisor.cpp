@@ -7,7 +7,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int check_period_ms = 10;
+constexpr int check_period_ms = 25;
 // After an interruption: long enough to show how a launched command takes the signal, and then
 // to print what has been captured.
 constexpr auto command_grace = 300ms;
