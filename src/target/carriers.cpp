@@ -26,6 +26,7 @@ struct Channel {
   uint64_t device;
   uint64_t number;  // an inode's, or a terminal's
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it misreads the comparisons that this generates.
   auto operator<=>(const Channel&) const = default;
 };
 using Kind = Channel::Kind;

@@ -37,6 +37,7 @@ bool in_first_namespace(const char* link, ino_t first) {
 bool kernel_memory_is_closed() {
   const bpf_insn program[] = {
       {.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_1, .src_reg = BPF_REG_10},
+      // NOLINTNEXTLINE(misc-redundant-expression): BPF_ADD and BPF_K are both 0.
       {.code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_1, .imm = -8},
       {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_2, .imm = 8},
       {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_3, .imm = 0},
