@@ -48,7 +48,8 @@ all: $(O)/pfx-trace  ## Build the tracer
 
 deps:  ## Install the Debian packages that building and testing need
 	apt-get update -qq
-	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(sort $(PACKAGES))
+	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-upgrade \
+	  $(sort $(PACKAGES))
 
 run: all  ## Trace a sample command
 	$(O)/pfx-trace cat /etc/debian_version
