@@ -10,6 +10,10 @@
 #include "pfx/symbols/perf_map.hpp"
 #include "pfx/symbols/unwinder.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace pfx {
 namespace {
 
@@ -125,6 +129,10 @@ TEST_P(Sample, NamesWhatInstructionsReferTo) {
 }
 
 TEST_P(Sample, SurvivesAnyDamage) {
+#ifdef __SANITIZE_ADDRESS__
+  // libelf 0.188 leaks what elf_strptr reads of some damaged files, even after elf_end.
+  const __lsan::ScopedDisabler libelf_leaks;
+#endif
   const std::string whole = sample(GetParam());
   const uint64_t code = call().address, data = address_of(*module, "state");
   std::mt19937 dice(1);
