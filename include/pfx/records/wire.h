@@ -77,6 +77,9 @@ enum pfx_item_kind {
   PFX_ITEM_STACK = 4,       // the bytes at a user address, for unwinding
   PFX_ITEM_DESCRIPTOR = 5,  // what the descriptor numbered `address` was
   PFX_ITEM_NETLINK = 6,     // that descriptor was a netlink socket
+
+  // 64 to 95 belong to stacks and symbols.
+  PFX_ITEM_FIRST_CODE = 64,
 };
 
 enum pfx_phase { PFX_PHASE_ENTRY = 0, PFX_PHASE_EXIT = 1 };
