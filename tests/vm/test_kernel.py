@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import attach, blocked_in, program, start, trace, wait_for
+from support import attach, blocked_in, fdinfo_of, program, start, trace, wait_for
 from support.puppet import Puppet, marks
 
 VERIFIER_BUDGET = 1_000_000
@@ -17,8 +17,7 @@ TRACERS = ["pfx-trace"] if IS_ARM else ["pfx-trace", "newest-clang/pfx-trace"]
 
 
 def fields_of_descriptors(pid, name):
-    texts = [path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir()]
-    return [int(value) for text in texts for value in re.findall(rf"{name}:\s+(\d+)", text)]
+    return [int(value) for value in re.findall(rf"{name}:\s+(\d+)", "".join(fdinfo_of(pid)))]
 
 
 @pytest.mark.parametrize("tracer", TRACERS)
