@@ -38,18 +38,38 @@ enum urgency {
   PROMPT,  // and wakes the reader
 };
 
-static __always_inline bool send(void* record, __u64 length, enum urgency urgency) {
+// Each commit waits for the cache lines under its record, which a large ring has let go cold.
+// Reading the next stretch in one go pays that wait once for several records.
+static __always_inline void warm_ahead(const struct bpf_ringbuf* ring, __u64 from, __u64 to,
+                                       void* scratch) {
+  if (from / CHUNK_BYTES == to / CHUNK_BYTES) return;
+  const __u64 next = (to / CHUNK_BYTES + 1) * CHUNK_BYTES & (settings.ring_bytes - 1);
+  bpf_probe_read_kernel(scratch, CHUNK_BYTES, ring->data + next);
+}
+
+// `scratch`, if given, is CHUNK_BYTES that may be overwritten once the record has been sent.
+static __always_inline bool send_and_warm(void* record, __u64 length, enum urgency urgency,
+                                          void* scratch) {
   void* ring = ring_of_this_cpu();
   // Direct loads: bpf_ringbuf_query would cost a helper call for every record.
   const struct bpf_ringbuf* positions = ((struct bpf_ringbuf_map*)ring)->rb;
   const __u64 consumed = READ_ONCE(positions->consumer_pos);
-  const __u64 before = READ_ONCE(positions->producer_pos) - consumed;
+  const __u64 produced = READ_ONCE(positions->producer_pos);
+  const __u64 before = produced - consumed;
   const __u64 after = before + length + 8;
   if (urgency == ORDINARY && after > settings.call_room) return false;
   // Waking the reader for every record would multiply the cost by five.
   const bool wake =
       urgency == PROMPT || (before < settings.wake_level && after >= settings.wake_level);
-  return !bpf_ringbuf_output(ring, record, length, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+  if (bpf_ringbuf_output(ring, record, length, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP)) {
+    return false;
+  }
+  if (scratch) warm_ahead(positions, produced, produced + length + 8, scratch);
+  return true;
+}
+
+static __always_inline bool send(void* record, __u64 length, enum urgency urgency) {
+  return send_and_warm(record, length, urgency, 0);
 }
 
 static __always_inline bool send_event(struct pfx_header* header, __u8 type, __u32 length,
@@ -68,5 +88,6 @@ static __always_inline bool send_call(struct thread_state* state, __u8 type, enu
   if (used > ITEMS_BYTES) return false;
   state->call.header.type = type;
   state->call.header.length = sizeof state->call + used;
-  return send(&state->call, sizeof state->call + used, urgency);
+  return send_and_warm(&state->call, sizeof state->call + used, urgency,
+                       type == PFX_RECORD_CALL ? state->items : 0);
 }

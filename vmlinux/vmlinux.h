@@ -137,6 +137,7 @@ struct linux_binprm {
 struct bpf_ringbuf {
   unsigned long consumer_pos;
   unsigned long producer_pos;
+  char data[0];
 };
 struct bpf_ringbuf_map {
   struct bpf_ringbuf* rb;

@@ -103,6 +103,7 @@ void Probes::size_maps(const CaptureRequest& request) {
   pfx_settings& settings = bpf_->rodata->settings;
   settings.rings = rings_;
   settings.exact_times = request.exact_times || rings_ > 1;  // rings are merged by time
+  settings.ring_bytes = ring_bytes_;
   settings.call_room = ring_bytes_ - ring_bytes_ / 8;
   settings.wake_level = ring_bytes_ / 8;
 

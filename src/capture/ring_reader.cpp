@@ -71,6 +71,9 @@ bool RingReader::read(std::vector<std::byte>& batch, size_t batch_bytes, uint64_
   while (batch.size() < batch_bytes) {
     Ring* ring = next_ring(now_ns);
     if (!ring) break;
+    for (uint64_t ahead = 1024; ahead < 1216; ahead += 64) {
+      if (ring->position + ahead < ring->end) __builtin_prefetch(at(*ring, ring->position + ahead));
+    }
     const size_t length = length_word(*ring);  // records are never discarded
     const std::byte* start = at(*ring, ring->position + BPF_RINGBUF_HDR_SZ);
     const size_t before_wrap = std::min<size_t>(length, ring->data + ring_bytes_ - start);

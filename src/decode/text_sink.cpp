@@ -14,13 +14,18 @@ constexpr std::string_view value_color = "\033[35m";
 constexpr std::string_view comment_color = "\033[36m";
 constexpr int at_fdcwd = -100;
 
-// For each byte: 0 if it stands for itself, the letter of its escape, or `numeric`.
-constexpr char numeric = 1;
-constexpr auto escapes = [] {
-  std::array<char, 256> table{};
-  for (size_t byte = 0; byte < table.size(); ++byte) table[byte] = byte < ' ' || byte > '~';
+// How a byte is written, unless that is as a number.
+struct alignas(4) Spelling {
+  std::array<char, 2> text;
+  uint8_t length;  // 0 for a number
+};
+constexpr auto spellings = [] {
+  std::array<Spelling, 256> table{};
+  for (char byte = ' '; byte <= '~'; ++byte) table[byte] = {{byte}, 1};
   constexpr std::string_view bytes = "\t\n\v\f\r\"\\", letters = "tnvfr\"\\";
-  for (size_t index = 0; index < bytes.size(); ++index) table[bytes[index]] = letters[index];
+  for (size_t index = 0; index < bytes.size(); ++index) {
+    table[bytes[index]] = {{'\\', letters[index]}, 2};
+  }
   return table;
 }();
 
@@ -42,32 +47,38 @@ char* put_octal_escape(char* out, unsigned char byte, bool digit_follows) {
   return out;
 }
 
+// Writes at most four characters a byte, and returns their end.
+template <typename IsNumeric>
+char* put_escaped(char* out, std::string_view text, bool in_hex, IsNumeric is_numeric) {
+  for (const char& character : text) {
+    const auto byte = static_cast<unsigned char>(character);
+    const Spelling& spelling = spellings[byte];
+    if (const size_t length = spelling.length; length && !is_numeric(character)) {
+      std::memcpy(out, spelling.text.data(), spelling.text.size());
+      out += length;
+    } else if (in_hex) {
+      out = put_hex_escape(out, byte);
+    } else {
+      out = put_octal_escape(out, byte, &character != &text.back() && ((&character)[1] & ~7) == '0');
+    }
+  }
+  return out;
+}
+
 }  // namespace
 
 void append_escaped(TextBuffer& out, Bytes bytes, HexStrings hex, std::string_view also) {
   const std::string_view text = as_text(bytes);
-  if (hex == HexStrings::non_ascii) {
-    const auto is_binary = [](unsigned char byte) { return escapes[byte] == numeric; };
-    if (std::ranges::any_of(text, is_binary)) hex = HexStrings::all;
+  char* const start = out.room(4 * text.size());
+  if (hex == HexStrings::none && also.empty()) {
+    return out.commit(put_escaped(start, text, false, [](char) { return false; }));
   }
-  char* end = out.room(4 * text.size());
-  for (size_t index = 0; index < text.size(); ++index) {
-    const auto byte = static_cast<unsigned char>(text[index]);
-    char escape = hex == HexStrings::all ? numeric : escapes[byte];
-    if (!escape && !also.empty() && also.find(text[index]) != also.npos) escape = numeric;
-    if (!escape) {
-      *end++ = text[index];
-    } else if (escape != numeric) {
-      *end++ = '\\';
-      *end++ = escape;
-    } else if (hex == HexStrings::all || hex == HexStrings::non_ascii_characters) {
-      end = put_hex_escape(end, byte);
-    } else {
-      const bool digit_follows = index + 1 < text.size() && (text[index + 1] & ~7) == '0';
-      end = put_octal_escape(end, byte, digit_follows);
-    }
-  }
-  out.commit(end);
+  const auto is_binary = [](unsigned char byte) { return spellings[byte].length == 0; };
+  const bool all = hex == HexStrings::all ||
+                   (hex == HexStrings::non_ascii && std::ranges::any_of(text, is_binary));
+  out.commit(put_escaped(start, text, all || hex == HexStrings::non_ascii_characters, [&](char c) {
+    return all || (also.find(c) != also.npos && spellings[static_cast<uint8_t>(c)].length == 1);
+  }));
 }
 
 TextSink::TextSink(TextBuffer& out, const DecodeOptions& options, Annotator* annotator)
@@ -84,6 +95,15 @@ void TextSink::paint(std::string_view color) {
 
 void TextSink::argument(unsigned position, std::string_view name, Label label) {
   open_groups_ = 0;
+  if (color_ || argument_names_ || label == Label::shown) {
+    return decorated_argument(position, name, label);
+  }
+  if (position) out_ += ", ";
+}
+
+// Apart, so that the usual case need not save registers for it.
+[[gnu::noinline]] void TextSink::decorated_argument(unsigned position, std::string_view name,
+                                                    Label label) {
   paint(plain_color);
   if (position) out_ += ", ";
   if (label == Label::shown || argument_names_) {
@@ -152,10 +172,13 @@ void TextSink::comment(std::string_view text) {
   out_ += " */";
 }
 
-void TextSink::number(uint64_t value, Radix radix) {
-  if (value < 10 && radix <= Radix::signed_decimal) {
-    return out_.push_back(static_cast<char>('0' + value));
-  }
+inline void TextSink::number(uint64_t value, Radix radix) {
+  if (value >= 100 || radix > Radix::signed_decimal) return long_number(value, radix);
+  if (value >= 10) out_ += static_cast<char>('0' + value / 10);
+  out_ += static_cast<char>('0' + value % 10);
+}
+
+[[gnu::noinline]] void TextSink::long_number(uint64_t value, Radix radix) {
   switch (radix) {
     case Radix::decimal:
       return out_.append_number(value);

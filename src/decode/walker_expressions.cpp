@@ -9,25 +9,9 @@ namespace pfx {
 
 using namespace schema;
 
-namespace {
-
-uint64_t extend(uint64_t value, const Node& node) {
-  return node.has(Flag::is_signed) ? sign_extend(value, node.width)
-                                   : zero_extend(value, node.width);
-}
-
-}  // namespace
-
 Value Walker::memory(uint64_t address, size_t size, Phase phase) const {
   Bytes bytes = call_.captured.memory(phase, address, size);
   return {0, 0, phase, true, address, bytes.first(std::min(size, bytes.size()))};
-}
-
-const Walker::Frame& Walker::frame_at(uint8_t level) const {
-  static constexpr Frame nowhere{};
-  const Frame* frame = frame_;
-  while (frame && frame->level != level) frame = frame->outer;
-  return frame ? *frame : nowhere;
 }
 
 Value Walker::field_value(const Node& field, const Value& place) const {
@@ -105,7 +89,7 @@ uint64_t Walker::evaluate(NodeId id) {
       if (data_visitor_) return 0;  // a dump shows the bytes, whatever they mean
       const uint64_t descriptor = sign_extend(evaluate(node.a), 4);
       for (const Phase phase : {Phase::entry, Phase::exit}) {
-        const auto item = call_.captured.find(pfx_item_kind(PFX_ITEM_NETLINK), phase, descriptor);
+        const auto item = call_.captured.find(PFX_ITEM_NETLINK, phase, descriptor);
         if (item) return load<uint32_t>(*item);
       }
       return 0;

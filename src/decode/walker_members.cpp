@@ -35,8 +35,12 @@ void Walker::walk_result(NodeId outcome) {
   const Node& chosen = choose_outcome(outcome);
   const Node& type = resolve(chosen.a);
   if (type.kind == Kind::none) return sink_->integer(own_value_, Radix::signed_decimal);
-  walk_value(type, Value{own_value_, 0, Phase::exit});
-  walk_members(chosen.b);
+  if (is_plain_number(type)) {
+    walk_number(type, zero_extend(own_value_, type.width), type.width, Phase::exit);
+  } else {
+    walk_value(type, Value{own_value_, 0, Phase::exit});
+  }
+  if (chosen.b) walk_members(chosen.b);
   if (depth_) end();
 }
 
@@ -60,14 +64,6 @@ void Walker::begin(Group group, std::string_view name) {
 
 void Walker::end() { sink_->end(groups_[std::min(--depth_, max_depth - 1)]); }
 
-void Walker::item(std::string_view name, Label label) {
-  if (depth_ == 0) {
-    if (!in_note_) return sink_->argument(position_++, name, label);
-    begin(Group::note);
-  }
-  sink_->item(name, name.empty() ? Label::hidden : label);
-}
-
 void Walker::print(const TypeId& type, const Value& value) {
   own_value_ = value.number;
   walk_value(resolve(type.nodes[abi_index()]), value);
@@ -86,6 +82,28 @@ void Walker::print_members(const TypeId& structure, const Value& place) {
   if (node.kind == Kind::structure) walk_struct(node, place, false);
 }
 
+// Most members are a number in a register or a field, which this prints without walk_member's
+// bookkeeping. Returns false, having printed nothing, for any other.
+[[gnu::always_inline]] inline bool Walker::walk_plain_member(const Node& member) {
+  constexpr auto harmless = static_cast<int>(Flag::labelled) | static_cast<int>(Flag::verbose);
+  const Node& type = nodes[member.b];
+  if (member.flags & ~harmless || !is_plain_number(type) || type.has(Flag::late)) return false;
+  const Node& source = nodes[member.c];
+  Value value{.width = type.width, .phase = phase_};
+  if (source.kind == Kind::argument && !source.has(Flag::pair)) {
+    value.number = extend(call_.args[source.a], source);
+  } else if (source.kind == Kind::field && source.width) {
+    const Frame& frame = frame_at(source.variety);
+    if (source.a + source.b > std::min(frame.place.bytes.size(), frame.available)) return false;
+    value = {frame.place.from(source.a, source.b).leading_number(), source.width, frame.place.phase};
+  } else {
+    return false;
+  }
+  item(text_of(member.a), member.has(Flag::labelled) ? Label::shown : Label::hidden);
+  walk_number(type, zero_extend(value.number, value.width), value.width, value.phase);
+  return true;
+}
+
 void Walker::walk_members(NodeId id) {
   const Node& node = resolve(id);
   const unsigned unseen =
@@ -96,7 +114,7 @@ void Walker::walk_members(NodeId id) {
         const Node& member = nodes[link];
         if (member.kind != Kind::member) {
           walk_members(link);
-        } else if (!(member.flags & unseen)) {
+        } else if (!(member.flags & unseen) && !walk_plain_member(member)) {
           walk_member(member);
         }
       }

@@ -34,16 +34,10 @@ void Walker::walk_value(const Node& type, const Value& value) {
   const uint64_t number = number_of(type, value);
   switch (type.kind) {
     case Kind::integer:
-      return sink_->integer(
-          type.has(Flag::is_signed) ? sign_extend(number, width_of(type, value)) : number,
-          type.as<Radix>());
     case Kind::address:
-      return sink_->address(number);
     case Kind::descriptor:
-      return sink_->descriptor(
-          {static_cast<int>(number), type.variety != 0, value.phase, &call_.captured});
     case Kind::process_id:
-      return sink_->process_id(static_cast<int32_t>(number), type.as<IdKind>());
+      return walk_number(type, number, width_of(type, value), value.phase);
     case Kind::enumeration:
       return walk_enumeration(type, number, width_of(type, value), value);
     case Kind::flags:

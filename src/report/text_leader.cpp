@@ -75,7 +75,7 @@ void LineLeader::append(TextBuffer& out, PidStyle style, const LineFacts& facts)
   }
 }
 
-void LineLeader::append_pid(TextBuffer& out, PidStyle style, const Thread& thread) const {
+void LineLeader::append_pid(TextBuffer& out, PidStyle style, const Thread& thread) {
   if (style == PidStyle::bracketed) {
     out += "[pid ";
     append_padded(out, thread.tid, pid_width, ' ');
@@ -83,14 +83,18 @@ void LineLeader::append_pid(TextBuffer& out, PidStyle style, const Thread& threa
     out += "] ";
     return;
   }
-  const size_t padded_end = out.size() + pid_width;
-  out.append_number(thread.tid);
   if (config_.thread_names) {
+    out.append_number(thread.tid);
     append_thread_name(out, thread);
-  } else if (out.size() < padded_end) {
-    out.append(padded_end - out.size(), ' ');
+    return out.push_back(' ');
   }
-  out += ' ';
+  if (thread.tid != plain_tid_ || plain_pid_.empty()) {
+    plain_tid_ = thread.tid;
+    plain_pid_.clear();
+    plain_pid_.append_number(thread.tid);
+    plain_pid_.append(pid_width + 1 - std::min(plain_pid_.size(), pid_width), ' ');
+  }
+  out += plain_pid_.view();
 }
 
 void LineLeader::append_time(TextBuffer& out, uint64_t time_ns) const {

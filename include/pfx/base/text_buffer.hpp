@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <cstring>
@@ -14,19 +15,15 @@ class TextBuffer {
  public:
   using value_type = char;  // for std::back_inserter
 
-  void push_back(char character) {
-    *room(1) = character;
-    ++size_;
-  }
+  TextBuffer() = default;
+  TextBuffer(const TextBuffer&) = delete;
+  TextBuffer& operator=(const TextBuffer&) = delete;
+
+  void push_back(char character) { *take(1) = character; }
   void append(std::string_view text) {
-    if (text.empty()) return;
-    std::memcpy(room(text.size()), text.data(), text.size());
-    size_ += text.size();
+    if (!text.empty()) std::memcpy(take(text.size()), text.data(), text.size());
   }
-  void append(size_t count, char character) {
-    std::memset(room(count), character, count);
-    size_ += count;
-  }
+  void append(size_t count, char character) { std::memset(take(count), character, count); }
   template <typename Integer>
   void append_number(Integer value, int base = 10) {
     constexpr size_t longest = 24;
@@ -44,20 +41,32 @@ class TextBuffer {
 
   // Where up to `count` characters may be written; commit() then takes the end of what was.
   char* room(size_t count) {
-    if (storage_.size() - size_ < count) storage_.resize(2 * (size_ + count));
-    return storage_.data() + size_;
+    return static_cast<size_t>(limit_ - end_) >= count ? end_ : grow(count);
   }
-  void commit(const char* end) { size_ = static_cast<size_t>(end - storage_.data()); }
+  void commit(char* end) { end_ = end; }
 
-  std::string_view view() const { return {storage_.data(), size_}; }
-  size_t size() const { return size_; }
-  bool empty() const { return size_ == 0; }
-  void truncate(size_t size) { size_ = size < size_ ? size : size_; }
-  void clear() { size_ = 0; }
+  std::string_view view() const { return {storage_.data(), size()}; }
+  size_t size() const { return static_cast<size_t>(end_ - storage_.data()); }
+  bool empty() const { return size() == 0; }
+  void truncate(size_t length) { end_ = storage_.data() + std::min(length, size()); }
+  void clear() { end_ = storage_.data(); }
 
  private:
+  char* take(size_t count) {
+    char* const start = room(count);
+    end_ = start + count;
+    return start;
+  }
+  [[gnu::cold, gnu::noinline]] char* grow(size_t count) {
+    const size_t used = size();
+    storage_.resize(2 * (used + count));
+    limit_ = storage_.data() + storage_.size();
+    return end_ = storage_.data() + used;
+  }
+
   std::vector<char> storage_ = std::vector<char>(256);
-  size_t size_ = 0;
+  char* end_ = storage_.data();
+  char* limit_ = end_ + storage_.size();
 };
 
 }  // namespace pfx

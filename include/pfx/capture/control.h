@@ -9,6 +9,7 @@
 
 // Fixed before the programs load, so that the verifier removes the code that a trace does not use.
 struct pfx_settings {
+  __u64 ring_bytes;
   __u64 call_room;   // bytes of a ring that calls may fill; the rest is kept for other records
   __u64 wake_level;  // the fill at which the reader is woken
   __u64 slower_than_ns;

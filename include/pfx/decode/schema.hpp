@@ -200,6 +200,16 @@ constexpr uint64_t sign_extend(uint64_t value, unsigned width) {
   return static_cast<uint64_t>(static_cast<int64_t>(value << spare) >> spare);
 }
 
+inline uint64_t extend(uint64_t value, const Node& node) {
+  return node.has(Flag::is_signed) ? sign_extend(value, node.width)
+                                   : zero_extend(value, node.width);
+}
+
+// A type that prints from its number alone, with no table.
+inline bool is_plain_number(const Node& type) {
+  return type.kind >= Kind::integer && type.kind <= Kind::process_id;
+}
+
 // Limits that the capture plans and the walker share.
 inline constexpr uint32_t path_bytes = 4096;
 inline constexpr uint32_t max_struct_bytes = 4096;

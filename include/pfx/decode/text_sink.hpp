@@ -54,7 +54,9 @@ class TextSink final : public ValueSink {
   void paint(std::string_view color);
   void begin_comment();
   void separate();
+  void decorated_argument(unsigned position, std::string_view name, Label label);
   void number(uint64_t value, Radix radix);
+  void long_number(uint64_t value, Radix radix);
   void flag_names(std::span<const FlagPart> parts);
 
   TextBuffer& out_;

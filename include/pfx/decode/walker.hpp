@@ -78,7 +78,11 @@ class Walker {
   ValueSink& sink() { return *sink_; }
   void begin(Group group, std::string_view name = {});
   // Starts the next item of the open group, or else the next argument or part of the note.
-  void item(std::string_view name = {}, Label label = Label::shown);
+  void item(std::string_view name = {}, Label label = Label::shown) {
+    if (depth_ == 0 && !in_note_) return sink_->argument(position_++, name, label);
+    if (depth_ == 0) begin(Group::note);
+    sink_->item(name, name.empty() ? Label::hidden : label);
+  }
   void end();
   // What follows is printed when the call returns.
   void begin_exit();
@@ -126,7 +130,12 @@ class Walker {
   static constexpr unsigned max_depth = 15;
 
   size_t abi_index() const { return static_cast<size_t>(call_.abi); }
-  const Frame& frame_at(uint8_t level) const;
+  const Frame& frame_at(uint8_t level) const {
+    static constexpr Frame nowhere{};
+    const Frame* frame = frame_;
+    while (frame && frame->level != level) frame = frame->outer;
+    return frame ? *frame : nowhere;
+  }
   Value field_value(const Node& field, const Value& place) const;
   Value field_value(const Node& field) const;
 
@@ -140,10 +149,24 @@ class Walker {
   const Node& choose_outcome(NodeId id);
 
   void walk_members(NodeId id);
+  bool walk_plain_member(const Node& member);
   void walk_member(const Node& member);
   void walk_at_exit(const Node& marker);
   void walk_extra_bytes();
   void walk_value(const Node& type, const Value& value);
+  // For a type that is_plain_number().
+  void walk_number(const Node& type, uint64_t number, unsigned width, Phase phase) {
+    if (type.kind == schema::Kind::integer) {
+      const bool is_signed = type.has(schema::Flag::is_signed);
+      sink_->integer(is_signed ? schema::sign_extend(number, width) : number, type.as<Radix>());
+    } else if (type.kind == schema::Kind::descriptor) {
+      sink_->descriptor({static_cast<int>(number), type.variety != 0, phase, &call_.captured});
+    } else if (type.kind == schema::Kind::address) {
+      sink_->address(number);
+    } else {
+      sink_->process_id(static_cast<int32_t>(number), type.as<IdKind>());
+    }
+  }
   void walk_changed(const Node& type, const Value& before, const Value& after);
   void walk_pointer(const Node& pointer, const Value& value);
   bool fetch(const Node& target, uint64_t address, Phase phase, Value& place);

@@ -19,6 +19,11 @@ class RecordSink {
 template <typename Visit>
 bool for_each_record(Bytes records, Visit&& visit) {
   while (!records.empty()) {
+    // Another CPU wrote these, and each record's place is known only once the last has been read.
+    constexpr size_t read_ahead = 1024;
+    for (size_t line = 0; line < 192 && read_ahead + line < records.size(); line += 64) {
+      __builtin_prefetch(&records[read_ahead + line]);
+    }
     const auto header = load<pfx_header>(records);
     if (header.length < sizeof header || header.length > records.size()) return false;
     visit(header, records.first(header.length));

@@ -38,13 +38,15 @@ class LineLeader {
   void append(TextBuffer& out, PidStyle style, const LineFacts& facts);
 
  private:
-  void append_pid(TextBuffer& out, PidStyle style, const Thread& thread) const;
+  void append_pid(TextBuffer& out, PidStyle style, const Thread& thread);
   void append_time(TextBuffer& out, uint64_t time_ns) const;
   void append_time_since_last(TextBuffer& out, uint64_t time_ns);
 
   const TextConfig& config_;
   pfx_start start_{};
   std::optional<uint64_t> latest_ns_;
+  uint32_t plain_tid_ = 0;
+  TextBuffer plain_pid_;  // as last written, since a thread's lines come in runs
 };
 
 }  // namespace pfx
