@@ -35,5 +35,5 @@ static __always_inline __u64 stack_bytes_in_use(__u64 stack_pointer, __u64 limit
 // Whether an unreadable page is merely untouched, as in a large local array, and not past the end.
 __noinline int stack_goes_on(__u64 page) {
   struct area area = {};
-  return settings.stacks && find_area(page, &area) && area.start < page && area.flags & VM_READ;
+  return copies_stacks() && find_area(page, &area) && area.start < page && area.flags & VM_READ;
 }

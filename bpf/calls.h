@@ -7,8 +7,6 @@
 #include "summary.h"
 #include "thread.h"
 
-struct pfx_rule rules[PFX_GATES][PFX_SLOTS];
-
 enum { NO_SYSCALL = 0xffffffff };
 
 struct call_choice {
@@ -151,7 +149,7 @@ int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
     if (!(choice.rule.flags & PFX_RULE_EXECS)) return 0;
     status.held_pid = 0;
   }
-  if (settings.stacks) mappings_at_entry(choice.rule.flags, choice.gate);
+  if (copies_stacks()) mappings_at_entry(choice.rule.flags, choice.gate);
   if (!(choice.rule.flags & PFX_RULE_SELECTED)) return 0;
 
   struct thread_state* state = state_of(task);
@@ -200,7 +198,7 @@ int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!is_or_was_in_scope(task)) return 0;
   const __u32 flags = flags_of(task, regs, number_in(regs));
-  if (settings.stacks && flags & (PFX_RULE_MMAP | PFX_RULE_MPROTECT | PFX_RULE_RETURNS_MAPPING)) {
+  if (copies_stacks() && flags & (PFX_RULE_MMAP | PFX_RULE_MPROTECT | PFX_RULE_RETURNS_MAPPING)) {
     mappings_at_exit(flags, gate_of(task, number_in(regs)), result);
   }
   if (!(flags & (PFX_RULE_SELECTED | PFX_RULE_AMBIGUOUS_EXIT))) return 0;

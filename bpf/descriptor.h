@@ -14,7 +14,7 @@ static __u64 tracer_root_dentry, tracer_root_mount;
 
 // To be called from the tracer's own context.
 static __always_inline void note_tracer_root(void) {
-  if (!(settings.descriptors || settings.stacks) || tracer_root_dentry) return;
+  if (!(labels_descriptors() || copies_stacks()) || tracer_root_dentry) return;
   const struct task_struct* tracer = (const struct task_struct*)bpf_get_current_task();
   tracer_root_mount = (__u64)BPF_CORE_READ(tracer, fs, root.mnt);
   tracer_root_dentry = (__u64)BPF_CORE_READ(tracer, fs, root.dentry);
@@ -51,7 +51,7 @@ static __always_inline void end_names(struct thread_state* state) {
 
 // One step towards the root; returns whether there are more. bpf_d_path is refused on these hooks.
 __noinline int climb(struct thread_state* state) {
-  if (!state || !settings.descriptors) return false;
+  if (!state || !labels_descriptors()) return false;
   const struct dentry* dentry = (const struct dentry*)state->walk_dentry;
   const struct vfsmount* mounted = (const struct vfsmount*)state->walk_mount;
   const __u64 mount_offset = bpf_core_field_offset(((struct mount*)0)->mnt);
@@ -174,7 +174,7 @@ static __always_inline const struct file* file_of(const struct task_struct* task
 
 // Stores no item for a descriptor that is not open.
 __noinline int capture_descriptor(struct thread_state* state, int fd) {
-  if (!state || !settings.descriptors) return 0;
+  if (!state || !labels_descriptors()) return 0;
   const struct task_struct* task = (const struct task_struct*)state->task_address;
   const struct file* file = fd == AT_FDCWD ? 0 : file_of(task, fd);
   if (fd != AT_FDCWD && !file) return 0;

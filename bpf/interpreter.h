@@ -10,8 +10,6 @@
 #include "descriptor.h"
 #include "items.h"
 
-struct pfx_op ops[PFX_MAX_OPS];
-
 enum { SMALLEST_PAGE = 4096 };
 
 static __always_inline long read_user(void* to, __u64 length, __u64 address,
@@ -75,7 +73,7 @@ static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
   bool ended = false;
   const __u64 copied = code == PFX_OP_STRING ? copy_string(item + 1, wanted, address, other, &ended)
                                              : copy_bytes(item + 1, wanted, address, other);
-  if (settings.stacks && !copied && code == PFX_OP_STACK) {
+  if (copies_stacks() && !copied && code == PFX_OP_STACK) {
     const bool goes_on = !other && state->copy_left > in_page && stack_goes_on(address);
     state->copy_address += in_page;
     state->copy_left = goes_on ? state->copy_left - in_page : 0;
@@ -156,7 +154,7 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
   if (code == PFX_OP_COPY || code == PFX_OP_STRING || code == PFX_OP_STACK) {
     if (!base || (code == PFX_OP_STACK && state->rereading)) return false;
     state->copy_left = code == PFX_OP_STRING ? op->limit : copy_length(op, operand);
-    if (settings.stacks && code == PFX_OP_STACK && !other) {
+    if (copies_stacks() && code == PFX_OP_STACK && !other) {
       state->copy_left = stack_bytes_in_use(base, state->copy_left);
     }
     state->copy_address = base + op->offset;
@@ -164,7 +162,7 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
     return false;
   }
   if (code == PFX_OP_DESCRIPTOR) {
-    if (settings.descriptors && !state->rereading) capture_descriptor(state, (int)base);
+    if (labels_descriptors() && !state->rereading) capture_descriptor(state, (int)base);
     return false;
   }
   if (code == PFX_OP_LOAD) {

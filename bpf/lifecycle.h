@@ -95,7 +95,7 @@ int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_
   const bool rows_pending = old_tid != task->pid && !hand_over_rows(state);
   state->task_address = (__u64)task;
   describe_thread(state, PFX_RECORD_EXEC, rows_pending ? PFX_THREAD_ROWS_PENDING : 0, 0);
-  if (settings.stacks) mappings_at_exec();
+  if (copies_stacks()) mappings_at_exec();
 
   if (task->tgid == status.launched_pid) {
     status.launched_pid = 0;

@@ -66,7 +66,7 @@ static __always_inline void identify_file(struct pfx_file_identity* identity, __
 
 // Adds one name of the path, or the empty one that ends it. Returns whether there are more.
 __noinline int climb_mapped_path(struct mapping_state* state) {
-  if (!state || !settings.stacks) return false;
+  if (!state || !copies_stacks()) return false;
   const struct dentry* dentry = (const struct dentry*)state->walk_dentry;
   const struct vfsmount* mounted = (const struct vfsmount*)state->walk_mount;
   const struct dentry* parent = BPF_CORE_READ(dentry, d_parent);
@@ -120,14 +120,14 @@ static __always_inline void describe_mapping(struct pfx_mapping* record, __u32 k
 }
 
 __noinline int send_fileless_mapping(__u32 kind, __u64 start, __u64 end) {
-  if (!settings.stacks) return 0;
+  if (!copies_stacks()) return 0;
   struct pfx_mapping record;
   describe_mapping(&record, kind, start, end);
   return send_event(&record.header, PFX_RECORD_MAPPING, sizeof record, VITAL);
 }
 
 __noinline int send_mapping(__u64 start, __u64 end, __u64 offset, __u64 file_address, __u32 flags) {
-  if (!settings.stacks) return 0;
+  if (!copies_stacks()) return 0;
   if (!file_address) return send_fileless_mapping(PFX_MAPPING_ANONYMOUS, start, end);
   struct mapping_state* state = own_mapping_state(BPF_LOCAL_STORAGE_GET_F_CREATE);
   if (!state) {
@@ -162,7 +162,7 @@ static __always_inline __u64 send_area_at(__u64 address, __u32 flags) {
 }
 
 __noinline int await_file_start(__u32 slot, __u64 address, __u64 file) {
-  if (!settings.stacks || (!file && slot != AWAITED_VDSO)) return 0;
+  if (!copies_stacks() || (!file && slot != AWAITED_VDSO)) return 0;
   struct mapping_state* state = own_mapping_state(BPF_LOCAL_STORAGE_GET_F_CREATE);
   __u64 index = slot;
   KEEP(index);
@@ -199,7 +199,7 @@ static __always_inline void try_file_start(struct awaited_file* awaited) {
 
 // Code is forgotten before the call, since another thread may reuse the range before it returns.
 __noinline int mappings_at_entry(__u32 rule_flags, __u32 gate) {
-  if (!settings.stacks) return 0;
+  if (!copies_stacks()) return 0;
   struct mapping_state* state = own_mapping_state(0);
   for (int slot = 0; state && slot < AWAITED_FILES; slot++) {
     try_file_start(&state->awaited[slot]);
@@ -219,7 +219,7 @@ __noinline int mappings_at_entry(__u32 rule_flags, __u32 gate) {
 }
 
 __noinline int mappings_at_exit(__u32 rule_flags, __u32 gate, __u64 result) {
-  if (!settings.stacks) return 0;
+  if (!copies_stacks()) return 0;
   if (gate == PFX_GATE_COMPAT) result = (__s32)result;
   if (result >= (__u64)-PFX_MAX_ERRNO) return 0;
   if (gate == PFX_GATE_COMPAT) result = (__u32)result;
@@ -243,7 +243,7 @@ __noinline int mappings_at_exit(__u32 rule_flags, __u32 gate, __u64 result) {
 
 // The value of an entry in the new program's auxiliary vector; 0 if there is none.
 __noinline __u64 auxiliary_value(__u64 wanted) {
-  if (!settings.stacks) return 0;
+  if (!copies_stacks()) return 0;
   const struct task_struct* task = (const struct task_struct*)bpf_get_current_task();
   const struct mm_struct* memory = BPF_CORE_READ(task, mm);
   const char* vector = (const char*)memory + bpf_core_field_offset(memory->saved_auxv);
@@ -293,7 +293,7 @@ static __always_inline void send_compat_vdso(const struct task_struct* task) {
 
 // An exec maps the program, its loader and the vDSO without any call.
 __noinline int mappings_at_exec(void) {
-  if (!settings.stacks) return 0;
+  if (!copies_stacks()) return 0;
   const struct task_struct* task = (const struct task_struct*)bpf_get_current_task();
   const __u64 program = send_area_at(BPF_CORE_READ(task, mm, start_code), PFX_MAPPING_BY_EXEC);
   await_file_start(AWAITED_PROGRAM, auxiliary_value(AT_PHDR) & -(__u64)settings.page_size, program);

@@ -12,8 +12,6 @@ static struct id_set traced_pids, traced_tids;
 // Threads that have been traced. One that has left its cgroup still finishes its call.
 static struct id_set known_tids;
 static struct id_set excluded_pids;
-// Set once the tracer has excluded itself.
-bool selection_is_live;
 
 struct {
   __uint(type, BPF_MAP_TYPE_HASH);
@@ -56,7 +54,7 @@ static __always_inline void drop_target(struct id_set* set, __u32 id) {
 }
 
 // Whether a task can enter and leave the scope during its life.
-static __always_inline bool scope_is_dynamic(void) { return scope.open_ended; }
+static __always_inline bool scope_is_dynamic(void) { return HAS_EXTRAS && scope.open_ended; }
 
 static __always_inline bool selected_by_id(const struct task_struct* task) {
   return (scope.by_pid && contains(&traced_pids, task->tgid)) ||
@@ -65,7 +63,7 @@ static __always_inline bool selected_by_id(const struct task_struct* task) {
 
 static __always_inline bool in_scope(const struct task_struct* task) {
   if (selected_by_id(task)) return true;
-  return scope.open_ended && is_selected(task) && selection_is_live &&
+  return scope_is_dynamic() && is_selected(task) && selection_is_live &&
          !(task->flags & PF_KTHREAD) && !contains(&excluded_pids, task->tgid);
 }
 
@@ -76,7 +74,7 @@ static __always_inline bool is_or_was_in_scope(const struct task_struct* task) {
 static __always_inline void scope_on_fork(const struct task_struct* parent,
                                           const struct task_struct* child) {
   // An exclusion does not pass to a newcomer that has the same pid.
-  if (scope.open_ended) erase(&excluded_pids, child->pid);
+  if (scope_is_dynamic()) erase(&excluded_pids, child->pid);
   if (!scope.follow) return;
   if (scope.by_pid && contains(&traced_pids, parent->tgid)) add_target(&traced_pids, child->tgid);
   if (scope.by_tid && contains(&traced_tids, parent->pid)) add_target(&traced_tids, child->pid);

@@ -111,7 +111,7 @@ static __always_inline bool is_selected(const struct task_struct* task) {
 
 // The cgroup that records name as the task's.
 static __always_inline __u64 cgroup_id_of(const struct task_struct* task) {
-  if (!scope.naming_hierarchy) return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+  if (!HAS_EXTRAS || !scope.naming_hierarchy) return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
   const struct cgroup* group = (const void*)v1_group_of((__u64)task, scope.naming_hierarchy);
   return BPF_CORE_READ(group, kn, id);
 }

@@ -13,7 +13,15 @@
 #include "pfx/records/wire.h"
 
 const volatile struct pfx_settings settings = {};
-struct pfx_status status;
+// What user space reaches. It comes first, so that it lies alike in both objects.
+struct pfx_status status = {};
+struct pfx_rule rules[PFX_GATES][PFX_SLOTS] = {};
+struct pfx_op ops[PFX_MAX_OPS] = {};
+struct pfx_busy_row busy_rows[PFX_BUSY_ROWS] = {};
+bool selection_is_live = false;  // once the tracer has excluded itself
+
+static __always_inline bool copies_stacks(void) { return HAS_EXTRAS && settings.stacks; }
+static __always_inline bool labels_descriptors(void) { return HAS_EXTRAS && settings.descriptors; }
 
 #define READ_ONCE(x) (*(const volatile typeof(x)*)&(x))
 // Hides a value from the optimiser, which would otherwise check one copy and use another.

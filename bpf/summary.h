@@ -13,8 +13,6 @@ struct {
 
 static struct pfx_summary_row blank_row;
 
-struct pfx_busy_row busy_rows[PFX_BUSY_ROWS];
-
 enum { MAX_ROWS_OF_A_THREAD = 1 << 16, CALLS_TO_A_BUSY_ROW = 256 };
 
 static __always_inline struct pfx_busy_row* busy_place(const struct pfx_summary_key* key) {

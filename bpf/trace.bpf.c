@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0
-// The BPF object. Each header holds one job; docs/architecture.md shows how they fit.
+// The BPF object that serves every trace.
 
-#include "calls.h"
-#include "lifecycle.h"
-#include "signals.h"
-#include "sweep.h"
-
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
+#define HAS_EXTRAS 1
+#include "hooks.h"

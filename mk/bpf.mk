@@ -4,7 +4,7 @@ BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 BPF_ARCH ?= $(if $(filter aarch64,$(shell uname -m)),arm64,x86)
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu17 -O2 -g -Wall -Werror -D__TARGET_ARCH_$(BPF_ARCH) \
   -Iinclude -Ivmlinux -fdebug-compilation-dir=.
-GENERATED_HEADERS += $(O)/generated/trace.skel.h
+GENERATED_HEADERS += $(O)/generated/trace.skel.h $(O)/generated/basic.skel.h
 
 $(O)/%.bpf.o: %.bpf.c
 	$(call say,BPF)

@@ -2,11 +2,14 @@
 
 #include <bpf/bpf.h>
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <bit>
+#include <future>
 #include <map>
 #include <thread>
 
+#include "basic.skel.h"
 #include "pfx/base/error.hpp"
 #include "pfx/base/unique_fd.hpp"
 #include "pfx/capture/rules.hpp"
@@ -24,12 +27,39 @@ int print_if_debugging(libbpf_print_level level, const char* format, va_list arg
   return std::vfprintf(stderr, format, arguments);
 }
 
-trace_bpf* open_object(const std::string& types_path) {
+// The kernel's BTF is read twice, each time into two large buffers. Faulting in new pages for each
+// would take an eighth of start-up.
+struct HeapReuse {
+  HeapReuse() {
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  }
+  ~HeapReuse() { malloc_trim(0); }
+};
+
+// One skeleton drives both objects.
+static_assert(offsetof(trace_bpf::trace_bpf__bss, selection_is_live) ==
+              offsetof(basic_bpf::basic_bpf__bss, selection_is_live));
+static_assert(sizeof(trace_bpf::trace_bpf__rodata) == sizeof(basic_bpf::basic_bpf__rodata));
+
+bool needs_extras(const CaptureRequest& request) {
+  return request.stacks || request.descriptors || request.scope.is_open_ended() ||
+         kernel_scope(request.scope).naming_hierarchy != 0;
+}
+
+trace_bpf* open_object(const CaptureRequest& request, const std::string& types_path) {
   libbpf_set_print(print_if_debugging);
   const bpf_object_open_opts options{.sz = sizeof options, .btf_custom_path = types_path.c_str()};
-  trace_bpf* bpf = trace_bpf::open(&options);
-  if (!bpf) throw system_error("cannot open the embedded BPF object", errno);
-  return bpf;
+  auto* const bpf = static_cast<trace_bpf*>(calloc(1, sizeof(trace_bpf)));
+  int result = bpf ? trace_bpf__create_skeleton(bpf) : -ENOMEM;
+  if (result == 0) {
+    bpf_object_skeleton& skeleton = *bpf->skeleton;
+    if (!needs_extras(request)) skeleton.data = basic_bpf::elf_bytes(&skeleton.data_sz);
+    result = bpf_object__open_skeleton(&skeleton, &options);
+  }
+  if (result == 0) return bpf;
+  trace_bpf::destroy(bpf);
+  throw system_error("cannot open the embedded BPF object", -result);
 }
 
 unsigned ring_count(const CaptureRequest& request) {
@@ -76,7 +106,9 @@ Error attach_error(int error_number) {
 }  // namespace
 
 Probes::Probes(const CaptureRequest& request)
-    : bpf_(open_object(types_.path()), trace_bpf::destroy) {
+    : bpf_(open_object(request, types_.path()), trace_bpf::destroy) {
+  std::future<Rules> compiling = std::async(std::launch::async, compile_rules, std::cref(request));
+  const HeapReuse reuse;
   if (const int error = types_.extract(bpf_object__btf(bpf_->obj))) throw load_error(error);
   describe_trace(bpf_->rodata->settings, request);
   bpf_->rodata->scope = kernel_scope(request.scope);
@@ -87,7 +119,9 @@ Probes::Probes(const CaptureRequest& request)
   bpf_program__set_autoload(bpf_->progs.on_signal_delivered, request.signals);
 
   if (const int result = trace_bpf::load(bpf_.get())) throw load_error(-result);
-  compile_rules(request, bpf_->bss->rules, bpf_->bss->ops);
+  const Rules rules = compiling.get();
+  std::memcpy(bpf_->bss->rules, rules.gates, sizeof rules.gates);
+  std::ranges::copy(rules.ops, bpf_->bss->ops);
   for (unsigned ring = 0; ring < rings_; ring++) {
     ring_fds_.push_back(bpf_map__fd(rings_of(*bpf_)[ring]));
   }

@@ -88,16 +88,17 @@ void mark_ambiguous_exits(std::span<GateRules, PFX_GATES> rules) {
 
 }  // namespace
 
-void compile_rules(const CaptureRequest& request, std::span<GateRules, PFX_GATES> rules,
-                   std::span<pfx_op> ops) {
+Rules compile_rules(const CaptureRequest& request) {
+  Rules rules;
   RuleCompiler compiler(request);
   for (const pfx_gate gate : {PFX_GATE_NATIVE, PFX_GATE_COMPAT, PFX_GATE_X32}) {
     if (const auto abi = abi_of_call(elf_machine(host_abi()), gate)) {
-      compiler.fill(rules[gate], *abi, gate);
+      compiler.fill(rules.gates[gate], *abi, gate);
     }
   }
-  mark_ambiguous_exits(rules);
-  std::ranges::copy(compiler.ops(), ops.begin());
+  mark_ambiguous_exits(rules.gates);
+  rules.ops.assign(compiler.ops().begin(), compiler.ops().end());
+  return rules;
 }
 
 }  // namespace pfx

@@ -60,7 +60,7 @@ def time_loops(bench: Bench, names: list[str], rounds: int) -> None:
 
 def calls(bench: Bench) -> None:
     """Time added to each call"""
-    time_loops(bench, ["stream", "summary", "threads", "bystander", "filtered"], rounds=15)
+    time_loops(bench, ["stream", "summary", "threads", "bystander", "filtered"], rounds=25)
 
 
 def peers(bench: Bench) -> None:
@@ -79,7 +79,7 @@ def redis(bench: Bench) -> None:
             untraced = (before + server.benchmark(requests)) / 2
         return {"share": 100 * rate / untraced, "untraced": untraced}
 
-    for names, rounds in (["floor", "stream", "summary"], 11), (PEERS, 3):
+    for names, rounds in (["floor", "stream", "summary"], 21), (PEERS, 3):
         for name, figures in bench.medians(chosen(bench, names), measure, rounds).items():
             bench.show(f"Redis: {CONTENDERS[name].label}", figures["share"], "%",
                        Bar(93, 85, at_least=True) if name == "stream" else None,

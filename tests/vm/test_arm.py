@@ -14,7 +14,9 @@ VARYING_CALLS = "!getrandom,set_tid_address"
 
 def both_traces(*command):
     options = ["-e", f"trace={VARYING_CALLS}", *command]
-    return trace(*options), trace(*options, tracer=shutil.which("strace"))
+    # The loader trims each library to its alignment, by an amount that would otherwise be random.
+    fixed = {"wrapper": ("setarch", "-R")}
+    return trace(*options, **fixed), trace(*options, tracer=shutil.which("strace"), **fixed)
 
 
 def masked(result):

@@ -8,7 +8,9 @@
 #define PFX_MAX_ERRNO 4095
 
 // Fixed before the programs load, so that the verifier removes the code that a trace does not use.
+// Those that every call reads come last, beside the first of `pfx_scope`.
 struct pfx_settings {
+  __u8 wanted_results[PFX_MAX_ERRNO + 1];  // by errno; 0 is success
   __u64 ring_bytes;
   __u64 call_room;   // bytes of a ring that calls may fill; the rest is kept for other records
   __u64 wake_level;  // the fill at which the reader is woken
@@ -23,7 +25,6 @@ struct pfx_settings {
   __u8 stacks;
   __u8 detach_on_exec;
   __u8 filter_results;
-  __u8 wanted_results[PFX_MAX_ERRNO + 1];  // by errno; 0 is success
 };
 
 enum pfx_sweep_mode { PFX_SWEEP_MARK_TARGETS, PFX_SWEEP_ATTACH, PFX_SWEEP_BLOCKED };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "pfx/capture/request.hpp"
 
@@ -8,8 +8,12 @@ namespace pfx {
 
 using GateRules = pfx_rule[PFX_SLOTS];
 
-// Fills in the kernel's filter and capture plans for each gate of the host.
-void compile_rules(const CaptureRequest& request, std::span<GateRules, PFX_GATES> rules,
-                   std::span<pfx_op> ops);
+// The kernel's filter and capture plans for each gate of the host.
+struct Rules {
+  GateRules gates[PFX_GATES]{};
+  std::vector<pfx_op> ops;
+};
+
+Rules compile_rules(const CaptureRequest& request);
 
 }  // namespace pfx

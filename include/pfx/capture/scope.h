@@ -37,6 +37,11 @@ static inline __u64 pfx_name_step(const volatile struct pfx_name_matcher* matche
 }
 
 struct pfx_scope {
+  __u8 by_pid;
+  __u8 by_tid;
+  __u8 follow;
+  __u8 all;
+  __u8 open_ended;  // `all`, or any cgroup
   struct pfx_cgroup_set v2;
   struct pfx_cgroup_set v1[PFX_MAX_V1_HIERARCHIES];
   struct pfx_name_matcher names[PFX_MAX_NAME_MATCHERS];
@@ -46,11 +51,6 @@ struct pfx_scope {
   __u32 uid_count;
   __u32 naming_hierarchy;  // whose ids the records carry; 0 is v2
   __u32 pid_namespace;     // the tracer's
-  __u8 by_pid;
-  __u8 by_tid;
-  __u8 follow;
-  __u8 all;
-  __u8 open_ended;  // `all`, or any cgroup
 };
 
 // The value of the `targets` map, whose key is an id in the tracer's pid namespace.

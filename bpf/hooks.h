@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// All of the programs. Each header holds one job; docs/architecture.md shows how they fit.
+#pragma once
+
+#include "calls.h"
+#include "lifecycle.h"
+#include "signals.h"
+#include "sweep.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
