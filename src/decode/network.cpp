@@ -69,4 +69,21 @@ void print_ip_member(Walker& walker, std::string_view name, Bytes address) {
   walker.end();
 }
 
+void print_address_member(Walker& walker, std::string_view name, uint64_t family, Bytes bytes) {
+  const size_t size = family == AF_INET    ? sizeof(in_addr)
+                      : family == AF_INET6 ? sizeof(in6_addr)
+                                           : SIZE_MAX;
+  if (bytes.size() >= size) return print_ip_member(walker, name, bytes.first(size));
+  if (bytes.empty()) return;
+  walker.item(name);
+  print_hex(walker, bytes, walker.string_limit());
+}
+
+void print_padded_hex(Walker& walker, uint64_t number, size_t width) {
+  ShortText text;
+  if (number) text.add("0x");
+  text.add_number(number, 16, width - text.size());
+  if (!walker.sink().phrase(text.view())) walker.sink().integer(number, Radix::hex);
+}
+
 }  // namespace pfx

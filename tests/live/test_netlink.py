@@ -11,7 +11,7 @@ from support import built
 
 
 @pytest.mark.parametrize("options", ["", "-v"])
-@pytest.mark.parametrize("name", ["netlink", "netlink_route"])
+@pytest.mark.parametrize("name", ["netlink", "netlink_diag", "netlink_route"])
 def test_lines_match_strace(name, options):
     check = subprocess.run(
         ["unshare", "--net", sys.executable, "-m", "conformance", f"--with={options}", "--",
@@ -19,4 +19,4 @@ def test_lines_match_strace(name, options):
         env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])},
         capture_output=True, text=True, timeout=300)
     assert check.returncode == 0, check.stdout + check.stderr
-    assert "1 of 1 comparisons passed" in check.stdout
+    assert "100.00% of" in check.stdout, check.stdout

@@ -14,20 +14,11 @@ struct nest {
   const char* link_kind;
 };
 
-static void add_values(int type) {
-  const size_t sizes[] = {0, 1, 2, 4, 8, 16, 40};
-  const uint32_t one[4] = {1}, all_set[4] = {-1, -1, -1, -1};
-  for (size_t i = 0; i < COUNT(sizes); ++i)
-    add_attribute(&message, type, counting_bytes(), sizes[i]);
-  add_attribute(&message, type, one, sizeof one);
-  add_attribute(&message, type, all_set, sizeof all_set);
-}
-
 static void show_nest(const struct nest* nest) {
   for (int type = 0; type <= nest->last_attribute + 1; ++type) {
     // strace never returns from a next hop of length zero.
     if (nest->type == RTM_NEWROUTE && type == RTA_MULTIPATH) continue;
-    const unsigned char header[16] = {nest->family};
+    const unsigned char header[20] = {nest->family};
     size_t starts[COUNT(nest->path) + 1] = {begin_message(&message, nest->type, 0)}, depth = 0;
     append(&message, header, nest->header_size);
     for (; nest->path[depth]; ++depth) {
@@ -37,7 +28,7 @@ static void show_nest(const struct nest* nest) {
       }
       starts[depth + 1] = begin_attribute(&message, nest->path[depth] | (depth ? NLA_F_NESTED : 0));
     }
-    add_values(type);
+    add_values(&message, type);
     for (size_t level = 0; level <= depth; ++level) end_record(&message, starts[level]);
     show_message(route, &message);
   }
@@ -73,15 +64,20 @@ static void attributes(void) {
       {RTM_NEWRULE, 12, AF_INET, 30, {0}, NULL},
       {RTM_NEWADDRLABEL, 12, AF_INET6, 2, {0}, NULL},
       {RTM_NEWNETCONF, 4, AF_INET, 9, {0}, NULL},
-      {RTM_NEWNSID, 4, AF_UNSPEC, 5, {0}, NULL}};
+      {RTM_NEWNSID, 4, AF_UNSPEC, 5, {0}, NULL},
+      {RTM_NEWQDISC, 20, AF_UNSPEC, 16, {0}, NULL},
+      {RTM_NEWTCLASS, 20, AF_UNSPEC, 8, {TCA_STATS2}, NULL},
+      {RTM_NEWTFILTER, 20, AF_UNSPEC, 2, {TCA_STAB}, NULL},
+      {RTM_NEWNEIGHTBL, 4, AF_INET, 9, {0}, NULL},
+      {RTM_SETNEIGHTBL, 4, AF_INET, 19, {NDTA_PARMS}, NULL}};
   for (size_t i = 0; i < COUNT(nests); ++i) show_nest(&nests[i]);
 }
 
 static void headers(void) {
   const int types[] = {RTM_GETLINK,      RTM_GETADDR,      RTM_GETROUTE,   RTM_GETNEIGH,
                        RTM_GETRULE,      RTM_GETADDRLABEL, RTM_GETNETCONF, RTM_GETNSID,
-                       RTM_GETMULTICAST, RTM_NEWPREFIX};
-  const size_t sizes[] = {1, 4, 8, 12, 16, 18};
+                       RTM_GETMULTICAST, RTM_NEWPREFIX, RTM_GETQDISC, RTM_GETCHAIN, RTM_GETNEIGHTBL};
+  const size_t sizes[] = {1, 4, 8, 12, 16, 18, 20};
   unsigned char all_set[20];
   memset(all_set, 0xff, sizeof all_set);
   for (size_t i = 0; i < COUNT(types); ++i) {

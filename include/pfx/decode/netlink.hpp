@@ -34,10 +34,42 @@ void print_records(Walker& walker, Value rest, size_t header_size, const FieldId
   if (several) walker.end();
 }
 
+// [[NAME]=1, …]. Outputs other than text get a plain array, in the same order.
+template <typename Number>
+void print_indexed(Walker& walker, Bytes bytes, const TypeId& index_names) {
+  walker.begin(Group::array);
+  for (size_t index = 0; index < bytes.size() / sizeof(Number); ++index) {
+    if (index == walker.element_limit()) {
+      walker.sink().omitted();
+      break;
+    }
+    walker.item();
+    if (walker.sink().phrase("[")) {
+      walker.print(index_names, index);
+      walker.sink().phrase("]=");
+    }
+    walker.sink().integer(load<Number>(bytes.subspan(index * sizeof(Number))),
+                          std::is_signed_v<Number> ? Radix::signed_decimal : Radix::decimal);
+  }
+  walker.end();
+}
+
 // `context` is what the values' types may depend on, such as the message's address family.
 void print_attributes(Walker& walker, const Value& place, uint8_t set, uint16_t context);
 
-// What follows the header of a route message, as items of the open array.
+// Types that a selector picks the parts of a payload from.
+struct PayloadTypes {
+  const TypeId& header;
+  const TypeId& family_field;  // all that is shown of a header that is cut short
+  const TypeId& attributes;
+};
+
+// Each prints what follows a message's own header, as items of the open array.
+void print_payload(Walker& walker, const PayloadTypes& types, const Selector& selector,
+                   const Value& payload);
+void print_unknown_payload(Walker& walker, const Value& payload);
 void print_route_payload(Walker& walker, uint16_t message_type, const Value& payload);
+void print_diag_payload(Walker& walker, uint16_t message_type, bool is_request,
+                        const Value& payload);
 
 }  // namespace pfx

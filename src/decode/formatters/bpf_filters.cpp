@@ -9,4 +9,30 @@ void seccomp_instruction(Walker& walker, const Subject& subject) {
   walker.print(returns ? type::filter_verdict : type::filter_statement, subject.number);
 }
 
+void socket_instruction(Walker& walker, const Subject& subject) {
+  const bool jumps = (subject.number >> 16 & 0xffff) != 0;
+  if (jumps) return walker.print(type::filter_jump, subject.number);
+  const bool loads = (subject.number & 0xe7) == constant::bpf_abs;
+  walker.print(loads ? type::filter_load : type::filter_statement, subject.number);
+}
+
+void packet_offset(Walker& walker, const Subject& subject) {
+  const auto offset = static_cast<uint32_t>(subject.number);
+  const auto is_from = [&](uint64_t base, std::string_view name) {
+    if (offset < static_cast<uint32_t>(base) || !walker.sink().phrase("")) return false;
+    walker.sink().constant({static_cast<uint32_t>(base), name});
+    return walker.sink().phrase("+");
+  };
+  if (is_from(constant::skf_ad_off, "SKF_AD_OFF")) {
+    return walker.print(type::ancillary_data, offset - static_cast<uint32_t>(constant::skf_ad_off));
+  }
+  for (const auto& [base, name] : {std::pair(constant::skf_net_off, "SKF_NET_OFF"),
+                                   std::pair(constant::skf_ll_off, "SKF_LL_OFF")}) {
+    if (is_from(base, name)) {
+      return walker.sink().integer(offset - static_cast<uint32_t>(base), Radix::decimal);
+    }
+  }
+  walker.sink().integer(offset, Radix::hex);
+}
+
 }  // namespace pfx::format

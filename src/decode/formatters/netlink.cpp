@@ -3,6 +3,7 @@
 #include "described/basic.hpp"
 #include "described/netlink.hpp"
 #include "described/netlink_links.hpp"
+#include "described/socket_addresses.hpp"
 #include "pfx/decode/schema.hpp"
 #include "pfx/records/descriptor.h"
 
@@ -77,10 +78,14 @@ void print_message(Walker& walker, const Value& message, uint8_t protocol, bool 
     print_route_payload(walker, kind, payload);
     return walker.end();
   }
+  const uint64_t flags = walker.get(field::nlmsghdr_nlmsg_flags, message);
+  if (protocol == constant::netlink_sock_diag && kind >= constant::nlmsg_min_type) {
+    print_diag_payload(walker, kind, flags & constant::nlm_f_request, payload);
+    return walker.end();
+  }
   walker.item();
   if (kind == constant::nlmsg_error && !is_quoted &&
       payload.bytes.size() >= sizeof(int32_t) + header_size) {
-    const uint64_t flags = walker.get(field::nlmsghdr_nlmsg_flags, message);
     print_error(walker, payload, protocol, flags & constant::nlm_f_capped);
   } else if (kind == constant::nlmsg_done && payload.bytes.size() == sizeof(int32_t)) {
     walker.sink().integer(load<int32_t>(payload.bytes), Radix::signed_decimal);
@@ -140,6 +145,37 @@ void print_attributes(Walker& walker, const Value& place, uint8_t set, uint16_t 
     walker.end();
     if (set == constant::link_info_attributes) context = with_link_kind(context, kind, value.bytes);
   });
+}
+
+// The family, which all begin with, and the rest.
+void print_unknown_payload(Walker& walker, const Value& payload) {
+  walker.item();
+  walker.begin(Group::structure);
+  walker.item("family");
+  walker.print(type::address_family, load<uint8_t>(payload.bytes));
+  if (payload.bytes.size() > 1) {
+    walker.item("data");
+    print_hex(walker, payload.from(1).bytes, walker.string_limit());
+  }
+  walker.end();
+}
+
+void print_payload(Walker& walker, const PayloadTypes& types, const Selector& selector,
+                   const Value& payload) {
+  const auto header_size = walker.least_size(types.header, selector.packed(0));
+  if (!header_size) return print_unknown_payload(walker, payload);
+  walker.item();
+  if (payload.bytes.size() < *header_size) {
+    walker.begin(Group::structure);
+    walker.print_members(types.family_field, selector.applied_to(payload));
+    walker.sink().omitted();
+    return walker.end();
+  }
+  walker.print(types.header, selector.applied_to(payload));
+  const Value attributes = payload.from(netlink_aligned(*header_size));
+  if (attributes.bytes.empty() || !fits(walker, types.attributes, selector, attributes)) return;
+  walker.item();
+  walker.print(types.attributes, selector.applied_to(attributes));
 }
 
 void format::netlink_messages(Walker& walker, const Subject& subject) {

@@ -1,32 +1,9 @@
 #include "described/netlink_links.hpp"
 
 #include "pfx/decode/comments.hpp"
-#include "pfx/decode/network.hpp"
+#include "pfx/decode/netlink.hpp"
 
 namespace pfx::format {
-namespace {
-
-// [[NAME]=1, …]. Outputs other than text get a plain array, in the same order.
-template <typename Number>
-void print_indexed(Walker& walker, Bytes bytes, const TypeId& index_names) {
-  walker.begin(Group::array);
-  for (size_t index = 0; index < bytes.size() / sizeof(Number); ++index) {
-    if (index == walker.element_limit()) {
-      walker.sink().omitted();
-      break;
-    }
-    walker.item();
-    if (walker.sink().phrase("[")) {
-      walker.print(index_names, index);
-      walker.sink().phrase("]=");
-    }
-    walker.sink().integer(load<Number>(bytes.subspan(index * sizeof(Number))),
-                          std::is_signed_v<Number> ? Radix::signed_decimal : Radix::decimal);
-  }
-  walker.end();
-}
-
-}  // namespace
 
 void inet_settings(Walker& walker, const Subject& subject) {
   print_indexed<int32_t>(walker, subject.bytes, type::inet_setting);

@@ -1,42 +1,18 @@
 #include "described/netlink_route.hpp"
 
+#include "described/netlink_traffic.hpp"
 #include "described/socket_addresses.hpp"
 #include "pfx/decode/netlink.hpp"
 
 namespace pfx {
-namespace {
-
-// Of a message whose layout is unknown: the family, which all begin with, and the rest.
-void print_unknown_payload(Walker& walker, uint8_t family, Bytes rest) {
-  walker.begin(Group::structure);
-  walker.item("family");
-  walker.print(type::address_family, family);
-  if (!rest.empty()) {
-    walker.item("data");
-    print_hex(walker, rest, walker.string_limit());
-  }
-  walker.end();
-}
-
-}  // namespace
 
 void print_route_payload(Walker& walker, uint16_t message_type, const Value& payload) {
-  const auto family = load<uint8_t>(payload.bytes);
-  const Selector selector{.kind = message_type, .context = family};
-  const auto header_size = walker.least_size(type::route_header, selector.packed(0));
-  walker.item();
-  if (!header_size) return print_unknown_payload(walker, family, payload.from(1).bytes);
-  if (payload.bytes.size() < *header_size) {
-    walker.begin(Group::structure);
-    walker.print_members(type::route_family_field, selector.applied_to(payload));
-    walker.sink().omitted();
-    return walker.end();
-  }
-  walker.print(type::route_header, selector.applied_to(payload));
-  const Value attributes = payload.from(netlink_aligned(*header_size));
-  if (attributes.bytes.empty()) return;
-  walker.item();
-  print_selected(walker, type::route_attributes, selector, attributes, walker.string_limit());
+  print_payload(walker, {type::route_header, type::route_family_field, type::route_attributes},
+                {.kind = message_type, .context = load<uint8_t>(payload.bytes)}, payload);
+}
+
+void format::hash_mask(Walker& walker, const Subject& subject) {
+  print_padded_hex(walker, subject.number, 8);
 }
 
 void format::next_hops(Walker& walker, const Subject& subject) {
@@ -58,19 +34,10 @@ void format::next_hops(Walker& walker, const Subject& subject) {
 
 void format::route_via(Walker& walker, const Subject& subject) {
   const auto family = load<uint16_t>(subject.bytes);
-  const Bytes address = subject.from(sizeof family).bytes;
-  const size_t size = family == constant::af_inet    ? 4
-                      : family == constant::af_inet6 ? 16
-                                                     : SIZE_MAX;
   walker.begin(Group::structure);
   walker.item("rtvia_family");
   walker.print(type::address_family, family);
-  if (address.size() >= size) {
-    print_ip_member(walker, "rtvia_addr", address.first(size));
-  } else if (!address.empty()) {
-    walker.item("rtvia_addr");
-    print_hex(walker, address, walker.string_limit());
-  }
+  print_address_member(walker, "rtvia_addr", family, subject.from(sizeof family).bytes);
   walker.end();
 }
 

@@ -105,9 +105,7 @@ void interface_index(Walker& walker, const Subject& subject) {
 }
 
 void netlink_groups(Walker& walker, const Subject& subject) {
-  ShortText text;
-  text.add(subject.number ? "0x" : "00").add_number(subject.number, 16, 6);
-  if (!walker.sink().phrase(text.view())) walker.sink().integer(subject.number, Radix::hex);
+  print_padded_hex(walker, subject.number, 8);
 }
 
 void link_address(Walker& walker, const Subject& subject) {

@@ -1,4 +1,5 @@
 // The names and values of socket options.
+#include <linux/filter.h>
 #include <linux/if_packet.h>
 #include <linux/netlink.h>
 #include <netinet/tcp.h>
@@ -107,10 +108,24 @@ static void values_to_get(void) {
   get(udp, SOL_SOCKET, SO_ERROR, 4);
 }
 
+static void filters(void) {
+  const int offsets[] = {0, 14, -1, SKF_AD_OFF, SKF_AD_OFF + SKF_AD_CPU, SKF_AD_OFF + 3, SKF_NET_OFF + 2, SKF_LL_OFF, SKF_LL_OFF - 1};
+  const int codes[] = {BPF_LD | BPF_ABS, BPF_LD | BPF_B | BPF_ABS, BPF_LDX | BPF_ABS, BPF_LD | BPF_IND, BPF_RET};
+  for (size_t i = 0; i < COUNT(codes); ++i) {
+    struct sock_filter program[COUNT(offsets) + 1] = {{BPF_JMP | BPF_JEQ, 1, 2, SKF_AD_OFF}};
+    for (size_t j = 0; j < COUNT(offsets); ++j) {
+      program[j + 1] = (struct sock_filter){codes[i], 0, 0, offsets[j]};
+    }
+    const struct sock_fprog filter = {COUNT(program), program};
+    SYS(setsockopt, BAD_FD, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
+  }
+}
+
 int main(void) {
   enter_private_network();
   names();
   values_to_set();
   values_to_get();
+  filters();
   return 0;
 }

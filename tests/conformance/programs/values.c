@@ -12,12 +12,15 @@ static char* letters(size_t count, int terminated) {
 }
 
 static void strings(void) {
-  for (size_t length = PATH_MAX - 1; length <= PATH_MAX + 1; ++length)
+  for (size_t length = PATH_MAX - 1; length <= PATH_MAX + 1; ++length) {
     SYS(chdir, letters(length, 1));
+    SYS(chdir, letters(length, 0));
+  }
   SYS(chdir, letters(3, 0));
   for (size_t length = 31; length <= 33; ++length) {
     const char* words[] = {letters(length, 1), letters(length - 1, 0), BAD_POINTER, "", NULL};
     SYS(execve, "missing", words, words + 3);
+    SYS(execve, "missing", ((const char*[]){letters(length, 0), NULL}), NULL);
     SYS(write, BAD_FD, letters(length, 0), length);
   }
   SYS(write, BAD_FD, letters(31, 0), 100);

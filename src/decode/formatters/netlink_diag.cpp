@@ -1,0 +1,111 @@
+#include "described/netlink_diag.hpp"
+
+#include "described/bpf_filters.hpp"
+#include "described/socket_addresses.hpp"
+#include "pfx/decode/netlink.hpp"
+#include "pfx/decode/short_text.hpp"
+
+namespace pfx {
+
+void print_diag_payload(Walker& walker, uint16_t message_type, bool is_request,
+                        const Value& payload) {
+  if (payload.bytes.size() == 1) return print_unknown_payload(walker, payload);
+  const Selector selector{message_type, is_request, load<uint8_t>(payload.bytes)};
+  print_payload(walker, {type::diag_header, type::diag_family_field, type::diag_attributes},
+                selector, payload);
+}
+
+namespace format {
+
+void socket_id(Walker& walker, const Subject& subject) {
+  const auto print_address = [&](std::string_view name, const FieldId& field) {
+    print_address_member(walker, name, subject.parameters[0],
+                         walker.place_of(field, subject).bytes);
+  };
+  walker.begin(Group::structure);
+  walker.print(field::inet_diag_sockid_idiag_sport, subject);
+  walker.print(field::inet_diag_sockid_idiag_dport, subject);
+  print_address("idiag_src", field::inet_diag_sockid_idiag_src);
+  print_address("idiag_dst", field::inet_diag_sockid_idiag_dst);
+  walker.print(field::inet_diag_sockid_idiag_if, subject);
+  walker.print(field::inet_diag_sockid_idiag_cookie, subject);
+  walker.end();
+}
+
+// The first operation, then its operand as a further item of the attribute's array.
+void socket_selection(Walker& walker, const Subject& subject) {
+  walker.print(type::inet_diag_bc_op, subject.from(0));
+  const Value operand = subject.from(walker.size_of(type::inet_diag_bc_op));
+  if (operand.bytes.empty()) return;
+  walker.item();
+  print_selected(walker, type::filter_operand, {.kind = load<uint8_t>(subject.bytes)}, operand,
+                 walker.string_limit());
+}
+
+void host_condition(Walker& walker, const Subject& subject) {
+  walker.begin(Group::structure);
+  walker.print_members(type::inet_diag_hostcond, subject.from(0));
+  print_address_member(walker, "addr", load<uint8_t>(subject.bytes),
+                       subject.from(walker.size_of(type::inet_diag_hostcond)).bytes);
+  walker.end();
+}
+
+void socket_memory_uses(Walker& walker, const Subject& subject) {
+  print_indexed<uint32_t>(walker, subject.bytes, type::socket_memory);
+}
+
+// Always as under -X verbose, since no header of a program has these names.
+void shut_directions(Walker& walker, const Subject& subject) {
+  ValueSink& sink = walker.sink();
+  const ConstantStyle style = sink.constant_style();
+  if (style == ConstantStyle::abbrev) sink.set_constant_style(ConstantStyle::verbose);
+  walker.print(type::shut_directions, subject.number);
+  sink.set_constant_style(style);
+}
+
+// Bit fields, which the descriptions cannot name. Further bytes are an item of their own.
+void inet_switches(Walker& walker, const Subject& subject) {
+  static constexpr std::array<std::string_view, 11> names{
+      "recverr", "is_icsk", "freebind", "hdrincl", "mc_loop", "transparent", "mc_all", "nodefrag",
+      "bind_address_no_port", "recverr_rfc4884", "defer_connect"};
+  auto bits = load<uint16_t>(subject.bytes);
+  walker.begin(Group::structure);
+  for (const std::string_view name : names) {
+    if (bits & 1 || walker.verbose()) {
+      walker.item(name);
+      walker.sink().integer(bits & 1, Radix::decimal);
+    }
+    bits >>= 1;
+  }
+  if (bits || walker.verbose()) {
+    walker.item("unused");
+    walker.sink().integer(bits, Radix::hex);
+    walker.sink().comment("bits 3..8");
+  }
+  walker.end();
+
+  const Bytes rest = subject.from(sizeof bits).bytes;
+  if (std::ranges::all_of(rest, [](std::byte byte) { return byte == std::byte{0}; })) return;
+  walker.item();
+  ShortText range;
+  walker.sink().phrase(
+      range.add("/* bytes 2..").add_number(subject.bytes.size() - 1).add(" */ ").view());
+  print_hex(walker, rest, walker.string_limit());
+}
+
+void group_mask(Walker& walker, const Subject& subject) {
+  print_padded_hex(walker, subject.number, 2 * subject.width);
+}
+
+void socket_program(Walker& walker, const Subject& subject) {
+  if (!walker.verbose()) return walker.sink().address(subject.address);
+  walker.begin(Group::array);
+  for (Value rest = subject.from(0); rest.bytes.size() >= 8; rest = rest.from(8)) {
+    walker.item();
+    walker.print(type::socket_instruction, rest.leading_number());
+  }
+  walker.end();
+}
+
+}  // namespace format
+}  // namespace pfx
