@@ -3,26 +3,12 @@
 #pragma once
 
 #include "items.h"
+#include "paths.h"
 #include "pfx/records/descriptor.h"
 #include "thread.h"
 
-enum { AT_FDCWD = -100, NAME_BYTES = 256, MAX_PATH_STEPS = 2048 + 256 };
+enum { AT_FDCWD = -100 };
 enum { S_IFMT = 0170000, S_IFCHR = 0020000, PTMX_DEVICE = 5 << 20 | 2, EFD_SEMAPHORE = 1 };
-
-// Like /proc/PID/fd, paths are given from the tracer's root where they lie under it.
-static __u64 tracer_root_dentry, tracer_root_mount;
-
-// To be called from the tracer's own context.
-static __always_inline void note_tracer_root(void) {
-  if (!(labels_descriptors() || copies_stacks()) || tracer_root_dentry) return;
-  const struct task_struct* tracer = (const struct task_struct*)bpf_get_current_task();
-  tracer_root_mount = (__u64)BPF_CORE_READ(tracer, fs, root.mnt);
-  tracer_root_dentry = (__u64)BPF_CORE_READ(tracer, fs, root.dentry);
-}
-
-static __always_inline bool is_tracer_root(__u64 dentry, __u64 mount) {
-  return dentry == tracer_root_dentry && mount == tracer_root_mount;
-}
 
 // Where the open item's next name goes. Once it is nearly full, the item continues in another.
 static __always_inline char* room_for_name(struct thread_state* state) {
@@ -49,29 +35,13 @@ static __always_inline void end_names(struct thread_state* state) {
   state->walk_length++;
 }
 
-// One step towards the root; returns whether there are more. bpf_d_path is refused on these hooks.
+// Adds one name of the path, or the empty one that ends it. Returns whether there are more.
 __noinline int climb(struct thread_state* state) {
   if (!state || !labels_descriptors()) return false;
-  const struct dentry* dentry = (const struct dentry*)state->walk_dentry;
-  const struct vfsmount* mounted = (const struct vfsmount*)state->walk_mount;
-  const __u64 mount_offset = bpf_core_field_offset(((struct mount*)0)->mnt);
-  const struct mount* mount = (const void*)mounted - mount_offset;
-
-  if (!is_tracer_root(state->walk_dentry, state->walk_mount)) {
-    if (dentry != BPF_CORE_READ(mounted, mnt_root)) {
-      const struct dentry* parent = BPF_CORE_READ(dentry, d_parent);
-      state->walk_dentry = (__u64)parent;
-      return parent != dentry && add_name(state, BPF_CORE_READ(dentry, d_name.name));
-    }
-    const struct mount* above = BPF_CORE_READ(mount, mnt_parent);
-    if (above != mount) {
-      state->walk_dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
-      state->walk_mount = (__u64)above + mount_offset;
-      return above != 0;
-    }
-  }
-  end_names(state);
-  return false;
+  const void* name = 0;
+  const enum path_step step = step_up(&state->walk, &name);
+  if (step == PATH_ENDED) end_names(state);
+  return step == PATH_PASSED_NAME ? add_name(state, name) : step == PATH_CROSSED_MOUNT;
 }
 
 static long climb_on(__u32 index, struct thread_state** state) { return is_zero(climb(*state)); }
@@ -205,8 +175,7 @@ __noinline int capture_descriptor(struct thread_state* state, int fd) {
       head->detail = PFX_DETAIL_PTY;
       head->value = BPF_CORE_READ((const struct tty_file_private*)data, tty, index);
     }
-    state->walk_dentry = (__u64)dentry;
-    state->walk_mount = (__u64)mounted;
+    state->walk = (struct path_walk){(__u64)dentry, (__u64)mounted};
     struct thread_state* walker = state;
     bpf_loop(MAX_PATH_STEPS, climb_on, &walker, 0);
   }

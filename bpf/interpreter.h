@@ -91,31 +91,6 @@ static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
   state->copy_continues = true;
 }
 
-static __always_inline __u64 calculate(__u8 code, __u64 left, __u64 right) {
-  switch (code) {
-    case PFX_OP_ADD:
-      return left + right;
-    case PFX_OP_SUBTRACT:
-      return left - right;
-    case PFX_OP_MULTIPLY:
-      return left * right;
-    case PFX_OP_AND:
-      return left & right;
-    case PFX_OP_SHIFT_RIGHT:
-      return left >> (right & 63);
-    case PFX_OP_MIN:
-      return left < right ? left : right;
-    case PFX_OP_JUMP_EQUAL:
-      return left == right;
-    case PFX_OP_JUMP_NOT_EQUAL:
-      return left != right;
-    case PFX_OP_JUMP_LESS:
-      return left < right;
-    default:
-      return left >= right;
-  }
-}
-
 static __always_inline __u64 store_registers(struct thread_state* state,
                                              struct task_struct* other) {
   struct pt_regs* regs = user_registers(other ? other : bpf_get_current_task_btf());
@@ -176,7 +151,7 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
   } else if (code == PFX_OP_NETLINK) {
     value = capture_netlink(state, (int)base, !other);
   } else {
-    value = calculate(code, base & mask_of(op), operand);
+    value = pfx_calculate(code, base & mask_of(op), operand);
     if (code >= PFX_OP_JUMP_EQUAL) return value;
   }
   state->registers[op->target % PFX_REGISTERS] = value;

@@ -26,8 +26,7 @@ struct awaited_file {
 // Only threads that map files have one.
 struct mapping_state {
   struct awaited_file awaited[AWAITED_FILES];
-  __u64 walk_dentry;
-  __u64 walk_mount;  // 0 to stay within the file system
+  struct path_walk walk;
   __u64 walk_length;
   struct pfx_mapping record;
   char paths[PATHS_BYTES + NAME_BYTES + 8];
@@ -67,34 +66,18 @@ static __always_inline void identify_file(struct pfx_file_identity* identity, __
 // Adds one name of the path, or the empty one that ends it. Returns whether there are more.
 __noinline int climb_mapped_path(struct mapping_state* state) {
   if (!state || !copies_stacks()) return false;
-  const struct dentry* dentry = (const struct dentry*)state->walk_dentry;
-  const struct vfsmount* mounted = (const struct vfsmount*)state->walk_mount;
-  const struct dentry* parent = BPF_CORE_READ(dentry, d_parent);
-  if (is_tracer_root(state->walk_dentry, state->walk_mount)) {
-    dentry = 0;
-  } else if (mounted && dentry == BPF_CORE_READ(mounted, mnt_root)) {
-    const struct mount* mount =
-        (const void*)mounted - bpf_core_field_offset(((struct mount*)0)->mnt);
-    const struct mount* above = BPF_CORE_READ(mount, mnt_parent);
-    if (above != mount) {
-      state->walk_dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
-      state->walk_mount += (__u64)above - (__u64)mount;
-      return true;
-    }
-    dentry = 0;
-  }
+  const void* passed = 0;
+  const enum path_step step = step_up(&state->walk, &passed);
+  if (step == PATH_CROSSED_MOUNT) return true;
   __u64 length = READ_ONCE(state->walk_length);
   KEEP(length);
   if (length >= PATHS_BYTES) return false;
   char* name = &state->paths[length];
-  // A root is its own parent; so is a memfd, which has no other name than its own.
-  const bool is_named = dentry && (parent != dentry || !length);
-  const long copied =
-      is_named ? bpf_probe_read_kernel_str(name, NAME_BYTES, BPF_CORE_READ(dentry, d_name.name))
-               : 0;
+  // A memfd has no other name than its own.
+  const bool is_named = step == PATH_PASSED_NAME || (step == PATH_UNLINKED && !length);
+  const long copied = is_named ? bpf_probe_read_kernel_str(name, NAME_BYTES, passed) : 0;
   if (copied <= 1) *name = 0;
   state->walk_length += copied > 1 ? copied : 1;
-  state->walk_dentry = (__u64)parent;
   return copied > 1;
 }
 
@@ -103,8 +86,7 @@ static long climb_mapped_path_on(__u32 index, struct mapping_state** state) {
 }
 
 static __always_inline void add_path(struct mapping_state* state, __u64 dentry, __u64 mount) {
-  state->walk_dentry = dentry;
-  state->walk_mount = mount;
+  state->walk = (struct path_walk){dentry, mount};
   bpf_loop(MAX_PATH_STEPS, climb_mapped_path_on, &state, 0);
 }
 

@@ -5,7 +5,7 @@
 // those two are reported as they are sent.
 #pragma once
 
-#include "arch.h"
+#include "interpreter.h"
 #include "thread.h"
 
 enum { SEND_SIG_NOINFO = 0, SEND_SIG_PRIV = 1 };
@@ -59,12 +59,33 @@ int BPF_PROG(on_signal_sent, int number, const void* info, struct task_struct* t
   return 0;
 }
 
+// Returns whether all of it was sent. Between calls, the thread's buffer is free.
+static __always_inline bool send_stack_for_signal(struct task_struct* task) {
+  struct thread_state* state = state_of(task);
+  if (!state || state->in_call || task->tgid == status.held_pid) return false;
+  keep_described(state, task);
+  if (state->hidden) return false;
+  struct pfx_header* header = &state->call.header;
+  header->flags = PFX_CALL_OF_SIGNAL;
+  header->gate = gate_of(task, 0);
+  header->time_ns = bpf_ktime_get_ns();
+  state->items_used = 0;
+  state->broken = false;
+  run_plan(state, status.signal_plan, PFX_PHASE_ENTRY, 0);
+  flush_items(state);
+  return !state->broken;
+}
+
 SEC("tp_btf/signal_deliver")
 int BPF_PROG(on_signal_delivered, int number, const void* info, const struct k_sigaction* action) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (number == SIGKILL || !in_scope(task)) return 0;
   const bool stops =
       number >= SIGSTOP && number <= SIGTTOU && !BPF_CORE_READ(action, sa.sa_handler);
-  report_signal(task, number, info, stops ? PFX_SIGNAL_STOPS : 0);
+  const bool has_stack = copies_stacks() &&
+                         settings.signals_with_stacks >> ((number - 1) & 63) & 1 &&
+                         send_stack_for_signal(task);
+  report_signal(task, number, info,
+                (stops ? PFX_SIGNAL_STOPS : 0) | (has_stack ? PFX_SIGNAL_HAS_STACK : 0));
   return 0;
 }

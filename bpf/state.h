@@ -32,6 +32,12 @@ static __always_inline bool labels_descriptors(void) { return HAS_EXTRAS && sett
 enum { ITEMS_FLUSH_LEVEL = 320, CHUNK_BYTES = 1024 };
 enum { ITEMS_BYTES = ITEMS_FLUSH_LEVEL + sizeof(struct pfx_item) + CHUNK_BYTES + 8 };
 
+// How far a path has been followed.
+struct path_walk {
+  __u64 dentry;
+  __u64 mount;  // 0 to stay within the file system
+};
+
 // Only the thread itself builds records here, so being preempted corrupts nothing.
 struct thread_state {
   __u64 task_address;  // global functions take no task pointers before Linux 6.8
@@ -57,9 +63,8 @@ struct thread_state {
   __u32 copy_left;
   __u32 items_used;
   __u64 copy_address;
-  __u64 walk_dentry;  // how far a descriptor's path has been followed
-  __u64 walk_mount;
-  __u32 walk_length;  // of the item that is open for it
+  struct path_walk walk;  // of a descriptor
+  __u32 walk_length;      // of the item that is open for it
   __s32 walk_fd;
 
   struct pfx_call call;

@@ -84,6 +84,7 @@ void describe_trace(pfx_settings& settings, const CaptureRequest& request) {
   settings.summarise = request.summarise;
   settings.descriptors = request.descriptors;
   settings.stacks = request.stacks;
+  settings.signals_with_stacks = request.signals_with_stacks;
   settings.page_size = getpagesize();
   settings.detach_on_exec = request.detach_on_exec;
   settings.filter_results = static_cast<bool>(request.wants_result);
@@ -121,6 +122,7 @@ Probes::Probes(const CaptureRequest& request)
   if (const int result = trace_bpf::load(bpf_.get())) throw load_error(-result);
   const Rules rules = compiling.get();
   std::memcpy(bpf_->bss->rules, rules.gates, sizeof rules.gates);
+  bpf_->bss->status.signal_plan = rules.signal_plan;
   std::ranges::copy(rules.ops, bpf_->bss->ops);
   for (unsigned ring = 0; ring < rings_; ring++) {
     ring_fds_.push_back(bpf_map__fd(rings_of(*bpf_)[ring]));

@@ -52,6 +52,11 @@ class RuleCompiler {
     }
   }
 
+  uint16_t signal_plan() {
+    return plans_.compile(nullptr, {.memory = false, .stack_bytes = request_.signal_stack_bytes})
+        .entry;
+  }
+
   std::span<const pfx_op> ops() const { return plans_.table(); }
 
  private:
@@ -62,7 +67,7 @@ class RuleCompiler {
     if (!options) return rule;
     rule.flags |= PFX_RULE_SELECTED;
     if (request_.stream) {
-      const PlanStarts starts = plans_.compile(abi, syscall, *options);
+      const PlanStarts starts = plans_.compile(syscall, *options);
       rule.entry_plan = starts.entry;
       rule.exit_plan = starts.exit;
     }
@@ -97,6 +102,7 @@ Rules compile_rules(const CaptureRequest& request) {
     }
   }
   mark_ambiguous_exits(rules.gates);
+  rules.signal_plan = compiler.signal_plan();
   rules.ops.assign(compiler.ops().begin(), compiler.ops().end());
   return rules;
 }

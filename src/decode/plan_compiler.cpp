@@ -9,8 +9,7 @@ namespace pfx {
 
 PlanCompiler::PlanCompiler() : table_(1) {}
 
-PlanStarts PlanCompiler::compile(Abi /*abi*/, const Syscall* syscall,
-                                 const CaptureOptions& options) {
+PlanStarts PlanCompiler::compile(const Syscall* syscall, const CaptureOptions& options) {
   CaptureOptions bounded = options;
   bounded.string_limit = std::min(options.string_limit, max_string_limit);
   PlanCode code;

@@ -59,7 +59,8 @@ char* put_escaped(char* out, std::string_view text, bool in_hex, IsNumeric is_nu
     } else if (in_hex) {
       out = put_hex_escape(out, byte);
     } else {
-      out = put_octal_escape(out, byte, &character != &text.back() && ((&character)[1] & ~7) == '0');
+      out =
+          put_octal_escape(out, byte, &character != &text.back() && ((&character)[1] & ~7) == '0');
     }
   }
   return out;

@@ -95,7 +95,8 @@ void Walker::print_members(const TypeId& structure, const Value& place) {
   } else if (source.kind == Kind::field && source.width) {
     const Frame& frame = frame_at(source.variety);
     if (source.a + source.b > std::min(frame.place.bytes.size(), frame.available)) return false;
-    value = {frame.place.from(source.a, source.b).leading_number(), source.width, frame.place.phase};
+    value = {frame.place.from(source.a, source.b).leading_number(), source.width,
+             frame.place.phase};
   } else {
     return false;
   }

@@ -98,12 +98,13 @@ void CallPairer::note_losses(uint32_t lost, uint64_t time_ns) {
   lost_ = lost;
 }
 
-void CallPairer::on_signal(const pfx_signal& signal) {
+void CallPairer::on_signal(Bytes record) {
+  const auto signal = load<pfx_signal>(record);
   const bool waits =
       signal.header.flags & PFX_SIGNAL_DURING_CALL && !has_ended(signal.header.sequence);
   if (waits && held_signals_.size() < max_held_signals) return held_signals_.push_back(signal);
   release_signals_sent_before(UINT64_MAX);
-  report(signal);
+  report(signal, record.subspan(std::min(record.size(), sizeof signal)));
 }
 
 void CallPairer::release_signals_sent_before(uint64_t time_ns) {
@@ -114,14 +115,15 @@ void CallPairer::release_signals_sent_before(uint64_t time_ns) {
   });
 }
 
-void CallPairer::report(const pfx_signal& signal) {
+void CallPairer::report(const pfx_signal& signal, Bytes items) {
   const Bytes info = std::as_bytes(std::span(signal.info));
   sink_.on_signal({.thread = &thread_,
                    .time_ns = signal.header.time_ns,
                    .instruction_pointer = signal.instruction_pointer,
                    .number = load<int>(info),
                    .stops = (signal.header.flags & PFX_SIGNAL_STOPS) != 0,
-                   .info = info});
+                   .info = info,
+                   .captured = Captured(items)});
 }
 
 }  // namespace pfx

@@ -46,7 +46,7 @@ void Tracker::on_record(const pfx_header& header, Bytes record) {
     }
     case PFX_RECORD_SIGNAL: {
       CallPairer& pairer = member_of(header).pairer;
-      pairer.on_signal(load<pfx_signal>(record));
+      pairer.on_signal(record);
       if (pairer.holds_signals()) holding_signals_.insert(header.tid);
       return;
     }

@@ -188,6 +188,7 @@ void JsonReport::on_signal(const Signal& signal) {
   values_.member("info");
   decoder_->signal_info(signal.info, values_);
   values_.finish();
+  write_code({.captured = signal.captured});
   end_line(signal.thread->tid);
 }
 

@@ -75,6 +75,10 @@ CaptureRequest capture_needs(const Config& config) {
   request.exact_times = needs_exact_times(config);
   request.stacks = config.code.any();
   request.signals = shows_calls(config) && !filter.signals.is_nothing();
+  request.signal_stack_bytes = config.code.stack_size;
+  for (int number = 1; config.code.stacks && number <= last_signal; number++) {
+    if (filter.signals.contains(number)) request.signals_with_stacks |= uint64_t{1} << (number - 1);
+  }
   request.report_blocked =
       shows_calls(config) || config.summary.top || config.summary.interval_ns != 0;
   request.detach_on_exec = config.target.detach_on_exec;

@@ -16,6 +16,7 @@
 #pragma weak cs_malloc
 #pragma weak cs_free
 #pragma weak cs_disasm_iter
+#pragma weak cs_regs_access
 
 namespace pfx {
 
@@ -37,12 +38,25 @@ struct Disassembler::Library {
   decltype(&cs_malloc) allocate = find(cs_malloc, "cs_malloc");
   decltype(&cs_free) release = find(cs_free, "cs_free");
   decltype(&cs_disasm_iter) decode = find(cs_disasm_iter, "cs_disasm_iter");
+  decltype(&cs_regs_access) registers_used = find(cs_regs_access, "cs_regs_access");
 };
 
 namespace {
 
 constexpr size_t lines_before = 8, lines_after = 3;
 constexpr uint64_t max_function_bytes = 1 << 20, max_instruction_bytes = 15, stub_bytes = 16;
+
+// In the order of their encoding, each with its parts.
+constexpr std::array<std::array<int, 4>, 8> i386_registers{{
+    {X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH},
+    {X86_REG_ECX, X86_REG_CX, X86_REG_CL, X86_REG_CH},
+    {X86_REG_EDX, X86_REG_DX, X86_REG_DL, X86_REG_DH},
+    {X86_REG_EBX, X86_REG_BX, X86_REG_BL, X86_REG_BH},
+    {X86_REG_ESP, X86_REG_SP},
+    {X86_REG_EBP, X86_REG_BP},
+    {X86_REG_ESI, X86_REG_SI},
+    {X86_REG_EDI, X86_REG_DI},
+}};
 
 // Decodes instructions in order, and works out the fixed address that each refers to.
 class Decoding {
@@ -96,6 +110,9 @@ class Decoding {
     return {decoded_->address, address_,
             operands.empty() ? std::string(name) : fmt::format("{:<6} {}", name, operands)};
   }
+  // An i386 stub finds its slot from the GOT, which its caller has in ebx.
+  std::optional<uint64_t> got() const { return known(X86_REG_EBX); }
+  void assume_got(uint64_t address) { values_[X86_REG_EBX] = address; }
   std::optional<uint64_t> target() const { return target_; }
   bool is_call() const { return is_in(CS_GRP_CALL) || is_named({"bl", "blr", "blx"}); }
 
@@ -123,6 +140,60 @@ class Decoding {
       } else if (operand.type == X86_OP_IMM && !target_ && (branches() || is_fixed)) {
         target_ = operand.imm;
       }
+    }
+    if (file_.machine() == EM_386) follow_i386(std::span(x86.operands, x86.op_count));
+  }
+
+  // i386 has no PC-relative operands. A call leaves its return address in a register, an add turns
+  // that into the address of the GOT, and globals are reached from there.
+  void follow_i386(std::span<const cs_x86_op> operands) {
+    for (const cs_x86_op& operand : operands) {
+      if (operand.type != X86_OP_MEM || operand.mem.index != X86_REG_INVALID) continue;
+      if (const auto base = known(operand.mem.base)) {
+        target_ = static_cast<uint32_t>(*base + operand.mem.disp);
+      }
+    }
+    const std::optional<uint64_t> pushed = std::exchange(pushed_address_, std::nullopt);
+    if (is_call() && target_) return follow_i386_call(*target_);
+    if (is_call()) return forget_i386_scratch();
+
+    const bool has_source = operands.size() == 2 && operands[1].type == X86_OP_REG;
+    std::optional<uint64_t> value;
+    if (decoded_->id == X86_INS_POP) {
+      value = pushed;
+    } else if (decoded_->id == X86_INS_MOV && has_source && operands[0].type == X86_OP_REG) {
+      value = known(operands[0].reg);
+    } else if (decoded_->id == X86_INS_ADD && has_source && operands[0].type == X86_OP_IMM) {
+      if (const auto base = known(operands[1].reg)) value = *base + operands[0].imm;
+    }
+    forget_i386_results();
+    if (value && operands.back().type == X86_OP_REG) values_[operands.back().reg] = *value;
+  }
+
+  // The call is to the next instruction, or to `mov (%esp), REGISTER; ret`.
+  void follow_i386_call(uint64_t callee) {
+    constexpr uint32_t thunk = 0xc324048b, register_bits = 0x3800;
+    const auto code = load<uint32_t>(file_.read(callee, 4));
+    if (callee == address_) {
+      pushed_address_ = address_;
+    } else if ((code & ~register_bits) == thunk) {
+      values_[i386_registers[(code & register_bits) >> 11][0]] = address_;
+    } else {
+      forget_i386_scratch();
+    }
+  }
+
+  void forget_i386_scratch() {
+    for (const int reg : {X86_REG_EAX, X86_REG_ECX, X86_REG_EDX}) values_.erase(reg);
+  }
+
+  void forget_i386_results() {
+    cs_regs read, written;
+    uint8_t read_count = 0, written_count = 0;
+    library_.registers_used(handle_, decoded_, read, &read_count, written, &written_count);
+    for (const auto& parts : i386_registers) {
+      const std::span results(written, written_count);
+      if (std::ranges::find_first_of(results, parts) != results.end()) values_.erase(parts[0]);
     }
   }
 
@@ -205,26 +276,29 @@ class Decoding {
   csh handle_ = 0;
   cs_insn* decoded_ = nullptr;
   std::optional<uint64_t> target_;
-  std::map<int, uint64_t> values_;  // of the registers that hold part of an address
+  std::map<int, uint64_t> values_;          // of the registers that hold part of an address
+  std::optional<uint64_t> pushed_address_;  // by the instruction before
 };
 
 // A call to another module goes to a stub, which jumps through a slot that the loader fills.
 std::string_view function_behind_stub(const Disassembler::Library& library, Module& module,
-                                      uint64_t stub) {
-  for (Decoding code(library, module.file(), false, stub, stub_bytes); code.next();) {
+                                      uint64_t stub, std::optional<uint64_t> got) {
+  Decoding code(library, module.file(), false, stub, stub_bytes);
+  if (got && module.file().machine() == EM_386) code.assume_got(*got);
+  while (code.next()) {
     if (const auto slot = code.target()) return module.import_at(*slot);
   }
   return {};
 }
 
 std::string name_of(const Disassembler::Library& library, Module& module, uint64_t target,
-                    bool is_called) {
+                    bool is_called, std::optional<uint64_t> got) {
   if (!module.file().loaded_segment_at(target)) return {};
   if (const auto named = module.describe(target)) {
     return named->type.empty() ? named->path : fmt::format("{} ({})", named->path, named->type);
   }
   if (const auto name = module.import_at(target); !name.empty()) return demangle(name) + "@got";
-  const std::string_view name = is_called ? function_behind_stub(library, module, target) : "";
+  const std::string_view name = is_called ? function_behind_stub(library, module, target, got) : "";
   return name.empty() ? "" : demangle(name) + "@plt";
 }
 
@@ -245,19 +319,20 @@ std::vector<Instruction> Disassembler::around(Module& module, uint64_t address,
     Instruction instruction;
     std::optional<uint64_t> target;
     bool is_call;
+    std::optional<uint64_t> got;
   };
   std::deque<Decoded> window;
   Decoding code(*library_, module.file(), is_thumb, *start, size);
   for (size_t after = 0; after < lines_after && code.next();) {
-    window.push_back({code.instruction(), code.target(), code.is_call()});
+    window.push_back({code.instruction(), code.target(), code.is_call(), code.got()});
     if (window.back().instruction.address > address) ++after;
     if (after == 0 && window.size() > lines_before + 1) window.pop_front();
   }
   if (window.empty() || window.back().instruction.end <= address) return {};
 
   std::vector<Instruction> lines;
-  for (auto& [instruction, target, is_call] : window) {
-    const std::string name = target ? name_of(*library_, module, *target, is_call) : "";
+  for (auto& [instruction, target, is_call, got] : window) {
+    const std::string name = target ? name_of(*library_, module, *target, is_call, got) : "";
     if (!name.empty()) instruction.text = fmt::format("{:<36} # {}", instruction.text, name);
     lines.push_back(std::move(instruction));
   }

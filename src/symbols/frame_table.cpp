@@ -97,8 +97,7 @@ void FrameTable::add_listing(Bytes record) {
 }
 
 std::string_view FrameTable::stack_of(const Call& call) {
-  constexpr auto kind = static_cast<pfx_item_kind>(PFX_ITEM_FRAMES);
-  return as_text(call.captured.find(kind, Phase::entry).value_or(Bytes{}));
+  return as_text(call.captured.find(PFX_ITEM_FRAMES, Phase::entry).value_or(Bytes{}));
 }
 
 std::span<const ListingLine> FrameTable::listing_of(uint32_t frame) const {
@@ -130,8 +129,7 @@ bool FrameTable::stack_was_cut(const Call& call) {
 
 std::string_view FrameTable::address_name(const Call& call, uint64_t address) {
   if (!wanted_.names) return {};
-  constexpr auto kind = static_cast<pfx_item_kind>(PFX_ITEM_NAME);
-  return as_text(call.captured.find(kind, Phase::entry, address).value_or(Bytes{}));
+  return as_text(call.captured.find(PFX_ITEM_NAME, Phase::entry, address).value_or(Bytes{}));
 }
 
 }  // namespace pfx

@@ -145,6 +145,13 @@ bool Module::keeps_frame_pointer(uint64_t address) {
 }
 
 bool Module::starts_thread(uint64_t address, bool is_innermost) {
+  // On Arm, the part of clone that a thread begins in has no symbol. It exits when its call
+  // returns.
+  constexpr uint64_t thumb_exit = 0xdf000701f04f, arm_exit = 0xef000000e3a07001;
+  if (file_->machine() == EM_ARM) {
+    const auto next = load<uint64_t>(file_->read(address + 1, 8));
+    if (next == arm_exit || (next & 0xffffffffffff) == thumb_exit) return true;
+  }
   if (const Symbol* function = symbols().find(address)) {
     return function->address == (file_->entry() & ~uint64_t{1}) ||
            function->name == "_dl_start_user" ||

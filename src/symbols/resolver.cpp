@@ -11,7 +11,17 @@ constexpr size_t max_stack_bytes = 64 << 20;
 constexpr size_t batch_bytes = 256 << 10;
 
 // The sweep may capture a call from before the attach while its thread does the same.
-uint64_t gathering_key(uint32_t tid, bool by_sweep) { return uint64_t{tid} * 2 + by_sweep; }
+enum class Source { thread, sweep, signal };
+
+uint64_t gathering_key(uint32_t tid, Source source) {
+  return uint64_t{tid} * 4 + static_cast<uint64_t>(source);
+}
+
+Source source_of(const pfx_header& call) {
+  constexpr uint16_t by_sweep = PFX_CALL_SWEPT | PFX_CALL_ENTRY_UNSEEN;
+  if (call.flags & PFX_CALL_OF_SIGNAL) return Source::signal;
+  return (call.flags & by_sweep) == by_sweep ? Source::sweep : Source::thread;
+}
 
 }  // namespace
 
@@ -30,15 +40,19 @@ void Resolver::on_records(Bytes records) {
         record.size() >= sizeof(pfx_call)) {
       return on_call_record(header, record);
     }
+    if (header.type == PFX_RECORD_SIGNAL && header.flags & PFX_SIGNAL_HAS_STACK) {
+      return on_signal_record(header, record);
+    }
     maps_.on_record(header, record);
     if (header.type == PFX_RECORD_EXIT) {
-      for (const bool by_sweep : {false, true})
-        gathered_.erase(gathering_key(header.tid, by_sweep));
+      for (const Source source : {Source::thread, Source::sweep, Source::signal}) {
+        gathered_.erase(gathering_key(header.tid, source));
+      }
     } else if (header.type == PFX_RECORD_EXEC) {
       // A thread that makes an exec takes over its leader's id.
       const uint32_t old_tid = load<pfx_thread>(record).related_tid;
-      if (auto moved = gathered_.extract(gathering_key(old_tid, false))) {
-        gathered_[gathering_key(header.tid, false)] = std::move(moved.mapped());
+      if (auto moved = gathered_.extract(gathering_key(old_tid, Source::thread))) {
+        gathered_[gathering_key(header.tid, Source::thread)] = std::move(moved.mapped());
       }
     }
     if (header.type < PFX_RECORD_FIRST_CODE) {
@@ -50,8 +64,7 @@ void Resolver::on_records(Bytes records) {
 
 void Resolver::on_call_record(const pfx_header& header, Bytes record) {
   const auto call = load<pfx_call>(record);
-  constexpr uint16_t by_sweep = PFX_CALL_SWEPT | PFX_CALL_ENTRY_UNSEEN;
-  Gathered& gathered = gathered_[gathering_key(header.tid, (header.flags & by_sweep) == by_sweep)];
+  Gathered& gathered = gathered_[gathering_key(header.tid, source_of(header))];
   items_.clear();
   gather(header, Captured(record.subspan(sizeof call)), gathered);
   if (header.type != PFX_RECORD_PART) {
@@ -60,10 +73,18 @@ void Resolver::on_call_record(const pfx_header& header, Bytes record) {
       add_frames(header, space, gathered);
     }
     if (config_.symbols) add_names(call, space, gathered);
-  } else if (items_.empty()) {
+  } else if (items_.empty() || source_of(header) == Source::signal) {
     return;
   }
   append_record(stream_, static_cast<pfx_record_type>(header.type), call, items_);
+}
+
+void Resolver::on_signal_record(const pfx_header& header, Bytes record) {
+  items_.clear();
+  if (const auto gathered = gathered_.extract(gathering_key(header.tid, Source::signal))) {
+    add_frames(header, maps_.process(header.pid).space, gathered.mapped());
+  }
+  append_record(stream_, PFX_RECORD_SIGNAL, load<pfx_signal>(record), items_);
 }
 
 // Chunks are placed by address, since a call's last record may come twice.
@@ -110,7 +131,8 @@ void Resolver::add_frames(const pfx_header& header, const AddressSpace& space,
   if (!gathered.registers || comes_at_exit || (space.empty() && header.pid == maps_.launched_pid()))
     return;
   const StackCopy stack{gathered.registers->sp(), gathered.stack};
-  Step end = unwind(*gathered.registers, stack, space, frames_);
+  const bool at_signal = header.type == PFX_RECORD_SIGNAL;
+  Step end = unwind(*gathered.registers, stack, space, frames_, at_signal);
   if (config_.frame_limit != 0 && frames_.size() > config_.frame_limit) {
     frames_.resize(config_.frame_limit);
     end = Step::caller;
@@ -132,7 +154,7 @@ void Resolver::add_frames(const pfx_header& header, const AddressSpace& space,
   } else if (end == Step::beyond_copy || (end == Step::null_caller && gathered.has_holes)) {
     ids_.push_back(writer_.cut("the rest could not be read"));
   }
-  writer_.list_call_site(frames_);
+  if (!at_signal) writer_.list_call_site(frames_);
   add_item({.kind = PFX_ITEM_FRAMES}, std::as_bytes(std::span(ids_)));
 }
 

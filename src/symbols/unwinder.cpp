@@ -44,8 +44,7 @@ class Walk {
   Walk(const Registers& registers, const StackCopy& stack, const AddressSpace& space)
       : registers_(registers), cpu_(*registers.cpu), stack_(stack), space_(space) {}
 
-  Step run(std::vector<RawFrame>& frames) {
-    bool was_interrupted = false;
+  Step run(std::vector<RawFrame>& frames, bool was_interrupted) {
     bool may_be_leaf = true;
     while (frames.size() < max_frames) {
       const RawFrame frame = frames.emplace_back(locate(was_interrupted));
@@ -94,9 +93,8 @@ class Walk {
     Module* module = frame.region->module();
     if (!module) return Step::unknown;
     const Step step = guess(frame, may_be_leaf, std::holds_alternative<FramePointerRule>(rule));
-    return step != Step::caller && module->starts_thread(frame.site->address, may_be_leaf)
-               ? Step::outermost
-               : step;
+    if (step == Step::caller) return step;
+    return module->starts_thread(frame.site->address, may_be_leaf) ? Step::outermost : step;
   }
 
   Step leave_aarch64_signal() {
@@ -196,9 +194,9 @@ class Walk {
 }  // namespace
 
 Step unwind(Registers registers, const StackCopy& stack, const AddressSpace& space,
-            std::vector<RawFrame>& frames) {
+            std::vector<RawFrame>& frames, bool was_interrupted) {
   frames.clear();
-  return Walk(registers, stack, space).run(frames);
+  return Walk(registers, stack, space).run(frames, was_interrupted);
 }
 
 }  // namespace pfx

@@ -104,8 +104,8 @@ def test_annotate_shows_the_busiest_site_with_its_source(bits):
     assert site.startswith("1 of 2: 300 close\n") and "(busy+0x" in site
     assert f"stacks.c:{line_of('busy')}  close(marker);" in site
     assert re.search(r"^ +300 +300 +0\.\d{6} +[0-9a-f]+: call", site, re.M)
-    if bits == 64:
-        assert "# table[3].count (int)" in site and "# close@plt" in site
+    assert "# marker (volatile int)" in site and "# close@plt" in site
+    assert bits == 32 or "# table[3].count (int)" in site  # i386 reaches it through an index.
     assert run.summary["close"] == (303, 301)
 
 

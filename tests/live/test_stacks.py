@@ -46,7 +46,8 @@ def places(run, call):
 
 
 def by_strace(*arguments):
-    return Trace(output("strace", "-k", "-f", *arguments).stderr)
+    command = ["strace", "-k", "-f", *map(str, arguments)]
+    return Trace(subprocess.run(command, capture_output=True, text=True).stderr)
 
 
 def by_gdb(path, scenario):
@@ -75,6 +76,22 @@ def test_frames_of_each_scenario_match_straces(scenario, call):
     arguments = ("-e", call, "-e", "signal=none", program("stacks"), scenario)
     ours = places(trace("-k", "-f", *arguments), call + "(")
     assert ours and ours == places(by_strace(*arguments), call + "(")
+
+
+@pytest.mark.parametrize("scenario, line", [("signal", "--- SIGUSR1"), ("crash", "--- SIGSEGV")])
+def test_a_signal_shows_where_it_struck(scenario, line):
+    arguments = ("-e", "none", program("stacks"), scenario)
+    ours = trace("-k", *arguments, status=None)
+    assert places(ours, line) == places(by_strace(*arguments), line) != []
+    stack = trace("-k", "--format=json", *arguments, status=None).json("signal")[0]["stack"]
+    assert "main" in [frame.get("function") for frame in stack]
+
+
+def test_a_crash_of_a_32_bit_program_is_unwound_and_replays():
+    path = program("stacks", 32)
+    live = trace("-k", "--record", "crash", "-e", "none", path, "crash", status=None)
+    assert own_functions(stacks_of(live, "--- SIGSEGV")[0], path)[:2] == ["crash", "main"]
+    assert trace("-k", "--replay", "crash").text == live.text
 
 
 def test_pythons_frames_match_straces():

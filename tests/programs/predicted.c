@@ -75,6 +75,18 @@ static void waits(void) {
          syscall(SYS_rt_sigaction, SIGURG, NULL, old, 8));
 }
 
+static void ignore(int number) { (void)number; }
+
+// The mask is read from the signal frame, whose layout differs on every ABI.
+static void signal_returns(void) {
+  sigaction(SIGUSR2, &(struct sigaction){.sa_handler = ignore, .sa_flags = SA_SIGINFO}, NULL);
+  printf("rt_sigreturn({mask=[USR1 RT_4]}) = %d\n", kill(getpid(), SIGUSR2));
+#if defined(__i386__) || defined(__arm__)
+  sigaction(SIGUSR2, &(struct sigaction){.sa_handler = ignore}, NULL);
+  printf("sigreturn({mask=[USR1 RT_4]}) = %d\n", kill(getpid(), SIGUSR2));
+#endif
+}
+
 static void arm_only(void) {
 #if defined(__aarch64__)
   char text[] = "tag";
@@ -97,6 +109,7 @@ int main(void) {
   transfers();
   files();
   waits();
+  signal_returns();
   arm_only();
   return 0;
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -102,6 +103,10 @@ APART void call_libraries(char** paths) {
 }
 #endif
 
+// Faults at its first instruction on most CPUs, where an address less one would be another
+// function.
+APART void crash(volatile int* nowhere) { *nowhere = 1; }
+
 int main(int count, char** words) {
   const char* scenario = count > 1 ? words[1] : "";
   if (!strcmp(scenario, "plain")) {
@@ -109,6 +114,9 @@ int main(int count, char** words) {
   } else if (!strcmp(scenario, "signal")) {
     signal(SIGUSR1, on_signal);
     raise(SIGUSR1);
+  } else if (!strcmp(scenario, "crash")) {
+    prctl(PR_SET_DUMPABLE, 0);
+    crash((int*)(long)(marker - 4242));
   } else if (!strcmp(scenario, "thread")) {
     pthread_t thread;
     pthread_create(&thread, 0, in_thread, 0);

@@ -12,8 +12,7 @@ WRITTEN = {"innermost", "outer", "on_signal", "in_thread", "read_clock", "recurs
 
 def functions(stack):
     names = [frame.function for frame in stack]
-    # arm's libc has neither tables nor a symbol for the code that calls start_thread.
-    assert not names[-1].startswith("...") or names[-3] == "start_thread", names
+    assert not names[-1].startswith("..."), names
     return [name for name in names if name in WRITTEN]
 
 
@@ -27,6 +26,7 @@ def test_every_frame_is_found(name):
         ["innermost", "outer", "main"], ["innermost", "outer", "on_signal", "main"],
         ["innermost", "outer", "in_thread"], ["innermost", *["recurse"] * 51, "main"]]
     assert functions(stacks_of(run, "CLOCK_PROCESS_CPUTIME_ID")[0]) == ["read_clock", "main"]
+    assert functions(stacks_of(run, "--- SIGUSR1")[0]) == ["main"]
 
 
 @pytest.mark.parametrize("bits", [64, 32])

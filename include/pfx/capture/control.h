@@ -11,6 +11,7 @@
 // Those that every call reads come last, beside the first of `pfx_scope`.
 struct pfx_settings {
   __u8 wanted_results[PFX_MAX_ERRNO + 1];  // by errno; 0 is success
+  __u64 signals_with_stacks;               // signal N is bit N - 1
   __u64 ring_bytes;
   __u64 call_room;   // bytes of a ring that calls may fill; the rest is kept for other records
   __u64 wake_level;  // the fill at which the reader is woken
@@ -40,6 +41,7 @@ struct pfx_status {
   __u64 coarse_ns;        // the time, as of the last drain
   __u32 sweep_mode;
   __u32 last_serial;
+  __u32 signal_plan;   // copies the registers and the stack
   __u32 held_pid;      // a launched command, whose calls count from its execve on
   __u32 launched_pid;  // the same, until that execve has succeeded
 };

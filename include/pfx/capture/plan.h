@@ -43,6 +43,32 @@ enum pfx_opcode {
   PFX_OP_JUMP_NOT_LESS,
 };
 
+// The result of an arithmetic operation, or whether a jump is taken.
+static inline __u64 pfx_calculate(__u8 code, __u64 left, __u64 right) {
+  switch (code) {
+    case PFX_OP_ADD:
+      return left + right;
+    case PFX_OP_SUBTRACT:
+      return left - right;
+    case PFX_OP_MULTIPLY:
+      return left * right;
+    case PFX_OP_AND:
+      return left & right;
+    case PFX_OP_SHIFT_RIGHT:
+      return left >> (right & 63);
+    case PFX_OP_MIN:
+      return left < right ? left : right;
+    case PFX_OP_JUMP_EQUAL:
+      return left == right;
+    case PFX_OP_JUMP_NOT_EQUAL:
+      return left != right;
+    case PFX_OP_JUMP_LESS:
+      return left < right;
+    default:
+      return left >= right;
+  }
+}
+
 enum pfx_op_flags {
   PFX_OP_LAST = 1,        // the plan ends here, unless the operation jumps
   PFX_OP_IF_SUCCESS = 2,  // skipped when the call failed

@@ -28,6 +28,8 @@ struct CaptureRequest {
   bool exact_times = true;   // otherwise calls are stamped to within about 10 ms, which is cheaper
   bool stacks = false;       // the same; also reports where code is mapped
   bool signals = true;
+  uint64_t signals_with_stacks = 0;  // signal N is bit N - 1
+  uint32_t signal_stack_bytes = 0;
   bool report_blocked = true;  // as they block; otherwise only at the end
   bool detach_on_exec = false;
 

@@ -11,6 +11,7 @@ using GateRules = pfx_rule[PFX_SLOTS];
 // The kernel's filter and capture plans for each gate of the host.
 struct Rules {
   GateRules gates[PFX_GATES]{};
+  uint16_t signal_plan = 0;
   std::vector<pfx_op> ops;
 };
 

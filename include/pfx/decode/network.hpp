@@ -33,7 +33,8 @@ void print_hex(Walker& walker, Bytes bytes, size_t limit);
 void print_ip_address(Walker& walker, Bytes address);
 // As a whole member: inet_pton(AF_INET6, "…", &name), or name=inet_addr("…").
 void print_ip_member(Walker& walker, std::string_view name, Bytes address);
-// Likewise if the family is an internet one and the bytes are enough; else in hex, if there are any.
+// Likewise if the family is an internet one and the bytes are enough; else in hex, if there are
+// any.
 void print_address_member(Walker& walker, std::string_view name, uint64_t family, Bytes bytes);
 
 // As printf's %#0*x.

@@ -38,7 +38,7 @@ class PlanCompiler {
   PlanCompiler();
 
   // `syscall` is null for an unknown number. Throws Error if the table would pass PFX_MAX_OPS.
-  PlanStarts compile(Abi abi, const Syscall* syscall, const CaptureOptions& options);
+  PlanStarts compile(const Syscall* syscall, const CaptureOptions& options);
 
   std::span<const pfx_op> table() const { return table_; }
 

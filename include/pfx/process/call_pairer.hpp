@@ -16,7 +16,7 @@ class CallPairer {
 
   // Takes CALL, ENTRY, PART and REJECTED records.
   void on_call_record(Bytes record, Abi abi);
-  void on_signal(const pfx_signal& signal);
+  void on_signal(Bytes record);
   // `lost` is the thread's total so far.
   void note_losses(uint32_t lost, uint64_t time_ns);
   // Nothing more will come for the call in progress.
@@ -30,7 +30,7 @@ class CallPairer {
   bool has_ended(uint32_t sequence) const;
   void move_to(uint32_t sequence);
   void report_entry(Call& call, Bytes items);
-  void report(const pfx_signal& signal);
+  void report(const pfx_signal& signal, Bytes items = {});
 
   const Thread& thread_;
   EventSink& sink_;

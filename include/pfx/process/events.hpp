@@ -101,6 +101,7 @@ struct Signal {
   int number = 0;
   bool stops = false;  // the thread stopped on it
   Bytes info;          // the start of a siginfo_t, in the host's layout
+  Captured captured;   // its stack, if it has one
 };
 
 enum class ThreadOrigin : uint8_t {

@@ -56,6 +56,7 @@ enum pfx_call_flags {
   PFX_CALL_ENTRY_UNSEEN = 1,  // began before the attach, or was refused by seccomp
   PFX_CALL_NO_RETURN = 2,     // the thread died in it
   PFX_CALL_SWEPT = 4,         // read from outside the thread; such PARTs serve only the ENTRY
+  PFX_CALL_OF_SIGNAL = 8,     // a PART with the stack for the thread's next SIGNAL; not recorded
 };
 
 // Followed by items, up to the record's length.
@@ -78,8 +79,9 @@ enum pfx_item_kind {
   PFX_ITEM_DESCRIPTOR = 5,  // what the descriptor numbered `address` was
   PFX_ITEM_NETLINK = 6,     // that descriptor was a netlink socket
 
-  // 64 to 95 belong to stacks and symbols.
-  PFX_ITEM_FIRST_CODE = 64,
+  // Written by user space.
+  PFX_ITEM_FRAMES = 64,  // 32-bit frame ids, innermost first; replaces the STACK items
+  PFX_ITEM_NAME = 65,    // the name of the variable or function at `address`
 };
 
 enum pfx_phase { PFX_PHASE_ENTRY = 0, PFX_PHASE_EXIT = 1 };
@@ -131,8 +133,10 @@ enum pfx_signal_flags {
   PFX_SIGNAL_UNDELIVERED = 1,  // ignored or fatal, so seen only as it was sent
   PFX_SIGNAL_DURING_CALL = 2,  // belongs after the call numbered `sequence`
   PFX_SIGNAL_STOPS = 4,
+  PFX_SIGNAL_HAS_STACK = 8,
 };
 
+// Followed by items, up to the record's length.
 struct pfx_signal {
   struct pfx_header header;
   __u64 instruction_pointer;

@@ -16,6 +16,9 @@ class CodeLabels final : public TextExtension {
   void set_call(const Call* call) override { call_ = call; }
   void after_address(uint64_t address, TextBuffer& out) override;
   void after_call(const Call& call, TextBuffer& out) override;
+  void after_signal(const Signal& signal, TextBuffer& out) override {
+    after_call({.captured = signal.captured}, out);
+  }
 
   // What --summary-by stack groups a call under: its lock, if it has one, then a line a frame.
   std::string_view summary_key(const Call& call);

@@ -33,6 +33,7 @@ class Resolver : public RecordSink {
   };
 
   void on_call_record(const pfx_header& header, Bytes record);
+  void on_signal_record(const pfx_header& header, Bytes record);
   void gather(const pfx_header& header, Captured items, Gathered& gathered);
   void add_frames(const pfx_header& header, const AddressSpace& space, const Gathered& gathered);
   void add_names(const pfx_call& call, const AddressSpace& space, Gathered& gathered);

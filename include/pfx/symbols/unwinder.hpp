@@ -16,6 +16,6 @@ struct RawFrame {
 
 // Fills `frames`, innermost first, and tells why the walk ended; Step::caller if it was too long.
 Step unwind(Registers registers, const StackCopy& stack, const AddressSpace& space,
-            std::vector<RawFrame>& frames);
+            std::vector<RawFrame>& frames, bool was_interrupted = false);
 
 }  // namespace pfx

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-// The records and items that tie calls to code. The rules of pfx/records/wire.h hold here too.
+// The records that tie calls to code. The rules of pfx/records/wire.h hold here too.
 #pragma once
 
 #include "pfx/records/wire.h"
@@ -12,11 +12,6 @@ enum pfx_code_record_type {
   // Written by user space, each once, before the first call that refers to it.
   PFX_RECORD_FRAME = 72,    // pfx_frame
   PFX_RECORD_LISTING = 73,  // pfx_listing
-};
-
-enum pfx_code_item_kind {
-  PFX_ITEM_FRAMES = 64,  // 32-bit frame ids, innermost first; replaces the STACK items
-  PFX_ITEM_NAME = 65,    // the name of the variable or function at `address`
 };
 
 // An inode number alone is not enough: a deleted file's is soon given to another.

@@ -66,8 +66,10 @@ void shut_directions(Walker& walker, const Subject& subject) {
 // Bit fields, which the descriptions cannot name. Further bytes are an item of their own.
 void inet_switches(Walker& walker, const Subject& subject) {
   static constexpr std::array<std::string_view, 11> names{
-      "recverr", "is_icsk", "freebind", "hdrincl", "mc_loop", "transparent", "mc_all", "nodefrag",
-      "bind_address_no_port", "recverr_rfc4884", "defer_connect"};
+      "recverr",         "is_icsk",      "freebind",
+      "hdrincl",         "mc_loop",      "transparent",
+      "mc_all",          "nodefrag",     "bind_address_no_port",
+      "recverr_rfc4884", "defer_connect"};
   auto bits = load<uint16_t>(subject.bytes);
   walker.begin(Group::structure);
   for (const std::string_view name : names) {

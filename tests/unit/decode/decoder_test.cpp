@@ -150,7 +150,7 @@ TEST(Plans, AllOfAHostsCallsFitWithEveryOption) {
                                   .dump_reads = true,
                                   .dump_writes = true};
   for (const Abi abi : {Abi::x86_64, Abi::i386, Abi::x32}) {
-    for (const Syscall& syscall : syscalls_of(abi)) plans.compile(abi, &syscall, everything);
+    for (const Syscall& syscall : syscalls_of(abi)) plans.compile(&syscall, everything);
   }
   EXPECT_LE(plans.table().size(), size_t{PFX_MAX_OPS});
 }

@@ -164,7 +164,7 @@ TEST(RandomCalls, PlansCaptureAllThatDecodingReads) {
       const CaptureOptions wanted{.string_limit = setting.options.string_limit,
                                   .style = setting.style,
                                   .descriptors = true};
-      starts.push_back(plans.compile(abi, &syscall, wanted));
+      starts.push_back(plans.compile(&syscall, wanted));
     }
     CallMaker maker(abi, syscall);
     for (size_t round = maker.rounds(); round > 0; --round) {
@@ -283,7 +283,7 @@ TEST(RandomCalls, TheEntryPartOfABlockedCallAndItsExitPartMakeTheWhole) {
   const Setting setting(32, {});
   for_each_description([&](Abi abi, const Syscall& syscall) {
     PlanCompiler plans;
-    const PlanStarts starts = plans.compile(abi, &syscall, {});
+    const PlanStarts starts = plans.compile(&syscall, {});
     CallMaker maker(abi, syscall);
     for (size_t round = maker.rounds() / 2; round > 0; --round) {
       SimulatedCall made = maker.next();

@@ -14,31 +14,6 @@ const Syscall& existing(Abi abi, std::string_view name) {
   return *syscall;
 }
 
-uint64_t calculate(uint8_t code, uint64_t left, uint64_t right) {
-  switch (code) {
-    case PFX_OP_ADD:
-      return left + right;
-    case PFX_OP_SUBTRACT:
-      return left - right;
-    case PFX_OP_MULTIPLY:
-      return left * right;
-    case PFX_OP_AND:
-      return left & right;
-    case PFX_OP_SHIFT_RIGHT:
-      return left >> (right & 63);
-    case PFX_OP_MIN:
-      return std::min(left, right);
-    case PFX_OP_JUMP_EQUAL:
-      return left == right;
-    case PFX_OP_JUMP_NOT_EQUAL:
-      return left != right;
-    case PFX_OP_JUMP_LESS:
-      return left < right;
-    default:
-      return left >= right;
-  }
-}
-
 Bytes readable(Bytes memory, uint64_t address, uint64_t size) {
   const uint64_t offset = address - SimulatedCall::memory_start;
   if (offset >= memory.size()) return {};
@@ -91,7 +66,7 @@ void SimulatedCall::store_registers() {
 
 void SimulatedCall::store_netlink(Phase phase) {
   const int64_t descriptor = static_cast<int32_t>(call.args[0]);
-  if (netlink) store(pfx_item_kind(PFX_ITEM_NETLINK), phase, descriptor, bytes_of(netlink));
+  if (netlink) store(PFX_ITEM_NETLINK, phase, descriptor, bytes_of(netlink));
 }
 
 size_t SimulatedCall::run(std::span<const pfx_op> table, size_t start, Phase phase) {
@@ -129,9 +104,9 @@ size_t SimulatedCall::run(std::span<const pfx_op> table, size_t start, Phase pha
       store_registers();
       registers_.at(op.target) = memory_start;
     } else if (op.code >= PFX_OP_JUMP_EQUAL) {
-      jumps = calculate(op.code, base & mask, operand);
+      jumps = pfx_calculate(op.code, base & mask, operand);
     } else {
-      registers_.at(op.target) = calculate(op.code, base & mask, operand);
+      registers_.at(op.target) = pfx_calculate(op.code, base & mask, operand);
     }
     next = jumps ? op.jump : op.flags & PFX_OP_LAST ? 0 : next;
   }
@@ -150,7 +125,7 @@ size_t SimulatedCall::capture(std::span<const pfx_op> table, PlanStarts starts) 
 
 size_t SimulatedCall::capture(const CaptureOptions& options) {
   PlanCompiler plans;
-  const PlanStarts starts = plans.compile(call.abi, &syscall, options);
+  const PlanStarts starts = plans.compile(&syscall, options);
   return capture(plans.table(), starts);
 }
 
