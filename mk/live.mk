@@ -33,7 +33,7 @@ $(O)/tests/%: tests/%.c
 # The Python under tests/ finds the tracer and the programs through PFX_BUILD.
 test_python = $(Q)PFX_BUILD=$(abspath $(O)) PYTHONPATH=tests MAKEFLAGS= $(PYTHON)
 
-.PHONY: test test-live test-programs test-sanitize
+.PHONY: test test-live test-programs test-sanitize test-threads
 # One after another: the suites would disturb each other's timing.
 test:  ## Run the unit, live and conformance tests (as root)
 	$(Q)$(MAKE) all test-unit test-programs
@@ -50,6 +50,11 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitize:  ## Run the unit tests and the core live tests under ASan and UBSan
 	$(Q)$(MAKE) O=$(O)/sanitize OPTIMIZE=-O0 CXXFLAGS='$(SANITIZERS)' all test-unit
 	$(Q)$(MAKE) O=$(O)/sanitize OPTIMIZE=-O0 CXXFLAGS='$(SANITIZERS)' test-live T='tests/live -m core'
+
+# ThreadSanitizer cannot map its shadow under the address randomisation of recent kernels.
+test-threads:  ## Run the core live tests under ThreadSanitizer
+	$(Q)setarch -R $(MAKE) O=$(O)/threads OPTIMIZE=-O0 CXXFLAGS=-fsanitize=thread test-live \
+	  T='tests/live -m core'
 
 # It execs itself 20,000 times.
 $(O)/tests/programs/pairing: PROGRAM_LDFLAGS += -static

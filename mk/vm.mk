@@ -59,7 +59,7 @@ vm-root-%:
 	$(vm_python) tests/vm/debian.py $* $(GUEST_PACKAGES) $(GUEST_PACKAGES_$*) $(guest_libraries)
 
 # The verifier must also accept what the newest supported compiler makes of the BPF code.
-vm-build-amd64: $(O)/pfx-trace test-programs $(O)/tests/programs/predicted-x32
+vm-build-amd64: $(O)/pfx-trace static test-programs $(O)/tests/programs/predicted-x32
 	$(Q)$(MAKE) O=$(O)/newest-clang CLANG=clang-19 $(NEWEST_PROBES)
 	$(Q)$(MAKE) $(O)/newest-clang/pfx-trace
 

@@ -13,13 +13,14 @@ import time
 from support import end_children
 
 from .contenders import CONTENDERS
+from .load import growth, stall, sustained
 from .measuring import Bench
-from .overhead import calls, memory, peers, redis, startup, sustained
+from .overhead import calls, memory, peers, redis, startup
 from .replay import replay
 from .stacks import stacks
 
-SECTIONS = {section.__name__: section
-            for section in [calls, peers, redis, memory, startup, sustained, replay, stacks]}
+SECTIONS = {section.__name__: section for section in [
+    calls, peers, redis, memory, startup, sustained, stall, growth, replay, stacks]}
 
 
 def main() -> int:

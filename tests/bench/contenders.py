@@ -129,6 +129,7 @@ CONTENDERS = {
     "none": Contender("no tracer", lambda _pid, _poke: None),
     "floor": Contender("the floor", floor),
     "stream": Contender("every call to a file", pfx_trace(), Bar(2.0, 2.8), streams=True),
+    "timed": Contender("the same with -tt -T", pfx_trace("-tt", "-T"), streams=True),
     "summary": Contender("-c", pfx_trace("-c"), SUMMARY_BAR),
     "threads": Contender("--summary-by thread", pfx_trace("--summary-by", "thread"), SUMMARY_BAR),
     "bystander": Contender("an untraced process", beside_another, UNSELECTED_BAR),

@@ -2,7 +2,8 @@
 
 from support import built, start_waiting
 
-LOOP_CALLS = {"getppid": r"^getppid\(", "file": r"^(openat|fstat|read\(3|close)"}
+LOOP_CALLS = {"getppid": r"^([0-9:.]+ )?getppid\(",
+              "file": r"^([0-9:.]+ )?(openat|fstat|read\(3|close)"}
 
 
 class Loops:

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from support import LIMIT, TRACER, Redis, attach, end_children, fdinfo_of, start_waiting
+from support import TRACER, Redis, end_children, fdinfo_of, start_waiting
 
 from .contenders import CONTENDERS, PEERS, Contender, count_lines, mount_tracefs
 from .loops import LOOP_CALLS, Loops
@@ -60,7 +60,8 @@ def time_loops(bench: Bench, names: list[str], rounds: int) -> None:
 
 def calls(bench: Bench) -> None:
     """Time added to each call"""
-    time_loops(bench, ["stream", "summary", "threads", "bystander", "filtered"], rounds=25)
+    time_loops(bench, ["stream", "timed", "summary", "threads", "bystander", "filtered"],
+               rounds=25)
 
 
 def peers(bench: Bench) -> None:
@@ -84,19 +85,6 @@ def redis(bench: Bench) -> None:
             bench.show(f"Redis: {CONTENDERS[name].label}", figures["share"], "%",
                        Bar(93, 85, at_least=True) if name == "stream" else None,
                        f"of {figures['untraced']:.0f} requests/s")
-
-
-def sustained(bench: Bench) -> None:
-    """One thread at full speed, streamed to a file"""
-    count = bench.count(10_000_000)
-    for loop, pattern in LOOP_CALLS.items():
-        loops = Loops()
-        tracer = attach("-p", loops.pid)
-        seconds = loops.run(loop, count) / 1e9
-        loops.finish()
-        tracer.process.wait(LIMIT)
-        bench.show(f"{loop}: lost of {count:,}", count - count_lines(tracer.output, pattern),
-                   "calls", Bar(0), f"{count / seconds / 1e6:.2f} million calls/s")
 
 
 def bpf_bytes(pid: int) -> int:

@@ -1,6 +1,7 @@
 """Calls are either shown or counted as lost, whatever holds the tracer up."""
 
 import subprocess
+import time
 
 import pytest
 
@@ -68,6 +69,7 @@ def test_a_million_calls_wait_in_the_spool_while_the_pipe_stalls():
     target, tracer = flood(1000000, "-o", "-", "--buffer-size", "64M", to_file=False,
                            stdout=subprocess.PIPE)
     let_run(target)
+    time.sleep(5)
     run = read_stalled_pipe(target, tracer)
     assert (run.text.count("getppid()"), run.lost) == (1000000, 0)
 
@@ -85,6 +87,7 @@ def test_past_the_spool_size_loss_is_exact_and_memory_is_bounded():
     assert run.text.endswith("+++ exited with 0 +++\n")
 
 
+@pytest.mark.core
 def test_ctrl_c_ends_a_flood():
     target = start(program("call_loop"), 2000000000)
     tracer = attach("-p", target.pid)

@@ -1,5 +1,6 @@
 """Many rings, threads and processes."""
 
+import re
 from collections import defaultdict
 
 import pytest
@@ -15,6 +16,19 @@ def test_each_threads_calls_stay_in_order_across_rings():
         if "EBADF" in call.text:
             marks[call.tid].append(int(call.args))
     assert list(marks.values()) == [list(range(10000, 12000))] * 4
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("rings", [1, 4])
+def test_more_busy_threads_than_slots_mix_no_records(rings):
+    run = trace("--rings", rings, "--buffer-size", "64M", "-C", "-e", "write",
+                program("thread_crowd"), "chatter", 200)
+    words = defaultdict(list)
+    for call in run.calls():
+        words[call.tid].append(call.args.split('"')[1])
+    assert len(words) == 200
+    assert all(said == [f"{tid} {round}" for round in range(600)] for tid, said in words.items())
+    assert run.summary["write"] == (120000, 120000)
 
 
 def test_a_fork_comes_before_its_childs_calls_across_rings():
@@ -52,3 +66,11 @@ def test_100000_short_processes_are_counted_exactly():
     assert run.summary["close"][1] == 100000
     assert run.summary["wait4"] == (100000, 0)
     assert run.stderr == ""
+
+
+@pytest.mark.heavy
+def test_a_full_summary_table_says_how_many_calls_it_left_out():
+    run = trace("-c", "--errno", "ENOSYS", program("thread_crowd"), "nameless", 270000)
+    missing = int(re.search(r"(\d+) calls are missing from the summary", run.stderr)[1])
+    assert 0 < missing < 10000
+    assert run.summary["total"][0] + missing == 270000

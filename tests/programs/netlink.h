@@ -67,7 +67,8 @@ static inline void show_message(int socket, struct message* message) {
 static inline void add_values(struct message* message, int type) {
   const size_t sizes[] = {0, 1, 2, 4, 8, 16, 40};
   const uint32_t one[4] = {1}, all_set[4] = {-1, -1, -1, -1};
-  for (size_t i = 0; i < COUNT(sizes); ++i) add_attribute(message, type, counting_bytes(), sizes[i]);
+  for (size_t i = 0; i < COUNT(sizes); ++i)
+    add_attribute(message, type, counting_bytes(), sizes[i]);
   add_attribute(message, type, one, sizeof one);
   add_attribute(message, type, all_set, sizeof all_set);
 }

@@ -71,12 +71,12 @@ static void packet_filter(void) {
 int main(void) {
   enum { BY_FAMILY = SOCK_DIAG_BY_FAMILY, ASK = NLM_F_REQUEST };
   static const struct layout layouts[] = {
-      {BY_FAMILY, ASK, AF_INET, 56, 3},    {BY_FAMILY, ASK, AF_INET6, 56, 0},
+      {BY_FAMILY, ASK, AF_INET, 56, 3},       {BY_FAMILY, ASK, AF_INET6, 56, 0},
       {TCPDIAG_GETSOCK, ASK, AF_INET, 60, 1}, {BY_FAMILY, 0, AF_INET, 72, 22},
       {TCPDIAG_GETSOCK, 0, AF_INET6, 72, 0},  {BY_FAMILY, ASK, AF_UNIX, 24, 0},
-      {BY_FAMILY, 0, AF_UNIX, 16, 7},      {BY_FAMILY, ASK, AF_NETLINK, 20, 0},
-      {BY_FAMILY, 0, AF_NETLINK, 28, 4},   {BY_FAMILY, ASK, AF_PACKET, 20, 0},
-      {BY_FAMILY, 0, AF_PACKET, 16, 5},    {BY_FAMILY, ASK, AF_VSOCK, 24, 0}};
+      {BY_FAMILY, 0, AF_UNIX, 16, 7},         {BY_FAMILY, ASK, AF_NETLINK, 20, 0},
+      {BY_FAMILY, 0, AF_NETLINK, 28, 4},      {BY_FAMILY, ASK, AF_PACKET, 20, 0},
+      {BY_FAMILY, 0, AF_PACKET, 16, 5},       {BY_FAMILY, ASK, AF_VSOCK, 24, 0}};
   enter_netlink_network();
   diag = bound_netlink(NETLINK_SOCK_DIAG, 7);
   for (size_t i = 0; i < COUNT(layouts); ++i) show_layout(&layouts[i]);

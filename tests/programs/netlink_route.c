@@ -76,7 +76,8 @@ static void attributes(void) {
 static void headers(void) {
   const int types[] = {RTM_GETLINK,      RTM_GETADDR,      RTM_GETROUTE,   RTM_GETNEIGH,
                        RTM_GETRULE,      RTM_GETADDRLABEL, RTM_GETNETCONF, RTM_GETNSID,
-                       RTM_GETMULTICAST, RTM_NEWPREFIX, RTM_GETQDISC, RTM_GETCHAIN, RTM_GETNEIGHTBL};
+                       RTM_GETMULTICAST, RTM_NEWPREFIX,    RTM_GETQDISC,   RTM_GETCHAIN,
+                       RTM_GETNEIGHTBL};
   const size_t sizes[] = {1, 4, 8, 12, 16, 18, 20};
   unsigned char all_set[20];
   memset(all_set, 0xff, sizeof all_set);

@@ -105,8 +105,37 @@ static void counting(long count) {
   join_threads(4);
 }
 
+static void* write_own_words(void* number) {
+  char words[40];
+  pthread_rwlock_rdlock(&gate);
+  for (int round = 0; round < 600; ++round) {
+    const int length = snprintf(words, sizeof words, "%d %d", gettid(), round);
+    syscall(SYS_write, 4242, words, length);
+    if (round % 7 == (long)number % 7) sched_yield();
+  }
+  return NULL;
+}
+
+// `count` threads at once each write their id and a rising number, to a descriptor that is closed.
+static void chatter(long count) {
+  pthread_rwlock_wrlock(&gate);
+  for (long i = 0; i < count; ++i) start_thread(i, write_own_words, i);
+  pthread_rwlock_unlock(&gate);
+  join_threads(count);
+}
+
+// Makes `count` different calls, none of which exists.
+static void nameless(long count) {
+  for (long i = 0; i < count; ++i) syscall(1000000 + i);
+}
+
 int main(int argc, char** argv) {
-  const struct scenario scenarios[] = {
-      {"family", family}, {"crowd", crowd}, {"growing", growing}, {"counting", counting}, {0}};
+  const struct scenario scenarios[] = {{"family", family},
+                                       {"crowd", crowd},
+                                       {"growing", growing},
+                                       {"counting", counting},
+                                       {"chatter", chatter},
+                                       {"nameless", nameless},
+                                       {0}};
   return run_scenario(scenarios, argc, argv);
 }

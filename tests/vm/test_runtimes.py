@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import TRACER, attach, program, wait_for
+from support.build import ROOT
 from support.puppet import Puppet, marks, marks_by_thread
 
 
@@ -115,13 +116,15 @@ def test_the_tracer_runs_in_a_container(request, runtime, capabilities):
     request.getfixturevalue(runtime)
     target = contained(runtime, "target")
     identifier = run(runtime, "inspect", "--format={{.Id}}", "target")
-    libraries = [f"--volume={folder}:{folder}:ro" for folder in ("/lib", "/lib64")]
+    shutil.copytree(Path(TRACER).parent / "static", "context/build/static")
+    shutil.copy(ROOT / "Containerfile", "context")
+    run(runtime, "build", "--network=none", "--file=context/Containerfile", "--tag=pfx-trace",
+        "context")
     tracer = attach(
-        "-e", "close", "--container", identifier[:12], tracer="/pfx-trace", to_file=False,
+        "-e", "close", "--container", identifier[:12], tracer="pfx-trace", to_file=False,
         wrapper=(runtime, "run", "--rm", "--network=none", "--pid=host", "--cgroupns=host",
                  "--cap-drop=ALL", *(f"--cap-add={name}" for name in capabilities),
-                 "--security-opt=seccomp=unconfined", *libraries,
-                 f"--volume={TRACER}:/pfx-trace:ro", "puppets"))
+                 "--security-opt=seccomp=unconfined", "pfx-trace"))
     target.mark(1)
     target.process.stdin.close()
     assert marks(tracer.wait()) == [1]

@@ -109,8 +109,17 @@ static void values_to_get(void) {
 }
 
 static void filters(void) {
-  const int offsets[] = {0, 14, -1, SKF_AD_OFF, SKF_AD_OFF + SKF_AD_CPU, SKF_AD_OFF + 3, SKF_NET_OFF + 2, SKF_LL_OFF, SKF_LL_OFF - 1};
-  const int codes[] = {BPF_LD | BPF_ABS, BPF_LD | BPF_B | BPF_ABS, BPF_LDX | BPF_ABS, BPF_LD | BPF_IND, BPF_RET};
+  const int offsets[] = {0,
+                         14,
+                         -1,
+                         SKF_AD_OFF,
+                         SKF_AD_OFF + SKF_AD_CPU,
+                         SKF_AD_OFF + 3,
+                         SKF_NET_OFF + 2,
+                         SKF_LL_OFF,
+                         SKF_LL_OFF - 1};
+  const int codes[] = {BPF_LD | BPF_ABS, BPF_LD | BPF_B | BPF_ABS, BPF_LDX | BPF_ABS,
+                       BPF_LD | BPF_IND, BPF_RET};
   for (size_t i = 0; i < COUNT(codes); ++i) {
     struct sock_filter program[COUNT(offsets) + 1] = {{BPF_JMP | BPF_JEQ, 1, 2, SKF_AD_OFF}};
     for (size_t j = 0; j < COUNT(offsets); ++j) {
