@@ -9,6 +9,7 @@
 enum { PROT_EXEC = 4, MAP_PRIVATE = 2, MAP_FIXED = 0x10, MAP_ANONYMOUS = 0x20 };
 enum { AT_PHDR = 3, AT_BASE = 7, MAX_AUXV_ENTRIES = 24, MMAP2_UNIT = 4096, ELF_MAGIC = 0x464c457f };
 enum { FILE_START_BYTES = 4096, VDSO_BYTES = 32768, BPF_RB_AVAIL_DATA = 0 };
+enum { OVERLAYFS_MAGIC = 0x794c7630 };
 // Keeps a thread's state in one 2 KiB allocation; recent kernels refuse much larger ones.
 enum { PATHS_BYTES = 1280 };
 
@@ -85,9 +86,26 @@ static long climb_mapped_path_on(__u32 index, struct mapping_state** state) {
   return is_zero(climb_mapped_path(*state));
 }
 
-static __always_inline void add_path(struct mapping_state* state, __u64 dentry, __u64 mount) {
-  state->walk = (struct path_walk){dentry, mount};
+static __always_inline void add_path(struct mapping_state* state, struct path_walk walk) {
+  state->walk = walk;
   bpf_loop(MAX_PATH_STEPS, climb_mapped_path_on, &state, 0);
+}
+
+// From Linux 6.7, what overlayfs maps is the file in its layer, followed by the path that was
+// opened. The flag that marks such a file has no fixed value, so that path is tested instead.
+static __always_inline struct path_walk path_as_opened(const struct file* file) {
+  const struct backing_file* backing = (const void*)file;
+  if (bpf_core_field_exists(backing->user_path)) {
+    const struct dentry* dentry = BPF_CORE_READ(backing, user_path.dentry);
+    const struct vfsmount* mounted = BPF_CORE_READ(backing, user_path.mnt);
+    const struct super_block* system = BPF_CORE_READ(mounted, mnt_root, d_inode, i_sb);
+    if (BPF_CORE_READ(system, s_magic) == OVERLAYFS_MAGIC &&
+        BPF_CORE_READ(dentry, d_inode, i_sb) == system) {
+      return (struct path_walk){(__u64)dentry, (__u64)mounted};
+    }
+  }
+  return (struct path_walk){(__u64)BPF_CORE_READ(file, f_path.dentry),
+                            (__u64)BPF_CORE_READ(file, f_path.mnt)};
 }
 
 static __always_inline void describe_mapping(struct pfx_mapping* record, __u32 kind, __u64 start,
@@ -123,10 +141,9 @@ __noinline int send_mapping(__u64 start, __u64 end, __u64 offset, __u64 file_add
   identify_file(&record->file, file_address);
 
   const struct file* file = (const struct file*)file_address;
-  const __u64 dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
   state->walk_length = 0;
-  add_path(state, dentry, (__u64)BPF_CORE_READ(file, f_path.mnt));
-  add_path(state, dentry, 0);
+  add_path(state, path_as_opened(file));
+  add_path(state, (struct path_walk){(__u64)BPF_CORE_READ(file, f_path.dentry)});
   __u64 length = (READ_ONCE(state->walk_length) + 7) & ~7ULL;
   KEEP(length);
   if (length > PATHS_BYTES) length = PATHS_BYTES;

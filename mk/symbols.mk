@@ -3,7 +3,7 @@ PACKAGES += libdw-dev libcapstone-dev libiberty-dev
 LIBRARIES += -ldw -lelf -liberty -lz
 
 # The references that stacks are compared with, and libc's separate debug file.
-PACKAGES += binutils elfutils gdb libc6-dbg
+PACKAGES += binutils dwz elfutils gdb libc6-dbg
 $(O)/tests/programs/stacks $(O)/tests/programs/stacks-32: PROGRAM_FLAGS = -O2 -g \
   -fomit-frame-pointer -fno-optimize-sibling-calls -funwind-tables
 

@@ -46,6 +46,9 @@ struct file {
   struct inode* f_inode;
   void* private_data;
 };
+struct backing_file {
+  struct path user_path;
+};
 struct fdtable {
   unsigned int max_fds;
   struct file** fd;

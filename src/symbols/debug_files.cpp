@@ -4,13 +4,21 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
+#include "pfx/symbols/foreign_files.hpp"
+
 namespace pfx {
 namespace {
 
 constexpr std::string_view debug_directory = "/usr/lib/debug";
 constexpr uint64_t max_checksummed_bytes = uint64_t{4} << 30;
 
-std::string directory_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+void add_places_beside(const std::string& path, std::string_view name,
+                       std::vector<std::string>& places) {
+  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  places.push_back(fmt::format("{}{}", folder, name));
+  places.push_back(fmt::format("{}.debug/{}", folder, name));
+  places.push_back(fmt::format("{}{}{}", debug_directory, folder, name));
+}
 
 std::vector<std::string> paths_by_build_id(const std::string& id) {
   if (id.size() <= 2) return {};
@@ -47,10 +55,7 @@ std::unique_ptr<ElfFile> find_debug_file(const ElfFile& file, const std::string&
   std::vector<std::string> paths = paths_by_build_id(file.build_id());
   GElf_Word checksum = 0;
   if (const char* name = dwelf_elf_gnu_debuglink(file.handle(), &checksum)) {
-    const std::string directory = directory_of(path);
-    paths.push_back(directory + name);
-    paths.push_back(fmt::format("{}.debug/{}", directory, name));
-    paths.push_back(fmt::format("{}{}{}", debug_directory, directory, name));
+    add_places_beside(path, name, paths);
   }
   return first_match(roots, paths, [&](const ElfFile& candidate) {
     // The link may bear the stripped file's own name.
@@ -70,9 +75,7 @@ std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& file, const std::
   if (name.starts_with('/')) {
     paths.push_back(name);
   } else {
-    const std::string directory = directory_of(path);
-    paths.push_back(directory + name);
-    paths.push_back(fmt::format("{}{}{}", debug_directory, directory, name));
+    add_places_beside(path, name, paths);
   }
   return first_match(roots, paths,
                      [&](const ElfFile& candidate) { return candidate.build_id() == id; });

@@ -62,7 +62,7 @@ std::string_view linkage_name(Dwarf_Die die) {
 
 std::string function_name(Dwarf_Die die) {
   const std::string_view name = linkage_name(die);
-  return demangle(name.starts_with("_Z") ? name : text_attribute(die, DW_AT_name));
+  return demangle(is_mangled(name) ? name : text_attribute(die, DW_AT_name));
 }
 
 SourcePosition position_in(Dwarf_Die unit, const char* path, uint64_t line) {
@@ -243,7 +243,7 @@ std::optional<Variable> DebugInfo::variable(uint64_t address, const Symbol* symb
     return std::nullopt;
   }
   // Only the symbol tells a C++ variable's namespace and class.
-  const bool is_scoped = symbol && symbol->address == found.start && symbol->name.starts_with("_Z");
+  const bool is_scoped = symbol && symbol->address == found.start && is_mangled(symbol->name);
   std::string name = demangle(is_scoped ? symbol->name : text_attribute(found.die, DW_AT_name));
   const auto type = type_of(found.die);
   if (name.empty() || !type) return std::nullopt;

@@ -309,7 +309,7 @@ Disassembler::~Disassembler() = default;
 
 std::vector<Instruction> Disassembler::around(Module& module, uint64_t address,
                                               bool is_thumb) const {
-  const auto start = module.function_start(address);
+  const auto start = module.instruction_before(address);
   if (!start || address - *start > max_function_bytes) return {};
   uint64_t size = address - *start + 1 + lines_after * max_instruction_bytes;
   if (const Symbol* function = module.symbols().find(address))

@@ -183,9 +183,17 @@ std::optional<Dwarf_Die> type_of(Dwarf_Die die) {
 }
 
 uint64_t size_of_type(Dwarf_Die type) {
-  type = without_aliases(type);
-  Dwarf_Word size = 0;
-  return dwarf_aggregate_size(&type, &size) == 0 ? size : 0;
+  uint64_t elements = 1;
+  for (int depth = 0; depth < max_type_depth; ++depth) {
+    type = without_aliases(type);
+    if (Dwarf_Word size = 0; dwarf_aggregate_size(&type, &size) == 0) return elements * size;
+    // libdw sizes no array in a unit without a language, such as dwz makes.
+    const auto element = dwarf_tag(&type) == DW_TAG_array_type ? type_of(type) : std::nullopt;
+    if (!element) break;
+    for (const uint64_t length : dimensions_of(type)) elements *= length;
+    type = *element;
+  }
+  return 0;
 }
 
 Variable member_at(std::string name, Dwarf_Die type, uint64_t offset) {

@@ -3,22 +3,16 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
-#include <linux/openat2.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
+
+#include "pfx/symbols/foreign_files.hpp"
 
 namespace pfx {
 namespace {
 
 constexpr size_t max_segments = 256;
 constexpr ssize_t max_build_id_bytes = 64;
-
-UniqueFd if_regular(UniqueFd found) {
-  struct stat status {};
-  if (!found || fstat(found.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-  return found;
-}
 
 Elf_Scn* find_section(Elf* elf, std::string_view wanted) {
   size_t names = 0;
@@ -33,33 +27,6 @@ Elf_Scn* find_section(Elf* elf, std::string_view wanted) {
 }
 
 }  // namespace
-
-UniqueFd find_regular_file(const std::string& root, const std::string& path) {
-  const UniqueFd directory(::open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-  if (!directory) return {};
-  const open_how how{.flags = O_PATH | O_CLOEXEC,
-                     .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-  return if_regular(UniqueFd(
-      static_cast<int>(syscall(SYS_openat2, directory.get(), path.c_str(), &how, sizeof how))));
-}
-
-UniqueFd find_linked_file(const std::string& link) {
-  return if_regular(UniqueFd(::open(link.c_str(), O_PATH | O_CLOEXEC)));
-}
-
-UniqueFd open_for_reading(const UniqueFd& found) {
-  if (!found) return {};
-  const std::string link = "/proc/self/fd/" + std::to_string(found.get());
-  // Without O_NONBLOCK, a lease on the file would hold up the open.
-  return UniqueFd(::open(link.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-}
-
-std::vector<std::byte> read_at(const UniqueFd& file, uint64_t offset, size_t size) {
-  std::vector<std::byte> bytes(size);
-  const ssize_t got = pread(file.get(), bytes.data(), size, static_cast<off_t>(offset));
-  bytes.resize(static_cast<size_t>(std::max<ssize_t>(got, 0)));
-  return bytes;
-}
 
 std::string to_hex(Bytes bytes) {
   constexpr std::string_view digits = "0123456789abcdef";

@@ -66,7 +66,8 @@ void FrameWriter::define(const RawFrame& frame) {
   site.is_runtime = file.is_vdso || is_c_library(file.path);
   if (const auto linked = frame.region->linked_address(frame.pc)) {
     // Nothing called a signal's trampoline, so its address may be its very start.
-    const bool is_at_start = site.is_signal_frame && file.module->symbols().find(*linked);
+    const bool is_at_start =
+        (site.is_signal_frame || site.starts_context) && file.module->symbols().find(*linked);
     levels = levels_of(*file.module, is_at_start ? *linked : site.address, *linked);
     if (disassembler_ && !site.is_runtime) {
       site.is_runtime = is_linked_in_library(*file.module, site.address);
@@ -78,8 +79,15 @@ void FrameWriter::define(const RawFrame& frame) {
       write(flags, file_offset(*frame.region, frame.pc), file.path, file.build_id, levels);
 }
 
-uint32_t FrameWriter::outside_files(const RawFrame& frame, const PerfMap::Function* function) {
+std::optional<uint32_t> FrameWriter::outside_files(const RawFrame& frame,
+                                                   const PerfMap::Function* function) {
   const Level level = function ? Level{function->name, frame.pc - function->start} : Level{};
+  // Every frame is remembered for good, and a compiler can go on making new ones.
+  constexpr size_t max_fileless_frames = 1 << 17;
+  if (fileless_ids_.size() >= max_fileless_frames &&
+      !fileless_ids_.contains({frame.pc, level.function})) {
+    return std::nullopt;
+  }
   const auto [entry, is_new] = fileless_ids_.try_emplace({frame.pc, level.function});
   if (is_new) {
     entry->second = write(0, frame.pc, frame.region || function ? "[jit]" : "[unknown]", {},

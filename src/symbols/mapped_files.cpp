@@ -14,6 +14,8 @@
 
 #include "pfx/base/mounts.hpp"
 
+#include "pfx/symbols/foreign_files.hpp"
+
 namespace pfx {
 namespace {
 

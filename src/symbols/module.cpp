@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "pfx/symbols/code_patterns.hpp"
 #include "pfx/symbols/debug_files.hpp"
+#include "pfx/symbols/foreign_files.hpp"
 
 namespace pfx {
 namespace {
@@ -16,36 +18,6 @@ constexpr size_t max_source_bytes = 16 << 20;
 constexpr size_t max_source_line_length = 160;
 constexpr size_t max_remembered_names = 1 << 16;
 constexpr size_t max_frame_index_bytes = 64 << 20;
-
-bool ends_with_x86_call(Bytes code) {
-  const auto from_end = [&](size_t count) {
-    return count <= code.size() ? std::to_integer<unsigned>(code[code.size() - count]) : 0;
-  };
-  if (from_end(5) == 0xe8) return true;
-  for (const size_t length : {2, 3, 4, 6, 7}) {
-    if (from_end(length) == 0xff && (from_end(length - 1) & 0x38) == 0x10) return true;
-  }
-  return false;
-}
-
-bool is_aarch64_call(uint32_t word) {
-  return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
-}
-
-// bl and blx, in Thumb's long and short forms and then in Arm's.
-bool is_arm_call(uint32_t word) {
-  return (word & 0xc000f800) == 0xc000f000 || (word >> 16 & 0xff87) == 0x4780 ||
-         (word & 0x0f000000) == 0x0b000000 || (word & 0xfe000000) == 0xfa000000 ||
-         (word & 0x0ffffff0) == 0x012fff30;
-}
-
-// mov x8, #139 (rt_sigreturn); svc #0. The address is in the second, or just before the first.
-bool is_aarch64_signal_return(const ElfFile& file, uint64_t address) {
-  constexpr uint64_t trampoline = 0xd4000001'd2801168;
-  const uint64_t instruction = address & ~uint64_t{3};
-  return load<uint64_t>(file.read(instruction + 4, 8)) == trampoline ||
-         load<uint64_t>(file.read(instruction - 4, 8)) == trampoline;
-}
 
 // The last function that .eh_frame_hdr lists at or before the address.
 std::optional<uint64_t> indexed_function_start(const ElfFile& file, uint64_t address) {
@@ -104,6 +76,11 @@ DebugInfo* Module::debug_info() {
   return debug_info_->get();
 }
 
+Dwarf_CFI* Module::eh_frame() {
+  if (!eh_frame_) eh_frame_ = dwarf_getcfi_elf(file_->handle());
+  return *eh_frame_;
+}
+
 const ExidxTable& Module::exidx() {
   if (!exidx_) exidx_.emplace(*file_);
   return *exidx_;
@@ -115,8 +92,7 @@ UnwindRule Module::unwind_rule(uint64_t address) {
   if (cpu->machine == EM_AARCH64 && is_aarch64_signal_return(*file_, address)) {
     return SignalReturnRule{};
   }
-  if (!eh_frame_) eh_frame_ = dwarf_getcfi_elf(file_->handle());
-  if (auto rule = CfiRule::find(*eh_frame_, *cpu, address)) return std::move(*rule);
+  if (auto rule = CfiRule::find(eh_frame(), *cpu, address)) return std::move(*rule);
 
   std::optional<ExidxRule> arm_rule;
   if (cpu->machine == EM_ARM) arm_rule = exidx().find(address);
@@ -136,22 +112,11 @@ bool Module::keeps_frame_pointer(uint64_t address) {
   if (file_->machine() == EM_ARM) return false;
   if (file_->machine() == EM_AARCH64 || file_->has_section(".gopclntab")) return true;
   const Symbol* function = symbols().find(address);
-  if (!function) return false;
-  const auto bytes = file_->read(function->address, 8);
-  std::string_view prologue = as_text(bytes);
-  if (prologue.starts_with("\xf3\x0f\x1e")) prologue = as_text(bytes).substr(bytes.size() / 2);
-  // push %rbp; mov %rsp,%rbp, and its 32-bit form, after any endbr instruction
-  return prologue.starts_with("\x55\x48\x89\xe5") || prologue.starts_with("\x55\x89\xe5");
+  return function && saves_x86_frame_pointer(*file_, function->address);
 }
 
 bool Module::starts_thread(uint64_t address, bool is_innermost) {
-  // On Arm, the part of clone that a thread begins in has no symbol. It exits when its call
-  // returns.
-  constexpr uint64_t thumb_exit = 0xdf000701f04f, arm_exit = 0xef000000e3a07001;
-  if (file_->machine() == EM_ARM) {
-    const auto next = load<uint64_t>(file_->read(address + 1, 8));
-    if (next == arm_exit || (next & 0xffffffffffff) == thumb_exit) return true;
-  }
+  if (file_->machine() == EM_ARM && exits_arm_thread(*file_, address + 1)) return true;
   if (const Symbol* function = symbols().find(address)) {
     return function->address == (file_->entry() & ~uint64_t{1}) ||
            function->name == "_dl_start_user" ||
@@ -160,24 +125,21 @@ bool Module::starts_thread(uint64_t address, bool is_innermost) {
   return file_->entry() != 0 && address - file_->entry() < entry_code_bytes;
 }
 
-bool Module::follows_call(uint64_t address) const {
-  switch (file_->machine()) {
-    case EM_X86_64:
-    case EM_386:
-      return ends_with_x86_call(file_->read(address - 7, 7));
-    case EM_AARCH64:
-      return is_aarch64_call(load<uint32_t>(file_->read(address - 4, 4)));
-    case EM_ARM:
-      return is_arm_call(load<uint32_t>(file_->read(address - 4, 4)));
-    default:
-      return false;
-  }
-}
-
 std::optional<uint64_t> Module::function_start(uint64_t address) {
   if (const Symbol* function = symbols().find(address)) return function->address;
   if (file_->machine() == EM_ARM) return exidx().entry_start(address);
   return indexed_function_start(*file_, address);
+}
+
+std::optional<uint64_t> Module::instruction_before(uint64_t address) {
+  if (const auto start = function_start(address)) return start;
+  // A static program has no index, but each row of its unwind table begins at an instruction.
+  Dwarf_Frame* row = nullptr;
+  if (dwarf_cfi_addrframe(eh_frame(), address, &row) != 0) return std::nullopt;
+  Dwarf_Addr start = 0;
+  dwarf_frame_info(row, &start, nullptr, nullptr);
+  std::free(row);
+  return start;
 }
 
 std::optional<Variable> Module::describe(uint64_t address) {

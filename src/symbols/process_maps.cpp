@@ -9,6 +9,8 @@
 #include "pfx/base/error.hpp"
 #include "pfx/base/files.hpp"
 
+#include "pfx/symbols/foreign_files.hpp"
+
 namespace pfx {
 namespace {
 

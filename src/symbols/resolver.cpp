@@ -140,12 +140,16 @@ void Resolver::add_frames(const pfx_header& header, const AddressSpace& space,
   writer_.set_time(header.time_ns);
   ids_.clear();
   for (const RawFrame& frame : frames_) {
-    ids_.push_back(
+    const std::optional<uint32_t> id =
         frame.site ? writer_.in_file(frame)
-                   : writer_.outside_files(frame, maps_.generated_function(header.pid, frame.pc - 1,
-                                                                           header.time_ns)));
+                   : writer_.outside_files(
+                         frame, maps_.generated_function(header.pid, frame.pc - 1, header.time_ns));
+    if (!id) break;
+    ids_.push_back(*id);
   }
-  if (end == Step::caller) {
+  if (ids_.size() < frames_.size()) {
+    ids_.push_back(writer_.cut("too many addresses in generated code"));
+  } else if (end == Step::caller) {
     ids_.push_back(writer_.cut("too many frames"));
   } else if (end == Step::unknown) {
     ids_.push_back(writer_.cut("no unwind information"));

@@ -82,9 +82,13 @@ auto rank(const Candidate& candidate) {
 
 }  // namespace
 
+bool is_mangled(std::string_view symbol) {
+  return symbol.starts_with("_Z") || symbol.starts_with("_R");
+}
+
 std::string demangle(std::string_view symbol) {
   std::string mangled(symbol.substr(0, max_name_length));
-  if (!mangled.starts_with("_Z")) return mangled;
+  if (!is_mangled(mangled)) return mangled;
   // A short name can expand exponentially, and only this interface can be stopped half way.
   const auto append = [](const char* piece, size_t length, void* opaque) {
     auto& text = *static_cast<std::string*>(opaque);
@@ -93,6 +97,9 @@ std::string demangle(std::string_view symbol) {
   };
   std::string name;
   try {
+    // Rust's older names are valid C++ ones too.
+    if (rust_demangle_callback(mangled.c_str(), 0, append, &name)) return name;
+    name.clear();
     if (!cplus_demangle_v3_callback(mangled.c_str(), DMGL_PARAMS | DMGL_ANSI, append, &name)) {
       return mangled;
     }

@@ -1,11 +1,13 @@
 #include "pfx/symbols/unwinder.hpp"
 
 #include "pfx/symbols/arm_prologue.hpp"
+#include "pfx/symbols/code_patterns.hpp"
 
 namespace pfx {
 namespace {
 
 constexpr size_t max_frames = 16384;
+constexpr uint64_t largest_frame_bytes = 1 << 20;
 constexpr uint64_t arm_prologue_bytes = 48;
 // Pointer authentication signs a return address in its upper bits.
 constexpr uint64_t aarch64_address_mask = (uint64_t{1} << 48) - 1;
@@ -31,9 +33,12 @@ Site& site_at(const Region& region, uint64_t pc, bool was_interrupted, const Cpu
   site.rule = region.module()->unwind_rule(site.address);
   site.is_signal_frame = is_signal_frame(site.rule);
   // Most trampolines' tables begin a byte early for this reason, but not all.
-  if (!site.is_signal_frame && !region.module()->follows_call(*address)) {
+  if (!site.is_signal_frame && !follows_call(region.module()->file(), *address)) {
     if (UnwindRule rule = region.module()->unwind_rule(*address); is_signal_frame(rule)) {
       site = {.rule = std::move(rule), .address = *address, .is_signal_frame = true};
+    } else if (!was_interrupted && region.module()->function_start(*address) == *address) {
+      // makecontext has its function "return" to the start of another.
+      site = {.address = *address, .starts_context = true};
     }
   }
   return site;
@@ -51,8 +56,8 @@ class Walk {
       const Registers callee = registers_;
       const Step step = leave(frame, may_be_leaf);
       if (step != Step::caller) return step;
-      if (code_address(registers_.pc) == 0) return Step::null_caller;
       was_interrupted = frame.site && frame.site->is_signal_frame;
+      if (code_address(registers_.pc) == 0 && !was_interrupted) return Step::null_caller;
       may_be_leaf = was_interrupted || (cpu_.machine == EM_386 && frames.size() == 1 &&
                                         frame.site && frame.region->file->is_vdso);
       const bool advanced = registers_.sp() > callee.sp() ||
@@ -81,7 +86,8 @@ class Walk {
 
   Step leave(const RawFrame& frame, bool may_be_leaf) {
     const bool lacks_stack_pointer = std::exchange(lacks_stack_pointer_, false);
-    if (!frame.region) return Step::unknown;
+    if (!frame.region) return may_be_leaf && leave_stray_call(frame) ? Step::caller : Step::unknown;
+    if (frame.site && frame.site->starts_context) return Step::outermost;
     if (!frame.site) return guess(frame, may_be_leaf, true);
     const UnwindRule& rule = frame.site->rule;
     if (const auto* cfi = std::get_if<CfiRule>(&rule)) {
@@ -95,6 +101,15 @@ class Walk {
     const Step step = guess(frame, may_be_leaf, std::holds_alternative<FramePointerRule>(rule));
     if (step == Step::caller) return step;
     return module->starts_thread(frame.site->address, may_be_leaf) ? Step::outermost : step;
+  }
+
+  // A call through a bad pointer faults before its target has touched the stack.
+  bool leave_stray_call(const RawFrame& frame) {
+    if (cpu_.machine == EM_X86_64 || cpu_.machine == EM_386) return leave_by_stack_top();
+    const uint64_t link = registers_.value[cpu_.return_address];
+    if (link == frame.pc || !is_return_address(link, false)) return false;
+    registers_.pc = link;
+    return true;
   }
 
   Step leave_aarch64_signal() {
@@ -114,7 +129,7 @@ class Walk {
     const Region* region = space_.find(pc - 1);
     if (!region) return false;
     const auto address = region->linked_address(pc);
-    return address ? region->module()->follows_call(*address) : may_be_generated;
+    return address ? follows_call(region->module()->file(), *address) : may_be_generated;
   }
 
   Step guess(const RawFrame& frame, bool may_be_leaf, bool keeps_frame_pointer) {
@@ -176,6 +191,8 @@ class Walk {
     if (record < registers_.sp() || record % cpu_.word_size != 0) return Step::unknown;
     const auto previous = stack_.read(record, cpu_.word_size);
     const auto pc = stack_.read(record + cpu_.word_size, cpu_.word_size);
+    // Code that keeps no frame pointer leaves anything in that register.
+    if (!pc && record - registers_.sp() < largest_frame_bytes) return Step::beyond_copy;
     if (!previous || !pc || !is_return_address(*pc, true)) return Step::unknown;
     registers_.value[cpu_.frame_pointer] = *previous;
     registers_.sp() = record + uint64_t{2} * cpu_.word_size;

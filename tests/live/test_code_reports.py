@@ -115,6 +115,13 @@ def test_annotate_reads_a_stripped_program():
     assert re.search(r"^ +300 +300 +0\.\d{6} +[0-9a-f]+: call.* # close@plt", run.text, re.M)
 
 
+def test_annotate_reads_a_stripped_static_program():
+    Path("app.c").write_text('int main() { asm volatile("syscall" : : "a"(39) : "rcx", "r11"); }')
+    subprocess.run(["gcc", "-O2", "-static", "-s", "-o", "app", "app.c"], check=True)
+    run = trace("--annotate", "-c", "-e", "getpid", "./app")
+    assert re.search(r"^ +1 .*[0-9a-f]+: syscall", run.text, re.M), run.text
+
+
 def test_json_has_stacks_and_names():
     path = program("stacks")
     call = trace("--format", "json", "-kk", "--symbols", "-e", "futex", path, "locks").json(

@@ -184,3 +184,22 @@ def test_control_bytes_in_names_stay_text(options):
         assert result.json("syscall")[0]["stack"][1]["function"].startswith("wait\x1b[2J\r\n;")
     else:
         assert all(re.search(name + r"\\0?33\[2J", result.text) for name in ("wait", "queue"))
+
+
+def test_a_program_on_an_overlay_has_the_path_that_it_was_run_by():
+    for folder in "lower", "empty", "merged":
+        os.mkdir(folder)
+    copy("lower/app")
+    path = Path("merged/app").resolve()
+    script = f"mount -t overlay none -o lowerdir=lower:empty merged && exec {path} plain"
+    assert own_functions(marked_stack("unshare", "-m", "sh", "-c", script), path) == PLAIN
+
+
+def test_debug_files_that_dwz_has_merged_keep_lines_and_arrays():
+    os.mkdir(".debug")
+    for name in "app", "twin":
+        run("objcopy", "--only-keep-debug", program("stacks"), f".debug/{name}.debug")
+    run("dwz", "-m", ".debug/common", "-M", "common", ".debug/app.debug", ".debug/twin.debug")
+    path = copy("app", "--strip-all", "--add-gnu-debuglink=.debug/app.debug")
+    assert "folded_in" in own_functions(marked_stack(path, "plain", options=["-kk"]), path)
+    assert "/* table[3].count */" in trace("--symbols", "-e", "futex", path, "locks").text

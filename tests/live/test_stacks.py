@@ -221,3 +221,28 @@ def test_generated_code_is_named_by_its_perf_map():
     [stack] = stacks_of(run)
     assert [frame.function for frame in stack[1:5]] == [
         "innermost", "compiled function", "generate", "main"]
+
+
+@pytest.mark.parametrize("bits", [64, 32])
+def test_a_call_through_a_null_pointer_shows_its_caller(bits):
+    path = program("stacks", bits)
+    [stack] = stacks_of(trace("-k", "-e", "none", path, "stray", status=None), "--- SIGSEGV")
+    assert stack[0].module == "[unknown]" and own_functions(stack, path) == ["main", "_start"]
+
+
+def test_a_coroutines_stack_is_not_marked_as_cut():
+    [stack] = stacks_of(trace("-k", "-e", "close", program("stacks"), "context"))
+    assert [frame.function for frame in stack[1:]] == ["innermost", "outer", "__start_context"]
+
+
+def test_frame_pointers_that_lead_past_the_copy_say_so():
+    output("gcc", "-O0", "-fno-asynchronous-unwind-tables", "-o", "app", SOURCE)
+    [stack] = stacks_of(trace("-k", "--stack-size=1K", "-e", "close", "./app", "deep"))
+    assert stack[-1].function == "... stack cut: deeper than --stack-size"
+
+
+@pytest.mark.parametrize("symbol", ["_ZN3app5flush17h0123456789abcdefE", "_RNvCs1234_3app5flush"])
+def test_rust_names_are_demangled(symbol):
+    output("objcopy", f"--redefine-sym=innermost={symbol}", "-g", program("stacks"), "app")
+    [stack] = stacks_of(trace("-k", "-e", "close", "./app", "plain"))
+    assert stack[1].function == "app::flush"

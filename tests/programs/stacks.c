@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define APART __attribute__((noinline))
@@ -107,6 +108,16 @@ APART void call_libraries(char** paths) {
 // function.
 APART void crash(volatile int* nowhere) { *nowhere = 1; }
 
+APART void switch_context(void) {
+  static char stack[1 << 16];
+  static ucontext_t here, there;
+  getcontext(&there);
+  there.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+  there.uc_link = &here;
+  makecontext(&there, outer, 0);
+  swapcontext(&here, &there);
+}
+
 int main(int count, char** words) {
   const char* scenario = count > 1 ? words[1] : "";
   if (!strcmp(scenario, "plain")) {
@@ -117,6 +128,11 @@ int main(int count, char** words) {
   } else if (!strcmp(scenario, "crash")) {
     prctl(PR_SET_DUMPABLE, 0);
     crash((int*)(long)(marker - 4242));
+  } else if (!strcmp(scenario, "stray")) {
+    prctl(PR_SET_DUMPABLE, 0);
+    ((void (*)(void))(long)(marker - 4242))();
+  } else if (!strcmp(scenario, "context")) {
+    switch_context();
   } else if (!strcmp(scenario, "thread")) {
     pthread_t thread;
     pthread_create(&thread, 0, in_thread, 0);

@@ -20,7 +20,8 @@ class FrameWriter {
     if (!frame.site->frame_id) define(frame);
     return *frame.site->frame_id;
   }
-  uint32_t outside_files(const RawFrame& frame, const PerfMap::Function* function);
+  // Nothing for a new one, once there are too many.
+  std::optional<uint32_t> outside_files(const RawFrame& frame, const PerfMap::Function* function);
   uint32_t cut(const std::string& reason);
   // Adds the disassembly of the first frame in the program's own code, if it is new and wanted.
   void list_call_site(std::span<const RawFrame> frames);

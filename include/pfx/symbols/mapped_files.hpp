@@ -17,6 +17,7 @@ struct Site {
   UnwindRule rule;
   uint64_t address = 0;  // as linked, of the instruction that the frame is in
   bool is_signal_frame = false;
+  bool starts_context = false;
   bool is_runtime = false;
   bool is_listed = false;
   std::optional<uint32_t> frame_id;

@@ -39,9 +39,9 @@ class Module {
   UnwindRule unwind_rule(uint64_t address);
   // Whether threads begin here, so that there is no caller to find.
   bool starts_thread(uint64_t address, bool is_innermost);
-  // Whether the instruction that ends at this address is a call.
-  bool follows_call(uint64_t address) const;
   std::optional<uint64_t> function_start(uint64_t address);
+  // The function's start, or failing that any address in it that decoding can begin at.
+  std::optional<uint64_t> instruction_before(uint64_t address);
 
   // The variable and member, or else symbol+offset, at an address.
   std::optional<Variable> describe(uint64_t address);
@@ -54,6 +54,7 @@ class Module {
 
  private:
   bool keeps_frame_pointer(uint64_t address);
+  Dwarf_CFI* eh_frame();
   const ExidxTable& exidx();
 
   std::vector<std::string> roots_;

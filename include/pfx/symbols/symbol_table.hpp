@@ -9,6 +9,7 @@
 
 namespace pfx {
 
+bool is_mangled(std::string_view symbol);
 // A name as its source spelt it, without a symbol version. Very long ones end in "...".
 std::string demangle(std::string_view symbol);
 
