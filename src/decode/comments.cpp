@@ -37,7 +37,7 @@ void comment_date(Walker& walker, int64_t seconds, uint64_t fraction, unsigned d
 }
 
 void print_commented(Walker& walker, uint64_t value, std::string_view name, std::string_view hint) {
-  if (name.empty() || !walker.sink().phrase("")) {
+  if (name.empty() || !walker.takes_text()) {
     return walker.sink().constant({value, name, Radix::hex, hint});
   }
   walker.sink().constant({value, {}, Radix::hex, name});

@@ -79,11 +79,4 @@ void print_address_member(Walker& walker, std::string_view name, uint64_t family
   print_hex(walker, bytes, walker.string_limit());
 }
 
-void print_padded_hex(Walker& walker, uint64_t number, size_t width) {
-  ShortText text;
-  if (number) text.add("0x");
-  text.add_number(number, 16, width - text.size());
-  if (!walker.sink().phrase(text.view())) walker.sink().integer(number, Radix::hex);
-}
-
 }  // namespace pfx

@@ -10,14 +10,6 @@ namespace pfx {
 
 using namespace schema;
 
-namespace {
-
-bool all_zero(Bytes bytes) {
-  return std::ranges::all_of(bytes, [](std::byte byte) { return byte == std::byte{0}; });
-}
-
-}  // namespace
-
 bool Walker::walk_arguments(NodeId arguments, CallPart part) {
   NullSink discard;
   closes_at_exit_ = part == CallPart::whole && call_.state != CallState::returned;

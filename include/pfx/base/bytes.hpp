@@ -31,6 +31,10 @@ inline std::string_view as_text(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+inline bool all_zero(Bytes bytes) {
+  return std::ranges::all_of(bytes, [](std::byte byte) { return byte == std::byte{0}; });
+}
+
 // The text before the first NUL.
 inline std::string_view until_nul(Bytes bytes) {
   const std::string_view text = as_text(bytes);

@@ -37,7 +37,4 @@ void print_ip_member(Walker& walker, std::string_view name, Bytes address);
 // any.
 void print_address_member(Walker& walker, std::string_view name, uint64_t family, Bytes bytes);
 
-// As printf's %#0*x.
-void print_padded_hex(Walker& walker, uint64_t number, size_t width);
-
 }  // namespace pfx

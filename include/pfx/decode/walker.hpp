@@ -76,6 +76,8 @@ class Walker {
 
   // Writing. Scalars go straight to the sink; groups go through the walker.
   ValueSink& sink() { return *sink_; }
+  // Whether the sink takes text, and so lets one value be written in pieces.
+  bool takes_text() { return sink_->phrase(""); }
   void begin(Group group, std::string_view name = {});
   // Starts the next item of the open group, or else the next argument or part of the note.
   void item(std::string_view name = {}, Label label = Label::shown) {

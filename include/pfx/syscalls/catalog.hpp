@@ -53,7 +53,7 @@ struct Syscall {
   uint32_t classes;
   uint16_t index;        // its position in syscalls_of(abi)
   uint16_t name_id;      // the same for namesakes in all ABIs; below syscall_name_count()
-  uint16_t description;  // see syscalls/schema.hpp; 0 if it has none
+  uint16_t description;  // see decode/schema.hpp; 0 if it has none
   uint8_t subcall;       // 0 unless it is one
   uint8_t traits;
   uint8_t name_length;

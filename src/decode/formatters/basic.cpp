@@ -33,4 +33,14 @@ void date(Walker& walker, const Subject& subject) {
   comment_date(walker, seconds, fraction, static_cast<unsigned>(digits));
 }
 
+// As printf's "%#016lx", whose width takes in the "0x".
+void padded_hex(Walker& walker, const Subject& subject) {
+  ShortText text;
+  if (subject.number) text.add("0x");
+  text.add_number(subject.number, 16, 2 * size_t{subject.width} - text.size());
+  if (!walker.sink().phrase(text.view())) walker.sink().integer(subject.number, Radix::hex);
+}
+
+void more_fields(Walker& walker, const Subject& /*subject*/) { walker.sink().omitted(); }
+
 }  // namespace pfx::format

@@ -8,7 +8,7 @@ void bpf_surplus(Walker& walker, const Subject& subject) {
   const uint64_t known = subject.parameters[0];
   const uint64_t size = std::min<uint64_t>(static_cast<uint32_t>(subject.parameters[1]), 4096);
   const Bytes surplus = walker.memory(subject.number, size, Phase::entry).from(known).bytes;
-  if (std::ranges::all_of(surplus, [](std::byte byte) { return byte == std::byte{0}; })) return;
+  if (all_zero(surplus)) return;
   if (!walker.verbose()) return walker.sink().omitted();
   walker.item("extra_data");
   walker.sink().string(surplus, false, StringStyle::hex);

@@ -19,7 +19,7 @@ void socket_instruction(Walker& walker, const Subject& subject) {
 void packet_offset(Walker& walker, const Subject& subject) {
   const auto offset = static_cast<uint32_t>(subject.number);
   const auto is_from = [&](uint64_t base, std::string_view name) {
-    if (offset < static_cast<uint32_t>(base) || !walker.sink().phrase("")) return false;
+    if (offset < static_cast<uint32_t>(base) || !walker.takes_text()) return false;
     walker.sink().constant({static_cast<uint32_t>(base), name});
     return walker.sink().phrase("+");
   };

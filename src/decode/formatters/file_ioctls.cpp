@@ -1,5 +1,6 @@
 #include "described/file_ioctls.hpp"
 
+#include "pfx/decode/comments.hpp"
 #include "pfx/decode/short_text.hpp"
 
 namespace pfx::format {
@@ -30,12 +31,8 @@ void first_dedupe_outcomes(Walker& walker, const Subject& subject) {
 
 // 1500 /* 0.001500 s */
 void microseconds(Walker& walker, const Subject& subject) {
-  constexpr uint64_t per_second = 1'000'000;
   walker.sink().integer(subject.number, Radix::decimal);
-  if (subject.number == 0) return;
-  ShortText text;
-  text.add_number(subject.number / per_second).add(".");
-  walker.sink().comment(text.add_number(subject.number % per_second, 10, 6).add(" s").view());
+  comment_ticks(walker, subject.number, 1'000'000, 6);
 }
 
 }  // namespace pfx::format

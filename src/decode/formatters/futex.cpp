@@ -6,7 +6,7 @@ namespace pfx::format {
 void wake_operation(Walker& walker, const Subject& subject) {
   ValueSink& sink = walker.sink();
   const uint64_t word = subject.number;
-  if (!sink.phrase("")) return sink.integer(word, Radix::hex);
+  if (!walker.takes_text()) return sink.integer(word, Radix::hex);
   const auto print_code = [&](const TypeId& type, uint64_t code, std::string_view shift,
                               std::string_view hint) {
     const std::string_view name = walker.name_of(type, code);

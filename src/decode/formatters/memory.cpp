@@ -17,13 +17,4 @@ void resident_bit(Walker& walker, const Subject& subject) {
   walker.sink().integer(subject.number & 1, Radix::decimal);
 }
 
-// As printf's "%#016lx", whose width takes in the "0x".
-void node_word(Walker& walker, const Subject& subject) {
-  const size_t width = 2 * size_t{subject.width};
-  ShortText text;
-  subject.number ? text.add("0x").add_number(subject.number, 16, width - 2)
-                 : text.add_number(0, 16, width);
-  if (!walker.sink().phrase(text.view())) walker.sink().integer(subject.number, Radix::hex);
-}
-
 }  // namespace pfx::format

@@ -101,7 +101,7 @@ void print_attribute_header(Walker& walker, const Value& attribute, const Select
   walker.print(field::nlattr_nla_len, attribute);
   walker.item("nla_type");
   // Text joins the flags and the name; other outputs get the flags as a member of their own.
-  const bool joined = flags && walker.sink().phrase("");
+  const bool joined = flags && walker.takes_text();
   if (joined) {
     walker.print(type::attribute_flags, flags);
     walker.sink().phrase("|");

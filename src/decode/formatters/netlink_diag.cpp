@@ -87,16 +87,12 @@ void inet_switches(Walker& walker, const Subject& subject) {
   walker.end();
 
   const Bytes rest = subject.from(sizeof bits).bytes;
-  if (std::ranges::all_of(rest, [](std::byte byte) { return byte == std::byte{0}; })) return;
+  if (all_zero(rest)) return;
   walker.item();
   ShortText range;
   walker.sink().phrase(
       range.add("/* bytes 2..").add_number(subject.bytes.size() - 1).add(" */ ").view());
   print_hex(walker, rest, walker.string_limit());
-}
-
-void group_mask(Walker& walker, const Subject& subject) {
-  print_padded_hex(walker, subject.number, 2 * subject.width);
 }
 
 void socket_program(Walker& walker, const Subject& subject) {

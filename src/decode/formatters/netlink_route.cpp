@@ -1,6 +1,5 @@
 #include "described/netlink_route.hpp"
 
-#include "described/netlink_traffic.hpp"
 #include "described/socket_addresses.hpp"
 #include "pfx/decode/netlink.hpp"
 
@@ -9,10 +8,6 @@ namespace pfx {
 void print_route_payload(Walker& walker, uint16_t message_type, const Value& payload) {
   print_payload(walker, {type::route_header, type::route_family_field, type::route_attributes},
                 {.kind = message_type, .context = load<uint8_t>(payload.bytes)}, payload);
-}
-
-void format::hash_mask(Walker& walker, const Subject& subject) {
-  print_padded_hex(walker, subject.number, 8);
 }
 
 void format::next_hops(Walker& walker, const Subject& subject) {

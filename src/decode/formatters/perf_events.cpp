@@ -87,13 +87,13 @@ void perf_aux_action(Walker& walker, const Subject& subject) {
 
 // The upper half of a config chooses among several PMUs.
 void perf_hardware_config(Walker& walker, const Subject& subject) {
-  if (!walker.sink().phrase("")) return walker.print(type::perf_hardware_event, subject.number);
+  if (!walker.takes_text()) return walker.print(type::perf_hardware_event, subject.number);
   print_shifted(walker, subject.number >> 32, "<<32|");
   walker.print(type::perf_hardware_event, subject.number & UINT32_MAX);
 }
 
 void perf_cache_config(Walker& walker, const Subject& subject) {
-  if (!walker.sink().phrase("")) return walker.sink().integer(subject.number, Radix::hex);
+  if (!walker.takes_text()) return walker.sink().integer(subject.number, Radix::hex);
   print_shifted(walker, subject.number >> 32, "<<32|");
   print_shifted(walker, subject.number >> 24 & 0xff, "<<24|");
   walker.print(type::perf_cache_result, subject.number >> 16 & 0xff);

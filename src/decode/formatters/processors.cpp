@@ -20,7 +20,7 @@ void xfeature(Walker& walker, const Subject& subject) {
 }
 
 void xfeatures(Walker& walker, const Subject& subject) {
-  if (!subject.number || !walker.sink().phrase("")) {
+  if (!subject.number || !walker.takes_text()) {
     return walker.print(type::xfeature_mask, subject.number);
   }
   ShortText<512> names;
@@ -33,12 +33,6 @@ void xfeatures(Walker& walker, const Subject& subject) {
   }
   if (rest && names.size()) names.add("|").add_hex(rest);
   print_commented(walker, subject.number, names.view(), "XFEATURE_MASK_???");
-}
-
-void segment_word(Walker& walker, const Subject& subject) {
-  ShortText text;
-  text.add(subject.number ? "0x" : "00").add_number(subject.number, 16, 6);
-  if (!walker.sink().phrase(text.view())) walker.sink().integer(subject.number, Radix::hex);
 }
 
 void segment(Walker& walker, const Subject& subject) {

@@ -15,8 +15,6 @@ void policy_words(Walker& walker, const Subject& subject) {
   walker.print_words((name.empty() ? text.add_hex(policy) : text.add(name)).view());
 }
 
-void more_fields(Walker& walker, const Subject& /*subject*/) { walker.sink().omitted(); }
-
 // Follows a struct that was too big: the kernel writes the size that it knows into it.
 void wanted_size(Walker& walker, const Subject& subject) {
   walker.sink().changed();

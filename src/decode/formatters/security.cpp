@@ -33,8 +33,6 @@ void print_contexts(Walker& walker, Value rest, uint64_t count) {
 
 }  // namespace
 
-void unknown_fields(Walker& walker, const Subject& /*subject*/) { walker.sink().omitted(); }
-
 // [512], or [512 => 32]
 void lsm_size(Walker& walker, const Subject& subject) {
   const Bytes before = walker.memory(subject.number, sizeof(uint32_t), Phase::entry).bytes;

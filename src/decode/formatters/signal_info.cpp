@@ -98,7 +98,7 @@ void signal_set(Walker& walker, const Subject& subject) {
 }
 
 void clock_ticks(Walker& walker, const Subject& subject) {
-  if (!subject.number || !walker.sink().phrase("")) {
+  if (!subject.number || !walker.takes_text()) {
     return walker.sink().integer(subject.number, Radix::decimal);
   }
   ShortText seconds;

@@ -104,10 +104,6 @@ void interface_index(Walker& walker, const Subject& subject) {
   });
 }
 
-void netlink_groups(Walker& walker, const Subject& subject) {
-  print_padded_hex(walker, subject.number, 8);
-}
-
 void link_address(Walker& walker, const Subject& subject) {
   const auto [length, room, unused] = subject.parameters;
   walker.begin(Group::array);

@@ -5,11 +5,8 @@ namespace pfx::format {
 
 namespace {
 
-// Whether the sink takes text, and so lets one value be written in pieces.
-bool takes_text(Walker& walker) { return walker.sink().phrase(""); }
-
 void print_unless_empty(Walker& walker, const TypeId& flags, uint64_t bits) {
-  if (bits || !takes_text(walker)) walker.print(flags, bits);
+  if (bits || !walker.takes_text()) walker.print(flags, bits);
 }
 
 // Prints one part of a mode, and takes it out of `mode`.
@@ -31,7 +28,7 @@ void tty_local(Walker& walker, const Subject& subject) {
 
 void tty_output(Walker& walker, const Subject& subject) {
   uint64_t mode = subject.number;
-  if (!takes_text(walker)) return walker.print(type::tty_output_flags, mode);
+  if (!walker.takes_text()) return walker.print(type::tty_output_flags, mode);
   print_part(walker, type::tty_newline_delay, constant::nldly, mode);
   print_part(walker, type::tty_return_delay, constant::crdly, mode);
   print_part(walker, type::tty_tab_delay, constant::tabdly, mode);
@@ -43,7 +40,7 @@ void tty_output(Walker& walker, const Subject& subject) {
 
 void tty_control(Walker& walker, const Subject& subject) {
   uint64_t mode = subject.number;
-  if (!takes_text(walker)) return walker.print(type::tty_control_flags, mode);
+  if (!walker.takes_text()) return walker.print(type::tty_control_flags, mode);
   print_part(walker, type::tty_speed, constant::cbaud, mode);
   if (const uint64_t input_speed = mode >> constant::ibshift & constant::cbaud) {
     walker.print(type::tty_speed, input_speed);
