@@ -18,7 +18,7 @@ Q := $(if $(V),,@)
 say = @mkdir -p $(@D) && printf '  %-6s %s\n' $(1) $@
 find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 
-PACKAGES := make g++ clang lld libfmt-dev python3
+PACKAGES := make g++ clang lld libcli11-dev libfmt-dev python3
 INCLUDES := -Iinclude -isystem $(O)/generated
 WARNINGS := -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror
 LIBRARIES := -lfmt -pthread

@@ -67,6 +67,7 @@ static __always_inline void unpack_arguments(struct thread_state* state,
   for (int i = 0; i < 6; i++) args[i] = packed[i];
 }
 
+// The entry plan is left to the caller.
 static __always_inline void begin_call(struct thread_state* state, const struct pt_regs* regs,
                                        const struct call_choice* choice, __u16 flags,
                                        struct task_struct* other) {
@@ -84,11 +85,6 @@ static __always_inline void begin_call(struct thread_state* state, const struct 
   if (!settings.stream) return;
   read_arguments(call->args, regs, choice->gate);
   if (choice->multiplexer) unpack_arguments(state, choice, other);
-  if (flags & PFX_CALL_ENTRY_UNSEEN) {
-    run_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY, other);
-  } else {
-    run_own_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY);
-  }
 }
 
 static __always_inline void lose_call(struct thread_state* state) {
@@ -165,6 +161,7 @@ int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
   keep_described(state, task);
   if (state->hidden) return 0;
   begin_call(state, regs, &choice, 0, 0);
+  if (settings.stream) run_own_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY);
   if (state->rule.flags & PFX_RULE_NEVER_RETURNS) {
     state->call.header.flags = PFX_CALL_NO_RETURN;
     end_call(state, true);
@@ -204,8 +201,11 @@ int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
   if (!(flags & (PFX_RULE_SELECTED | PFX_RULE_AMBIGUOUS_EXIT))) return 0;
 
   struct thread_state* state = state_of(task);
-  if (!(state && state->in_call) && !begin_unseen_call(state, result)) return 0;
-  if (!state) return 0;
+  if (!state || !state->in_call) {
+    if (!begin_unseen_call(state, result) || !state) return 0;
+    // Not from within that function: all the frames of a chain must fit in 512 bytes.
+    if (settings.stream) run_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY, 0);
+  }
   struct pfx_call* call = &state->call;
   state->in_call = false;
   call->header.time_ns = call_time(settings.exact_times);

@@ -13,6 +13,7 @@ enum { MAX_HIERARCHIES = 32 };
 static __always_inline bool descends_from(const struct cgroup* group,
                                           const volatile struct pfx_cgroup_set* set) {
   for (int depth = 0; depth < PFX_MAX_CGROUP_DEPTH; depth++) {
+    KEEP(set);  // or the address of each id is kept on the stack, which has no room for them
     const __u64 id = group->kn->id;
     if (id < set->ids[0]) break;
     for (__u32 i = 0; i < PFX_MAX_CGROUPS && i < set->count; i++) {
@@ -47,6 +48,7 @@ __noinline int in_bare_hierarchy(__u64 task_address, __u32 index) {
   const volatile struct pfx_cgroup_set* set = &scope.v1[checked];
   const struct cgroup* group = (const struct cgroup*)v1_group_of(task_address, set->hierarchy);
   for (int depth = 0; depth < PFX_MAX_CGROUP_DEPTH && group; depth++) {
+    KEEP(set);
     const __u64 id = BPF_CORE_READ(group, kn, id);
     for (__u32 i = 0; i < PFX_MAX_CGROUPS; i++) {
       if (id && id == set->ids[i]) return true;

@@ -22,6 +22,11 @@ static __always_inline bool sleeps_in_a_call(struct task_struct* task) {
          number_in(regs) != NO_SYSCALL && awaits_result(regs);
 }
 
+// It may be waiting for a page of its arguments, and reading that would make the sweep wait too.
+static __always_inline bool waits_for_storage(const struct task_struct* task) {
+  return BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
+}
+
 // Each returns whether `swept` now holds a call to report.
 static __always_inline bool take_seen_call(const struct thread_state* state, __u32 sequence,
                                            struct task_struct* task) {
@@ -31,7 +36,7 @@ static __always_inline bool take_seen_call(const struct thread_state* state, __u
   if (swept.faulted && swept.rule.flags & PFX_RULE_EXECS) return false;
   swept.call.header.time_ns = bpf_ktime_get_ns();
   swept.call.header.flags |= PFX_CALL_SWEPT;
-  reread_inputs(&swept, task);
+  if (!waits_for_storage(task)) reread_inputs(&swept, task);
   return READ_ONCE(state->in_call);
 }
 
@@ -46,6 +51,9 @@ static __always_inline bool take_unseen_call(const struct thread_state* state, _
   swept.call.header.sequence = sequence;
   swept.call.lost = state->call.lost;
   begin_call(&swept, regs, &choice, PFX_CALL_ENTRY_UNSEEN | PFX_CALL_SWEPT, task);
+  if (settings.stream && !waits_for_storage(task)) {
+    run_plan(&swept, swept.rule.entry_plan, PFX_PHASE_ENTRY, task);
+  }
   return !READ_ONCE(state->in_call);
 }
 

@@ -43,7 +43,7 @@ test:  ## Run the unit, live and conformance tests (as root)
 test-programs: $(LIVE_PROGRAMS)
 
 # A narrowed run builds only the programs that its tests ask for.
-test-live: $(O)/pfx-trace $(if $(T),,test-programs)  ## Run the tests that load BPF (as root)
+test-live: $(O)/pfx-trace $(if $(T),,test-programs manual static)  ## Run the tests that load BPF (as root)
 	$(test_python) -m pytest -c tests/live/pytest.ini $(or $(T),tests/live)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -1,7 +1,7 @@
 # Unit tests need no root. Each folder under tests/unit is one program: `make unit-decode` runs one.
 PACKAGES += libgtest-dev libgmock-dev
 
-UNIT_SUITES := $(filter-out support,$(notdir $(patsubst %/,%,$(wildcard tests/unit/*/))))
+UNIT_SUITES := $(notdir $(patsubst %/,%,$(wildcard tests/unit/*/)))
 unit_objects = $(addprefix $(O)/,$(addsuffix .o,$(basename $(wildcard tests/unit/$(1)/*.cpp))))
 
 .PHONY: test-unit
@@ -13,6 +13,6 @@ unit-%: $(O)/tests/unit/%.test
 $(O)/tests/unit/%.o: OPTIMIZE := -O0
 $(O)/tests/unit/%.o: INCLUDES += -Itests/unit
 $(O)/tests/unit/%.test: LIBRARIES += -lgmock_main -lgmock -lgtest
-$(O)/tests/unit/%.test: $$(call unit_objects,$$*) $(call unit_objects,support) $(O)/libpfx.a
+$(O)/tests/unit/%.test: $$(call unit_objects,$$*) $(O)/libpfx.a
 	$(call say,LINK)
 	$(link)

@@ -25,14 +25,13 @@ GUEST_PACKAGES += base-passwd bash busybox-static coreutils dash grep mount pyth
 GUEST_PACKAGES_amd64 += crun docker.io libc-bin libc6-i386 libc6-x32 libstdc++6 \
   ncurses-base openssh-client openssh-server podman tmux
 GUEST_PACKAGES_arm64 += libc6-dev-armhf-cross libgcc-12-dev-armhf-cross libstdc++-12-dev
-guest_libraries = $(filter-out lib32% libx32%,$(filter lib%-dev,$(PACKAGES)))
+guest_libraries = $(filter lib%-dev,$(PACKAGES))
 
 ARM64_ROOT := $(VM_CACHE)/arm64/root
 ARM64_FLAGS := --target=aarch64-linux-gnu --sysroot=$(ARM64_ROOT)
 ARM_FLAGS := --target=arm-linux-gnueabihf --sysroot=$(ARM64_ROOT)/usr/arm-linux-gnueabihf \
   --gcc-toolchain=$(ARM64_ROOT)/usr -Wl,--sysroot=$(ARM64_ROOT) -static
 ARM64_OPTIMIZE ?= -O0
-ARM64_GOALS ?= all test-programs
 GUEST_BUILD_amd64 := $(O)
 GUEST_BUILD_arm64 := $(O)/arm64
 
@@ -76,4 +75,4 @@ $(O)/tests/%-x32: tests/%.c
 vm-build-arm64: vm-root-arm64  ## Cross-build for arm64, in build/arm64
 	$(Q)$(MAKE) O=$(GUEST_BUILD_arm64) BPF_ARCH=arm64 OPTIMIZE=$(ARM64_OPTIMIZE) \
 	  CXX='$(CLANG)++ $(ARM64_FLAGS)' PROGRAM_CC='$(CLANG) $(ARM64_FLAGS) -fuse-ld=lld' \
-	  PROGRAM_CC32='$(CLANG) $(ARM_FLAGS) -fuse-ld=lld' $(ARM64_GOALS)
+	  PROGRAM_CC32='$(CLANG) $(ARM_FLAGS) -fuse-ld=lld' all test-programs

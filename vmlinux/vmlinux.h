@@ -113,6 +113,7 @@ struct task_struct {
   unsigned int __state;
   unsigned int flags;
   int exit_code;
+  unsigned int in_iowait : 1;
   int pid;
   int tgid;
   struct task_struct* group_leader;

@@ -60,9 +60,9 @@ uint64_t thread_cpu_ns() {
 
 }  // namespace
 
-Capture::Capture(const CaptureRequest& request)
+Capture::Capture(const CaptureRequest& request, Probes& probes)
     : request_(request),
-      probes_(request),
+      probes_(probes),
       rings_(probes_.ring_fds(), probes_.ring_bytes()),
       spool_(request.spool_bytes),
       wakeups_(watch_for_wakeups(probes_.ring_fds(), requests_)) {
@@ -189,8 +189,10 @@ void Capture::add_snapshot() {
 }
 
 void Capture::deliver(RecordSink& sink, const std::function<void()>& after_snapshot) {
+  size_t late_bytes = 0;
   for (Batch batch; spool_.pop(batch);) {
-    if (skipping_) drop_calls(batch);
+    if (skipping_) late_bytes += batch.records.size();
+    if (late_bytes > 2 * batch_capacity) drop_calls(batch);
     sink.on_records(batch.records);
     if (batch.ends_snapshot) after_snapshot();
   }

@@ -194,19 +194,32 @@ void Probes::mark_targets(const Scope& scope) {
 }
 
 void Probes::detach() {
-  const std::lock_guard lock(sweeping_);
-  trace_bpf::detach(bpf_.get());
+  detached_ = true;
+  const bpf_object_skeleton& skeleton = *bpf_->skeleton;
+  for (const bpf_prog_skeleton& program : std::span(skeleton.progs, skeleton.prog_cnt)) {
+    // The sweep costs nothing unless it is run, and may be running now.
+    if (program.link != &bpf_->links.sweep)
+      bpf_link__destroy(std::exchange(*program.link, nullptr));
+  }
 }
 
 void Probes::report_blocked_calls(uint64_t began_before_ns) {
-  sweep(PFX_SWEEP_BLOCKED, began_before_ns);
+  // By the system's clock, since ThreadSanitizer does not know the call that waits by another.
+  const std::unique_lock lock(sweeping_,
+                              std::chrono::system_clock::now() + std::chrono::seconds(1));
+  if (!lock) return;
+  bpf_->bss->status.sweep_before_ns = began_before_ns;
+  walk_tasks(PFX_SWEEP_BLOCKED);
 }
 
-void Probes::sweep(pfx_sweep_mode mode, uint64_t began_before_ns) {
+void Probes::sweep(pfx_sweep_mode mode) {
   const std::lock_guard lock(sweeping_);
-  if (!bpf_->links.sweep) return;
+  walk_tasks(mode);
+}
+
+void Probes::walk_tasks(pfx_sweep_mode mode) {
+  if (detached_) return;
   bpf_->bss->status.sweep_mode = mode;
-  bpf_->bss->status.sweep_before_ns = began_before_ns;
   const UniqueFd walk(bpf_iter_create(bpf_link__fd(bpf_->links.sweep)));
   if (!walk) throw system_error("cannot walk the kernel's tasks", errno);
   // The program writes nothing; the kernel pauses with EAGAIN after a million tasks.

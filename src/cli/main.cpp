@@ -1,14 +1,24 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cstdio>
 #include <exception>
 
 #include "pfx/base/error.hpp"
 #include "pfx/cli/config.hpp"
+#include "pfx/session/check.hpp"
 #include "pfx/session/live.hpp"
 #include "pfx/session/replay.hpp"
 #include "pfx/session/signals.hpp"
-#include "pfx/session/targets.hpp"
 
 namespace {
+
+// Otherwise a descriptor of the tracer's own would take a closed one's number, and its output.
+void reserve_standard_descriptors() {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+    if (fcntl(fd, F_GETFD) < 0) open("/", O_PATH | O_CLOEXEC);
+  }
+}
 
 pfx::Ending run(const pfx::Config& config) {
   if (!config.answer && config.scope.check) {
@@ -29,6 +39,7 @@ pfx::Ending run(const pfx::Config& config) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  reserve_standard_descriptors();
   try {
     const pfx::Ending ending = run(pfx::parse_command_line(argc, argv));
     if (ending.signal != 0) pfx::die_of(ending.signal);

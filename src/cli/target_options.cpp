@@ -59,8 +59,11 @@ void finish_target_options(Config& config) {
   needs_command(!target.environment.empty(), "-E");
   needs_command(target.argv0.has_value(), "--argv0");
   needs_command(target.kill_on_exit, "--kill-on-exit");
-  if (target.kill_on_exit && attaches) {
-    throw Error("--kill-on-exit cannot be combined with -p or --tid; leave one out");
+  if (target.kill_on_exit && (attaches || config.scope.is_open_ended())) {
+    throw Error("--kill-on-exit is for a command alone; leave it out, or the other targets");
+  }
+  if (target.detach_on_exec && config.scope.is_open_ended()) {
+    throw Error("-b cannot take a process out of --all, a cgroup or a container; leave it out");
   }
 }
 

@@ -47,6 +47,8 @@ Ending run_live(const Config& config) {
   if (!config.target.command.empty())
     request.scope.launched_pid = command.emplace(config.target).pid();
 
+  // Before the outputs are opened, so that a trace which cannot start replaces no file.
+  Probes probes(request);
   std::optional<Capture> capture;
   Pipeline pipeline(config, [&capture] { capture->request_snapshot(); });
   Recording recording(config, pipeline.tracker());
@@ -56,7 +58,7 @@ Ending run_live(const Config& config) {
   Enricher enricher(*enriched, targets.container_namer());
   targets.set_output(pipeline.output().fd());
   SignalQueue signals;
-  capture.emplace(request);
+  capture.emplace(request, probes);
   std::shared_ptr<void> watching = targets.on_attached(*capture);
   if (command) command->release();
 
@@ -80,6 +82,7 @@ Ending run_live(const Config& config) {
     for (const uint32_t pid : survivors) kill(static_cast<pid_t>(pid), SIGKILL);
   }
   recording.finish();
+  signals.release();  // what follows may wait for the command, or for that of -o
   pipeline.finish();
   if (const uint64_t hidden = capture->hidden_threads()) {
     notify(
@@ -88,13 +91,13 @@ Ending run_live(const Config& config) {
                     hidden));
   }
 
+  if (!command || supervisor.interrupted_after_command())
+    return {.signal = supervisor.interruption()};
   // A command that the trace outlived may still be on its way out. As in strace, one that -b
   // detached from is waited for; one that a limit left running is not.
-  const bool command_ended = command && capture->targets_ended();
-  return ending_of(command_ended || (command && !config.target.kill_on_exit)
-                       ? command->reap(command_ended)
-                       : std::nullopt,
-                   supervisor.interruption());
+  const bool command_ended = capture->targets_ended();
+  if (!command_ended && config.target.kill_on_exit) return {.signal = supervisor.interruption()};
+  return ending_of(command->reap(command_ended), supervisor.interruption());
 }
 
 }  // namespace pfx

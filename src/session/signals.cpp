@@ -15,16 +15,15 @@ SignalQueue::SignalQueue() {
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);  // if ignored, the command's status would be discarded
 
-  sigset_t steering;
-  sigemptyset(&steering);
+  sigemptyset(&steering_);
   for (const int signal : {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2})
-    sigaddset(&steering, signal);
+    sigaddset(&steering_, signal);
   struct sigaction hangup {};
   sigaction(SIGHUP, nullptr, &hangup);
-  if (hangup.sa_handler != SIG_IGN) sigaddset(&steering, SIGHUP);  // not under nohup
+  if (hangup.sa_handler != SIG_IGN) sigaddset(&steering_, SIGHUP);  // not under nohup
 
-  pthread_sigmask(SIG_BLOCK, &steering, nullptr);
-  fd_ = UniqueFd(signalfd(-1, &steering, SFD_CLOEXEC | SFD_NONBLOCK));
+  pthread_sigmask(SIG_BLOCK, &steering_, nullptr);
+  fd_ = UniqueFd(signalfd(-1, &steering_, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!fd_) throw system_error("cannot create a signalfd", errno);
 }
 
@@ -32,6 +31,12 @@ std::optional<ReceivedSignal> SignalQueue::take() {
   signalfd_siginfo info{};
   if (read(fd_.get(), &info, sizeof info) != sizeof info) return std::nullopt;
   return ReceivedSignal{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
+}
+
+void SignalQueue::release() {
+  while (take()) continue;
+  for (const int signal : {SIGUSR1, SIGUSR2}) std::signal(signal, SIG_IGN);
+  pthread_sigmask(SIG_UNBLOCK, &steering_, nullptr);
 }
 
 void die_of(int signal) {

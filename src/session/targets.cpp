@@ -4,12 +4,9 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstdio>
 
 #include "pfx/cli/values.hpp"
-#include "pfx/session/needs.hpp"
 #include "pfx/target/carriers.hpp"
-#include "pfx/target/check.hpp"
 #include "pfx/target/credentials.hpp"
 
 namespace pfx {
@@ -160,17 +157,6 @@ bool Targets::ended(const Capture& capture) const {
   const bool has_command = !config_.target.command.empty();
   return config_.scope.is_open_ended() && (groups_removed_ || has_command) &&
          capture.targets_ended();
-}
-
-void run_check(const Config& config) {
-  const CheckReport report = check_machine(inspect_machine(), [&] {
-    const CaptureRequest request = capture_needs(config);
-    Probes(request).attach(request.scope);
-  });
-  if (std::fputs(report.text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-    throw system_error("cannot write to stdout", errno);
-  }
-  if (report.failure) throw Error(*report.failure);
 }
 
 }  // namespace pfx

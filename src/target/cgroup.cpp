@@ -83,6 +83,10 @@ std::optional<Cgroup> make_group(const Hierarchy& hierarchy, const std::string& 
 
 }  // namespace
 
+bool Cgroup::has_process(std::string_view pid) const {
+  return has(split(read_file(folder + "/cgroup.procs").value_or(""), "\n"), pid);
+}
+
 bool Cgroup::contains(const Cgroup& other) const {
   return hierarchy.id == other.hierarchy.id && (id == other.id || below(folder, other.folder));
 }
@@ -168,8 +172,7 @@ std::optional<Cgroup> CgroupTree::holding(const Hierarchy& hierarchy, std::strin
   // A cgroup namespace hides the names between its root and the mount's.
   const std::string number = std::to_string(pid);
   for (Cgroup& group : groups_in(hierarchy)) {
-    const std::string members = read_file(group.folder + "/cgroup.procs").value_or("");
-    if (has(split(members, "\n"), number)) return std::move(group);
+    if (group.has_process(number)) return std::move(group);
   }
   return std::nullopt;
 }

@@ -83,11 +83,9 @@ std::optional<Container> find_ctr_task(const CgroupTree& tree, RuntimeCli& cli,
     if (row.size() < 3 || row[0] != name || row[2] == "STOPPED") continue;
     for (const Hierarchy& hierarchy : tree.hierarchies()) {
       for (Cgroup& group : tree.groups_in(hierarchy)) {
-        const std::string members = read_file(group.folder + "/cgroup.procs").value_or("");
-        const std::vector<std::string_view> pids = split(members, "\n");
         // The name too, because the daemon's pids may be of another namespace.
         if (group.last_component().find(name) != std::string_view::npos &&
-            std::find(pids.begin(), pids.end(), row[1]) != pids.end()) {
+            group.has_process(row[1])) {
           return Container{name, std::move(group)};
         }
       }

@@ -9,16 +9,15 @@
 #include <optional>
 
 #include "pfx/base/error.hpp"
+#include "pfx/base/files.hpp"
 
 namespace pfx {
 namespace {
 
 std::optional<uint32_t> id_in(std::string_view text) {
-  uint32_t id = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), id);
+  const auto id = to_number<uint32_t>(text);
   // The largest number means "leave unchanged" to the kernel.
-  if (error != std::errc() || end != text.end() || id == UINT32_MAX) return std::nullopt;
-  return id;
+  return id == UINT32_MAX ? std::nullopt : id;
 }
 
 }  // namespace

@@ -100,7 +100,7 @@ LaunchedCommand::LaunchedCommand(const TargetConfig& config) {
   }
   gate_ = UniqueFd(ends[0]);
   UniqueFd child_end(ends[1]);
-  pid_ = fork();
+  pid_ = _Fork();  // ThreadSanitizer's fork would start a thread in the child
   if (pid_ < 0) throw system_error("cannot fork", errno);
   if (pid_ == 0) {
     gate_.reset();

@@ -56,6 +56,7 @@ ContainerNames::ContainerNames(ResolvedScope scope, CgroupTree tree)
 }
 
 const std::string& ContainerNames::name_of(uint64_t cgroup_id) {
+  if (tree_.hierarchies().empty()) return names_[cgroup_id];
   if (!names_.contains(cgroup_id)) walk();
   return names_.try_emplace(cgroup_id, fmt::format("removed cgroup {}", cgroup_id)).first->second;
 }

@@ -72,5 +72,5 @@ def growth(bench: Bench) -> None:
         added = [figures["seconds"] - one["seconds"] for figures in (few, many)]
         bench.show(f"{sizes['many']:,} {name}: time", added[1] / added[0], "x", Bar(20),
                    f"{added[0]:.2f} s, {added[1]:.2f} s")
-        bench.show(f"{sizes['many']:,} {name}: memory", many["MiB"], "MiB", None,
-                   f"{few['MiB']:.0f} for a tenth")
+        bench.show(f"{sizes['many']:,} {name}: memory", many["MiB"] / few["MiB"], "x",
+                   Bar(10 if "live" in name else 1.5), f"{few['MiB']:.0f}, {many['MiB']:.0f} MiB")

@@ -10,7 +10,7 @@ from .runs import Subject
 
 WORKLOADS = Path(__file__).parent / "workloads"
 # Several processes or threads race in these, so no two runs make the same calls.
-TIMING_DEPENDENT = {"bash", "curl", "git", "make", "python_threads", "redis", "ps", "ss"}
+TIMING_DEPENDENT = {"bash", "curl", "git", "make", "python_threads", "redis", "ps"}
 
 
 def own_names() -> list[str]:
@@ -29,7 +29,6 @@ def real_subjects() -> list[Subject]:
         "find": ["find", "/usr/include/linux", "-name", "if_*", "-size", "+4k", "-ls"],
         "grep": ["grep", "-rc", "define", "/usr/include/asm-generic"],
         "ps": ["ps", "-o", "pid,user,stat,args", "-p", "1"],
-        "ss": ["ss", "-amie"],
     }
     for script in sorted(WORKLOADS.glob("*.sh")):
         commands[script.stem] = ["bash", "-e", str(script)]

@@ -206,6 +206,8 @@ def test_a_pod_covers_restarted_containers_and_sums_each(cgroup, tools):
     (["--pod", "web-0"], "give NAMESPACE/NAME"),
     (["--comm", "x"], "--comm narrows --all"),
     (["--exclude-pid", "1"], "--exclude-pid narrows --all"),
+    (["--cgroup", "/no/such/group", "--kill-on-exit"], "--kill-on-exit is for a command alone"),
+    (["--cgroup", "/no/such/group", "-b", "execve"], "-b cannot take a process out"),
 ])
 def test_a_bad_target_is_one_line_and_starts_nothing(options, message, tools):
     result = run_tracer(*options, "/bin/touch", "ran", env=tools())
@@ -219,3 +221,9 @@ def test_a_32_bit_process_in_a_group(cgroup):
     last = tracer.interrupt().json("syscall")[-1]
     host = os.uname().machine
     assert (last["abi"], last["error"]) == ({"x86_64": "i386", "aarch64": "arm"}[host], "EBADF")
+
+
+def test_without_a_cgroup_file_system_no_container_is_named():
+    unmounting = ("unshare", "--mount", "sh", "-c", 'umount -R /sys/fs/cgroup && exec "$@"', "-")
+    calls = trace("--format=json", "true", wrapper=unmounting).json("syscall")
+    assert calls and not any("container" in call for call in calls)

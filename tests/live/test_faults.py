@@ -5,11 +5,12 @@ import os
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from support import (Tracer, attach, fdinfo_of, program, run_tracer, start_waiting, state_of,
-                     wait_for)
+from support import (Tracer, attach, fdinfo_of, program, run_tracer, start, start_waiting,
+                     state_of, wait_for)
 
 
 def echo(target, word):
@@ -35,8 +36,22 @@ def test_a_closed_pipe_ends_the_trace_and_not_the_target():
     tracer = attach("-o", "-", "-p", target.pid, to_file=False, stdout=subprocess.PIPE)
     tracer.process.stdout.close()
     echo(target, "unread")
-    tracer.wait()
+    run = tracer.wait()
+    assert (run.status, run.stderr) == (0, f"pfx-trace: Process {target.pid} attached\n")
     echo(target, "alive")
+
+
+def test_a_closed_stdout_is_an_error():
+    run = run_tracer("-o", "-", "true", preexec_fn=lambda: os.close(1))
+    assert run.status == 1 and "stdout: Bad file descriptor" in run.stderr
+
+
+@pytest.mark.parametrize("option", ["-o", "--record"])
+def test_a_trace_that_cannot_start_replaces_no_file(option):
+    Path("earlier").write_text("kept")
+    run = run_tracer(option, "earlier", "true", wrapper=("setpriv", "--bounding-set=-all"))
+    assert run.status == 1 and "CAP_BPF" in run.stderr
+    assert Path("earlier").read_text() == "kept"
 
 
 def test_a_full_disk_is_an_error_and_the_target_runs_on():
@@ -112,8 +127,17 @@ def test_two_tracers_each_see_every_call_and_end_apart():
     target = start_waiting("cat")
     first, second = (attach("-e", "write", "-p", target.pid) for _ in range(2))
     echo(target, "both")
-    first.wait_for_text("both")
+    first.wait_for_text("= 5\n")
     both = r'write(1, "both\n", 5) = 5'
     assert first.interrupt().texts() == [both]
     target.communicate(b"one")
     assert second.wait().texts() == [both, 'write(1, "one", 3) = 3']
+
+
+def test_a_target_stuck_in_a_page_fault_does_not_hold_up_the_tracer():
+    target = start("unshare", "--mount", program("stuck_page"))
+    assert target.read_line() == "mapped"
+    tracer = attach("-e", "write", "-p", target.pid)
+    target.send()
+    tracer.wait_for_text("write(1, 0x")
+    assert tracer.interrupt().lines[-1].endswith("<detached ...>")

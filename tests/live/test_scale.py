@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from support import program, trace
+from support import Tracer, program, trace
 
 
 @pytest.mark.core
@@ -62,10 +62,10 @@ def test_10000_live_threads_are_all_streamed():
 @pytest.mark.heavy
 @pytest.mark.timeout(400)
 def test_100000_short_processes_are_counted_exactly():
-    run = trace("-f", "-c", program("pairing"), "vfork_children", 100000)
+    run = Tracer("-f", "-c", program("pairing"), "vfork_children", 100000).wait(380)
     assert run.summary["close"][1] == 100000
     assert run.summary["wait4"] == (100000, 0)
-    assert run.stderr == ""
+    assert (run.status, run.stderr) == (0, "")
 
 
 @pytest.mark.heavy

@@ -141,6 +141,19 @@ def test_ctrl_c_reaches_a_launched_command():
     assert run.status == -signal.SIGINT
 
 
+def test_a_signal_after_the_commands_end_is_not_hidden_by_its_status():
+    tracer = Tracer("-f", "sh", "-c", "exec 3<&0; cat <&3 & exit 0", stdin=subprocess.PIPE)
+    tracer.wait_for_text("+++ exited with 0")
+    assert tracer.interrupt(signal.SIGTERM).status == -signal.SIGTERM
+
+
+def test_a_signal_ends_the_wait_for_a_command_that_b_detached_from():
+    tracer = Tracer("-b", "execve", "sh", "-c", "exec cat", stdin=subprocess.PIPE)
+    wait_for(lambda: "<detached" in tracer.text and len(threads_of(tracer.pid)) == 1)
+    wait_for(lambda: tracer.process.terminate() or tracer.process.poll() is not None)
+    assert tracer.wait().status == -signal.SIGTERM
+
+
 def test_timeout_leaves_an_attached_target_running():
     target = start_waiting("cat")
     assert trace("--timeout", "100ms", "-p", target.pid).text.startswith("read(0")
@@ -220,6 +233,8 @@ def test_a_command_that_cannot_run_is_named(command):
 def test_every_request_to_a_busy_redis_is_shown_and_counted(redis):
     tracer = attach("-C", "-s", 64, "-p", redis.pid)
     redis.benchmark(10000)
+    redis.command("echo", "finished")
+    tracer.wait_for_text(r'"$8\r\nfinished')
     run = tracer.interrupt()
     assert run.lost == 0
     assert sum(r'"*3\r\n$3\r\nSET\r\n' in call.args for call in run.calls("read")) == 10000

@@ -75,7 +75,7 @@ def main():
     parser.add_argument("--arch", required=True, choices=MACHINES)
     parser.add_argument("--kernel", required=True, help="Debian's metapackage")
     parser.add_argument("--cpus", type=int, default=2)
-    parser.add_argument("--seconds", type=int, default=900)
+    parser.add_argument("--seconds", type=int, default=1800)
     parser.add_argument("command")
     with tempfile.TemporaryDirectory() as scratch:
         return boot(parser.parse_args(), Path(scratch))

@@ -40,7 +40,8 @@ def test_only_the_chosen_groups_are_traced(layout, hierarchies):
     targets = [new_group(name) for name in hierarchies]
     # Ids are counted by hierarchy, so these have those of targets elsewhere.
     strangers = [Puppet(new_group(name)) for name in HIERARCHIES for _ in range(2)] + [Puppet()]
-    tracer = attach("-e", "close", *(f"--cgroup={group.path}" for group in targets))
+    # Together these make the deepest chains of BPF functions.
+    tracer = attach("-yy", "-k", "-e", "close", *(f"--cgroup={group.path}" for group in targets))
     for stranger in strangers:
         stranger.mark(99)
     for number, group in enumerate(targets):

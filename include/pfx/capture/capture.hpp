@@ -18,7 +18,7 @@ namespace pfx {
 class Capture {
  public:
   // Tracing is live when this returns. Throws Error.
-  explicit Capture(const CaptureRequest& request);
+  Capture(const CaptureRequest& request, Probes& probes);
   ~Capture();
 
   // Feeds the whole stream to `sink`, on the calling thread. Calls `after_snapshot` once the rows
@@ -31,7 +31,7 @@ class Capture {
   // Detaches; the stream ends after what has been captured. It ends by itself when the last
   // target has gone or the call limit is reached.
   void stop();
-  // Counts the calls that still wait in the spool as lost, rather than deliver them.
+  // Counts the calls that still wait as lost, but for the next few thousand.
   void skip_backlog() { skipping_ = true; }
   // Whether every target that was named by id has ended, or been detached from.
   bool targets_ended() const { return probes_.status().live_targets == 0; }
@@ -49,7 +49,7 @@ class Capture {
 
   const CaptureRequest request_;
   const KernelClock clock_;
-  Probes probes_;
+  Probes& probes_;
   RingReader rings_;
   Spool spool_;
 

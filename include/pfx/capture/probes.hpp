@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -25,6 +26,7 @@ class Probes {
   void exclude(const std::vector<uint32_t>& pids);
 
   // Makes the kernel report each call that began before this time and is still in progress.
+  // Gives up if another sweep is stuck in a target's page fault.
   void report_blocked_calls(uint64_t began_before_ns);
   // Appends a SUMMARY_ROW record for every row in the kernel.
   void collect_summary(std::vector<std::byte>& records);
@@ -41,14 +43,16 @@ class Probes {
  private:
   void size_maps(const CaptureRequest& request);
   void mark_targets(const Scope& scope);
-  void sweep(pfx_sweep_mode mode, uint64_t began_before_ns = 0);
+  void sweep(pfx_sweep_mode mode);
+  void walk_tasks(pfx_sweep_mode mode);
 
   KernelTypes types_;
   std::unique_ptr<trace_bpf, void (*)(trace_bpf*)> bpf_;
   std::vector<int> ring_fds_;
   unsigned rings_ = 1;
   size_t ring_bytes_ = 0;
-  std::mutex sweeping_;
+  std::atomic<bool> detached_ = false;
+  std::timed_mutex sweeping_;
 };
 
 }  // namespace pfx

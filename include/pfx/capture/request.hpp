@@ -26,7 +26,7 @@ struct CaptureRequest {
   bool summarise = false;
   bool descriptors = false;  // whether `select` may ask for them
   bool exact_times = true;   // otherwise calls are stamped to within about 10 ms, which is cheaper
-  bool stacks = false;       // the same; also reports where code is mapped
+  bool stacks = false;       // whether `select` may ask for them; reports where code is mapped
   bool signals = true;
   uint64_t signals_with_stacks = 0;  // signal N is bit N - 1
   uint32_t signal_stack_bytes = 0;

@@ -53,7 +53,6 @@ class TraceContext {
   virtual const Thread* find_thread(uint32_t tid) const = 0;
   // The thread that `viewer` knows by this id.
   virtual const Thread* find_thread_seen_by(const Thread& viewer, uint32_t inner_tid) const = 0;
-  virtual size_t live_threads() const = 0;
 
   pfx_start start{};
   Abi host = Abi::x86_64;

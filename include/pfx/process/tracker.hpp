@@ -26,7 +26,7 @@ class Tracker : public RecordSink, public TraceContext {
   const Thread* find_thread(uint32_t tid) const override;
   const Thread* find_thread_seen_by(const Thread& viewer, uint32_t inner_tid) const override;
   std::vector<uint32_t> live_pids() const;
-  size_t live_threads() const override { return threads_.size(); }
+  size_t live_threads() const { return threads_.size(); }
 
  private:
   using GateAbis = std::array<Abi, PFX_GATES>;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <optional>
 
 #include "pfx/base/unique_fd.hpp"
@@ -18,8 +19,11 @@ class SignalQueue {
   SignalQueue();
   int fd() const { return fd_.get(); }
   std::optional<ReceivedSignal> take();
+  // Drops those that wait, and lets later ones end the process again.
+  void release();
 
  private:
+  sigset_t steering_{};
   UniqueFd fd_;
 };
 

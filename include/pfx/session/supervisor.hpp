@@ -30,6 +30,8 @@ class Supervisor {
   void run(const Wakeup& decoded);
   // The signal that ended the trace, or 0.
   int interruption() const { return interruption_; }
+  // Then the command's status would hide that the trace was cut short.
+  bool interrupted_after_command() const { return interrupted_after_command_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -38,6 +40,7 @@ class Supervisor {
 
   Supervised trace_;
   int interruption_ = 0;
+  bool interrupted_after_command_ = false;
   Clock::time_point stop_at_ = Clock::time_point::max();
   Clock::time_point skip_backlog_at_ = Clock::time_point::max();
 };

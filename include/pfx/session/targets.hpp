@@ -47,7 +47,4 @@ class Targets {
   Wakeup stop_watching_;
 };
 
-// --check: prints the report, then throws Error if this machine cannot trace.
-void run_check(const Config& config);
-
 }  // namespace pfx

@@ -24,6 +24,7 @@ struct Cgroup {
     return hierarchy.id == other.hierarchy.id && id == other.id;
   }
   bool contains(const Cgroup& other) const;
+  bool has_process(std::string_view pid) const;  // in this very group
   // A group that was removed and made again is another group.
   bool exists() const;
   std::string_view last_component() const;

@@ -14,7 +14,6 @@ class EmptyContext final : public TraceContext {
  public:
   const Thread* find_thread(uint32_t) const override { return nullptr; }
   const Thread* find_thread_seen_by(const Thread&, uint32_t) const override { return nullptr; }
-  size_t live_threads() const override { return 0; }
 };
 
 class SimulatedCall {

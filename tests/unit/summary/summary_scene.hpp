@@ -57,7 +57,6 @@ class Scene : public TraceContext {
   const Thread* find_thread_seen_by(const Thread& /*viewer*/, uint32_t tid) const override {
     return find_thread(tid);
   }
-  size_t live_threads() const override { return threads_.size(); }
 
   Thread& spawn(uint32_t tid, uint32_t pid, std::string comm, uint64_t cgroup_id = 1) {
     Thread& thread = threads_[tid] = {.tid = tid,

@@ -76,7 +76,6 @@ class Trace : private TraceContext {
   const Thread* find_thread_seen_by(const Thread& /*viewer*/, uint32_t /*tid*/) const override {
     return nullptr;
   }
-  size_t live_threads() const override { return threads.size(); }
 
   Process process_;
   Config config_;

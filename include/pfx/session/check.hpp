@@ -1,0 +1,10 @@
+#pragma once
+
+#include "pfx/cli/config.hpp"
+
+namespace pfx {
+
+// --check: prints the report, then throws Error if this machine cannot trace.
+void run_check(const Config& config);
+
+}  // namespace pfx

@@ -1,0 +1,24 @@
+#include "pfx/session/check.hpp"
+
+#include <cstdio>
+
+#include "pfx/base/error.hpp"
+#include "pfx/capture/probes.hpp"
+#include "pfx/session/needs.hpp"
+#include "pfx/target/check.hpp"
+#include "pfx/target/scope.hpp"
+
+namespace pfx {
+
+void run_check(const Config& config) {
+  const CheckReport report = check_machine(inspect_machine(), [&] {
+    const CaptureRequest request = capture_needs(config);
+    Probes(request).attach(request.scope);
+  });
+  if (std::fputs(report.text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    throw system_error("cannot write to stdout", errno);
+  }
+  if (report.failure) throw Error(*report.failure);
+}
+
+}  // namespace pfx
