@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "pfx/session/pipeline.hpp"
-#include "pfx/session/recording.hpp"
+#include "pfx/session/recorded_options.hpp"
 #include "pfx/store/progress.hpp"
 #include "pfx/store/reader.hpp"
 

@@ -1,4 +1,3 @@
-// Ties recordings to the options: what a recording says it holds, and what a replay may ask of it.
 #pragma once
 
 #include <memory>
@@ -30,9 +29,5 @@ class Recording final : public store::Recorder {
   std::unique_ptr<store::Recorder> file_;
   RecordSink& next_;
 };
-
-// Where `config` leaves a filter or a limit at its default, takes the recording's. Throws Error,
-// naming the option, if it asks for something that was not captured.
-void fit_to_recording(Config& config, const store::Properties& recording);
 
 }  // namespace pfx
