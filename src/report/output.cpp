@@ -2,11 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 
 #include <cerrno>
 #include <unordered_map>
 #include <unordered_set>
+
+#include "pfx/store/write_all.hpp"
 
 namespace pfx {
 namespace {
@@ -17,22 +18,6 @@ constexpr std::string_view open_remedy = "give -o a path that you can write to";
 UniqueFd open_for_writing(const std::string& path, bool append) {
   return UniqueFd(
       open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (append ? O_APPEND : O_TRUNC), 0666));
-}
-
-// Returns 0 or an errno.
-int write_all(int fd, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(fd, text.data(), text.size());
-    if (written >= 0) {
-      text.remove_prefix(written);
-    } else if (errno == EAGAIN) {  // the traced program may have made a shared stream non-blocking
-      pollfd writable{.fd = fd, .events = POLLOUT};
-      poll(&writable, 1, -1);
-    } else if (errno != EINTR) {
-      return errno;
-    }
-  }
-  return 0;
 }
 
 }  // namespace

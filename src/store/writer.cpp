@@ -2,11 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
 #include <cerrno>
+
+#include "pfx/store/write_all.hpp"
 
 namespace pfx::store {
 namespace {
@@ -105,18 +106,11 @@ void FileWriter::write_block(BlockKind kind, Bytes content) {
 }
 
 void FileWriter::write(Bytes bytes) {
-  while (!bytes.empty() && !failure_) {
-    const ssize_t written = ::write(file_.get(), bytes.data(), bytes.size());
-    if (written >= 0) {
-      bytes = bytes.subspan(written);
-      bytes_written_ += written;
-    } else if (errno == EAGAIN) {
-      pollfd writable{file_.get(), POLLOUT};
-      poll(&writable, 1, -1);
-    } else if (const int cause = errno; cause != EINTR) {
-      failure_ = system_error(fmt::format("cannot write the recording '{}'", printable(name_)),
-                              cause, "make room, or record to another file");
-    }
+  if (const int cause = write_all(file_.get(), as_text(bytes))) {
+    failure_ = system_error(fmt::format("cannot write the recording '{}'", printable(name_)), cause,
+                            "make room, or record to another file");
+  } else {
+    bytes_written_ += bytes.size();
   }
 }
 
