@@ -133,11 +133,10 @@ uint64_t parse_size(std::string_view text, uint64_t least, uint64_t most) {
   return within(*bytes, least, most, size_units);
 }
 
-uint64_t parse_duration(std::string_view text, uint64_t bare_unit_ns, uint64_t least_ns,
-                        uint64_t most_ns) {
+uint64_t parse_duration(std::string_view text, uint64_t bare_unit_ns, uint64_t least_ns) {
   const std::optional<double> ns = sum_of_terms(text, time_units, bare_unit_ns);
   if (!ns) throw BadValue("expected a duration such as 500us, 10ms, 1.5s or 2m");
-  return within(*ns, least_ns, most_ns, time_units);
+  return within(*ns, least_ns, year_ns, time_units);
 }
 
 std::vector<uint32_t> parse_ids(std::string_view text) {

@@ -156,10 +156,8 @@ void Output::select_thread(uint32_t tid) {
 
 void Output::lift_limit() { config_.max_bytes = 0; }
 
-bool Output::reader_left() const { return error_number_ == EPIPE; }
-
 std::optional<Error> Output::failure() const {
-  if (error_number_ == 0 || reader_left()) return std::nullopt;
+  if (error_number_ == 0 || error_number_ == EPIPE) return std::nullopt;
   const std::string name = is_stderr()           ? "stderr"
                            : config_.path == "-" ? "stdout"
                                                  : fmt::format("'{}'", printable(config_.path));

@@ -10,6 +10,20 @@
 namespace pfx {
 namespace {
 
+// The commonest first: "ENOENT:19 EACCES:2".
+std::string errno_breakdown(const CallStats& stats) {
+  std::vector<ErrnoCount> counts = stats.errnos;
+  std::ranges::stable_sort(counts, std::greater{}, &ErrnoCount::calls);
+  std::string text;
+  for (const ErrnoCount& count : counts) {
+    const std::string_view name = errno_name(count.error);
+    if (!text.empty()) text += ' ';
+    text += name.empty() ? fmt::format("errno_{}", count.error) : std::string(name);
+    text += fmt::format(":{}", count.calls);
+  }
+  return text;
+}
+
 enum class Unit : uint8_t { text, count, percent, seconds, whole_us, ms, us };
 
 struct ColumnLook {
@@ -180,19 +194,6 @@ std::string brief_duration(uint64_t nanoseconds) {
     value /= 1000;
   }
   return fmt::format("{:.0f} s", value * 1000);
-}
-
-std::string errno_breakdown(const CallStats& stats) {
-  std::vector<ErrnoCount> counts = stats.errnos;
-  std::ranges::stable_sort(counts, std::greater{}, &ErrnoCount::calls);
-  std::string text;
-  for (const ErrnoCount& count : counts) {
-    const std::string_view name = errno_name(count.error);
-    if (!text.empty()) text += ' ';
-    text += name.empty() ? fmt::format("errno_{}", count.error) : std::string(name);
-    text += fmt::format(":{}", count.calls);
-  }
-  return text;
 }
 
 }  // namespace pfx

@@ -27,9 +27,8 @@ uint64_t parse_number(std::string_view text, uint64_t least, uint64_t most);
 // Bytes: "4096", "64k", "1.5G", "16 MiB". Every unit is a power of 1024.
 uint64_t parse_size(std::string_view text, uint64_t least, uint64_t most);
 // Nanoseconds: "10ms", "1.5s", "2 min", "1h30m". A bare number counts `bare_unit_ns`; if that is
-// 0, a unit is required.
-uint64_t parse_duration(std::string_view text, uint64_t bare_unit_ns, uint64_t least_ns,
-                        uint64_t most_ns = year_ns);
+// 0, a unit is required. The limit is a year.
+uint64_t parse_duration(std::string_view text, uint64_t bare_unit_ns, uint64_t least_ns);
 // Process or thread ids, separated by commas or white space.
 std::vector<uint32_t> parse_ids(std::string_view text);
 // The text itself, which must not be empty.

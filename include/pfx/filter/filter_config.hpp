@@ -32,8 +32,6 @@ struct FilterConfig {
   std::vector<std::string> paths;  // -P: each as given, and resolved
   NumberSet descriptors = NumberSet::everything();
 
-  // Whether a call must end before it is known to pass.
-  bool decides_at_exit() const { return statuses != Statuses{} || slower_than_ns != 0; }
   // Whether the filter reads arguments, which the kernel's summary cannot.
   bool reads_arguments() const { return !paths.empty() || !descriptors.is_everything(); }
 };

@@ -62,8 +62,7 @@ class Output {
   // The trace should end: the limit was reached, or writing failed.
   bool stopped() const { return stopped_.load(std::memory_order_relaxed); }
   bool limit_reached() const { return limit_reached_; }
-  // The reader of a pipe has gone, as `head` does. That is not a failure.
-  bool reader_left() const;
+  // A pipe whose reader has gone, as `head` does, is not a failure.
   std::optional<Error> failure() const;
 
  private:

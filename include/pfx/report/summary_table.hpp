@@ -22,7 +22,4 @@ std::string latency_chart(const CallStats& stats);
 // Three digits and a unit: "840 ns", "12.5 ms".
 std::string brief_duration(uint64_t nanoseconds);
 
-// The commonest first: "ENOENT:19 EACCES:2".
-std::string errno_breakdown(const CallStats& stats);
-
 }  // namespace pfx
