@@ -91,7 +91,8 @@ void declare_stop_options(OptionTable& table, Config& config) {
               [&config](std::string_view text) {
                 config.stop.timeout_ns = parse_duration(text, second_ns, millisecond_ns);
               });
-  table.value("--max-output", "SIZE", "end the trace at this much output, such as 1G",
+  table.value("--max-output", "SIZE",
+              "end the trace when the output or the recording has this size, such as 1G",
               [&config](std::string_view text) {
                 config.output.max_bytes = parse_size(text, 1, 1024 * 1024 * gibibyte);
               });

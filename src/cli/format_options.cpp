@@ -35,6 +35,9 @@ void finish_recording(Config& config) {
   }
   format.record_only =
       config.output.path.empty() && !format.format_given && !config.summary.with_calls;
+  if (format.record_only && format.keep_last_bytes != 0 && config.output.max_bytes != 0) {
+    throw Error("--keep-last sets the size of this recording; leave out --max-output");
+  }
 }
 
 void finish_replay(Config& config) {

@@ -17,7 +17,7 @@ std::unique_ptr<store::Recorder> make_recorder(const Config& config) {
                                                    format.keep_last_bytes);
   }
   return std::make_unique<store::FileWriter>(store::create_recording(format.record), format.record,
-                                             properties);
+                                             properties, config.output.max_bytes);
 }
 
 }  // namespace

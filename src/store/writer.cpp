@@ -18,6 +18,8 @@ constexpr size_t block_target = 512 << 10;
 constexpr uint64_t flush_interval_ns = 200'000'000;
 constexpr uint64_t idle_flush_interval_ns = 10'000'000'000;
 constexpr int compression_level = 1;
+// Covers a record's column entries, its block's header, and blocks for END and the end mark.
+constexpr size_t closing_bytes = 384;
 
 }  // namespace
 
@@ -41,9 +43,11 @@ UniqueFd create_recording(const std::string& path) {
   return file;
 }
 
-FileWriter::FileWriter(UniqueFd file, std::string name, const Properties& properties)
+FileWriter::FileWriter(UniqueFd file, std::string name, const Properties& properties,
+                       uint64_t max_bytes)
     : file_(std::move(file)),
       name_(std::move(name)),
+      max_bytes_(max_bytes),
       compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
   if (!compressor_) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, compression_level);
@@ -61,7 +65,26 @@ void FileWriter::on_records(Bytes records) {
   for_each_record(records, [this](const pfx_header& header, Bytes record) { add(header, record); });
 }
 
+bool FileWriter::has_room_for(Bytes record) const {
+  return bytes_written_ + ZSTD_compressBound(packer_.size() + record.size()) + closing_bytes <=
+         max_bytes_;
+}
+
+// Only compressing the waiting records tells how much room they take, so blocks shrink near the
+// limit.
+bool FileWriter::make_room_for(Bytes record) {
+  if (full_) return false;
+  if (has_room_for(record)) return true;
+  write_records();
+  if (has_room_for(record)) return true;
+  full_ = true;
+  failed_ = true;
+  return false;
+}
+
 void FileWriter::add(const pfx_header& header, Bytes record) {
+  const bool is_essential = header.type == PFX_RECORD_START || header.type == PFX_RECORD_END;
+  if (max_bytes_ != 0 && !is_essential && !make_room_for(record)) return;
   packer_.add(record);
   if (header.type != PFX_RECORD_TICK) {
     only_ticks_ = false;
@@ -83,7 +106,7 @@ void FileWriter::write_records() {
   if (packer_.empty()) return;
   write_block(BlockKind::records, packer_.seal());
   packer_.clear();
-  failed_ = failure_.has_value();
+  if (failure_) failed_ = true;
   only_ticks_ = true;
 }
 

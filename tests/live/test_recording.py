@@ -67,6 +67,16 @@ def test_alone_it_prints_nothing_and_makes_a_small_private_file():
     assert RECORDING.stat().st_size * 4 < len(replayed.text)
 
 
+def test_max_output_ends_the_trace_and_leaves_a_whole_recording():
+    target = start(program("call_loop"), 10**10)
+    result = run_tracer("--record", RECORDING, "--max-output", "10K", "-q", "-p", target.pid)
+    assert result.status == 0 and target.poll() is None
+    assert 9 * 1024 < RECORDING.stat().st_size <= 10 * 1024
+    replayed = replay()
+    assert "cut short" not in replayed.stderr
+    assert set(replayed.texts()) == {f"getppid() = {os.getpid()}"}
+
+
 def test_every_filter_applies_to_a_replay():
     record("-y")
 
@@ -156,6 +166,8 @@ def test_bad_files_and_options_are_refused():
     assert "traces nothing" in refusal("--replay", RECORDING, "true")
     assert "--comm" in refusal("--replay", RECORDING, "--comm", "x")
     assert "add --record" in refusal("--keep-last", "1M", "true")
+    assert "leave out --max-output" in refusal("--record", "x", "--keep-last", "1M",
+                                               "--max-output", "1M", "true")
     assert "same file" in refusal("--record", "x", "-o", "./x", "true")
     assert "regular file" in refusal("--record", ".", "--keep-last", "1M", "true")
     assert "would mix" in refusal("--record", "-", "true")

@@ -194,6 +194,28 @@ TEST_F(Store, ForeignNewerAndOverlongFilesAreRefused) {
   EXPECT_THAT(replaying_, fails_with("impossible block length"));
 }
 
+TEST_F(Store, ALimitKeepsTheFirstRecordsAndTheEnd) {
+  Script script;
+  script.calls(1, 100'000);
+  Stream end;
+  append_record(end, PFX_RECORD_END, pfx_end{script.header(0, 0), 7, 8, 9});
+  for (const size_t limit : {700, 1000, 4096}) {
+    FileWriter limited(create_recording(path_), path_, {}, limit);
+    limited.on_records(script.stream);
+    EXPECT_TRUE(limited.failed());
+    limited.on_records(end);
+    limited.finish();
+    EXPECT_LE(file().size(), limit);
+
+    const Stream kept = replay();
+    EXPECT_FALSE(cut_);
+    Stream expected = script.stream;
+    expected.resize(kept.size() - end.size());
+    expected.insert(expected.end(), end.begin(), end.end());
+    EXPECT_EQ(kept, expected);
+  }
+}
+
 TEST_F(Store, AFullDiskIsReported) {
   EXPECT_THAT([] { FileWriter(create_recording("/dev/full"), "full", {}); },
               fails_with("'full': No space left"));
