@@ -11,6 +11,9 @@ namespace {
 constexpr unsigned abi_shift = 40;
 constexpr uint64_t unknown_syscall = uint64_t{1} << 32;
 
+// A server meets new sockets without end, and each group takes about 2 KB.
+constexpr size_t most_named_groups = 10'000;
+
 uint64_t syscall_key(Abi abi, uint32_t number, uint32_t subcall) {
   const Syscall* known = find_syscall(abi, number, subcall);
   return static_cast<uint64_t>(abi) << abi_shift |
@@ -177,6 +180,10 @@ void SummaryCollector::on_call(const Call& call) {
 CallStats& SummaryCollector::count_under(std::string_view identity, const Call& call,
                                          std::string_view label) {
   auto place = named_serials_.find(identity);
+  if (place == named_serials_.end() && named_serials_.size() >= most_named_groups) {
+    identity = label = "(others)";
+    place = named_serials_.find(identity);
+  }
   if (place == named_serials_.end()) place = named_serials_.emplace(identity, next_serial_++).first;
   Group& group = groups_[place->second];
   std::optional<std::string>& shown = by_ == SummaryBy::file ? group.key.file : group.key.stack;

@@ -3,6 +3,7 @@
 import re
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -194,6 +195,15 @@ def test_opens_and_failures_count_under_their_file(files):
     assert {"socket", "bind", "connect"} <= set(files["sender"])
     assert files["missing"]["openat"]["errnos"] == "ENOENT:1"
     assert files["closed"]["close"]["errnos"] == "EBADF:1"
+
+
+@pytest.mark.heavy
+def test_files_past_the_limit_are_counted_together():
+    script = "import os\nfor n in [*range(10500), 0]: os.access(f'/no/{n}', 0, effective_ids=True)"
+    run = trace("--summary-by", "file", "-e", "faccessat2", sys.executable, "-c", script)
+    counts = call_counts(run.text, "faccessat2")
+    assert len(counts) == 10001
+    assert (counts["file /no/0"], counts["file (others)"]) == (2, 500)
 
 
 def test_a_path_filter_narrows_the_summary(tmp_path):

@@ -40,6 +40,7 @@ class SummaryCollector : public EventSink {
 
   // Counts a call that has returned under a file or stack, and gives the totals that now hold it.
   // The group is shown under the longest `label` that it is given, or else under its identity.
+  // Past a limit on their number, new identities share the group "(others)".
   CallStats& count_under(std::string_view identity, const Call& call, std::string_view label = {});
 
   // Unsorted.
