@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/wait.h>
 
 #include <cerrno>
+#include <csignal>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -18,6 +20,20 @@ constexpr std::string_view open_remedy = "give -o a path that you can write to";
 UniqueFd open_for_writing(const std::string& path, bool append) {
   return UniqueFd(
       open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (append ? O_APPEND : O_TRUNC), 0666));
+}
+
+// Like a shell, this passes over a command that met Ctrl-C, or whose own reader left.
+std::optional<Error> command_failure(std::string_view command, int status) {
+  constexpr int shell_signal_base = 128;
+  const int signal =
+      WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - shell_signal_base;
+  if (status == 0 || signal == SIGINT || signal == SIGPIPE) return std::nullopt;
+  const std::string ending = WIFSIGNALED(status)
+                                 ? fmt::format("was killed by signal {}", signal)
+                                 : fmt::format("exited with {}", WEXITSTATUS(status));
+  return Error(fmt::format(
+      "the command '{}' of -o {}, so the trace may be incomplete; correct it, or give -o a file",
+      printable(command), ending));
 }
 
 }  // namespace
@@ -143,7 +159,8 @@ void Output::flush() {
 
 void Output::close() {
   flush();
-  if (command_ != nullptr) pclose(std::exchange(command_, nullptr));
+  // pclose gives -1 if SIGCHLD is ignored, and the status is then unknown.
+  if (command_ != nullptr) command_status_ = std::max(pclose(std::exchange(command_, nullptr)), 0);
   file_.reset();
   fd_ = -1;
 }
@@ -157,6 +174,7 @@ void Output::select_thread(uint32_t tid) {
 void Output::lift_limit() { config_.max_bytes = 0; }
 
 std::optional<Error> Output::failure() const {
+  if (command_status_ != 0) return command_failure(config_.path.substr(1), command_status_);
   if (error_number_ == 0 || error_number_ == EPIPE) return std::nullopt;
   const std::string name = is_stderr()           ? "stderr"
                            : config_.path == "-" ? "stdout"

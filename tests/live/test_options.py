@@ -155,6 +155,20 @@ def test_output_to_stdout_or_a_command(destination, expected):
     assert run_tracer("-o", destination, "-e", "none", "true").stdout == expected
 
 
+@pytest.mark.parametrize("command, ending", [
+    ("cat >/dev/full", "exited with 1"), ("exit 3", "exited with 3"),
+    ("kill -9 $$", "was killed by signal 9")])
+def test_a_failing_output_command_is_an_error(command, ending):
+    result = run_tracer("-o", f"|{command}", "true")
+    assert result.status == 1 and f"'{command}' of -o {ending}" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["head -1", "head -1; kill -PIPE $$"])
+def test_an_output_command_may_stop_reading(command):
+    result = run_tracer("-o", f"|{command}", "-e", "getppid", program("call_loop"), 20000)
+    assert (result.status, result.stderr, result.stdout.count("getppid")) == (0, "", 1)
+
+
 def test_a_file_is_replaced_unless_appended_to():
     Path("out").write_text("old\n")
     for options in [], ["-A"]:

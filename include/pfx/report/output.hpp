@@ -62,7 +62,7 @@ class Output {
   // The trace should end: the limit was reached, or writing failed.
   bool stopped() const { return stopped_.load(std::memory_order_relaxed); }
   bool limit_reached() const { return limit_reached_; }
-  // A pipe whose reader has gone, as `head` does, is not a failure.
+  // A pipe whose reader has gone, as `head` does, is not a failure. A command's bad status is.
   std::optional<Error> failure() const;
 
  private:
@@ -87,6 +87,7 @@ class Output {
   uint32_t selected_tid_ = 0;
 
   int error_number_ = 0;
+  int command_status_ = 0;  // as wait gives it
   bool limit_reached_ = false;
   std::atomic<bool> stopped_ = false;
 };
