@@ -52,6 +52,7 @@ void FoldedReport::on_finish(const TraceEnd& /*end*/) {
   // Calls from different places in one function fold into one line.
   std::map<std::string, uint64_t> lines;
   for (const auto& [key, weight] : weights_) lines[fold(key)] += weight;
+  output_.lift_limit();
   for (const auto& [line, weight] : lines) output_.write(fmt::format("{} {}\n", line, weight));
   output_.flush();
 }

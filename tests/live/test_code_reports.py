@@ -91,6 +91,11 @@ def test_folded_stacks_are_weighted_by_calls():
     assert weights == {"stacks;busy;close;close": 300, "stacks;outer;innermost;close;close": 1}
 
 
+def test_max_output_does_not_cut_folded_stacks():
+    weights = folded("-S", "calls", "--max-output", "10")
+    assert sum(calls for stack, calls in weights.items() if ";main;" in stack) == 301
+
+
 def test_folded_stacks_are_weighted_by_time():
     weights = folded("--record", "recording")
     calls = trace("--replay", "recording", "--format", "json").json("syscall")
