@@ -13,21 +13,49 @@
 namespace pfx {
 namespace {
 
+// Passes on the records of the first `timeout_ns` after the start record; 0 is no limit.
+class TimeLimit final : public RecordSink {
+ public:
+  TimeLimit(uint64_t timeout_ns, RecordSink& next) : timeout_ns_(timeout_ns), next_(next) {}
+
+  bool reached() const { return reached_; }
+
+  void on_records(Bytes records) override {
+    if (timeout_ns_ == 0) return next_.on_records(records);
+    size_t timely_bytes = 0;
+    for_each_record(records, [&](const pfx_header& header, Bytes record) {
+      if (header.type == PFX_RECORD_START) deadline_ns_ = header.time_ns + timeout_ns_;
+      reached_ |= header.time_ns > deadline_ns_;
+      if (!reached_) timely_bytes += record.size();
+    });
+    if (!reached_) return next_.on_records(records);
+    next_.on_records(records.first(timely_bytes));
+    // Calls that are still blocked have waited until the deadline, not just the last record.
+    std::vector<std::byte> tick;
+    append_record(tick, PFX_RECORD_TICK, pfx_header{.time_ns = deadline_ns_});
+    next_.on_records(tick);
+  }
+
+ private:
+  uint64_t timeout_ns_;
+  RecordSink& next_;
+  uint64_t deadline_ns_ = UINT64_MAX;
+  bool reached_ = false;
+};
+
 void feed(store::FileReader& reader, Pipeline& pipeline, uint64_t timeout_ns) {
   using Clock = std::chrono::steady_clock;
-  const Clock::time_point deadline = timeout_ns == 0
-                                         ? Clock::time_point::max()
-                                         : Clock::now() + std::chrono::nanoseconds(timeout_ns);
+  TimeLimit limit(timeout_ns, pipeline.tracker());
   const bool shows_progress = isatty(STDERR_FILENO) != 0 && !pipeline.output().is_terminal();
   // The reader of a pipe may print to the same terminal, and a short replay should not disturb it.
   const bool is_piped = lseek(pipeline.output().fd(), 0, SEEK_CUR) < 0;
   const Clock::time_point quiet_until = Clock::now() + std::chrono::seconds(is_piped ? 1 : 0);
   store::Progress progress(STDERR_FILENO, reader.size());
-  while (!pipeline.wants_no_more() && Clock::now() < deadline) {
+  while (!pipeline.wants_no_more() && !limit.reached()) {
     const Bytes records = reader.next_records();
     if (records.empty()) return;
     if (shows_progress && Clock::now() >= quiet_until) progress.show(reader.offset());
-    pipeline.tracker().on_records(records);
+    limit.on_records(records);
   }
 }
 

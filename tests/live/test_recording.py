@@ -5,6 +5,7 @@ import pty
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -106,6 +107,19 @@ def test_what_was_not_captured_is_refused_by_name(recorded, asked, named):
     trace("--record", RECORDING, *recorded.split(), "true")
     message = refusal("--replay", RECORDING, *asked.split())
     assert named in message and "record again" in message
+
+
+def test_a_replays_timeout_counts_the_time_of_the_trace():
+    script = "import os, time; os.chdir('/'); time.sleep(1); os.chdir('/dev')"
+    trace("--record", RECORDING, "-e", "chdir", sys.executable, "-c", script)
+    [total] = replay("-c", "--format", "json").json("summary")
+    start_ns = int(total["time_ns"]) - total["elapsed_ns"]
+    first = replay("--format", "json").json("syscall")[0]
+    timeout_ns = int(first["time_ns"]) + first["duration_ns"] - start_ns + 500_000_000
+    assert replay("--timeout", f"{timeout_ns}ns").lines == ['chdir("/") = 0']
+    [part] = replay("-c", "--format", "json", "--timeout", f"{timeout_ns}ns").json("summary")
+    assert (part["calls"], part["elapsed_ns"]) == (1, timeout_ns)
+    assert len(replay("--timeout", "1h").calls()) == 2
 
 
 def test_a_replay_needs_no_root_and_none_of_the_traced_files():
