@@ -200,10 +200,26 @@ void fit_results(FilterConfig& filter, const Recorded& recorded) {
   }
 }
 
+void fit_signals(NumberSet& wanted, const Recorded& recorded) {
+  const NumberSet held = recorded.numbers("signal");
+  if (wanted.is_everything()) wanted = held;
+  int missing = 0;
+  bool shows_any = false;
+  for (int number = last_signal; number > 0; --number) {
+    if (!wanted.contains(number)) continue;
+    shows_any |= held.contains(number);
+    if (!held.contains(number)) missing = number;
+  }
+  // As with syscalls, a negation asks for the rest of the recording.
+  if (missing == 0 || (wanted.inverted && shows_any)) return;
+  throw Error(fmt::format(
+      "-e signal= asks for {}, which the recording left out; narrow the set, or record again",
+      signal_name(missing)));
+}
+
 // These are applied after the recording is made, so a replay may choose others.
 void inherit_late_filters(Config& config, const Recorded& recorded) {
   FilterConfig& filter = config.filter;
-  if (filter.signals.is_everything()) filter.signals = recorded.numbers("signal");
   if (!filter.reads_arguments()) {
     filter.paths = recorded.paths();
     filter.descriptors = recorded.numbers("trace_fds");
@@ -310,6 +326,7 @@ void fit_to_recording(Config& config, const Properties& recording) try {
   require_captures(config, recorded);
   fit_syscalls(config.filter.syscalls, recorded);
   fit_results(config.filter, recorded);
+  fit_signals(config.filter.signals, recorded);
   inherit_late_filters(config, recorded);
   fit_string_limit(config, recorded);
   fit_styles(config, recorded);

@@ -102,11 +102,17 @@ def test_every_filter_applies_to_a_replay():
     ("", "-e read=3", "-e read="), ("", "-e write=3", "-e write="), ("-Z", "-z", "-z"),
     ("-z", "--errno ENOENT", "--errno"), ("--errno EFAULT", "--errno ENOENT", "ENOENT"),
     ("--slower-than 10ms", "--slower-than 1ms", "--slower-than"),
-    ("-e openat", "-e openat,close", "close")])
+    ("-e openat", "-e openat,close", "close"), ("-e signal=INT", "-e signal=INT,TERM", "SIGTERM"),
+    ("-e signal=none", "-e signal=!INT", "SIGHUP")])
 def test_what_was_not_captured_is_refused_by_name(recorded, asked, named):
     trace("--record", RECORDING, *recorded.split(), "true")
     message = refusal("--replay", RECORDING, *asked.split())
     assert named in message and "record again" in message
+
+
+def test_a_negated_signal_set_shows_the_rest_of_the_recording():
+    record("-e", "signal=USR1,CHLD")
+    assert [line.split()[1] for line in replay("-e", "signal=!USR1").signals] == ["SIGCHLD"]
 
 
 def test_a_replays_timeout_counts_the_time_of_the_trace():
