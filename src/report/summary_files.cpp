@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "pfx/filter/argument_filter.hpp"
+
 namespace pfx {
 
 bool moves_many_messages(const Syscall& syscall) {
@@ -29,6 +31,7 @@ std::span<const FileUse> FileFinder::files_of(const Call& call) {
   count_ = 0;
   has_path_ = follows_directory_ = false;
   takes_paths_ = true;
+  is_link_target_ = makes_symbolic_link(call);
   const bool has_more = decoder_.arguments(call, CallPart::entry, *this);
   takes_paths_ = false;  // one that the call hands back, as readlink does, was not used
   if (has_more) decoder_.arguments(call, CallPart::exit, *this);
@@ -59,7 +62,7 @@ void FileFinder::descriptor(const Descriptor& descriptor) {
 }
 
 void FileFinder::string(Bytes bytes, bool /*truncated*/, StringStyle style) {
-  if (depth_ != 0 || style != StringStyle::text || !takes_paths_) return;
+  if (depth_ != 0 || style != StringStyle::text || !takes_paths_ || is_link_target_) return;
   const bool has_directory = std::exchange(follows_directory_, false);
   std::string_view path = as_text(bytes);
   if (path.empty()) return;

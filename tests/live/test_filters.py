@@ -42,6 +42,12 @@ def test_nothing_else_is_shown():
     assert trace("-qq", "-Z", "-e", "chdir,getpid", *scene("outcomes")).lines == [MISSING]
 
 
+@pytest.mark.parametrize("path, shown", [("target", False), ("link", True)])
+def test_a_symbolic_link_uses_its_own_path_and_not_its_target(path, shown):
+    calls = trace("-s1", "-P", path, "-e", "/symlink", "ln", "-s", "target", "link").texts()
+    assert calls == ['symlinkat("target", AT_FDCWD, "link") = 0'] * shown
+
+
 def test_unfinished_calls_alone():
     assert trace("-e", "status=unfinished", *scene("outcomes")).texts() == ["exit_group(0) = ?"]
 

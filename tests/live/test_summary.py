@@ -206,6 +206,11 @@ def test_files_past_the_limit_are_counted_together():
     assert (counts["file /no/0"], counts["file (others)"]) == (2, 500)
 
 
+def test_a_symbolic_links_target_is_not_a_file_that_was_used(tmp_path):
+    run = trace("--summary-by", "file", "-e", "symlinkat", "ln", "-s", "target", tmp_path / "link")
+    assert call_counts(run.text, "symlinkat") == {f"file {tmp_path}/link": 1}
+
+
 def test_a_path_filter_narrows_the_summary(tmp_path):
     (tmp_path / "link").symlink_to("data")
     run = trace("-c", "-P", tmp_path / "data", "-e", "/write,close", program("summary_files"))

@@ -5,6 +5,9 @@
 
 namespace pfx {
 
+// The first argument of such a call is a path that it only stores, and does not use.
+bool makes_symbolic_link(const Call& call);
+
 // -P and -e trace-fds=: whether a call's arguments name one of the paths or descriptors.
 class ArgumentFilter {
  public:

@@ -37,6 +37,9 @@ class FileFinder final : NullSink {
  private:
   enum class Flow : uint8_t { none, read, write, first_to_second, second_to_first };
 
+  void argument(unsigned position, std::string_view /*name*/, Label /*label*/) override {
+    is_link_target_ &= position == 0;
+  }
   void begin(Group /*group*/, std::string_view /*name*/) override { ++depth_; }
   void end(Group /*group*/) override { --depth_; }
   void string(Bytes bytes, bool truncated, StringStyle style) override;
@@ -53,6 +56,7 @@ class FileFinder final : NullSink {
   size_t count_ = 0;
   unsigned depth_ = 0;
   bool takes_paths_ = false;
+  bool is_link_target_ = false;
   bool has_path_ = false;
   bool follows_directory_ = false;  // the last file is what the next path is relative to
   PathBuffer path_;
