@@ -27,8 +27,7 @@ class Matcher final : public NullSink {
 
   void descriptor(const Descriptor& descriptor) override {
     if (descriptor.number < 0) return;
-    matched_ |=
-        !config_.descriptors.is_everything() && config_.descriptors.contains(descriptor.number);
+    matched_ |= config_.descriptors && config_.descriptors->contains(descriptor.number);
     const auto target = config_.paths.empty() ? std::nullopt : DescriptorTarget::of(descriptor);
     PathBuffer buffer;
     if (target) match_path(target->path(buffer));

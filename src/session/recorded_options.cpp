@@ -62,6 +62,11 @@ std::string numbers_text(const NumberSet& set) {
   return text;
 }
 
+std::string descriptors_text(const std::optional<NumberSet>& set) {
+  if (!set) return "!";
+  return set->is_everything() ? "all" : numbers_text(*set);
+}
+
 std::string statuses_text(const Statuses& statuses) {
   std::vector<std::string_view> names;
   for (const auto& [name, member] : status_names) {
@@ -96,6 +101,11 @@ class Recorded {
     }
     std::ranges::sort(set.listed);
     return set;
+  }
+  std::optional<NumberSet> descriptors() const {
+    const std::string_view list = text("trace_fds", "!");
+    if (list == "!") return std::nullopt;
+    return list == "all" ? NumberSet::everything() : numbers("trace_fds");
   }
   Statuses statuses() const {
     const std::string every = statuses_text({});
@@ -222,7 +232,7 @@ void inherit_late_filters(Config& config, const Recorded& recorded) {
   FilterConfig& filter = config.filter;
   if (!filter.reads_arguments()) {
     filter.paths = recorded.paths();
-    filter.descriptors = recorded.numbers("trace_fds");
+    filter.descriptors = recorded.descriptors();
   }
   uint64_t& limit = config.stop.syscall_limit;
   if (limit == 0) limit = recorded.number("syscall_limit");
@@ -312,7 +322,7 @@ Properties describe_recording(const Config& config) {
       {"errno", numbers_text(filter.errors)},
       {"slower_than_ns", std::to_string(filter.slower_than_ns)},
       {"signal", numbers_text(filter.signals)},
-      {"trace_fds", numbers_text(filter.descriptors)},
+      {"trace_fds", descriptors_text(filter.descriptors)},
       {"syscall_limit", std::to_string(config.stop.syscall_limit)},
   };
   for (size_t i = 0; i < filter.paths.size(); ++i) {

@@ -30,6 +30,8 @@ def scene(name):
     ("--slower-than 1h", []),
     ("-P /no/such/folder", [MISSING]),
     ("-e trace-fds=77", [CLOSE]),
+    ("-e trace-fds=all", [CLOSE]),
+    ("-e trace-fds=none", []),
     ("-e trace-fds=77 -P /", [CLOSE, ROOT]),
 ])
 def test_calls_are_selected(options, expected):

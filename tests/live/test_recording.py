@@ -46,7 +46,7 @@ def test_a_replay_prints_what_the_live_run_did(options):
 
 @pytest.mark.parametrize("options", [
     "-e openat,close", "-e !read", "--errno ENOENT", "-P /dev/zero", "-e signal=none", "-s 4",
-    "--syscall-limit 9", "--slower-than 100ms", "-e raw=openat"])
+    "--syscall-limit 9", "--slower-than 100ms", "-e raw=openat", "-e trace-fds=all"])
 def test_a_replay_takes_the_recordings_filters_by_default(options):
     assert record(*options.split()).text == replay().text
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,11 +30,11 @@ struct FilterConfig {
   NumberSet errors = NumberSet::everything();
   uint64_t slower_than_ns = 0;
   // As in strace, a call that matches either of these two passes both.
-  std::vector<std::string> paths;  // -P: each as given, and resolved
-  NumberSet descriptors = NumberSet::everything();
+  std::vector<std::string> paths;        // -P: each as given, and resolved
+  std::optional<NumberSet> descriptors;  // even `all` leaves out the calls that use none
 
   // Whether the filter reads arguments, which the kernel's summary cannot.
-  bool reads_arguments() const { return !paths.empty() || !descriptors.is_everything(); }
+  bool reads_arguments() const { return !paths.empty() || descriptors.has_value(); }
 };
 
 }  // namespace pfx
