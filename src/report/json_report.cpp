@@ -102,7 +102,7 @@ void JsonReport::on_process(const Process& process, uint64_t time_ns) {
 }
 
 void JsonReport::on_thread_end(const ThreadEnd& end) {
-  if (end.detached || text_.quiet.exit) return;
+  if (end.detached || (text_.quiet.exit && !WIFSIGNALED(end.status))) return;
   begin_line("exit", end.thread, end.time_ns);
   if (WIFSIGNALED(end.status)) {
     write_signal(json_, WTERMSIG(end.status));

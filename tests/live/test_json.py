@@ -153,3 +153,10 @@ def test_every_call_of_a_real_program_parses_without_repeated_keys():
     for line in lines:
         if line["type"] == "syscall":
             assert line["ret"] is None or int(line["ret"]) >= -1 or "sigreturn" in line["name"]
+
+
+def test_qq_hides_an_exit_but_not_a_death_by_signal():
+    options = "--format", "json", "-qq", "-e", "none"
+    assert trace(*options, "true").json("exit") == []
+    [death] = trace(*options, "sh", "-c", "kill -TERM $$", status=-signal.SIGTERM).json("exit")
+    assert death["signal"] == "SIGTERM"
