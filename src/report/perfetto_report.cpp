@@ -45,7 +45,7 @@ void add_annotation(Message<Event>& event, std::string_view name, std::string_vi
 class PerfettoReport final : public EventSink, Annotator {
  public:
   PerfettoReport(Output& output, const DecodeOptions& options, const TextConfig& text,
-                 CallCode* code)
+                 TextExtension* code)
       : output_(output),
         options_(without_decoration(options)),
         labels_(text.descriptors, options.hex_strings),
@@ -106,6 +106,9 @@ class PerfettoReport final : public EventSink, Annotator {
       arguments_.start("info");
       decoder_->signal_info(signal.info, arguments_);
       arguments_.finish();
+      scratch_.clear();
+      if (code_ != nullptr) code_->after_signal(signal, scratch_);
+      add_stack(event, scratch_.view());
     });
   }
 
@@ -183,7 +186,7 @@ class PerfettoReport final : public EventSink, Annotator {
     if (track.uuid == 0) track.uuid = ++threads_;
     track.comm = thread.comm;
     scratch_.clear();
-    add_escaped(scratch_, thread.comm);
+    append_escaped(scratch_, std::as_bytes(std::span(thread.comm)));
     if (thread.tid == thread.pid) {
       write_track(process_uuid(track.uuid), [&](Message<Track>& descriptor) {
         Message<perfetto::ProcessTrack> process(descriptor, Track::process);
@@ -213,7 +216,7 @@ class PerfettoReport final : public EventSink, Annotator {
   }
 
   void encode_call(std::string& destination, uint64_t uuid, const Call& call) {
-    call_ = &call;
+    if (code_ != nullptr) code_->set_call(&call);
     encode_event(
         destination, EventType::slice_begin, uuid, call.entry_ns, [&](Message<Event>& event) {
           NameBuffer made_up;
@@ -226,61 +229,33 @@ class PerfettoReport final : public EventSink, Annotator {
           arguments_.finish();
           if (call.error() != 0) add_annotation(event, "error", errno_name(call.error()));
           if (!call.entry_seen) add_number(event, "entry_unseen", 1);
-          if (code_ != nullptr) add_stack(event, call);
+          scratch_.clear();
+          if (code_ != nullptr) code_->after_call(call, scratch_);
+          add_stack(event, scratch_.view());
         });
-    call_ = nullptr;
+    if (code_ != nullptr) code_->set_call(nullptr);
   }
 
-  void add_stack(Message<Event>& event, const Call& call) {
-    const bool cut = code_->stack_was_cut(call);
-    const auto frames = code_->frames(call);
-    if (frames.empty()) return;
+  // `lines` are those of the text report.
+  static void add_stack(Message<Event>& event, std::string_view lines) {
+    constexpr std::string_view lead = " > ";
+    if (lines.empty()) return;
     Message<Annotation> stack(event, Event::annotation);
     stack.add_string(Annotation::name, "stack");
-    const auto add_line = [&](std::string_view line) {
+    while (!lines.empty()) {
+      const std::string_view line = lines.substr(0, lines.find('\n'));
       Message<Annotation>(stack, Annotation::array_value)
-          .add_string(Annotation::string_value, view_of(line));
-    };
-    for (const CodeFrame& frame : frames) add_line(frame_text(frame));
-    if (cut) add_line("...");
-  }
-
-  std::string_view frame_text(const CodeFrame& frame) {
-    scratch_.clear();
-    add_escaped(scratch_, frame.module);
-    scratch_ += '(';
-    if (!frame.function.empty()) {
-      add_escaped(scratch_, frame.function);
-      scratch_ += "+0x";
-      scratch_.append_number(frame.offset, 16);
+          .add_string(Annotation::string_value, view_of(line.substr(lead.size())));
+      lines.remove_prefix(line.size() + 1);
     }
-    scratch_ += ") [0x";
-    scratch_.append_number(frame.address, 16);
-    scratch_ += ']';
-    if (!frame.file.empty()) {
-      scratch_ += " at ";
-      add_escaped(scratch_, frame.file);
-      scratch_ += ':';
-      scratch_.append_number(frame.line);
-    }
-    return scratch_.view();
   }
 
   void after_address(uint64_t address, TextBuffer& out) override {
-    if (code_ == nullptr || call_ == nullptr) return;
-    if (const std::string_view name = code_->address_name(*call_, address); !name.empty()) {
-      out += " /* ";
-      add_escaped(out, name);
-      out += " */";
-    }
+    if (code_ != nullptr) code_->after_address(address, out);
   }
 
   void after_descriptor(const Descriptor& descriptor, TextBuffer& out) override {
     labels_.after_descriptor(descriptor, out);
-  }
-
-  static void add_escaped(TextBuffer& out, std::string_view text) {
-    append_escaped(out, std::as_bytes(std::span(text)));
   }
 
   static void add_number(Message<Event>& event, std::string_view name, uint64_t value) {
@@ -297,14 +272,13 @@ class PerfettoReport final : public EventSink, Annotator {
   Output& output_;
   DecodeOptions options_;
   DescriptorLabels labels_;
-  CallCode* code_;
+  TextExtension* code_;
   const TraceContext* context_ = nullptr;
   std::optional<Decoder> decoder_;
   std::map<uint32_t, ThreadTrack> tracks_;  // by tid
   uint64_t threads_ = 0;
 
   // What is being encoded.
-  const Call* call_ = nullptr;
   Message<Event>* event_ = nullptr;
   std::string packets_;
   TextBuffer scratch_;
@@ -316,7 +290,7 @@ class PerfettoReport final : public EventSink, Annotator {
 }  // namespace
 
 std::unique_ptr<EventSink> make_perfetto_report(Output& output, const DecodeOptions& options,
-                                                const TextConfig& text, CallCode* code) {
+                                                const TextConfig& text, TextExtension* code) {
   return std::make_unique<PerfettoReport>(output, options, text, code);
 }
 

@@ -83,7 +83,7 @@ void Pipeline::add_reports(const Config& config, std::function<void()> request_s
   } else if (prints_calls && format == Format::json) {
     add(std::make_unique<JsonReport>(output_, config.decode, config.text, frames));
   } else if (prints_calls && format == Format::perfetto) {
-    add(make_perfetto_report(output_, config.decode, config.text, frames));
+    add(make_perfetto_report(output_, config.decode, config.text, code_labels_.get()));
   } else if (prints_calls && format == Format::text) {
     TextReport& text = add(
         std::make_unique<TextReport>(output_, config.text, config.decode, config.filter.signals));

@@ -140,6 +140,15 @@ def test_perfetto_has_stacks_and_names():
     assert b"stacks(wait_on+0x" in Path("timeline").read_bytes()
 
 
+def test_perfetto_has_the_stack_of_a_signal():
+    text = trace("-kk", "--record", "recording", "-e", "none", program("stacks"), "crash",
+                 status=None).text
+    trace("-kk", "--replay", "recording", "--format", "perfetto", "-o", "timeline", to_file=False)
+    stack = Timeline().named("SIGSEGV")[0]["args"]["stack"]
+    assert "(crash+0x" in stack[0]
+    assert stack == re.findall(r"^ > (.*)", text, re.M)
+
+
 @pytest.mark.parametrize("options", [
     "-k", "-kk --symbols", "--annotate", "--format folded", "-C --summary-by stack --symbols",
     "-kk --symbols --format json"])

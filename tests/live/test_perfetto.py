@@ -31,6 +31,8 @@ def decode(path):
         elif closed[0] == "debug_annotations":
             name = closed[1].pop("name")
             [stack[-1][1].setdefault("args", {})[name]] = closed[1].values()
+        elif closed[0] == "array_values":
+            stack[-1][1].setdefault("array", []).extend(closed[1].values())
         else:
             stack[-1][1][closed[0]] = closed[1]
     return packets
