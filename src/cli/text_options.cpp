@@ -17,7 +17,7 @@ unsigned parse_precision(std::string_view text) {
 
 // "[format:]FORMAT,[precision:]PRECISION", in any order.
 void parse_timestamps(std::string_view settings, TextConfig& text) {
-  text.time_format = TimeFormat::time_of_day;
+  if (text.time_format == TimeFormat::none) text.time_format = TimeFormat::time_of_day;
   for (std::string_view term : split(settings)) {
     const auto take = [&term](std::string_view label) {
       const bool labelled = equal_ignoring_case(term.substr(0, label.size()), label);

@@ -30,6 +30,8 @@ def test_the_trace_goes_to_stderr_with_results_aligned():
     ("-t", r"\d\d:\d\d:\d\d getpid\(\) = PID"),
     ("-tt -T", r"\d\d:\d\d:\d\d\.\d{6} getpid\(\) = PID <\d\.\d{6}>"),
     ("--timestamps=unix,ms --syscall-times=ns", r"\d{10}\.\d{3} getpid\(\) = PID <\d\.\d{9}>"),
+    ("--timestamps=unix --timestamps=ns", r"\d{10}\.\d{9} getpid\(\) = PID"),
+    ("--timestamps=none --timestamps=ms", r"[\d:]{8}\.\d{3} getpid\(\) = PID"),
     ("-r", r"     0\.000000 getpid\(\) = PID"),
     ("-t --relative-timestamps=ms", r"[\d:]{8} \(\+     0\.000\) getpid\(\) = PID"),
     ("-n -i", r"\[ +(39|172)\] \[0000[0-9a-f]{12}\] getpid\(\) = PID"),
