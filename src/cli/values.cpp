@@ -165,6 +165,12 @@ SetSyntax parse_set_syntax(std::string_view text) {
   if (set.terms.empty()) throw BadValue("expected a list, 'all' or 'none'");
   if (set.terms.size() > most_terms)
     throw BadValue(fmt::format("the limit is {} items", most_terms));
+  for (const std::string_view term : set.terms) {
+    if (term.starts_with('!'))
+      throw BadValue("'!' negates the whole set, so it can only come first");
+    if (equal_ignoring_case(term, "none"))
+      throw BadValue("'none' cannot be part of a list; leave it out");
+  }
   return set;
 }
 

@@ -281,10 +281,11 @@ void require_captures(const Config& config, const Recorded& recorded) {
   require(config.text.descriptors.any(), "descriptors", "-y", paths);
   require(!config.filter.paths.empty(), "descriptors", "-P", paths);
   require(config.summary.needs_descriptors(), "descriptors", "--summary-by file", paths);
-  require(needed.stack_bytes != 0, "stack_bytes", "-k", "stacks");
   require(config.code.source, "source_lines", "-kk", "source lines");
   require(config.code.symbols, "symbols", "--symbols", "the names of addresses");
   require(config.code.annotate, "listings", "--annotate", "the code of the call sites");
+  // After the options that imply it, for which -k alone would be no remedy.
+  require(needed.stack_bytes != 0, "stack_bytes", "-k", "stacks");
   require(config.text.instruction_pointer, "registers", "-i", "instruction pointers");
   require(needed.dump_reads, "read_data", "-e read=", "all the data that was read");
   require(needed.dump_writes, "written_data", "-e write=", "all the data that was written");

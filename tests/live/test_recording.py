@@ -103,7 +103,8 @@ def test_every_filter_applies_to_a_replay():
     ("-z", "--errno ENOENT", "--errno"), ("--errno EFAULT", "--errno ENOENT", "ENOENT"),
     ("--slower-than 10ms", "--slower-than 1ms", "--slower-than"),
     ("-e openat", "-e openat,close", "close"), ("-e signal=INT", "-e signal=INT,TERM", "SIGTERM"),
-    ("-e signal=none", "-e signal=!INT", "SIGHUP")])
+    ("-e signal=none", "-e signal=!INT", "SIGHUP"), ("", "--annotate", "again with --annotate"),
+    ("", "-kk", "again with -kk")])
 def test_what_was_not_captured_is_refused_by_name(recorded, asked, named):
     trace("--record", RECORDING, *recorded.split(), "true")
     message = refusal("--replay", RECORDING, *asked.split())
