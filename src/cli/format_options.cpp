@@ -87,7 +87,8 @@ void declare_format_options(OptionTable& table, Config& config) {
                                                             {"folded", Format::folded}});
                 format.format_given = true;
               });
-  table.value("--record", "FILE", "store the calls in FILE; print them too only with -o",
+  table.value("--record", "FILE",
+              "store the calls in FILE; print them too only with -o, --format or -C",
               [&format](std::string_view path) { format.record = parse_text(path); });
   table.value("--keep-last", "SIZE",
               "with --record, hold the newest SIZE in memory; write at exit or on SIGUSR2",

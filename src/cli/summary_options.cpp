@@ -152,11 +152,11 @@ void declare_summary_options(OptionTable& table, Config& config) {
               [&summary](std::string_view text) { summary.columns = parse_columns(text); });
   table.flag("-w,--summary-wall-clock", "summarise wall-clock time, as is always done",
              summary.wall_clock_given);
-  table.value("-O,--summary-syscall-overhead", "TIME",
+  table.value("-O,--summary-syscall-overhead", "DURATION",
               "do nothing: there is no ptrace overhead to subtract",
               [](std::string_view text) { parse_duration(text, microsecond_ns, 0); });
   table.flag("--histogram", "draw each syscall's latency; implies -c unless -C", summary.histogram);
-  table.value("--interval", "TIME",
+  table.value("--interval", "DURATION",
               "also print the summary so far this often; implies -c unless -C",
               [&summary](std::string_view text) {
                 summary.interval_ns = parse_duration(text, second_ns, 50 * millisecond_ns);
