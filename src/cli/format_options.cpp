@@ -35,6 +35,9 @@ void finish_recording(Config& config) {
   }
   format.record_only =
       config.output.path.empty() && !format.format_given && !config.summary.with_calls;
+  if (format.record_only && format.keep_last_bytes != 0 && config.output.max_bytes != 0) {
+    throw Error("--keep-last sets the size of this recording; leave out --max-output");
+  }
 }
 
 void finish_replay(Config& config) {
@@ -84,7 +87,8 @@ void declare_format_options(OptionTable& table, Config& config) {
                                                             {"folded", Format::folded}});
                 format.format_given = true;
               });
-  table.value("--record", "FILE", "store the calls in FILE; print them too only with -o",
+  table.value("--record", "FILE",
+              "store the calls in FILE; print them too only with -o, --format or -C",
               [&format](std::string_view path) { format.record = parse_text(path); });
   table.value("--keep-last", "SIZE",
               "with --record, hold the newest SIZE in memory; write at exit or on SIGUSR2",

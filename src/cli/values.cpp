@@ -133,11 +133,10 @@ uint64_t parse_size(std::string_view text, uint64_t least, uint64_t most) {
   return within(*bytes, least, most, size_units);
 }
 
-uint64_t parse_duration(std::string_view text, uint64_t bare_unit_ns, uint64_t least_ns,
-                        uint64_t most_ns) {
+uint64_t parse_duration(std::string_view text, uint64_t bare_unit_ns, uint64_t least_ns) {
   const std::optional<double> ns = sum_of_terms(text, time_units, bare_unit_ns);
   if (!ns) throw BadValue("expected a duration such as 500us, 10ms, 1.5s or 2m");
-  return within(*ns, least_ns, most_ns, time_units);
+  return within(*ns, least_ns, year_ns, time_units);
 }
 
 std::vector<uint32_t> parse_ids(std::string_view text) {
@@ -166,6 +165,12 @@ SetSyntax parse_set_syntax(std::string_view text) {
   if (set.terms.empty()) throw BadValue("expected a list, 'all' or 'none'");
   if (set.terms.size() > most_terms)
     throw BadValue(fmt::format("the limit is {} items", most_terms));
+  for (const std::string_view term : set.terms) {
+    if (term.starts_with('!'))
+      throw BadValue("'!' negates the whole set, so it can only come first");
+    if (equal_ignoring_case(term, "none"))
+      throw BadValue("'none' cannot be part of a list; leave it out");
+  }
   return set;
 }
 

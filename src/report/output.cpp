@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
+#include <sys/wait.h>
 
 #include <cerrno>
+#include <csignal>
 #include <unordered_map>
 #include <unordered_set>
+
+#include "pfx/store/write_all.hpp"
 
 namespace pfx {
 namespace {
@@ -19,20 +22,18 @@ UniqueFd open_for_writing(const std::string& path, bool append) {
       open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (append ? O_APPEND : O_TRUNC), 0666));
 }
 
-// Returns 0 or an errno.
-int write_all(int fd, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(fd, text.data(), text.size());
-    if (written >= 0) {
-      text.remove_prefix(written);
-    } else if (errno == EAGAIN) {  // the traced program may have made a shared stream non-blocking
-      pollfd writable{.fd = fd, .events = POLLOUT};
-      poll(&writable, 1, -1);
-    } else if (errno != EINTR) {
-      return errno;
-    }
-  }
-  return 0;
+// Like a shell, this passes over a command that met Ctrl-C, or whose own reader left.
+std::optional<Error> command_failure(std::string_view command, int status) {
+  constexpr int shell_signal_base = 128;
+  const int signal =
+      WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - shell_signal_base;
+  if (status == 0 || signal == SIGINT || signal == SIGPIPE) return std::nullopt;
+  const std::string ending = WIFSIGNALED(status)
+                                 ? fmt::format("was killed by signal {}", signal)
+                                 : fmt::format("exited with {}", WEXITSTATUS(status));
+  return Error(fmt::format(
+      "the command '{}' of -o {}, so the trace may be incomplete; correct it, or give -o a file",
+      printable(command), ending));
 }
 
 }  // namespace
@@ -158,7 +159,8 @@ void Output::flush() {
 
 void Output::close() {
   flush();
-  if (command_ != nullptr) pclose(std::exchange(command_, nullptr));
+  // pclose gives -1 if SIGCHLD is ignored, and the status is then unknown.
+  if (command_ != nullptr) command_status_ = std::max(pclose(std::exchange(command_, nullptr)), 0);
   file_.reset();
   fd_ = -1;
 }
@@ -171,10 +173,9 @@ void Output::select_thread(uint32_t tid) {
 
 void Output::lift_limit() { config_.max_bytes = 0; }
 
-bool Output::reader_left() const { return error_number_ == EPIPE; }
-
 std::optional<Error> Output::failure() const {
-  if (error_number_ == 0 || reader_left()) return std::nullopt;
+  if (command_status_ != 0) return command_failure(config_.path.substr(1), command_status_);
+  if (error_number_ == 0 || error_number_ == EPIPE) return std::nullopt;
   const std::string name = is_stderr()           ? "stderr"
                            : config_.path == "-" ? "stdout"
                                                  : fmt::format("'{}'", printable(config_.path));

@@ -91,6 +91,11 @@ def test_folded_stacks_are_weighted_by_calls():
     assert weights == {"stacks;busy;close;close": 300, "stacks;outer;innermost;close;close": 1}
 
 
+def test_max_output_does_not_cut_folded_stacks():
+    weights = folded("-S", "calls", "--max-output", "10")
+    assert sum(calls for stack, calls in weights.items() if ";main;" in stack) == 301
+
+
 def test_folded_stacks_are_weighted_by_time():
     weights = folded("--record", "recording")
     calls = trace("--replay", "recording", "--format", "json").json("syscall")
@@ -140,6 +145,15 @@ def test_perfetto_has_stacks_and_names():
     assert result.status == 0
     assert "queue.lock" in Timeline().slices[0]["args"]["uaddr"]
     assert b"stacks(wait_on+0x" in Path("timeline").read_bytes()
+
+
+def test_perfetto_has_the_stack_of_a_signal():
+    text = trace("-kk", "--record", "recording", "-e", "none", program("stacks"), "crash",
+                 status=None).text
+    trace("-kk", "--replay", "recording", "--format", "perfetto", "-o", "timeline", to_file=False)
+    stack = Timeline().named("SIGSEGV")[0]["args"]["stack"]
+    assert "(crash+0x" in stack[0]
+    assert stack == re.findall(r"^ > (.*)", text, re.M)
 
 
 @pytest.mark.parametrize("options", [

@@ -30,6 +30,8 @@ def scene(name):
     ("--slower-than 1h", []),
     ("-P /no/such/folder", [MISSING]),
     ("-e trace-fds=77", [CLOSE]),
+    ("-e trace-fds=all", [CLOSE]),
+    ("-e trace-fds=none", []),
     ("-e trace-fds=77 -P /", [CLOSE, ROOT]),
 ])
 def test_calls_are_selected(options, expected):
@@ -40,6 +42,12 @@ def test_calls_are_selected(options, expected):
 @pytest.mark.core
 def test_nothing_else_is_shown():
     assert trace("-qq", "-Z", "-e", "chdir,getpid", *scene("outcomes")).lines == [MISSING]
+
+
+@pytest.mark.parametrize("path, shown", [("target", False), ("link", True)])
+def test_a_symbolic_link_uses_its_own_path_and_not_its_target(path, shown):
+    calls = trace("-s1", "-P", path, "-e", "/symlink", "ln", "-s", "target", "link").texts()
+    assert calls == ['symlinkat("target", AT_FDCWD, "link") = 0'] * shown
 
 
 def test_unfinished_calls_alone():

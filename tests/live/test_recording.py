@@ -5,6 +5,7 @@ import pty
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -45,7 +46,7 @@ def test_a_replay_prints_what_the_live_run_did(options):
 
 @pytest.mark.parametrize("options", [
     "-e openat,close", "-e !read", "--errno ENOENT", "-P /dev/zero", "-e signal=none", "-s 4",
-    "--syscall-limit 9", "--slower-than 100ms", "-e raw=openat"])
+    "--syscall-limit 9", "--slower-than 100ms", "-e raw=openat", "-e trace-fds=all"])
 def test_a_replay_takes_the_recordings_filters_by_default(options):
     assert record(*options.split()).text == replay().text
 
@@ -65,6 +66,16 @@ def test_alone_it_prints_nothing_and_makes_a_small_private_file():
     replayed = replay()
     assert len(replayed.calls("getppid")) + replayed.lost == 50000
     assert RECORDING.stat().st_size * 4 < len(replayed.text)
+
+
+def test_max_output_ends_the_trace_and_leaves_a_whole_recording():
+    target = start(program("call_loop"), 10**10)
+    result = run_tracer("--record", RECORDING, "--max-output", "10K", "-q", "-p", target.pid)
+    assert result.status == 0 and target.poll() is None
+    assert 9 * 1024 < RECORDING.stat().st_size <= 10 * 1024
+    replayed = replay()
+    assert "cut short" not in replayed.stderr
+    assert set(replayed.texts()) == {f"getppid() = {os.getpid()}"}
 
 
 def test_every_filter_applies_to_a_replay():
@@ -91,11 +102,31 @@ def test_every_filter_applies_to_a_replay():
     ("", "-e read=3", "-e read="), ("", "-e write=3", "-e write="), ("-Z", "-z", "-z"),
     ("-z", "--errno ENOENT", "--errno"), ("--errno EFAULT", "--errno ENOENT", "ENOENT"),
     ("--slower-than 10ms", "--slower-than 1ms", "--slower-than"),
-    ("-e openat", "-e openat,close", "close")])
+    ("-e openat", "-e openat,close", "close"), ("-e signal=INT", "-e signal=INT,TERM", "SIGTERM"),
+    ("-e signal=none", "-e signal=!INT", "SIGHUP"), ("", "--annotate", "again with --annotate"),
+    ("", "-kk", "again with -kk")])
 def test_what_was_not_captured_is_refused_by_name(recorded, asked, named):
     trace("--record", RECORDING, *recorded.split(), "true")
     message = refusal("--replay", RECORDING, *asked.split())
     assert named in message and "record again" in message
+
+
+def test_a_negated_signal_set_shows_the_rest_of_the_recording():
+    record("-e", "signal=USR1,CHLD")
+    assert [line.split()[1] for line in replay("-e", "signal=!USR1").signals] == ["SIGCHLD"]
+
+
+def test_a_replays_timeout_counts_the_time_of_the_trace():
+    script = "import os, time; os.chdir('/'); time.sleep(1); os.chdir('/dev')"
+    trace("--record", RECORDING, "-e", "chdir", sys.executable, "-c", script)
+    [total] = replay("-c", "--format", "json").json("summary")
+    start_ns = int(total["time_ns"]) - total["elapsed_ns"]
+    first = replay("--format", "json").json("syscall")[0]
+    timeout_ns = int(first["time_ns"]) + first["duration_ns"] - start_ns + 500_000_000
+    assert replay("--timeout", f"{timeout_ns}ns").lines == ['chdir("/") = 0']
+    [part] = replay("-c", "--format", "json", "--timeout", f"{timeout_ns}ns").json("summary")
+    assert (part["calls"], part["elapsed_ns"]) == (1, timeout_ns)
+    assert len(replay("--timeout", "1h").calls()) == 2
 
 
 def test_a_replay_needs_no_root_and_none_of_the_traced_files():
@@ -156,6 +187,8 @@ def test_bad_files_and_options_are_refused():
     assert "traces nothing" in refusal("--replay", RECORDING, "true")
     assert "--comm" in refusal("--replay", RECORDING, "--comm", "x")
     assert "add --record" in refusal("--keep-last", "1M", "true")
+    assert "leave out --max-output" in refusal("--record", "x", "--keep-last", "1M",
+                                               "--max-output", "1M", "true")
     assert "same file" in refusal("--record", "x", "-o", "./x", "true")
     assert "regular file" in refusal("--record", ".", "--keep-last", "1M", "true")
     assert "would mix" in refusal("--record", "-", "true")
