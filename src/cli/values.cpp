@@ -1,19 +1,16 @@
 #include "pfx/cli/values.hpp"
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <numeric>
 #include <optional>
 
 namespace pfx {
 namespace {
 
-constexpr std::string_view white_space = " \t\r\n";
 constexpr uint64_t largest_pid = 4 * 1024 * 1024;  // the kernel's PID_MAX_LIMIT
 
 struct Unit {
@@ -38,11 +35,6 @@ constexpr std::array time_units{
     Unit{"h,hr,hour,hours", 3600 * second_ns},
     Unit{"d,day,days", 86400 * second_ns},
 };
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(white_space), text.size()));
-  return text.substr(0, text.find_last_not_of(white_space) + 1);
-}
 
 std::string with_unit(uint64_t amount, std::span<const Unit> units) {
   const Unit* largest = units.data();
@@ -94,24 +86,6 @@ uint64_t within(double amount, uint64_t least, uint64_t most, std::span<const Un
 }
 
 // Insertions, deletions, replacements and swaps of neighbours; case does not count.
-size_t edit_distance(std::string_view a, std::string_view b) {
-  const auto same = [&](size_t i, size_t j) { return strncasecmp(&a[i - 1], &b[j - 1], 1) == 0; };
-  std::vector<size_t> older(b.size() + 1), previous(older), row(older);
-  std::iota(row.begin(), row.end(), 0);
-  for (size_t i = 1; i <= a.size(); ++i) {
-    older.swap(previous);
-    previous.swap(row);
-    row[0] = i;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      row[j] = std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + !same(i, j)});
-      if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j)) {
-        row[j] = std::min(row[j], older[j - 2] + 1);
-      }
-    }
-  }
-  return row.back();
-}
-
 }  // namespace
 
 uint64_t parse_number(std::string_view text, uint64_t least, uint64_t most) {
@@ -180,50 +154,6 @@ size_t parse_word(std::string_view text, std::span<const std::string_view> words
   }
   throw BadValue(fmt::format("expected {}{}{}", join(words.first(words.size() - 1), ", "),
                              words.size() > 1 ? " or " : "", words.back()));
-}
-
-std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> pieces;
-  while (!text.empty()) {
-    const size_t end = std::min(text.find_first_of(separators), text.size());
-    const std::string_view piece = trimmed(text.substr(0, end));
-    if (!piece.empty()) pieces.push_back(piece);
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return pieces;
-}
-
-std::string join(std::span<const std::string_view> words, std::string_view separator) {
-  std::string text;
-  for (const std::string_view& word : words) {
-    if (&word != words.data()) text += separator;
-    text += word;
-  }
-  return text;
-}
-
-bool equal_ignoring_case(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && (a.empty() || strncasecmp(a.data(), b.data(), a.size()) == 0);
-}
-
-std::string_view nearest_word(std::string_view text, std::span<const std::string_view> words) {
-  std::string_view nearest;
-  size_t least = std::min<size_t>(text.size() / 4 + 1, 3) + 1;
-  for (const std::string_view word : words) {
-    if (text.size() >= word.size() + least) continue;
-    const size_t distance = edit_distance(text, word);
-    if (distance < least) {
-      least = distance;
-      nearest = word;
-    }
-  }
-  return nearest;
-}
-
-std::string in_quotes(std::string_view text) {
-  constexpr size_t longest = 200;
-  return fmt::format("'{}{}'", printable(text.substr(0, longest)),
-                     text.size() > longest ? "..." : "");
 }
 
 }  // namespace pfx

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "pfx/store/write_all.hpp"
+#include "pfx/base/write_all.hpp"
 
 namespace pfx {
 namespace {

@@ -69,7 +69,7 @@ Ending run_live(const Config& config) {
                          .leaves_terminal_signals = !pipeline.output().is_stderr(),
                          .wants_no_more =
                              [&] {
-                               return pipeline.wants_no_more() || recording.failed() ||
+                               return pipeline.wants_no_more() || recording.stopped() ||
                                       targets.ended(*capture);
                              },
                          .on_dump_request = [&] { recording.request_snapshot(); }});

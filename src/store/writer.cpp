@@ -7,7 +7,7 @@
 
 #include <cerrno>
 
-#include "pfx/store/write_all.hpp"
+#include "pfx/base/write_all.hpp"
 
 namespace pfx::store {
 namespace {
@@ -78,7 +78,7 @@ bool FileWriter::make_room_for(Bytes record) {
   write_records();
   if (has_room_for(record)) return true;
   full_ = true;
-  failed_ = true;
+  stopped_ = true;
   return false;
 }
 
@@ -106,7 +106,7 @@ void FileWriter::write_records() {
   if (packer_.empty()) return;
   write_block(BlockKind::records, packer_.seal());
   packer_.clear();
-  if (failure_) failed_ = true;
+  if (failure_) stopped_ = true;
   only_ticks_ = true;
 }
 

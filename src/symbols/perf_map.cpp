@@ -1,7 +1,7 @@
 #include "pfx/symbols/perf_map.hpp"
 
-#include "pfx/base/files.hpp"
 #include "pfx/base/bytes.hpp"
+#include "pfx/base/files.hpp"
 #include "pfx/symbols/foreign_files.hpp"
 
 namespace pfx {

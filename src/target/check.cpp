@@ -14,7 +14,7 @@
 #include "pfx/base/error.hpp"
 #include "pfx/base/files.hpp"
 #include "pfx/base/unique_fd.hpp"
-#include "pfx/cli/values.hpp"
+#include "pfx/base/words.hpp"
 #include "pfx/target/cgroup.hpp"
 
 namespace pfx {

@@ -9,7 +9,7 @@
 
 #include "pfx/base/error.hpp"
 #include "pfx/base/files.hpp"
-#include "pfx/cli/values.hpp"
+#include "pfx/base/words.hpp"
 
 namespace pfx {
 namespace {

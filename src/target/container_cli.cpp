@@ -14,7 +14,7 @@
 
 #include "pfx/base/error.hpp"
 #include "pfx/base/unique_fd.hpp"
-#include "pfx/cli/values.hpp"
+#include "pfx/base/words.hpp"
 
 namespace pfx {
 namespace {

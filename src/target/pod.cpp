@@ -4,7 +4,7 @@
 
 #include "pfx/base/error.hpp"
 #include "pfx/base/files.hpp"
-#include "pfx/cli/values.hpp"
+#include "pfx/base/words.hpp"
 #include "pfx/target/container.hpp"
 
 namespace pfx {

@@ -10,7 +10,7 @@
 
 #include "pfx/base/files.hpp"
 #include "pfx/base/unique_fd.hpp"
-#include "pfx/cli/values.hpp"
+#include "pfx/base/words.hpp"
 
 namespace pfx {
 namespace {

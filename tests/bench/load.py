@@ -35,7 +35,8 @@ def stall(bench: Bench) -> None:
     loops.finish()
     assert tracer.process.stdout
     printed = tracer.process.stdout.read().count(b"getppid()")
-    bench.show("lost while a pipe stalls for 5 s", count - printed, "calls", Bar(0), f"of {count:,}")
+    bench.show("lost while a pipe stalls for 5 s", count - printed, "calls", Bar(0),
+               f"of {count:,}")
 
     def measure(options: list[str]) -> Figures:
         target = start(program("call_loop"), 2_000_000_000)

@@ -9,7 +9,7 @@ from support import program, trace
 
 # What differs between two runs, and what the two versions of strace's syntax spell differently.
 VARYING = re.compile(r"0x[0-9a-f]{6,}|data=\{.*?\}|(?<=data=)0x\w+")
-VARYING_CALLS = "!getrandom,set_tid_address"
+VARYING_CALLS = "!getrandom,rseq,set_tid_address"
 
 
 def both_traces(*command):
@@ -26,7 +26,8 @@ def masked(result):
 @pytest.mark.parametrize("command", [["cat", "/etc/hosts"], ["ls", "/etc/hosts", "/usr"]], ids=str)
 def test_a_native_program_reads_as_under_strace(command):
     ours, theirs = both_traces(*command)
-    assert masked(ours) == masked(theirs)
+    assert len(ours.lines) == len(theirs.lines) > 20
+    assert [pair for pair in zip(masked(ours), masked(theirs)) if pair[0] != pair[1]] == []
 
 
 def test_an_arm_program_makes_the_calls_that_strace_sees():

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "pfx/base/words.hpp"
 #include "pfx/cli/option_table.hpp"
 
 namespace pfx {
@@ -52,16 +53,5 @@ T parse_choice(std::string_view text,
   for (const auto& choice : choices) words.push_back(choice.first);
   return choices.begin()[parse_word(text, words)].second;
 }
-
-// The non-empty pieces of `text`, without the white space around them.
-std::vector<std::string_view> split(std::string_view text, std::string_view separators = ",");
-std::string join(std::span<const std::string_view> words, std::string_view separator);
-bool equal_ignoring_case(std::string_view a, std::string_view b);
-
-// The word that `text` most likely misspells; empty if none is near.
-std::string_view nearest_word(std::string_view text, std::span<const std::string_view> words);
-
-// Text from the user, for a message: printable, in quotes, and cut if it is long.
-std::string in_quotes(std::string_view text);
 
 }  // namespace pfx

@@ -17,7 +17,7 @@ class Recording final : public store::Recorder {
     if (file_) file_->on_records(records);
     next_.on_records(records);
   }
-  bool failed() const override { return file_ && file_->failed(); }
+  bool stopped() const override { return file_ && file_->stopped(); }
   void request_snapshot() override {
     if (file_) file_->request_snapshot();
   }

@@ -19,7 +19,7 @@ class Recorder : public RecordSink {
  public:
   // Nothing more can be stored, so the trace should end. finish() throws the cause, unless that was
   // the limit on the file's size. Safe from any thread.
-  virtual bool failed() const { return false; }
+  virtual bool stopped() const { return false; }
   // Asks a flight recorder to write its file. Safe from any thread and from a signal handler.
   virtual void request_snapshot() {}
   // Completes the file, after the last record.
@@ -37,7 +37,7 @@ class FileWriter : public Recorder {
   FileWriter(UniqueFd file, std::string name, const Properties& properties, uint64_t max_bytes = 0);
 
   void on_records(Bytes records) override;
-  bool failed() const override { return failed_; }
+  bool stopped() const override { return stopped_; }
   void finish() override;
   uint64_t bytes_written() const { return bytes_written_; }
 
@@ -61,7 +61,7 @@ class FileWriter : public Recorder {
   bool only_ticks_ = true;
   bool full_ = false;
   std::optional<Error> failure_;
-  std::atomic<bool> failed_ = false;
+  std::atomic<bool> stopped_ = false;
 };
 
 }  // namespace pfx::store

@@ -202,7 +202,7 @@ TEST_F(Store, ALimitKeepsTheFirstRecordsAndTheEnd) {
   for (const size_t limit : {700, 1000, 4096}) {
     FileWriter limited(create_recording(path_), path_, {}, limit);
     limited.on_records(script.stream);
-    EXPECT_TRUE(limited.failed());
+    EXPECT_TRUE(limited.stopped());
     limited.on_records(end);
     limited.finish();
     EXPECT_LE(file().size(), limit);
