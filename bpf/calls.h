@@ -220,7 +220,7 @@ int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
     if (wanted && settings.summarise) summarise(state, error);
   }
   if (wanted && settings.stream) {
-    reread_inputs(state, 0);
+    reread_inputs(state);
     run_own_plan(state, state->rule.exit_plan, PFX_PHASE_EXIT);
   }
   end_call(state, wanted);

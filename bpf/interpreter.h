@@ -235,9 +235,9 @@ static __always_inline void run_own_plan(struct thread_state* state, __u32 plan,
 }
 
 // An input may lie in a page that was not mapped at entry; the call has faulted it in by now.
-static __always_inline void reread_inputs(struct thread_state* state, struct task_struct* other) {
+static __always_inline void reread_inputs(struct thread_state* state) {
   if (!state->faulted) return;
   state->rereading = true;
-  run_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY, other);
+  run_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY, 0);
   state->rereading = false;
 }

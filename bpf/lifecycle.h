@@ -24,7 +24,7 @@ SEC("tp_btf/sched_prepare_exec")
 int BPF_PROG(on_prepare_exec, struct task_struct* task) {
   struct thread_state* state = is_or_was_in_scope(task) ? existing_state(task) : 0;
   if (!state || !state->in_call) return 0;
-  reread_inputs(state, 0);
+  reread_inputs(state);
   state->faulted = false;
   return 0;
 }

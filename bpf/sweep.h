@@ -27,7 +27,7 @@ static __always_inline bool waits_for_storage(const struct task_struct* task) {
   return BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
 }
 
-// Each returns whether `swept` now holds a call to report.
+// Each returns whether `swept` now holds a call to report, and the plan for what it still lacks.
 static __always_inline bool take_seen_call(const struct thread_state* state, __u32 sequence,
                                            struct task_struct* task) {
   if (state->announced == sequence || state->call.entry_ns > status.sweep_before_ns) return false;
@@ -36,8 +36,9 @@ static __always_inline bool take_seen_call(const struct thread_state* state, __u
   if (swept.faulted && swept.rule.flags & PFX_RULE_EXECS) return false;
   swept.call.header.time_ns = bpf_ktime_get_ns();
   swept.call.header.flags |= PFX_CALL_SWEPT;
-  if (!waits_for_storage(task)) reread_inputs(&swept, task);
-  return READ_ONCE(state->in_call);
+  swept.rereading = true;
+  if (!swept.faulted) swept.rule.entry_plan = 0;
+  return true;
 }
 
 static __always_inline bool take_unseen_call(const struct thread_state* state, __u32 sequence,
@@ -51,20 +52,24 @@ static __always_inline bool take_unseen_call(const struct thread_state* state, _
   swept.call.header.sequence = sequence;
   swept.call.lost = state->call.lost;
   begin_call(&swept, regs, &choice, PFX_CALL_ENTRY_UNSEEN | PFX_CALL_SWEPT, task);
-  if (settings.stream && !waits_for_storage(task)) {
-    run_plan(&swept, swept.rule.entry_plan, PFX_PHASE_ENTRY, task);
-  }
-  return !READ_ONCE(state->in_call);
+  swept.rereading = false;
+  return true;
 }
 
 static __always_inline void report_if_blocked(struct task_struct* task) {
   struct thread_state* state = state_of(task);
   if (!state || state->hidden) return;
   const __u32 sequence = READ_ONCE(state->call.header.sequence);
-  const bool taken = READ_ONCE(state->in_call) ? take_seen_call(state, sequence, task)
-                                               : take_unseen_call(state, sequence, task);
+  const bool seen = READ_ONCE(state->in_call);
+  if (!(seen ? take_seen_call(state, sequence, task) : take_unseen_call(state, sequence, task))) {
+    return;
+  }
+  if (settings.stream && !waits_for_storage(task)) {
+    run_plan(&swept, READ_ONCE(swept.rule.entry_plan), PFX_PHASE_ENTRY, task);
+  }
+  if (READ_ONCE(state->in_call) != seen) return;
   // An atomic read, which also orders it after the copy on CPUs that reorder loads.
-  if (!taken || swept.broken || __sync_fetch_and_or(&state->announced, 0) == sequence + 1 ||
+  if (swept.broken || __sync_fetch_and_or(&state->announced, 0) == sequence + 1 ||
       READ_ONCE(state->call.header.sequence) != sequence) {
     return;
   }

@@ -9,6 +9,10 @@ namespace {
 
 constexpr uint64_t millisecond_ns = 1'000'000;
 constexpr int drain_period_ms = 10;
+// A target that shares a CPU with the decoder loses less to many short pauses than to a few long
+// ones, in which its clients run out of work.
+constexpr int busy_drain_period_ms = 3;
+constexpr size_t busy_drain_bytes = 8 << 10;
 constexpr uint64_t tick_period_ns = 40 * millisecond_ns;
 // Twice the drain period, by which a coarse stamp can be early.
 constexpr uint64_t blocked_after_ns = 20 * millisecond_ns;
@@ -130,7 +134,7 @@ void Capture::drain() {
     if (has_ended()) stop();
     const bool takes_snapshot = snapshot_wanted_;
     if (takes_snapshot) prepare_snapshot();
-    drain_rings();
+    const bool is_busy = drain_rings() >= busy_drain_bytes;
     if (takes_snapshot) {
       snapshot_wanted_ = false;
       add_snapshot();
@@ -140,7 +144,8 @@ void Capture::drain() {
     if (filling_.ends_snapshot || (!filling_.records.empty() && spool_.empty()))
       spool_.push(filling_);
     epoll_event unused{};
-    if (!stopping_) epoll_wait(wakeups_.get(), &unused, 1, drain_period_ms);
+    if (!stopping_)
+      epoll_wait(wakeups_.get(), &unused, 1, is_busy ? busy_drain_period_ms : drain_period_ms);
   }
 
   // A program that was running at the detach may still be writing, ahead of finished records.
@@ -158,13 +163,15 @@ void Capture::drain() {
   spool_.close();
 }
 
-void Capture::drain_rings() {
+size_t Capture::drain_rings() {
+  size_t drained = 0;
   for (bool more = true; more;) {
     const uint64_t now_ns = clock_.now_ns();
     probes_.set_coarse_time(now_ns);
     const size_t size_before = filling_.records.size();
     filling_.records.reserve(batch_capacity);
     more = rings_.read(filling_.records, batch_bytes, now_ns);
+    drained += filling_.records.size() - size_before;
     // Under a flood, a tick after every batch would make the reports flush needlessly often.
     const bool caught_up = !more && filling_.records.size() != size_before;
     if (caught_up || now_ns - last_tick_ns_ >= tick_period_ns) {
@@ -172,8 +179,9 @@ void Capture::drain_rings() {
       last_tick_ns_ = now_ns;
     }
     if (more) spool_.push(filling_);
-    if (snapshot_wanted_ && !stopping_) return;
+    if (snapshot_wanted_ && !stopping_) break;
   }
+  return drained;
 }
 
 // A snapshot comes after the time that it was taken at, and the calls that were blocked then.

@@ -44,8 +44,8 @@ class Bench:
         """A scaled number of calls; a multiple of the file loop's four."""
         return max(1, int(full * self.scale) // 4) * 4
 
-    def medians(self, items: Mapping[str, Item], measure: Callable[[Item], Figures],
-                rounds: int) -> dict[str, Figures]:
+    def samples(self, items: Mapping[str, Item], measure: Callable[[Item], Figures],
+                rounds: int) -> dict[str, dict[str, list[float]]]:
         """Measures every item in each round, starting one further on, so that drift hits all."""
         samples: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in items}
         order = list(items)
@@ -54,8 +54,12 @@ class Bench:
                 for figure, value in measure(items[name]).items():
                     samples[name][figure].append(value)
             order = order[1:] + order[:1]
+        return samples
+
+    def medians(self, items: Mapping[str, Item], measure: Callable[[Item], Figures],
+                rounds: int) -> dict[str, Figures]:
         return {name: {figure: statistics.median(values) for figure, values in figures.items()}
-                for name, figures in samples.items()}
+                for name, figures in self.samples(items, measure, rounds).items()}
 
     def show(self, label: str, value: float, unit: str, bar: Bar | None = None,
              detail: str = "") -> None:

@@ -4,7 +4,7 @@ import re
 import subprocess
 import time
 from pathlib import Path
-from statistics import median
+from statistics import mean, median, pstdev
 
 from support import TRACER, Redis, end_children, fdinfo_of, start_waiting
 
@@ -71,20 +71,27 @@ def peers(bench: Bench) -> None:
 
 def redis(bench: Bench) -> None:
     """Redis SET throughput, 50 clients on loopback"""
-    def measure(contender: Contender) -> Figures:
-        requests = bench.count(20_000)
-        with Redis() as server:
-            before = server.benchmark(requests)
-            with contender.watching(server.pid, lambda: server.benchmark(100)):
-                rate = server.benchmark(requests // min(contender.slowness, 4))
-            untraced = (before + server.benchmark(requests)) / 2
-        return {"share": 100 * rate / untraced, "untraced": untraced}
+    def rate_under(contender: Contender, server: Redis) -> float:
+        with contender.watching(server.pid, lambda: server.benchmark(100)):
+            return server.benchmark(bench.count(12_000) // min(contender.slowness, 4))
 
-    for names, rounds in (["floor", "stream", "summary"], 21), (PEERS, 3):
-        for name, figures in bench.medians(chosen(bench, names), measure, rounds).items():
-            bench.show(f"Redis: {CONTENDERS[name].label}", figures["share"], "%",
+    # One run's rate varies by a tenth, so it takes many short ones, each beside an untraced one.
+    for names, rounds in (["floor", "stream", "summary"], 100), (PEERS, 5):
+        contenders = chosen(bench, names)
+        if not contenders:
+            continue
+        with Redis() as server:
+            samples = bench.samples({"none": CONTENDERS["none"], **contenders},
+                                    lambda item: {"rate": rate_under(item, server)}, rounds)
+        untraced = samples["none"]["rate"]
+        for name, contender in contenders.items():
+            rates = samples[name]["rate"]
+            share = sum(rates) / sum(untraced)
+            error = pstdev(rate - share * base for rate, base in zip(rates, untraced)) / (
+                mean(untraced) * len(rates) ** 0.5)
+            bench.show(f"Redis: {contender.label}", 100 * share, "%",
                        Bar(93, 85, at_least=True) if name == "stream" else None,
-                       f"of {figures['untraced']:.0f} requests/s")
+                       f"±{100 * error:.1f}, of {mean(untraced):.0f}/s")
 
 
 def bpf_bytes(pid: int) -> int:

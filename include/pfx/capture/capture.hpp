@@ -40,7 +40,7 @@ class Capture {
 
  private:
   void drain();
-  void drain_rings();
+  size_t drain_rings();  // returns the bytes read
   void prepare_snapshot();
   void add_snapshot();
   void sweep();
