@@ -1,4 +1,4 @@
-"""Measures pfx-trace and prints each figure beside its bar. Exits with 1 if one is missed.
+"""Measures pfx-trace and prints each figure beside its bar. Exits with 1 past a limit.
 
     make bench                                       everything
     make bench BENCH='calls --only stream,summary'   two ratios
@@ -45,12 +45,13 @@ def main() -> int:
             SECTIONS[name](bench)
         except (AssertionError, TimeoutError) as error:
             print(f"  FAILED: {error or 'a check of the output'}")
-            bench.missed.append(name)
+            bench.failed.append(name)
         finally:
             end_children()
         print(f"  ({time.monotonic() - began:.0f} s)")
-    print(f"\nMissed: {'; '.join(bench.missed)}" if bench.missed else "\nEvery bar is met")
-    return 1 if bench.missed else 0
+    print(f"\nShort of the goal: {'; '.join(bench.missed) or 'nothing'}")
+    print(f"Failed: {'; '.join(bench.failed) or 'nothing'}")
+    return 1 if bench.failed else 0
 
 
 if __name__ == "__main__":

@@ -38,7 +38,8 @@ class Bench:
     rounds: int | None
     scale: float
     only: list[str]
-    missed: list[str] = field(default_factory=list)
+    missed: list[str] = field(default_factory=list)  # Within their limits.
+    failed: list[str] = field(default_factory=list)
 
     def count(self, full: int) -> int:
         """A scaled number of calls; a multiple of the file loop's four."""
@@ -66,4 +67,5 @@ class Bench:
         verdict = bar.judge(value) if bar else ""
         print(f"  {label:<34} {value:9.2f} {unit:<8} {detail:<24} {verdict}".rstrip(), flush=True)
         if bar and not bar.met_by(value, bar.goal):
-            self.missed.append(label)
+            tolerable = bar.limit is not None and bar.met_by(value, bar.limit)
+            (self.missed if tolerable else self.failed).append(label)

@@ -10,9 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import TRACER, attach, blocked_in, program, start, stopped, trace, wait_for
-from support.stacks import own_functions, stacks_of
-
-PLAIN = ["innermost", "outer", "main", "_start"]
+from support.stacks import PLAIN, own_functions, stacks_of
 
 
 def run(*command):

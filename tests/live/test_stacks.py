@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 
 from support import Trace, attach, blocked_in, program, start, trace, wait_for
-from support.stacks import SOURCE, line_of, own_functions, stacks_of
+from support.stacks import PLAIN, SOURCE, line_of, own_functions, stacks_of
 
-PLAIN = ["innermost", "outer", "main", "_start"]
 VARIANTS = ["c-pie", "c-fixed", "c++-pie", "c++-fixed", "c-lld"]
 CPP = """
 #include <unistd.h>

@@ -7,6 +7,7 @@ from .build import ROOT
 from .lines import Trace
 
 SOURCE = ROOT / "tests/programs/stacks.c"
+PLAIN = ["innermost", "outer", "main", "_start"]  # The stack of its `plain` scenario.
 MARKED = "close(4242)"
 FRAME = re.compile(r" > (?P<module>[^(]*)\((?P<function>.*?)(?:\+0x[0-9a-f]+)?\) "
                    r"\[(?P<address>0x[0-9a-f]+|0)\](?: at (?P<source>\S+))?(?P<rest>.*)")
