@@ -3,6 +3,7 @@
 #include <linux/netlink.h>
 #include <netinet/in.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -85,13 +86,14 @@ int main(void) {
   for (int type = SOCK_STREAM; type <= SOCK_DGRAM; type++) {
     struct sockaddr_in inet = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     struct sockaddr_in6 inet6 = {.sin6_family = AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT};
-    struct sockaddr_un path = {AF_UNIX, "socket\033"}, abstract = {AF_UNIX, "\0pfx\233"};
+    struct sockaddr_un path = {AF_UNIX, "socket\033"}, abstract = {AF_UNIX};
     path.sun_path[0] += type;
-    abstract.sun_path[1] += getpid() % 8;
+    // Other runs share the abstract names.
+    const int length = sprintf(abstract.sun_path + 1, "pfx\233-%07d", getpid());
     sockets(type, &inet, sizeof inet);
     sockets(type, &inet6, sizeof inet6);
     sockets(type, &path, sizeof path);
-    sockets(type, &abstract, sizeof(sa_family_t) + 5);
+    sockets(type, &abstract, sizeof(sa_family_t) + 1 + length);
   }
   const int netlink = socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
   const struct sockaddr_nl any = {.nl_family = AF_NETLINK};
