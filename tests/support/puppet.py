@@ -30,7 +30,7 @@ class Puppet:
 
 
 def marks_by_thread(result: Trace) -> list[tuple[int | None, int]]:
-    closed = [(call.tid, int(call.args)) for call in result.calls("close")]
+    closed = [(call.tid, int(call.args.partition("<")[0])) for call in result.calls("close")]
     return [(tid, fd - FIRST_MARK) for tid, fd in closed if fd >= FIRST_MARK]
 
 
