@@ -4,6 +4,7 @@
 #include "scenario.h"
 
 int main(int argc, char** argv) {
+  signal(SIGINT, SIG_DFL);  // a background job inherits it ignored
   struct bpf_object* object = argc == 2 ? bpf_object__open(argv[1]) : NULL;
   struct bpf_program* program;
   require(object && bpf_object__load(object) == 0, "loading the floor");
