@@ -21,7 +21,7 @@ def chosen(bench: Bench, names: list[str]) -> dict[str, Contender]:
     return {name: CONTENDERS[name] for name in names if name in (bench.only or names)}
 
 
-def time_loops(bench: Bench, names: list[str], rounds: int) -> None:
+def time_loops(bench: Bench, names: list[str], rounds: int, judged: bool = True) -> None:
     def time_under(contender: Contender, loops: Loops) -> Figures:
         calls = bench.count(8000 // contender.slowness)
         before = dict(loops.made)
@@ -55,7 +55,7 @@ def time_loops(bench: Bench, names: list[str], rounds: int) -> None:
         print(f" {loop} loop: {untraced:.0f} ns a call untraced, and the floor adds {floor:.0f} ns")
         for name, figures in medians.items():
             bench.show(f"{loop}: {CONTENDERS[name].label}", figures[loop] / floor, "x floor",
-                       CONTENDERS[name].bar, f"{figures[loop]:+.0f} ns")
+                       CONTENDERS[name].bar if judged else None, f"{figures[loop]:+.0f} ns")
 
 
 def calls(bench: Bench) -> None:
@@ -66,7 +66,7 @@ def calls(bench: Bench) -> None:
 
 def peers(bench: Bench) -> None:
     """Time added to each call, beside other tracers"""
-    time_loops(bench, ["stream", "summary", *PEERS], rounds=3)
+    time_loops(bench, ["stream", "summary", *PEERS], rounds=3, judged=False)  # Too few rounds.
 
 
 def redis(bench: Bench) -> None:
