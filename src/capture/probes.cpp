@@ -44,7 +44,7 @@ static_assert(sizeof(trace_bpf::trace_bpf__rodata) == sizeof(basic_bpf::basic_bp
 
 bool needs_extras(const CaptureRequest& request) {
   return request.stacks || request.descriptors || request.scope.is_open_ended() ||
-         kernel_scope(request.scope).naming_hierarchy != 0;
+         request.scope.naming_hierarchy != 0;
 }
 
 trace_bpf* open_object(const CaptureRequest& request, const std::string& types_path) {

@@ -14,6 +14,9 @@
 namespace pfx {
 namespace {
 
+// Another CPU wrote the records, so their lines are fetched some way ahead of the copy.
+constexpr uint64_t read_ahead = 1024, usual_record_bytes = 192, cache_line = 64;
+
 std::shared_ptr<void> map_shared(int fd, size_t length, int protection, size_t offset) {
   void* memory = mmap(nullptr, length, protection, MAP_SHARED, fd, static_cast<off_t>(offset));
   if (memory == MAP_FAILED) {
@@ -71,7 +74,8 @@ bool RingReader::read(std::vector<std::byte>& batch, size_t batch_bytes, uint64_
   while (batch.size() < batch_bytes) {
     Ring* ring = next_ring(now_ns);
     if (!ring) break;
-    for (uint64_t ahead = 1024; ahead < 1216; ahead += 64) {
+    for (uint64_t ahead = read_ahead; ahead < read_ahead + usual_record_bytes;
+         ahead += cache_line) {
       if (ring->position + ahead < ring->end) __builtin_prefetch(at(*ring, ring->position + ahead));
     }
     const size_t length = length_word(*ring);  // records are never discarded

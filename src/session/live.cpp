@@ -91,13 +91,13 @@ Ending run_live(const Config& config) {
                     hidden));
   }
 
-  if (!command || supervisor.interrupted_after_command())
-    return {.signal = supervisor.interruption()};
   // A command that the trace outlived may still be on its way out. As in strace, one that -b
   // detached from is waited for; one that a limit left running is not.
   const bool command_ended = capture->targets_ended();
-  if (!command_ended && config.target.kill_on_exit) return {.signal = supervisor.interruption()};
-  return ending_of(command->reap(command_ended), supervisor.interruption());
+  const bool status_counts = command && !supervisor.interrupted_after_command() &&
+                             (command_ended || !config.target.kill_on_exit);
+  return ending_of(status_counts ? command->reap(command_ended) : std::nullopt,
+                   supervisor.interruption());
 }
 
 }  // namespace pfx

@@ -41,7 +41,7 @@ void Supervisor::on_signal(const ReceivedSignal& signal) {
   if (command_runs && signal.from_terminal && trace_.leaves_terminal_signals) return;
   if (command_runs && !signal.from_terminal) trace_.command->send_signal(signal.number);
   interruption_ = signal.number;
-  // Ctrl-C reaches the command too, and may be what ended it.
+  // Only if something else is still traced: Ctrl-C may itself have ended the command.
   interrupted_after_command_ = !command_runs && !trace_.capture.targets_ended();
   stop_at_ = std::min(stop_at_, command_runs ? now + command_grace : now);
   skip_backlog_at_ = now + backlog_grace;

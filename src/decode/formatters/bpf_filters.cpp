@@ -1,19 +1,24 @@
 #include "described/bpf_filters.hpp"
 
 namespace pfx::format {
+namespace {
+
+void print_instruction(Walker& walker, uint64_t instruction, const TypeId& unless_it_jumps) {
+  const bool jumps = (instruction >> 16 & 0xffff) != 0;
+  walker.print(jumps ? type::filter_jump : unless_it_jumps, instruction);
+}
+
+}  // namespace
 
 void seccomp_instruction(Walker& walker, const Subject& subject) {
-  const bool jumps = (subject.number >> 16 & 0xffff) != 0;
-  if (jumps) return walker.print(type::filter_jump, subject.number);
   const bool returns = (subject.number & 7) == constant::bpf_ret;
-  walker.print(returns ? type::filter_verdict : type::filter_statement, subject.number);
+  print_instruction(walker, subject.number,
+                    returns ? type::filter_verdict : type::filter_statement);
 }
 
 void socket_instruction(Walker& walker, const Subject& subject) {
-  const bool jumps = (subject.number >> 16 & 0xffff) != 0;
-  if (jumps) return walker.print(type::filter_jump, subject.number);
   const bool loads = (subject.number & 0xe7) == constant::bpf_abs;
-  walker.print(loads ? type::filter_load : type::filter_statement, subject.number);
+  print_instruction(walker, subject.number, loads ? type::filter_load : type::filter_statement);
 }
 
 void packet_offset(Walker& walker, const Subject& subject) {

@@ -2,6 +2,7 @@
 
 #include "described/bpf_filters.hpp"
 #include "described/socket_addresses.hpp"
+#include "pfx/decode/bit_fields.hpp"
 #include "pfx/decode/netlink.hpp"
 #include "pfx/decode/short_text.hpp"
 
@@ -63,22 +64,15 @@ void shut_directions(Walker& walker, const Subject& subject) {
   sink.set_constant_style(style);
 }
 
-// Bit fields, which the descriptions cannot name. Further bytes are an item of their own.
+// Bytes after the bit fields are an item of their own.
 void inet_switches(Walker& walker, const Subject& subject) {
   static constexpr std::array<std::string_view, 11> names{
       "recverr",         "is_icsk",      "freebind",
       "hdrincl",         "mc_loop",      "transparent",
       "mc_all",          "nodefrag",     "bind_address_no_port",
       "recverr_rfc4884", "defer_connect"};
-  auto bits = load<uint16_t>(subject.bytes);
   walker.begin(Group::structure);
-  for (const std::string_view name : names) {
-    if (bits & 1 || walker.verbose()) {
-      walker.item(name);
-      walker.sink().integer(bits & 1, Radix::decimal);
-    }
-    bits >>= 1;
-  }
+  const uint64_t bits = print_switches(walker, names, load<uint16_t>(subject.bytes));
   if (bits || walker.verbose()) {
     walker.item("unused");
     walker.sink().integer(bits, Radix::hex);
@@ -86,7 +80,7 @@ void inet_switches(Walker& walker, const Subject& subject) {
   }
   walker.end();
 
-  const Bytes rest = subject.from(sizeof bits).bytes;
+  const Bytes rest = subject.from(sizeof(uint16_t)).bytes;
   if (all_zero(rest)) return;
   walker.item();
   ShortText range;

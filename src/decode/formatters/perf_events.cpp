@@ -2,6 +2,8 @@
 
 #include <cerrno>
 
+#include "pfx/decode/bit_fields.hpp"
+
 namespace pfx::format {
 
 namespace {
@@ -35,18 +37,6 @@ constexpr std::string_view high_switches[] = {"mmap_data",
 constexpr std::string_view aux_switches[] = {"aux_start_paused", "aux_pause", "aux_resume"};
 constexpr std::string_view skids[] = {"arbitrary skid", "constant skid", "requested to have 0 skid",
                                       "must have 0 skid"};
-
-// Returns the bits above those named.
-uint64_t print_switches(Walker& walker, std::span<const std::string_view> names, uint64_t bits) {
-  for (const std::string_view name : names) {
-    if (bits & 1 || walker.verbose()) {
-      walker.item(name);
-      walker.sink().integer(bits & 1, Radix::decimal);
-    }
-    bits >>= 1;
-  }
-  return bits;
-}
 
 void print_reserved(Walker& walker, std::string_view name, uint64_t bits, std::string_view place) {
   if (!bits) return;
