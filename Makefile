@@ -18,13 +18,16 @@ Q := $(if $(V),,@)
 say = @mkdir -p $(@D) && printf '  %-6s %s\n' $(1) $@
 find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 
-PACKAGES := make g++ clang lld libcli11-dev libfmt-dev python3
+# What building needs, what `make test` needs besides, and what only the other targets need.
+BUILD_PACKAGES := make g++ clang lld libcli11-dev libfmt-dev python3
+TEST_PACKAGES :=
+OTHER_PACKAGES :=
 INCLUDES := -Iinclude -isystem $(O)/generated
 WARNINGS := -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror
 LIBRARIES := -lfmt -pthread
 # Sources that include a generated header wait for these.
 GENERATED_HEADERS :=
-OBJECTS := $(patsubst %.cpp,$(O)/%.o,$(filter-out src/cli/main.cpp,$(call find,src,*.cpp)))
+OBJECTS := $(patsubst %.cpp,$(O)/%.o,$(filter-out src/main.cpp,$(call find,src,*.cpp)))
 
 compile = $(Q)$(CCACHE) $(CXX) -std=c++20 $(INCLUDES) $(WARNINGS) $(OPTIMIZE) $(CPPFLAGS) \
   $(CXXFLAGS) -MD -MP -c $< -o $@
@@ -34,7 +37,7 @@ ifneq ($(and $(filter deps,$(MAKECMDGOALS)),$(filter-out deps,$(MAKECMDGOALS))),
 # The other goals need what `deps` installs, even to be planned, so a second make does them.
 .PHONY: $(MAKECMDGOALS)
 deps:
-	$(Q)$(MAKE) deps
+	$(Q)$(MAKE) deps FOR='$(filter-out deps,$(MAKECMDGOALS))'
 	$(Q)$(MAKE) $(filter-out deps,$(MAKECMDGOALS))
 $(filter-out deps,$(MAKECMDGOALS)): deps
 	@:
@@ -46,13 +49,20 @@ include $(sort $(wildcard mk/*.mk))
 
 all: $(O)/pfx-trace  ## Build the tracer
 
-deps:  ## Install the Debian packages that building and testing need
+BUILD_GOALS := all run install manual
+TEST_GOALS := test test-unit test-offline test-live conformance unit-%
+# FOR holds the goals that follow `deps`. With none, it installs everything.
+needed_beyond = $(if $(FOR),$(filter-out $(1),$(FOR)),everything)
+PACKAGES = $(BUILD_PACKAGES) $(if $(call needed_beyond,$(BUILD_GOALS)),$(TEST_PACKAGES)) \
+  $(if $(call needed_beyond,$(BUILD_GOALS) $(TEST_GOALS)),$(OTHER_PACKAGES))
+
+deps:  ## Install the Debian packages that the other goals need; alone, all of them
 	apt-get update -qq
 	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-upgrade \
 	  $(sort $(PACKAGES))
 
 run: all  ## Trace a sample command
-	$(O)/pfx-trace cat /etc/debian_version
+	$(O)/pfx-trace -y -e openat,read,write cat /etc/debian_version
 
 clean:  ## Remove what was built
 	rm -rf $(O)
@@ -60,7 +70,7 @@ clean:  ## Remove what was built
 help:  ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 18
 
-$(O)/pfx-trace: $(O)/src/cli/main.o $(O)/libpfx.a
+$(O)/pfx-trace: $(O)/src/main.o $(O)/libpfx.a
 	$(call say,LINK)
 	$(link)
 

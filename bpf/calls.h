@@ -128,8 +128,7 @@ static __always_inline bool is_being_killed(const struct task_struct* task) {
 static __always_inline bool passes_filters(const struct pfx_call* call, __u64 error) {
   KEEP(error);
   if (settings.filter_results && !settings.wanted_results[error & PFX_MAX_ERRNO]) return false;
-  if (settings.slower_than_ns && !(call->header.flags & PFX_CALL_ENTRY_UNSEEN) &&
-      call->header.time_ns - call->entry_ns < settings.slower_than_ns) {
+  if (!pfx_is_slow(call->entry_ns, call->header.time_ns, settings.slower_than_ns)) {
     return false;
   }
   return !settings.call_limit ||
@@ -187,6 +186,7 @@ __noinline int begin_unseen_call(struct thread_state* state, long result) {
   keep_described(state, task);
   if (state->hidden) return false;
   begin_call(state, regs, &choice, PFX_CALL_ENTRY_UNSEEN, 0);
+  if (is_announced(state)) state->call.entry_ns = state->noticed_ns;
   return true;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-// Runs capture plans (pfx/capture/plan.h).
+// Runs capture plans (pfx/plan/plan.h).
 //
 // `other` is null when the thread captures its own call. The sweep passes the task whose blocked
 // call it reads; that code is a second copy, since only a sleepable program may contain it.

@@ -4,7 +4,7 @@
 
 #include "areas.h"
 #include "descriptor.h"
-#include "pfx/symbols/wire.h"
+#include "pfx/records/code.h"
 
 enum { PROT_EXEC = 4, MAP_PRIVATE = 2, MAP_FIXED = 0x10, MAP_ANONYMOUS = 0x20 };
 enum { AT_PHDR = 3, AT_BASE = 7, MAX_AUXV_ENTRIES = 24, MMAP2_UNIT = 4096, ELF_MAGIC = 0x464c457f };

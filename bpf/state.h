@@ -9,7 +9,7 @@
 #include <bpf/bpf_tracing.h>
 
 #include "pfx/capture/control.h"
-#include "pfx/capture/plan.h"
+#include "pfx/plan/plan.h"
 #include "pfx/records/wire.h"
 
 const volatile struct pfx_settings settings = {};
@@ -45,6 +45,7 @@ struct thread_state {
   __u64 cgroups;
   __u64 cgroup_id;
   __u64 start_ns;
+  __u64 noticed_ns;  // when the sweep announced a call whose entry was not seen
   struct pfx_summary_key newest_row;
   __u32 serial;
   __u32 announced;  // the sequence number of the last call sent as an ENTRY

@@ -73,6 +73,7 @@ static __always_inline void report_if_blocked(struct task_struct* task) {
       READ_ONCE(state->call.header.sequence) != sequence) {
     return;
   }
+  state->noticed_ns = swept.call.entry_ns;
   if (send_call(&swept, PFX_RECORD_ENTRY, ORDINARY)) state->announced = swept.call.header.sequence;
 }
 

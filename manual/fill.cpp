@@ -4,9 +4,10 @@
 #include <cstdio>
 #include <map>
 
+#include "pfx/base/values.hpp"
+#include "pfx/cli/command_line.hpp"
 #include "pfx/cli/help.hpp"
 #include "pfx/cli/options.hpp"
-#include "pfx/cli/values.hpp"
 
 namespace pfx {
 namespace {
@@ -27,9 +28,9 @@ std::string roff(std::string_view text) {
 
 std::string man_options(const OptionTable& table) {
   std::string text;
-  for (const OptionGroup& group : option_groups(table)) {
-    text += fmt::format(".SS {}\n", roff(group.title));
-    for (const Option* option : group.options) {
+  for (const OptionSection& section : option_sections(table)) {
+    text += fmt::format(".SS {}\n", roff(section.title));
+    for (const Option* option : section.options) {
       text += fmt::format(".TP\n.B {}\n{}\n", roff(option_synopsis(*option)), roff(option->help));
     }
   }
@@ -114,7 +115,7 @@ std::map<std::string, std::string> placeholders(const OptionTable& table) {
       {"@QUALIFIERS@", join(qualifier_names(), "= ") + "="},
   };
   for (const Option& option : table.options()) {
-    if (option.group.empty()) continue;
+    if (option.section.empty()) continue;
     for (const std::string& name : spellings_of(option)) {
       values["@OPTIONS@"] += name + " ";
       values["@ZSH_OPTIONS@"] += "\n  " + zsh_specification(option, name);

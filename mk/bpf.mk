@@ -1,4 +1,4 @@
-PACKAGES += bpftool libbpf-dev libelf-dev
+BUILD_PACKAGES += bpftool libbpf-dev libelf-dev
 LIBRARIES += -lbpf -lelf
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 BPF_ARCH ?= $(if $(filter aarch64,$(shell uname -m)),arm64,x86)

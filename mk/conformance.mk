@@ -1,5 +1,5 @@
 # Compares the text with strace's. C holds the check's arguments: make conformance C='basics --with=-v'
-PACKAGES += bash curl git gzip procps strace
+TEST_PACKAGES += bash curl git gzip procps strace
 
 CONFORMANCE_PROGRAMS := $(call programs_in,tests/conformance/programs)
 ifeq ($(HOST_MACHINE),x86_64)

@@ -1,5 +1,5 @@
 # A short run that repeats exactly. For a long one: make fuzz FUZZ_OPTIONS=-max_total_time=600
-PACKAGES += libclang-rt-dev
+OTHER_PACKAGES += libclang-rt-dev
 FUZZ_OPTIONS ?= -seed=1 -runs=50000
 
 FUZZ_SOURCES := tests/fuzz/recording_fuzzer.cpp src/base/error.cpp src/records/captured.cpp \
@@ -23,7 +23,7 @@ $(O)/fuzz/recording_fuzzer: $(FUZZ_OBJECTS)
 	$(call say,LINK)
 	$(link)
 
-$(O)/fuzz/%.o: %.cpp
+$(O)/fuzz/%.o: %.cpp | $(GENERATED_HEADERS)
 	$(call say,CXX)
 	$(compile)
 

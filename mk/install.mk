@@ -1,5 +1,5 @@
 # The man page and the shell completions are templates, filled in from the table of options.
-PACKAGES += groff-base zsh
+TEST_PACKAGES += groff-base zsh
 PREFIX ?= /usr/local
 
 MANUAL := $(patsubst %.in,$(O)/%,$(wildcard manual/*.in))

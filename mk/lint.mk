@@ -1,7 +1,7 @@
-PACKAGES += clang-format clang-tidy flake8 mypy
+OTHER_PACKAGES += clang-format clang-tidy flake8 mypy
 CLANG_TIDY ?= clang-tidy
 
-CODE_FOLDERS := bpf include packaging manual src syscalls tests vmlinux
+CODE_FOLDERS := bpf include lint packaging manual src syscalls tests vmlinux
 C_FAMILY := $(foreach kind,*.c *.cpp *.h *.hpp,$(call find,$(CODE_FOLDERS),$(kind)))
 PYTHON_FILES := $(call find,$(CODE_FOLDERS),*.py)
 PYTHON_SOURCES := $(filter-out tests/%,$(PYTHON_FILES))
@@ -10,6 +10,7 @@ PYTHON_SOURCES := $(filter-out tests/%,$(PYTHON_FILES))
 lint: lint-style $(addprefix tidy/,$(filter %.c %.cpp,$(C_FAMILY)))  ## Run the linters and mypy
 
 lint-style:
+	$(Q)$(PYTHON) lint/layers.py
 	$(Q)clang-format --dry-run --Werror $(C_FAMILY)
 	$(Q)$(PYTHON) -m flake8 $(PYTHON_FILES)
 	$(Q)$(if $(PYTHON_SOURCES),$(PYTHON) -m mypy --strict --cache-dir $(O)/mypy $(PYTHON_SOURCES))

@@ -1,13 +1,13 @@
 # Live tests load the real BPF programs, so they need root. T holds pytest's arguments:
 #   make test-live T='tests/live/test_abi.py -k int80'
-PACKAGES += gcc python3-pytest python3-pytest-timeout redis-server redis-tools strace util-linux
+TEST_PACKAGES += gcc mount python3-pytest python3-pytest-timeout redis-server redis-tools strace util-linux
 
 HOST_MACHINE := $(shell uname -m)
 ifeq ($(HOST_MACHINE),x86_64)
-PACKAGES += gcc-multilib
+TEST_PACKAGES += gcc-multilib
 PROGRAM_CC32 ?= $(CC) -m32
 else
-PACKAGES += gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
+TEST_PACKAGES += gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
 PROGRAM_CC32 ?= arm-linux-gnueabihf-gcc -static
 endif
 PROGRAM_CC ?= $(CC)
@@ -33,18 +33,22 @@ $(O)/tests/%: tests/%.c
 # The Python under tests/ finds the tracer and the programs through PFX_BUILD.
 test_python = $(Q)PFX_BUILD=$(abspath $(O)) PYTHONPATH=tests MAKEFLAGS= $(PYTHON)
 
-.PHONY: test test-live test-programs test-sanitize test-threads
+.PHONY: test test-offline test-live test-programs test-sanitize test-threads
 # One after another: the suites would disturb each other's timing.
-test:  ## Run the unit, live and conformance tests (as root)
+test:  ## Run the unit, offline, live and conformance tests (as root)
 	$(Q)$(MAKE) all test-unit test-programs
+	$(Q)$(MAKE) test-offline
 	$(Q)$(MAKE) test-live
 	$(Q)$(MAKE) conformance
+
+test-offline: $(O)/pfx-trace  ## Run the tests of replay and of the tools, which need no root
+	$(test_python) -m pytest -c tests/pytest.ini $(or $(T),tests/offline)
 
 test-programs: $(LIVE_PROGRAMS)
 
 # A narrowed run builds only the programs that its tests ask for.
 test-live: $(O)/pfx-trace $(if $(T),,test-programs manual static)  ## Run the tests that load BPF (as root)
-	$(test_python) -m pytest -c tests/live/pytest.ini $(or $(T),tests/live)
+	$(test_python) -m pytest -c tests/pytest.ini $(or $(T),tests/live)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitize:  ## Run the unit tests and the core live tests under ASan and UBSan

@@ -1,5 +1,5 @@
 # Two ways to get the tracer onto another machine: a Debian package, and one static file.
-PACKAGES += dpkg-dev libbz2-dev liblzma-dev
+TEST_PACKAGES += dpkg-dev libbz2-dev liblzma-dev
 PACKAGING := $(O)/packaging
 
 .PHONY: deb static
@@ -12,7 +12,7 @@ static: $(O)/static/pfx-trace $(O)/static/NOTICES  ## Build one file that needs 
 
 # libdw and libelf need the three compressors. Debian has no libfmt.a.
 $(O)/static/pfx-trace: LDFLAGS += -static -s -Wl,--gc-sections,-Map=$(PACKAGING)/static.map
-$(O)/static/pfx-trace: $(O)/src/cli/main.o $(O)/libpfx.a $(PACKAGING)/fmt.o
+$(O)/static/pfx-trace: $(O)/src/main.o $(O)/libpfx.a $(PACKAGING)/fmt.o
 	$(call say,LINK)
 	$(filter-out -lfmt,$(link)) -lz -llzma -lbz2 -Wl,-u,cs_open -lcapstone
 

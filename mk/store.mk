@@ -1,2 +1,2 @@
-PACKAGES += libzstd-dev zlib1g-dev libprotozero-dev
+BUILD_PACKAGES += libzstd-dev zlib1g-dev libprotozero-dev
 LIBRARIES += -lzstd -lz

@@ -1,9 +1,9 @@
 # Capstone is loaded only for --annotate: its 77,000 relocations would slow every start.
-PACKAGES += libdw-dev libcapstone-dev libiberty-dev
+BUILD_PACKAGES += libdw-dev libcapstone-dev libiberty-dev
 LIBRARIES += -ldw -lelf -liberty -lz
 
 # The references that stacks are compared with, and libc's separate debug file.
-PACKAGES += binutils dwz elfutils gdb libc6-dbg
+TEST_PACKAGES += binutils dwz elfutils gdb libc6-dbg
 $(O)/tests/programs/stacks $(O)/tests/programs/stacks-32: PROGRAM_FLAGS = -O2 -g \
   -fomit-frame-pointer -fno-optimize-sibling-calls -funwind-tables
 

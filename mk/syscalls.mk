@@ -1,6 +1,6 @@
 # The syscall descriptions become C++ tables at build time. Only refreshing their facts needs the
 # other ABIs' kernel headers.
-PACKAGES += $(foreach arch,amd64 i386 x32 arm64 armhf riscv64,linux-libc-dev-$(arch)-cross)
+OTHER_PACKAGES += $(foreach arch,amd64 i386 x32 arm64 armhf riscv64,linux-libc-dev-$(arch)-cross)
 
 DESCRIPTIONS := $(sort $(wildcard syscalls/*.sys))
 DESCRIBED := $(O)/generated/described
@@ -13,7 +13,9 @@ OBJECTS += $(DESCRIBED)/schema.o
 $(DESCRIBED)/stamp: syscalls $(DESCRIPTIONS) $(wildcard syscalls/facts/* syscalls/generator/*.py)
 	$(call say,GEN)
 	$(Q)$(GENERATOR) tables --output $(@D) $(DESCRIPTIONS) && touch $@
-$(addprefix $(DESCRIBED)/,schema.cpp catalog.inc $(notdir $(DESCRIPTIONS:.sys=.hpp))): $(DESCRIBED)/stamp
+DESCRIBED_FILES := schema.cpp catalog.inc node_enums.hpp node_views.hpp trait.hpp \
+  $(notdir $(DESCRIPTIONS:.sys=.hpp))
+$(addprefix $(DESCRIBED)/,$(DESCRIBED_FILES)): $(DESCRIBED)/stamp
 	@:
 
 $(DESCRIBED)/schema.o: $(DESCRIBED)/schema.cpp

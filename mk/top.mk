@@ -1,3 +1,4 @@
 # --top draws with ncurses, and its tests run it in tmux.
-PACKAGES += libncurses-dev tmux
+BUILD_PACKAGES += libncurses-dev
+TEST_PACKAGES += tmux
 LIBRARIES += -lncurses -ltinfo

@@ -1,11 +1,11 @@
 # Unit tests need no root. Each folder under tests/unit is one program: `make unit-decode` runs one.
-PACKAGES += libgtest-dev libgmock-dev
+TEST_PACKAGES += libgtest-dev libgmock-dev
 
 UNIT_SUITES := $(notdir $(patsubst %/,%,$(wildcard tests/unit/*/)))
 unit_objects = $(addprefix $(O)/,$(addsuffix .o,$(basename $(wildcard tests/unit/$(1)/*.cpp))))
 
 .PHONY: test-unit
-test-unit: $(addprefix unit-,$(UNIT_SUITES))  ## Run the tests that need no root
+test-unit: $(addprefix unit-,$(UNIT_SUITES))  ## Run the unit tests
 
 unit-%: $(O)/tests/unit/%.test
 	$(Q)$< --gtest_brief=1

@@ -1,7 +1,7 @@
 # Other kernels, other CPUs and whatever is machine-wide are tested in QEMU guests with no network.
 #   make test-vm GUEST=arm64-6.1 T='tests/vm/test_arm.py -k tagged'
 #   make vm-shell GUEST=amd64-6.1 CMD='$PFX_BUILD/pfx-trace true'
-PACKAGES += clang-19 cpio qemu-system-arm qemu-system-x86
+OTHER_PACKAGES += clang-19 cpio qemu-system-arm qemu-system-x86
 
 VM_CACHE ?= $(HOME)/.cache/pfx-trace
 GUESTS := arm64-6.1 amd64-6.1 amd64-6.12 amd64-containers
@@ -17,15 +17,15 @@ GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel all cgroup_v1 lockdown)
 GUEST_TESTS_amd64-6.12 := $(call guest_tests,kernel all cgroup_v1 lockdown)
 GUEST_TESTS_amd64-containers := $(call guest_tests,terminals runtimes)
 
-GUEST_PYTEST := python3 -m pytest -c tests/live/pytest.ini -vv --rootdir . --timeout 400 -m 'not heavy'
+GUEST_PYTEST := python3 -m pytest -c tests/pytest.ini -vv --rootdir . --timeout 400 -m 'not heavy'
 
-# A guest's root holds these, and each lib*-dev in PACKAGES. The arm64 root is also the sysroot.
+# A guest's root holds these, and each lib*-dev that we need. The arm64 root is also the sysroot.
 GUEST_PACKAGES += base-passwd bash busybox-static coreutils dash grep mount python3-pytest \
   python3-pytest-timeout sed strace util-linux
 GUEST_PACKAGES_amd64 += crun docker.io libc-bin libc6-i386 libc6-x32 libstdc++6 \
   ncurses-base openssh-client openssh-server podman tmux
 GUEST_PACKAGES_arm64 += libc6-dev-armhf-cross libgcc-12-dev-armhf-cross libstdc++-12-dev
-guest_libraries = $(filter lib%-dev,$(PACKAGES))
+guest_libraries = $(filter lib%-dev,$(BUILD_PACKAGES) $(TEST_PACKAGES) $(OTHER_PACKAGES))
 
 ARM64_ROOT := $(VM_CACHE)/arm64/root
 ARM64_FLAGS := --target=aarch64-linux-gnu --sysroot=$(ARM64_ROOT)
@@ -64,7 +64,7 @@ vm-build-amd64: $(O)/pfx-trace static test-programs $(O)/tests/programs/predicte
 
 # Only this object embeds the BPF code; it takes the place of the library's.
 NEWEST_PROBES := $(O)/newest-clang/src/capture/probes.o
-$(O)/newest-clang/pfx-trace: $(O)/src/cli/main.o $(NEWEST_PROBES) $(O)/libpfx.a
+$(O)/newest-clang/pfx-trace: $(O)/src/main.o $(NEWEST_PROBES) $(O)/libpfx.a
 	$(call say,LINK)
 	$(link)
 

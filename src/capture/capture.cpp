@@ -32,7 +32,7 @@ pfx_start start_record(const CaptureRequest& request, const KernelClock& clock) 
   const int flags = (scope.launched_pid ? PFX_START_LAUNCHED : 0) |
                     (scope.follow || scope.is_open_ended() ? PFX_START_FOLLOWS : 0) |
                     (scope.is_open_ended() ? PFX_START_OPEN_ENDED : 0) |
-                    (request.summarise ? PFX_START_KERNEL_SUMMARY : 0);
+                    (request.needs.summary_rows ? PFX_START_KERNEL_SUMMARY : 0);
   return {.header = {.flags = static_cast<__u16>(flags),
                      .pid = scope.launched_pid,
                      .time_ns = clock.now_ns()},
@@ -68,7 +68,7 @@ Capture::Capture(const CaptureRequest& request, Probes& probes)
     : request_(request),
       probes_(probes),
       rings_(probes_.ring_fds(), probes_.ring_bytes()),
-      spool_(request.spool_bytes),
+      spool_(request.tuning.spool_bytes),
       wakeups_(watch_for_wakeups(probes_.ring_fds(), requests_)) {
   append_record(filling_.records, PFX_RECORD_START, start_record(request, clock_));
   probes_.set_coarse_time(clock_.now_ns());
@@ -85,7 +85,7 @@ Capture::Capture(const CaptureRequest& request, Probes& probes)
       throw;
     }
   });
-  if (request.report_blocked) sweeper_ = std::async(std::launch::async, [this] { sweep(); });
+  if (request.needs.blocked_calls) sweeper_ = std::async(std::launch::async, [this] { sweep(); });
 }
 
 Capture::~Capture() {
@@ -106,7 +106,7 @@ void Capture::stop() {
   stop_sweeping_.raise();
   if (request_.scope.is_open_ended() || probes_.status().live_targets != 0) {
     probes_.report_blocked_calls(clock_.now_ns() -
-                                 (request_.report_blocked ? 0 : blocked_after_ns));
+                                 (request_.needs.blocked_calls ? 0 : blocked_after_ns));
   }
   probes_.detach();
   stopping_ = true;
@@ -117,7 +117,7 @@ void Capture::sweep() {
   for (int period_ms = shortest_sweep_period_ms; !stop_sweeping_.wait(period_ms);) {
     const uint64_t cpu_before_ns = thread_cpu_ns();
     probes_.report_blocked_calls(clock_.now_ns() -
-                                 std::max(blocked_after_ns, request_.slower_than_ns));
+                                 std::max(blocked_after_ns, request_.filter.slower_than_ns));
     const uint64_t spacing_ms = (thread_cpu_ns() - cpu_before_ns) * sweep_duty / millisecond_ns;
     period_ms = static_cast<int>(std::clamp<uint64_t>(spacing_ms, shortest_sweep_period_ms, 1000));
   }
@@ -188,12 +188,12 @@ size_t Capture::drain_rings() {
 void Capture::prepare_snapshot() {
   last_tick_ns_ = 0;
   const std::lock_guard lock(stop_mutex_);
-  if (stopping_ || request_.report_blocked) return;
+  if (stopping_ || request_.needs.blocked_calls) return;
   probes_.report_blocked_calls(clock_.now_ns() - blocked_after_ns);
 }
 
 void Capture::add_snapshot() {
-  if (request_.summarise) probes_.collect_summary(filling_.records);
+  if (request_.needs.summary_rows) probes_.collect_summary(filling_.records);
 }
 
 void Capture::deliver(RecordSink& sink, const std::function<void()>& after_snapshot) {

@@ -43,8 +43,8 @@ static_assert(offsetof(trace_bpf::trace_bpf__bss, selection_is_live) ==
 static_assert(sizeof(trace_bpf::trace_bpf__rodata) == sizeof(basic_bpf::basic_bpf__rodata));
 
 bool needs_extras(const CaptureRequest& request) {
-  return request.stacks || request.descriptors || request.scope.is_open_ended() ||
-         request.scope.naming_hierarchy != 0;
+  return request.needs.mappings || request.needs.copies_for_any().descriptors ||
+         request.scope.is_open_ended() || request.scope.naming_hierarchy != 0;
 }
 
 trace_bpf* open_object(const CaptureRequest& request, const std::string& types_path) {
@@ -67,9 +67,9 @@ unsigned ring_count(const CaptureRequest& request) {
   constexpr uint64_t smallest_automatic_ring = 2 << 20;
   const uint64_t automatic =
       std::min<uint64_t>(std::thread::hardware_concurrency() / cpus_to_a_ring,
-                         request.buffer_bytes / smallest_automatic_ring);
-  return std::clamp<unsigned>(request.rings ? request.rings : std::bit_floor(automatic), 1,
-                              PFX_MAX_RINGS);
+                         request.tuning.buffer_bytes / smallest_automatic_ring);
+  return std::clamp<unsigned>(
+      request.tuning.rings ? request.tuning.rings : std::bit_floor(automatic), 1, PFX_MAX_RINGS);
 }
 
 std::array<bpf_map*, PFX_MAX_RINGS> rings_of(const trace_bpf& bpf) {
@@ -78,18 +78,18 @@ std::array<bpf_map*, PFX_MAX_RINGS> rings_of(const trace_bpf& bpf) {
 }
 
 void describe_trace(pfx_settings& settings, const CaptureRequest& request) {
-  settings.slower_than_ns = request.slower_than_ns;
+  settings.slower_than_ns = request.filter.slower_than_ns;
   settings.call_limit = request.call_limit;
-  settings.stream = request.stream;
-  settings.summarise = request.summarise;
-  settings.descriptors = request.descriptors;
-  settings.stacks = request.stacks;
-  settings.signals_with_stacks = request.signals_with_stacks;
+  settings.stream = request.streams();
+  settings.summarise = request.needs.summary_rows;
+  settings.descriptors = request.needs.copies_for_any().descriptors;
+  settings.stacks = request.needs.mappings;
+  settings.signals_with_stacks = request.needs.signal_stack_bytes ? request.filter.signals : 0;
   settings.page_size = getpagesize();
   settings.detach_on_exec = request.detach_on_exec;
-  settings.filter_results = static_cast<bool>(request.wants_result);
-  for (int error = 0; request.wants_result && error <= PFX_MAX_ERRNO; error++) {
-    settings.wanted_results[error] = request.wants_result(error);
+  settings.filter_results = static_cast<bool>(request.filter.wants_result);
+  for (int error = 0; request.filter.wants_result && error <= PFX_MAX_ERRNO; error++) {
+    settings.wanted_results[error] = request.filter.wants_result(error);
   }
 }
 
@@ -115,9 +115,10 @@ Probes::Probes(const CaptureRequest& request)
   bpf_->rodata->scope = kernel_scope(request.scope);
   size_maps(request);
   bpf_program__set_autoload(bpf_->progs.on_prepare_exec,
-                            request.stream && types_.has_prepare_exec());
-  bpf_program__set_autoload(bpf_->progs.on_signal_sent, request.signals);
-  bpf_program__set_autoload(bpf_->progs.on_signal_delivered, request.signals);
+                            request.streams() && types_.has_prepare_exec());
+  const bool shows_signals = request.needs.signals && request.filter.signals != 0;
+  bpf_program__set_autoload(bpf_->progs.on_signal_sent, shows_signals);
+  bpf_program__set_autoload(bpf_->progs.on_signal_delivered, shows_signals);
 
   if (const int result = trace_bpf::load(bpf_.get())) throw load_error(-result);
   const Rules rules = compiling.get();
@@ -132,20 +133,21 @@ Probes::Probes(const CaptureRequest& request)
 void Probes::size_maps(const CaptureRequest& request) {
   const auto page = static_cast<size_t>(getpagesize());
   rings_ = ring_count(request);
-  ring_bytes_ = std::max(page, std::bit_floor(request.buffer_bytes / rings_));
+  ring_bytes_ = std::max(page, std::bit_floor(request.tuning.buffer_bytes / rings_));
   for (unsigned ring = 0; ring < PFX_MAX_RINGS; ring++) {
     bpf_map__set_max_entries(rings_of(*bpf_)[ring], ring < rings_ ? ring_bytes_ : page);
   }
   pfx_settings& settings = bpf_->rodata->settings;
   settings.rings = rings_;
-  settings.exact_times = request.exact_times || rings_ > 1;  // rings are merged by time
+  settings.exact_times = request.needs.exact_times || rings_ > 1;  // rings are merged by time
   settings.ring_bytes = ring_bytes_;
   settings.call_room = ring_bytes_ - ring_bytes_ / 8;
   settings.wake_level = ring_bytes_ / 8;
 
   const Scope& scope = request.scope;
   bpf_map__set_max_entries(bpf_->maps.targets, scope.pids.size() + scope.tids.size() + 1);
-  bpf_map__set_max_entries(bpf_->maps.summary_rows, request.summarise ? max_summary_rows : 1);
+  bpf_map__set_max_entries(bpf_->maps.summary_rows,
+                           request.needs.summary_rows ? max_summary_rows : 1);
 }
 
 void Probes::attach(const Scope& scope) {

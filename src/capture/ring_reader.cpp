@@ -17,16 +17,8 @@ namespace {
 // Another CPU wrote the records, so their lines are fetched some way ahead of the copy.
 constexpr uint64_t read_ahead = 1024, usual_record_bytes = 192, cache_line = 64;
 
-std::shared_ptr<void> map_shared(int fd, size_t length, int protection, size_t offset) {
-  void* memory = mmap(nullptr, length, protection, MAP_SHARED, fd, static_cast<off_t>(offset));
-  if (memory == MAP_FAILED) {
-    throw system_error("cannot map the ring buffer", errno, "try a smaller --buffer-size");
-  }
-  return {memory, [length](void* mapped) { munmap(mapped, length); }};
-}
-
-std::atomic_ref<uint64_t> position_in(const std::shared_ptr<void>& page) {
-  return std::atomic_ref(*static_cast<uint64_t*>(page.get()));
+std::atomic_ref<uint64_t> position_in(const SharedMapping& page) {
+  return std::atomic_ref(*reinterpret_cast<uint64_t*>(page.data()));
 }
 
 }  // namespace
@@ -34,9 +26,9 @@ std::atomic_ref<uint64_t> position_in(const std::shared_ptr<void>& page) {
 RingReader::RingReader(std::span<const int> ring_fds, size_t ring_bytes) : ring_bytes_(ring_bytes) {
   const auto page = static_cast<size_t>(getpagesize());
   for (const int fd : ring_fds) {
-    Ring ring{map_shared(fd, page, PROT_READ | PROT_WRITE, 0),
-              map_shared(fd, page + ring_bytes, PROT_READ, page)};
-    ring.data = static_cast<const std::byte*>(ring.producer_and_data.get()) + page;
+    Ring ring{SharedMapping(fd, page, PROT_READ | PROT_WRITE, 0),
+              SharedMapping(fd, page + ring_bytes, PROT_READ, page)};
+    ring.data = ring.producer_and_data.data() + page;
     rings_.push_back(std::move(ring));
   }
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "described/trait.hpp"
+
 namespace pfx {
 namespace {
 
@@ -10,20 +12,24 @@ constexpr std::array<uint8_t, 21> socketcall_arguments{0, 3, 3, 3, 2, 3, 3, 3, 4
                                                        6, 6, 2, 5, 5, 3, 3, 4, 5, 4};
 
 uint16_t flags_of(const Syscall& syscall) {
-  return (syscall.has(SyscallTrait::forks) ? PFX_RULE_FORKS : 0) |
-         (syscall.has(SyscallTrait::execs) ? PFX_RULE_EXECS : 0) |
-         (syscall.has(SyscallTrait::never_returns) ? PFX_RULE_NEVER_RETURNS : 0) |
-         (syscall.has(SyscallTrait::socketcall) ? PFX_RULE_SOCKETCALL : 0) |
-         (syscall.has(SyscallTrait::ipc) ? PFX_RULE_IPC : 0);
+  return (syscall.has(Trait::forks) ? PFX_RULE_FORKS : 0) |
+         (syscall.has(Trait::execs) ? PFX_RULE_EXECS : 0) |
+         (syscall.has(Trait::never_returns) ? PFX_RULE_NEVER_RETURNS : 0) |
+         (syscall.has(Trait::multiplexes_sockets) ? PFX_RULE_SOCKETCALL : 0) |
+         (syscall.has(Trait::multiplexes_ipc) ? PFX_RULE_IPC : 0);
 }
 
-uint16_t mapping_flags_of(Abi abi, std::string_view name) {
-  // i386's first mmap takes its arguments in a struct.
-  if (name == "shmat" || (name == "mmap" && abi == Abi::i386)) return PFX_RULE_RETURNS_MAPPING;
-  if (name == "mmap" || name == "mmap2") return PFX_RULE_MMAP;
-  if (name == "mprotect" || name == "pkey_mprotect") return PFX_RULE_MPROTECT;
-  if (name == "mremap") return PFX_RULE_UNMAPS | PFX_RULE_RETURNS_MAPPING;
-  return name == "munmap" ? PFX_RULE_UNMAPS : 0;
+uint16_t mapping_flags_of(const Syscall& syscall) {
+  return (syscall.has(Trait::maps_code) ? PFX_RULE_MMAP : 0) |
+         (syscall.has(Trait::protects_code) ? PFX_RULE_MPROTECT : 0) |
+         (syscall.has(Trait::unmaps_code) ? PFX_RULE_UNMAPS : 0) |
+         (syscall.has(Trait::returns_mapping) ? PFX_RULE_RETURNS_MAPPING : 0);
+}
+
+// Whether the stack at the call's exit is still the one that made it.
+bool keeps_its_stack(const Syscall* syscall) {
+  return !syscall || !(syscall->has(Trait::execs) || syscall->has(Trait::never_returns) ||
+                       syscall->has(Trait::restores_registers));
 }
 
 class RuleCompiler {
@@ -53,21 +59,29 @@ class RuleCompiler {
   }
 
   uint16_t signal_plan() {
-    return plans_.compile(nullptr, {.memory = false, .stack_bytes = request_.signal_stack_bytes})
+    return plans_
+        .compile(nullptr, {.memory = false, .stack_bytes = request_.needs.signal_stack_bytes})
         .entry;
   }
 
   std::span<const pfx_op> ops() const { return plans_.table(); }
 
  private:
+  bool selects(Abi abi, uint32_t number, const Syscall* syscall) const {
+    const auto& passes = request_.filter.wants_syscall;
+    if (passes && !passes(abi, number, syscall ? syscall->subcall : 0)) return false;
+    return request_.needs.summary_rows || (request_.streams() && request_.needs.calls(syscall));
+  }
+
   pfx_rule rule_for(Abi abi, uint32_t number, const Syscall* syscall) {
     pfx_rule rule{.flags = syscall ? flags_of(*syscall) : uint16_t{0}};
-    if (syscall && request_.stacks) rule.flags |= mapping_flags_of(abi, syscall->name());
-    const std::optional<CaptureOptions> options = request_.select(abi, number, syscall);
-    if (!options) return rule;
+    if (syscall && request_.needs.mappings) rule.flags |= mapping_flags_of(*syscall);
+    if (!selects(abi, number, syscall)) return rule;
     rule.flags |= PFX_RULE_SELECTED;
-    if (request_.stream) {
-      const PlanStarts starts = plans_.compile(syscall, *options);
+    if (request_.streams()) {
+      CaptureOptions options = request_.needs.copies_for(abi, syscall);
+      options.stack_at_exit = request_.filter.decides_at_exit() && keeps_its_stack(syscall);
+      const PlanStarts starts = plans_.compile(syscall, options);
       rule.entry_plan = starts.entry;
       rule.exit_plan = starts.exit;
     }

@@ -1,12 +1,12 @@
-#include "pfx/cli/config.hpp"
+#include "pfx/base/values.hpp"
 #include "pfx/cli/option_table.hpp"
-#include "pfx/cli/values.hpp"
+#include "pfx/cli/options.hpp"
 
 namespace pfx {
 
 void declare_code_options(OptionTable& table, Config& config) {
   CodeConfig& code = config.code;
-  table.group("Code");
+  table.section("Code");
   table.flag("-k", "print each call's stack; -kk adds source lines and inlined functions", [&code] {
     code.source |= code.stacks;
     code.stacks = true;
@@ -32,7 +32,7 @@ void declare_code_options(OptionTable& table, Config& config) {
 
 void finish_code_options(Config& config) {
   CodeConfig& code = config.code;
-  const Format format = config.format.format;
+  const Format format = config.format;
   const SummaryConfig& summary = config.summary;
   if (format == Format::folded && (summary.prints_summary() || summary.top)) {
     throw Error(
@@ -44,16 +44,16 @@ void finish_code_options(Config& config) {
   if (code.annotate && (format != Format::text || summary.top || config.output.per_thread)) {
     throw Error("--annotate ends one text trace; leave out --format, --top and -ff");
   }
-  code.stacks |= format == Format::folded || summary.needs_stacks();
+  const bool by_stack = summary.by == SummaryBy::stack;
+  code.stacks |= format == Format::folded || by_stack;
 
-  if (summary.hides_calls() && !summary.needs_stacks() && config.format.record.empty()) {
+  if (summary.hides_calls() && !by_stack && config.store.record.empty()) {
     if (code.symbols || (code.stacks && !code.annotate)) {
       config.warnings.emplace_back(
           "-k and --symbols have no effect on this summary; try --summary-by stack");
     }
     code.stacks = code.symbols = false;
   }
-  config.summary.counts_stream |= code.annotate;
 }
 
 }  // namespace pfx

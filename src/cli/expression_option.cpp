@@ -3,8 +3,8 @@
 #include <array>
 #include <map>
 
+#include "pfx/base/values.hpp"
 #include "pfx/cli/options.hpp"
-#include "pfx/cli/values.hpp"
 
 namespace pfx {
 namespace {
@@ -57,7 +57,7 @@ void declare_expression_option(OptionTable& table) {
   };
   std::ranges::for_each(supported, add);
   std::ranges::for_each(refused, add);
-  table.group("Filter");
+  table.section("Filter");
   table.value("-e", "[NAME=]SET", "the same as --NAME=SET; NAME is trace if left out",
               [handlers](std::string_view expression) { run_expression(handlers, expression); });
 }

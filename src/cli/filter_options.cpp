@@ -3,8 +3,8 @@
 #include <climits>
 #include <cstdlib>
 
+#include "pfx/base/values.hpp"
 #include "pfx/cli/options.hpp"
-#include "pfx/cli/values.hpp"
 
 namespace pfx {
 namespace {
@@ -71,18 +71,16 @@ Statuses only(bool Statuses::*status) {
 Statuses parse_statuses(std::string_view text) {
   const auto [inverted, terms] = parse_set_syntax(text);
   Statuses statuses{inverted, inverted, inverted, inverted, inverted};
-  for (const std::string_view term : terms) {
-    statuses.*parse_choice<bool Statuses::*>(term, {{"successful", &Statuses::successful},
-                                                    {"failed", &Statuses::failed},
-                                                    {"unfinished", &Statuses::unfinished},
-                                                    {"unavailable", &Statuses::unavailable},
-                                                    {"detached", &Statuses::detached}}) = !inverted;
-  }
+  std::array<std::string_view, status_names.size()> names;
+  std::ranges::transform(status_names, names.begin(),
+                         [](const auto& status) { return status.first; });
+  for (const std::string_view term : terms)
+    statuses.*status_names[parse_word(term, names)].second = !inverted;
   return statuses;
 }
 
 void declare_stop_options(OptionTable& table, Config& config) {
-  table.group("Stop");
+  table.section("Stop");
   table.value("--syscall-limit", "N", "end the trace after N calls have passed the filters",
               [&config](std::string_view text) {
                 config.stop.syscall_limit = parse_number(text, 1, INT64_MAX);
@@ -106,53 +104,55 @@ NumberSet parse_descriptor_set(std::string_view text) {
 }
 
 void declare_filter_options(OptionTable& table, Config& config) {
-  FilterConfig& filter = config.filter;
-  table.group("Filter");
-  table.value(
-      "--trace", "SET", "show these syscalls: names, %class, /regex; ! negates",
-      [&filter](std::string_view text) { filter.syscalls = SyscallSet::parse(text, "-e trace="); });
+  Filter& filter = config.filter;
+  table.section("Filter");
+  table.value("--trace", "SET", "show these syscalls: names, %class, /regex; ! negates",
+              [&filter](std::string_view text) {
+                filter.syscalls.set = SyscallSet::parse(text, "-e trace=");
+              });
   table.value("--signal", "SET", "show these signals", [&filter](std::string_view text) {
-    filter.signals = parse_number_set(text, signal_number);
+    filter.signals.set = parse_number_set(text, signal_number);
   });
   table.value("--status", "SET",
               "show calls that are successful, failed, unfinished, unavailable or detached",
-              [&filter](std::string_view text) { filter.statuses = parse_statuses(text); });
+              [&filter](std::string_view text) { filter.outcome.statuses = parse_statuses(text); });
   table.flag("-z,--successful-only", "show calls that succeeded",
-             [&filter] { filter.statuses = only(&Statuses::successful); });
+             [&filter] { filter.outcome.statuses = only(&Statuses::successful); });
   table.flag("-Z,--failed-only", "show calls that failed",
-             [&filter] { filter.statuses = only(&Statuses::failed); });
+             [&filter] { filter.outcome.statuses = only(&Statuses::failed); });
   table.value("--errno", "SET", "show calls that failed with these errors, such as ENOENT",
-              [&filter](std::string_view text) { add_errors(filter.errors, text); });
+              [&filter](std::string_view text) { add_errors(filter.outcome.errors, text); });
   table.value(
       "--slower-than", "DURATION", "show calls that took at least this long, such as 10ms",
-      [&filter](std::string_view text) { filter.slower_than_ns = parse_duration(text, 0, 0); });
+      [&filter](std::string_view text) { filter.duration.least_ns = parse_duration(text, 0, 0); });
   table.value("-P,--trace-path", "PATH", "show calls that name PATH or use a descriptor of it",
               [&filter](std::string_view text) {
                 if (text.size() >= PATH_MAX) {
                   throw BadValue(fmt::format("the limit is {} bytes", PATH_MAX - 1));
                 }
-                filter.paths.push_back(parse_text(text));
+                filter.arguments.paths.push_back(parse_text(text));
               });
-  table.value(
-      "--trace-fds", "SET", "show calls that use these descriptors",
-      [&filter](std::string_view text) { filter.descriptors = parse_descriptor_set(text); });
+  table.value("--trace-fds", "SET", "show calls that use these descriptors",
+              [&filter](std::string_view text) {
+                filter.arguments.descriptors = parse_descriptor_set(text);
+              });
   declare_stop_options(table, config);
 }
 
 void finish_filter_options(Config& config) {
-  FilterConfig& filter = config.filter;
-  if (!filter.errors.is_everything()) {
-    if (!filter.statuses.failed) {
+  Filter& filter = config.filter;
+  if (!filter.outcome.errors.is_everything()) {
+    if (!filter.outcome.statuses.failed) {
       throw Error("--errno selects failed calls, which -z or -e status= hides; leave one out");
     }
-    filter.statuses = only(&Statuses::failed);
+    filter.outcome.statuses = only(&Statuses::failed);
   }
   // A descriptor's path is absolute and free of symbolic links.
-  for (const std::string& path : std::vector(filter.paths)) {
+  for (const std::string& path : std::vector(filter.arguments.paths)) {
     std::array<char, PATH_MAX> resolved{};
     if (realpath(path.c_str(), resolved.data()) == nullptr || path == resolved.data()) continue;
-    filter.paths.emplace_back(resolved.data());
-    if (!config.text.quiet.path_resolution) {
+    filter.arguments.paths.emplace_back(resolved.data());
+    if (!config.details.quiet.path_resolution) {
       config.warnings.push_back(fmt::format("Requested path \"{}\" resolved into \"{}\"",
                                             printable(path), printable(resolved.data())));
     }

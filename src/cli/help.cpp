@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "pfx/cli/values.hpp"
+#include "pfx/base/values.hpp"
 #include "pfx/filter/syscall_set.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
@@ -48,19 +48,20 @@ std::string two_columns(std::string_view lead, std::string_view text) {
 
 std::span<const Example> examples() { return common_cases; }
 
-std::vector<OptionGroup> option_groups(const OptionTable& table) {
-  std::vector<OptionGroup> groups{{"Target"},    {"Filter"},  {"Stop"},    {"Output"}, {"Lines"},
-                                  {"Arguments"}, {"Summary"}, {"Formats"}, {"Code"}};
+std::vector<OptionSection> option_sections(const OptionTable& table) {
+  std::vector<OptionSection> sections{{"Target"},  {"Filter"},  {"Stop"},
+                                      {"Output"},  {"Lines"},   {"Arguments"},
+                                      {"Summary"}, {"Formats"}, {"Code"}};
   for (const Option& option : table.options()) {
-    if (option.group.empty()) continue;
-    auto group = std::ranges::find(groups, option.group, &OptionGroup::title);
-    if (group == groups.end()) group = groups.insert(group, {.title = option.group});
+    if (option.section.empty()) continue;
+    auto section = std::ranges::find(sections, option.section, &OptionSection::title);
+    if (section == sections.end()) section = sections.insert(section, {.title = option.section});
     // -e is declared after the options that it stands for, but is the one that people look for.
-    auto& options = group->options;
+    auto& options = section->options;
     options.insert(option.short_name == 'e' ? options.begin() : options.end(), &option);
   }
-  std::erase_if(groups, [](const OptionGroup& group) { return group.options.empty(); });
-  return groups;
+  std::erase_if(sections, [](const OptionSection& section) { return section.options.empty(); });
+  return sections;
 }
 
 std::string option_synopsis(const Option& option) {
@@ -88,9 +89,9 @@ std::string help_text(const OptionTable& table) {
     text += fmt::format("  pfx-trace {:<31}{}\n", example.arguments, example.purpose);
   }
   text += "\nCtrl-C ends a trace and leaves an attached program running.\n";
-  for (const OptionGroup& group : option_groups(table)) {
-    text += fmt::format("\n{}:\n", group.title);
-    for (const Option* option : group.options) {
+  for (const OptionSection& section : option_sections(table)) {
+    text += fmt::format("\n{}:\n", section.title);
+    for (const Option* option : section.options) {
       text += two_columns("  " + option_synopsis(*option), option->help);
     }
   }

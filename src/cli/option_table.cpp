@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "pfx/cli/values.hpp"
+#include "pfx/base/values.hpp"
 
 namespace pfx {
 
@@ -15,7 +15,7 @@ Option& OptionTable::add(std::string_view names, std::string_view help, Option::
       option.short_name = name.at(1);
     }
   }
-  option.group = group_;
+  option.section = section_;
   option.help = help;
   option.handler = std::move(handler);
   return option;
@@ -48,7 +48,7 @@ void OptionTable::optional_value(std::string_view names, std::string_view value_
 
 void OptionTable::alias(std::string_view long_name) {
   Option other = options_.back();
-  other.group.clear();
+  other.section.clear();
   other.short_name = 0;
   other.long_name = long_name.substr(2);
   options_.push_back(other);
@@ -59,7 +59,7 @@ void OptionTable::refuse(std::string_view names, Option::Takes takes, std::strin
       fmt::format("{} is not supported: {}", join(split(names), "/"), reason);
   Option& option = add(names, reason, [message](std::string_view) { throw Error(message); });
   option.takes = takes;
-  option.group.clear();
+  option.section.clear();
 }
 
 }  // namespace pfx

@@ -1,6 +1,6 @@
 // Where the trace goes, and which messages go with it.
+#include "pfx/base/values.hpp"
 #include "pfx/cli/options.hpp"
-#include "pfx/cli/values.hpp"
 
 namespace pfx {
 namespace {
@@ -25,7 +25,8 @@ Quiet parse_quiet(std::string_view text) {
 void declare_output_options(OptionTable& table, Config& config) {
   OutputConfig& output = config.output;
   TextConfig& text = config.text;
-  table.group("Output");
+  CallDetails& details = config.details;
+  table.section("Output");
   table.value("-o,--output", "FILE",
               "write to FILE, not stderr; - is stdout, and '|COMMAND' a pipe",
               [&output](std::string_view path) {
@@ -36,16 +37,16 @@ void declare_output_options(OptionTable& table, Config& config) {
   table.flag("-A,--output-append-mode", "append to the file of -o", output.append);
   table.flag("--output-separately", "write each thread to FILE.TID", output.per_thread);
   table.flag("-q", "no attach messages; -qq no exit lines either; -qqq no messages at all",
-             [&text, uses = 0]() mutable {
+             [&details, uses = 0]() mutable {
                ++uses;
-               text.quiet = parse_quiet(uses == 1   ? "attach,personality"
-                                        : uses == 2 ? "attach,personality,exit"
-                                                    : "all");
-               text.quiet_chosen = true;
+               details.quiet = parse_quiet(uses == 1   ? "attach,personality"
+                                           : uses == 2 ? "attach,personality,exit"
+                                                       : "all");
+               details.quiet_chosen = true;
              });
-  const auto set_quiet = [&text](std::string_view set) {
-    text.quiet = parse_quiet(set);
-    text.quiet_chosen = true;
+  const auto set_quiet = [&details](std::string_view set) {
+    details.quiet = parse_quiet(set);
+    details.quiet_chosen = true;
   };
   table.optional_value(
       "--quiet", "SET", "attach,personality",
@@ -72,8 +73,8 @@ void finish_output_options(Config& config) {
   if (output.path.empty()) {
     output.per_thread = false;
     if (output.append) config.warnings.emplace_back("-A has no effect without -o");
-  } else if (!config.target.command.empty() && !config.text.quiet_chosen) {
-    config.text.quiet.personality = true;  // as strace does
+  } else if (!config.target.command.empty() && !config.details.quiet_chosen) {
+    config.details.quiet.personality = true;  // as strace does
   }
 }
 

@@ -1,136 +1,128 @@
 #include "pfx/cli/parser.hpp"
 
 #include <fmt/core.h>
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <set>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
-
-#include "pfx/cli/values.hpp"
+#include "pfx/base/values.hpp"
 
 namespace pfx {
 namespace {
 
 using Takes = Option::Takes;
 
-Error unknown_option(std::string_view name, std::string_view nearest = {}) {
+// CLI11 cannot tell "--output=" from "--output", so each word with '=' is given this ending. No
+// word of a command line can hold one.
+constexpr char value_mark = '\0';
+
+// "output", of "--output=x".
+std::string_view long_name_in(std::string_view word) {
+  return word.substr(0, word.find('=')).substr(2);
+}
+
+// The options that a long name may stand for: itself, or the oldest of those that begin with it.
+std::vector<const Option*> meanings_of(const OptionTable& table, std::string_view name) {
+  std::vector<const Option*> meanings;
+  for (const Option& option : table.options()) {
+    if (name.empty() || !option.long_name.starts_with(name)) continue;
+    if (option.long_name == name) return {&option};
+    if (!meanings.empty() && option.release < meanings.front()->release) meanings.clear();
+    if (meanings.empty() || option.release == meanings.front()->release)
+      meanings.push_back(&option);
+  }
+  return meanings;
+}
+
+Error unknown_option(const OptionTable& table, std::string_view word) {
+  if (!word.starts_with("--"))
+    return Error{
+        fmt::format("unknown option {}; see pfx-trace --help", in_quotes(word.substr(0, 2)))};
+  const std::string_view name = long_name_in(word);
+  std::vector<std::string_view> names;
+  for (const Option* option : meanings_of(table, name)) names.push_back(option->long_name);
+  if (!names.empty())
+    return Error{
+        fmt::format("option '--{}' is ambiguous; write --{}", name, join(names, " or --"))};
+  for (const Option& option : table.options()) {
+    if (!option.long_name.empty()) names.push_back(option.long_name);
+  }
+  const std::string_view nearest = nearest_word(name, names);
   return Error{fmt::format(
-      "unknown option {}; {}", in_quotes(name),
+      "unknown option {}; {}", in_quotes(fmt::format("--{}", name)),
       nearest.empty() ? "see pfx-trace --help" : fmt::format("did you mean '--{}'?", nearest))};
 }
 
-const Option& find_long(const OptionTable& table, std::string_view name) {
-  std::vector<std::string_view> names;
-  std::vector<std::string_view> begun_names;
-  const Option* begun = nullptr;
-  for (const Option& option : table.options()) {
-    if (option.long_name.empty()) continue;
-    if (option.long_name == name) return option;
-    names.push_back(option.long_name);
-    if (!name.empty() && option.long_name.starts_with(name)) {
-      begun = &option;
-      begun_names.push_back(option.long_name);
-    }
-  }
-  if (begun == nullptr) throw unknown_option(fmt::format("--{}", name), nearest_word(name, names));
-  if (begun_names.size() > 1) {
-    throw Error(
-        fmt::format("option '--{}' is ambiguous; write --{}", name, join(begun_names, " or --")));
-  }
-  return *begun;
+// The last word is an option that takes a value.
+Error missing_value(const OptionTable& table, std::string_view word) {
+  const bool is_long = word.starts_with("--");
+  const Option& option =
+      is_long ? *meanings_of(table, long_name_in(word)).front()
+              : *std::ranges::find(table.options(), word.back(), &Option::short_name);
+  if (option.section.empty()) option.handler({});  // one that is refused says so instead
+  const std::string name = is_long ? "--" + option.long_name : std::string{'-', word.back()};
+  return Error{fmt::format("{0} needs a value; write {0} {1}", name, option.value_name)};
 }
 
-const Option& find_short(const OptionTable& table, char letter) {
-  for (const Option& option : table.options()) {
-    if (option.short_name == letter) return option;
+void run_handler(const Option& option, const std::string& name, std::string value) {
+  const bool is_attached = value.ends_with(value_mark);
+  if (is_attached) value.pop_back();
+  if (is_attached && option.takes == Takes::nothing)
+    throw Error(fmt::format("{0} takes no value; write {0} alone", name));
+  if (!is_attached && option.takes != Takes::value) value = option.implied_value;
+  try {
+    option.handler(value);
+  } catch (const BadValue& bad) {
+    throw Error(fmt::format("invalid value {} for {}; {}", in_quotes(value), name, bad.what()));
   }
-  throw unknown_option(std::string{'-', letter});
 }
 
-// Finds where the command starts, and spells out what CLI11 would misread: it has no
-// abbreviations, and lets an optional or empty value swallow the next word.
-class Splitter {
- public:
-  Splitter(const OptionTable& table, std::span<const char* const> words) : rest(words) {
-    while (!rest.empty() && rest[0][0] == '-' && rest[0][1] != '\0') {
-      const std::string_view word = next();
-      if (word == "--") break;
-      word.starts_with("--") ? add_long(table, word) : add_short(table, word);
-    }
-  }
-
-  std::vector<std::string> options;
-  std::span<const char* const> rest;
-
- private:
-  std::string_view next() { return std::exchange(rest, rest.subspan(1)).front(); }
-
-  void add_next_word(const Option& option, std::string_view name) {
-    if (rest.empty() && option.group.empty()) option.handler({});
-    if (rest.empty()) {
-      throw Error(fmt::format("{0} needs a value; write {0} {1}", name, option.value_name));
-    }
-    options.emplace_back(next());
-  }
-
-  void add_long(const OptionTable& table, std::string_view word) {
-    const size_t equals = word.find('=');
-    const Option& option = find_long(table, word.substr(0, equals).substr(2));
-    const std::string name = "--" + option.long_name;
-    options.push_back(name);
-    if (equals != std::string_view::npos) {
-      if (option.takes == Takes::nothing) {
-        throw Error(fmt::format("{0} takes no value; write {0} alone", name));
-      }
-      options.emplace_back(word.substr(equals + 1));
-    } else if (option.takes == Takes::optional_value) {
-      options.push_back(option.implied_value);
-    } else if (option.takes == Takes::value) {
-      add_next_word(option, name);
-    }
-  }
-
-  void add_short(const OptionTable& table, std::string_view word) {
-    options.emplace_back(word);
-    for (size_t i = 1; i < word.size(); ++i) {
-      const Option& option = find_short(table, word[i]);
-      if (option.takes != Takes::value) continue;
-      if (i + 1 == word.size()) add_next_word(option, std::string{'-', word[i]});
-      return;
-    }
-  }
-};
-
-void declare(CLI::App& app, const Option& option, const std::string& name, bool with_value) {
-  const auto run = [&option, name, with_value](const CLI::results_t& results) {
-    const std::string& value = with_value ? results.back() : option.implied_value;
-    try {
-      option.handler(value);
-    } catch (const BadValue& bad) {
-      throw Error(fmt::format("invalid value {} for {}; {}", in_quotes(value), name, bad.what()));
-    }
+// An optional value is declared as a flag's, so that it binds with '=' and never takes a word.
+void declare(CLI::App& app, const Option& option, const std::string& spelling) {
+  const std::string name = spelling.starts_with("--") ? "--" + option.long_name : spelling;
+  const auto run = [&option, name](const CLI::results_t& results) {
+    run_handler(option, name, results.back());
     return true;
   };
-  app.add_option(name, run)->expected(with_value ? 1 : 0)->take_all()->trigger_on_parse();
+  app.add_option(spelling, run)
+      ->expected(option.takes == Takes::value ? 1 : 0)
+      ->take_all()
+      ->trigger_on_parse();
 }
 
 }  // namespace
 
 std::vector<std::string> run_options(const OptionTable& table, std::span<const char* const> words) {
-  Splitter split(table, words);
   CLI::App app;
   app.set_help_flag();
+  app.prefix_command();
   for (const Option& option : table.options()) {
-    if (option.short_name != 0) {
-      declare(app, option, {'-', option.short_name}, option.takes == Takes::value);
-    }
-    if (!option.long_name.empty()) {
-      declare(app, option, "--" + option.long_name, option.takes != Takes::nothing);
-    }
+    if (option.short_name != 0) declare(app, option, {'-', option.short_name});
   }
-  std::reverse(split.options.begin(), split.options.end());  // CLI11 reads from the back
-  app.parse(split.options);
-  return {split.rest.begin(), split.rest.end()};
+
+  // CLI11 has no abbreviations, so it is taught each long spelling that the words use.
+  std::vector<std::string> marked(words.rbegin(), words.rend());  // it reads from the back
+  std::set<std::string> spellings;
+  for (std::string& word : marked) {
+    if (!word.starts_with("--")) continue;
+    const std::string name(long_name_in(word));
+    const std::vector<const Option*> meanings = meanings_of(table, name);
+    if (meanings.size() == 1 && spellings.insert(name).second)
+      declare(app, *meanings.front(), "--" + name);
+    if (word.find('=') != std::string::npos) word += value_mark;
+  }
+  try {
+    app.parse(marked);
+  } catch (const CLI::ArgumentMismatch&) {
+    if (app.remaining().empty()) throw missing_value(table, words.back());
+  }
+
+  const std::vector<std::string> rest = app.remaining();
+  const bool has_separator = !rest.empty() && rest.front() == "--";
+  if (!rest.empty() && !has_separator && rest.front().starts_with('-') && rest.front() != "-")
+    throw unknown_option(table, rest.front());
+  const auto command = words.last(rest.size() - (has_separator ? 1 : 0));
+  return {command.begin(), command.end()};
 }
 
 }  // namespace pfx

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "pfx/cli/config.hpp"
+#include "pfx/base/values.hpp"
 #include "pfx/cli/option_table.hpp"
-#include "pfx/cli/values.hpp"
+#include "pfx/cli/options.hpp"
 
 namespace pfx {
 namespace {
@@ -113,14 +113,14 @@ SummaryColumn top_order(SummaryColumn column) {
 void finish_top_options(Config& config) {
   SummaryConfig& summary = config.summary;
   if (summary.prints_summary() || summary.histogram || !summary.columns.empty() ||
-      !config.output.path.empty() || config.format.format != Format::text) {
+      !config.output.path.empty() || config.format != Format::text) {
     throw Error(
         "--top only draws on the terminal; leave out -c, -C, -U, -o, --format and --histogram");
   }
-  if (!config.format.replay.empty()) {
+  if (!config.store.replay.empty()) {
     throw Error("--top shows a live trace; with --replay, use --summary-by thread --interval 1s");
   }
-  if (summary.needs_descriptors() || summary.needs_stacks()) {
+  if (summary.by == SummaryBy::file || summary.by == SummaryBy::stack) {
     throw Error("--top groups by thread, process or container; leave it out for files or stacks");
   }
   if (summary.by == SummaryBy::syscall) summary.by = SummaryBy::thread;
@@ -132,7 +132,7 @@ void finish_top_options(Config& config) {
 
 void declare_summary_options(OptionTable& table, Config& config) {
   SummaryConfig& summary = config.summary;
-  table.group("Summary");
+  table.section("Summary");
   table.flag("-c,--summary-only", "print counts, errors and times by syscall instead of the calls",
              summary.summary_only);
   table.flag("-C,--summary", "print the calls, then their summary", summary.with_calls);
@@ -167,7 +167,7 @@ void declare_summary_options(OptionTable& table, Config& config) {
 
 void finish_summary_options(Config& config) {
   SummaryConfig& summary = config.summary;
-  summary.counts_stream |= config.filter.reads_arguments() || config.stop.syscall_limit != 0;
+  config.ranks_by_calls = summary.sort_by == SummaryColumn::calls;
   if (summary.top) return finish_top_options(config);
   if (summary.summary_only && summary.with_calls) {
     throw Error("-c hides the calls and -C shows them; give only one");
@@ -178,12 +178,12 @@ void finish_summary_options(Config& config) {
   if (!summary.prints_summary()) {
     if (!summary.columns.empty()) throw Error("-U chooses a summary's columns; add -c or -C");
     if (summary.wall_clock_given) throw Error("-w applies to a summary; add -c or -C");
-    if (summary.sort_given && config.format.format != Format::folded && !config.code.annotate) {
+    if (summary.sort_given && config.format != Format::folded && !config.code.annotate) {
       config.warnings.emplace_back("-S has no effect without -c or -C");
     }
     return;
   }
-  if (config.format.format == Format::perfetto || config.format.format == Format::folded) {
+  if (config.format == Format::perfetto || config.format == Format::folded) {
     throw Error("that --format has no place for a summary; use text or json");
   }
   if (config.output.per_thread) {

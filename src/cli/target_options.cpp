@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "pfx/base/values.hpp"
 #include "pfx/cli/options.hpp"
-#include "pfx/cli/values.hpp"
 
 namespace pfx {
 namespace {
@@ -18,7 +18,7 @@ Option::Handler add_ids_to(std::vector<uint32_t>& ids) {
 
 void declare_target_options(OptionTable& table, Config& config) {
   TargetConfig& target = config.target;
-  table.group("Target");
+  table.section("Target");
   table.value("-p,--attach", "PID[,PID]", "trace every thread of a running process",
               add_ids_to(target.pids));
   table.value("--tid", "TID[,TID]", "trace one running thread", add_ids_to(target.tids));
@@ -59,10 +59,10 @@ void finish_target_options(Config& config) {
   needs_command(!target.environment.empty(), "-E");
   needs_command(target.argv0.has_value(), "--argv0");
   needs_command(target.kill_on_exit, "--kill-on-exit");
-  if (target.kill_on_exit && (attaches || config.scope.is_open_ended())) {
+  if (target.kill_on_exit && (attaches || config.selection.is_open_ended())) {
     throw Error("--kill-on-exit is for a command alone; leave it out, or the other targets");
   }
-  if (target.detach_on_exec && config.scope.is_open_ended()) {
+  if (target.detach_on_exec && config.selection.is_open_ended()) {
     throw Error("-b cannot take a process out of --all, a cgroup or a container; leave it out");
   }
 }

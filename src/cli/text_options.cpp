@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "pfx/base/values.hpp"
 #include "pfx/cli/options.hpp"
-#include "pfx/cli/values.hpp"
 
 namespace pfx {
 namespace {
@@ -49,12 +49,13 @@ DescriptorDetails parse_descriptor_details(std::string_view text) {
   return details;
 }
 
-void parse_pid_details(std::string_view set, TextConfig& text) {
+void parse_pid_details(std::string_view set, Config& config) {
+  TextConfig& text = config.text;
   const auto [inverted, terms] = parse_set_syntax(set);
-  text.thread_names = text.pid_translation = inverted;
+  text.thread_names = config.details.pid_translation = inverted;
   for (const std::string_view term : terms) {
-    *parse_choice<bool*>(term, {{"comm", &text.thread_names}, {"pidns", &text.pid_translation}}) =
-        !inverted;
+    *parse_choice<bool*>(term, {{"comm", &text.thread_names},
+                                {"pidns", &config.details.pid_translation}}) = !inverted;
   }
 }
 
@@ -77,9 +78,11 @@ void declare_time_options(OptionTable& table, TextConfig& text) {
       [&text](std::string_view unit) { text.duration_precision = parse_precision(unit); });
 }
 
-void declare_line_options(OptionTable& table, TextConfig& text) {
-  table.flag("-i,--instruction-pointer", "show where each call was made", text.instruction_pointer);
-  table.flag("-n,--syscall-number", "show each call's number", text.syscall_number);
+void declare_line_options(OptionTable& table, Config& config) {
+  TextConfig& text = config.text;
+  table.flag("-i,--instruction-pointer", "show where each call was made",
+             config.details.instruction_pointer);
+  table.flag("-n,--syscall-number", "show each call's number", config.details.syscall_number);
   table.flag("--always-show-pid", "start every line with its thread id", text.always_show_pid);
   table.value("-a,--columns", "COLUMN", "align results at this column (default 40)",
               [&text](std::string_view column) {
@@ -146,36 +149,38 @@ void declare_value_options(OptionTable& table, Config& config) {
               });
 }
 
-void declare_detail_options(OptionTable& table, TextConfig& text) {
+void declare_detail_options(OptionTable& table, Config& config) {
+  CallDetails& details = config.details;
   table.flag("-y", "show the paths of descriptors; -yy all that is known of them",
-             [&text, uses = 0]() mutable {
-               text.descriptors = parse_descriptor_details(++uses > 1 ? "all" : "path");
+             [&details, uses = 0]() mutable {
+               details.descriptors = parse_descriptor_details(++uses > 1 ? "all" : "path");
              });
   table.optional_value(
       "--decode-fds", "SET", "path",
       "show a descriptor's path, socket, dev, pidfd, eventfd or signalfd details",
-      [&text](std::string_view set) { text.descriptors = parse_descriptor_details(set); });
-  table.flag("-Y", "show the names of processes", text.thread_names);
+      [&details](std::string_view set) { details.descriptors = parse_descriptor_details(set); });
+  table.flag("-Y", "show the names of processes", config.text.thread_names);
   table.flag("--pidns-translation", "show ids in the tracer's pid namespace too",
-             text.pid_translation);
+             details.pid_translation);
   table.value("--decode-pids", "SET", "comm is -Y, and pidns is --pidns-translation",
-              [&text](std::string_view set) { parse_pid_details(set, text); });
+              [&config](std::string_view set) { parse_pid_details(set, config); });
   table.value("--read", "SET", "dump the data read from these descriptors",
-              [&text](std::string_view set) { text.dump_reads = parse_descriptor_set(set); });
-  table.value("--write", "SET", "dump the data written to these descriptors",
-              [&text](std::string_view set) { text.dump_writes = parse_descriptor_set(set); });
+              [&details](std::string_view set) { details.dump_reads = parse_descriptor_set(set); });
+  table.value(
+      "--write", "SET", "dump the data written to these descriptors",
+      [&details](std::string_view set) { details.dump_writes = parse_descriptor_set(set); });
 }
 
 }  // namespace
 
 void declare_text_options(OptionTable& table, Config& config) {
-  table.group("Lines");
+  table.section("Lines");
   declare_time_options(table, config.text);
-  declare_line_options(table, config.text);
-  table.group("Arguments");
+  declare_line_options(table, config);
+  table.section("Arguments");
   declare_value_options(table, config);
   declare_style_options(table, config.decode);
-  declare_detail_options(table, config.text);
+  declare_detail_options(table, config);
 }
 
 }  // namespace pfx

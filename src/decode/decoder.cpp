@@ -16,8 +16,8 @@ Decoder::Decoder(const DecodeOptions& options, const TraceContext& context)
     : context_(context), string_limit_(std::min(options.string_limit, max_string_limit)) {
   for (const Abi abi : all_abis) {
     for (const Syscall& syscall : syscalls_of(abi)) {
-      const CallStyle style = options.style_of ? options.style_of(abi, syscall) : CallStyle{};
-      described_[static_cast<size_t>(abi)].push_back({syscall.description, style});
+      described_[static_cast<size_t>(abi)].push_back(
+          {syscall.description, options.style(abi, &syscall)});
     }
   }
 }

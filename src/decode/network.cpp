@@ -20,7 +20,7 @@ AddressText text_of(Bytes address) {
 
 // Leaves the macro open, for a further item.
 void begin_conversion(Walker& walker, Bytes address) {
-  walker.begin(Group::macro, is_ipv6(address) ? "inet_pton" : "inet_addr");
+  walker.begin(Compound::macro, is_ipv6(address) ? "inet_pton" : "inet_addr");
   if (is_ipv6(address)) {
     walker.item("family", Label::hidden);
     walker.sink().constant({AF_INET6, "AF_INET6"});

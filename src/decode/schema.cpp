@@ -15,25 +15,30 @@ const Entry* find_entry(NodeId run, uint64_t value, unsigned width) {
 }
 
 uint32_t fixed_size(const Node& type) {
+  const auto if_constant = [](NodeId id) {
+    return nodes[id].kind == Kind::number ? view::Number(nodes[id]).low() : 0;
+  };
   switch (type.kind) {
     case Kind::structure:
-      return type.c;
+      return view::Structure(type).size();
     case Kind::formatter:
+      return fixed_size(nodes[view::Formatter(type).shape()]);
     case Kind::sharing:
-      return fixed_size(nodes[type.a]);
+      return fixed_size(nodes[view::Sharing(type).type()]);
     case Kind::array:
+      return if_constant(view::Array(type).count()) * view::Array(type).stride();
     case Kind::text:
-      return nodes[type.b].kind == Kind::number ? nodes[type.b].a * std::max(type.c, 1U) : 0;
+      return if_constant(view::Text(type).length());
     default:
       return type.width;
   }
 }
 
-uint64_t apply(const Node& binary, uint64_t left, uint64_t right) {
+uint64_t apply(view::Binary binary, uint64_t left, uint64_t right) {
   const bool less = binary.has(Flag::is_signed)
                         ? static_cast<int64_t>(left) < static_cast<int64_t>(right)
                         : left < right;
-  switch (binary.as<Operator>()) {
+  switch (binary.operation()) {
     case Operator::add:
       return left + right;
     case Operator::subtract:

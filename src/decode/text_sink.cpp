@@ -95,7 +95,7 @@ void TextSink::paint(std::string_view color) {
 }
 
 void TextSink::argument(unsigned position, std::string_view name, Label label) {
-  open_groups_ = 0;
+  open_compounds_ = 0;
   if (color_ || argument_names_ || label == Label::shown) {
     return decorated_argument(position, name, label);
   }
@@ -114,24 +114,24 @@ void TextSink::argument(unsigned position, std::string_view name, Label label) {
   paint(value_color);
 }
 
-void TextSink::begin(Group group, std::string_view name) {
-  open_groups_ = open_groups_ << 4 | static_cast<uint64_t>(group);
+void TextSink::begin(Compound compound, std::string_view name) {
+  open_compounds_ = open_compounds_ << 4 | static_cast<uint64_t>(compound);
   first_item_ = true;
-  if (group == Group::macro) {
+  if (compound == Compound::macro) {
     paint(constant_color);
     out_ += name;
   }
   paint(plain_color);
-  if (group == Group::complement) out_ += '~';
-  if (group == Group::note) out_ += ' ';
-  out_ += group == Group::structure ? '{' : group >= Group::macro ? '(' : '[';
+  if (compound == Compound::complement) out_ += '~';
+  if (compound == Compound::note) out_ += ' ';
+  out_ += compound == Compound::structure ? '{' : compound >= Compound::macro ? '(' : '[';
 }
 
 void TextSink::separate() {
   paint(plain_color);
   if (std::exchange(first_item_, false)) return;
-  const auto group = static_cast<Group>(open_groups_ & 15);
-  if (group != Group::set && group != Group::complement) out_ += ',';
+  const auto compound = static_cast<Compound>(open_compounds_ & 15);
+  if (compound != Compound::set && compound != Compound::complement) out_ += ',';
   out_ += ' ';
 }
 
@@ -139,16 +139,16 @@ void TextSink::item(std::string_view name, Label label) {
   separate();
   if (label == Label::shown) {
     out_ += name;
-    out_ += static_cast<Group>(open_groups_ & 15) == Group::note ? ' ' : '=';
+    out_ += static_cast<Compound>(open_compounds_ & 15) == Compound::note ? ' ' : '=';
   }
   paint(value_color);
 }
 
-void TextSink::end(Group group) {
-  open_groups_ >>= 4;
+void TextSink::end(Compound compound) {
+  open_compounds_ >>= 4;
   first_item_ = false;
   paint(plain_color);
-  out_ += group == Group::structure ? '}' : group >= Group::macro ? ')' : ']';
+  out_ += compound == Compound::structure ? '}' : compound >= Compound::macro ? ')' : ']';
 }
 
 void TextSink::omitted() {

@@ -14,31 +14,36 @@ Value Walker::memory(uint64_t address, size_t size, Phase phase) const {
   return {0, 0, phase, true, address, bytes.first(std::min(size, bytes.size()))};
 }
 
-Value Walker::field_value(const Node& field, const Value& place) const {
-  Value value = place.from(field.a, field.b);
+Value Walker::field_value(view::Field field, const Value& place) const {
+  Value value = place.from(field.offset(), field.size());
   value.number = value.leading_number();
-  value.width = field.width;
+  value.width = field.width();
   return value;
 }
 
-Value Walker::field_value(const Node& field) const {
-  const Value& place = frame_at(field.variety).place;
+Value Walker::field_value(view::Field field) const {
+  const Value& place = frame_at(field.level()).place;
   if (!phase_forced_ || place.phase == phase_) return field_value(field, place);
-  return field_value(field, memory(place.address, field.a + field.b, phase_));
+  return field_value(field, memory(place.address, field.offset() + field.size(), phase_));
+}
+
+const Node& Walker::source_of(const FieldId& field) const {
+  return nodes[view::Member(nodes[field.nodes[abi_index()]]).source()];
 }
 
 uint64_t Walker::get(const FieldId& field, const Value& place) const {
-  const Node& source = nodes[nodes[field.nodes[abi_index()]].c];
+  const Node& source = source_of(field);
   return extend(field_value(source, place).number, source);
 }
 
 Value Walker::place_of(const FieldId& field, const Value& place) const {
-  const Node& source = nodes[nodes[field.nodes[abi_index()]].c];
-  return source.kind == Kind::field_address ? place.from(source.a) : field_value(source, place);
+  const Node& source = source_of(field);
+  return source.kind == Kind::field_address ? place.from(view::FieldAddress(source).offset())
+                                            : field_value(source, place);
 }
 
 size_t Walker::offset_of(const FieldId& field) const {
-  return nodes[nodes[field.nodes[abi_index()]].c].a;
+  return view::Field(source_of(field)).offset();
 }
 
 size_t Walker::size_of(const TypeId& type) const {
@@ -49,14 +54,15 @@ std::optional<size_t> Walker::least_size(const TypeId& type, uint64_t selector) 
   own_value_ = selector;
   const Node& node = resolve(type.nodes[abi_index()]);
   if (node.kind == Kind::none) return {};
-  if (node.kind == Kind::structure && node.b) return 0;
-  return node.kind == Kind::array && !fixed_size(node) ? node.c : fixed_size(node);
+  if (node.kind == Kind::structure && view::Structure(node).stated_size()) return 0;
+  return node.kind == Kind::array && !fixed_size(node) ? view::Array(node).stride()
+                                                       : fixed_size(node);
 }
 
 std::string_view Walker::name_of(const TypeId& enumeration, uint64_t value) const {
   const Node& node = nodes[enumeration.nodes[abi_index()]];
-  const Entry* const entry =
-      node.kind == Kind::enumeration ? find_entry(node.a, value, node.width) : nullptr;
+  if (node.kind != Kind::enumeration) return {};
+  const Entry* const entry = find_entry(view::Enumeration(node).entries(), value, node.width);
   return entry ? text_of(entry->name) : "";
 }
 
@@ -65,15 +71,19 @@ uint64_t Walker::evaluate(NodeId id) {
   switch (node.kind) {
     case Kind::number:
       return schema::value_of(node);
-    case Kind::argument:
-      if (!node.has(Flag::pair)) return extend(call_.args[node.a], node);
-      return zero_extend(call_.args[node.a], 4) | call_.args[node.a + 1] << 32;
+    case Kind::argument: {
+      const uint32_t index = view::Argument(node).index();
+      if (!node.has(Flag::pair)) return extend(call_.args[index], node);
+      return zero_extend(call_.args[index], 4) | call_.args[index + 1] << 32;
+    }
     case Kind::field:
       return extend(field_value(node).number, node);
-    case Kind::field_address:
-      return frame_at(node.variety).place.address + node.a;
+    case Kind::field_address: {
+      const view::FieldAddress field = node;
+      return frame_at(field.level()).place.address + field.offset();
+    }
     case Kind::load: {
-      const uint64_t address = evaluate(node.a) + node.b;
+      const uint64_t address = evaluate(view::Load(node).address()) + view::Load(node).offset();
       Value place = memory(address, node.width, phase_);
       // What a call only reads is captured at entry alone, and what it only writes, at exit.
       if (place.bytes.empty() && !phase_forced_ && (in_exit_ || phase_ == Phase::exit)) {
@@ -82,12 +92,12 @@ uint64_t Walker::evaluate(NodeId id) {
       return extend(load<uint64_t>(place.bytes), node);
     }
     case Kind::binary:
-      return apply(node, evaluate(node.a), evaluate(node.b));
+      return apply(node, evaluate(view::Binary(node).left()), evaluate(view::Binary(node).right()));
     case Kind::swapped:
-      return __builtin_bswap64(evaluate(node.a)) >> (64 - 8 * node.width);
+      return __builtin_bswap64(evaluate(view::Swapped(node).operand())) >> (64 - 8 * node.width);
     case Kind::netlink: {
       if (data_visitor_) return 0;  // a dump shows the bytes, whatever they mean
-      const uint64_t descriptor = sign_extend(evaluate(node.a), 4);
+      const uint64_t descriptor = sign_extend(evaluate(view::Netlink(node).descriptor()), 4);
       for (const Phase phase : {Phase::entry, Phase::exit}) {
         const auto item = call_.captured.find(PFX_ITEM_NETLINK, phase, descriptor);
         if (item) return load<uint32_t>(*item);
@@ -95,9 +105,9 @@ uint64_t Walker::evaluate(NodeId id) {
       return 0;
     }
     case Kind::in_phase: {
-      const Phase outer = std::exchange(phase_, node.as<Phase>());
+      const Phase outer = std::exchange(phase_, view::InPhase(node).phase());
       const bool was_forced = std::exchange(phase_forced_, true);
-      const uint64_t value = evaluate(node.a);
+      const uint64_t value = evaluate(view::InPhase(node).operand());
       phase_ = outer;
       phase_forced_ = was_forced;
       return value;
@@ -124,19 +134,25 @@ uint64_t Walker::evaluate(NodeId id) {
 }
 
 const Node& Walker::choose(const Node& conditional) {
-  const Node& subject = nodes[conditional.a];
-  if (subject.holds & holds_result) begin_exit();
-  const uint64_t value = evaluate(conditional.a);
-  if (conditional.kind == Kind::choice) return resolve(value ? conditional.b : conditional.c);
-  const Entry* const found = find_entry(conditional.b, value, subject.width);
-  return resolve(found ? found->node : conditional.c);
+  const auto decide = [this](NodeId expression) {
+    if (nodes[expression].holds & holds_result) begin_exit();
+    return evaluate(expression);
+  };
+  if (conditional.kind == Kind::choice) {
+    const view::Choice choice = conditional;
+    return resolve(decide(choice.condition()) ? choice.then() : choice.otherwise());
+  }
+  const view::Select select = conditional;
+  const Entry* const found =
+      find_entry(select.cases(), decide(select.subject()), nodes[select.subject()].width);
+  return resolve(found ? found->node : select.otherwise());
 }
 
 const Node& Walker::choose_outcome(NodeId id) {
   const Node& node = resolve(id);
   if (node.kind != Kind::either) return node;
-  const Node& first = choose_outcome(node.a);
-  return first.kind == Kind::none ? choose_outcome(node.b) : first;
+  const Node& first = choose_outcome(view::Either(node).first());
+  return first.kind == Kind::none ? choose_outcome(view::Either(node).fallback()) : first;
 }
 
 }  // namespace pfx

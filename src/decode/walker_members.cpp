@@ -24,15 +24,15 @@ void Walker::walk_result(NodeId outcome) {
   in_exit_ = in_note_ = true;
   phase_ = Phase::exit;
   own_value_ = static_cast<uint64_t>(call_.result);
-  const Node& chosen = choose_outcome(outcome);
-  const Node& type = resolve(chosen.a);
+  const view::Outcome chosen = choose_outcome(outcome);
+  const Node& type = resolve(chosen.type());
   if (type.kind == Kind::none) return sink_->integer(own_value_, Radix::signed_decimal);
   if (is_plain_number(type)) {
     walk_number(type, zero_extend(own_value_, type.width), type.width, Phase::exit);
   } else {
     walk_value(type, Value{own_value_, 0, Phase::exit});
   }
-  if (chosen.b) walk_members(chosen.b);
+  if (chosen.note()) walk_members(chosen.note());
   if (depth_) end();
 }
 
@@ -44,17 +44,17 @@ void Walker::walk_data(NodeId arguments, const DataVisitor& visit) {
 void Walker::begin_exit() {
   if (std::exchange(in_exit_, true) || !exit_sink_) return;
   for (unsigned open = closes_at_exit_ ? std::min(depth_, max_depth) : 0; open > 0; --open) {
-    sink_->end(groups_[open - 1]);
+    sink_->end(compounds_[open - 1]);
   }
   sink_ = exit_sink_;
 }
 
-void Walker::begin(Group group, std::string_view name) {
-  groups_[std::min(depth_++, max_depth - 1)] = group;
-  sink_->begin(group, name);
+void Walker::begin(Compound compound, std::string_view name) {
+  compounds_[std::min(depth_++, max_depth - 1)] = compound;
+  sink_->begin(compound, name);
 }
 
-void Walker::end() { sink_->end(groups_[std::min(--depth_, max_depth - 1)]); }
+void Walker::end() { sink_->end(compounds_[std::min(--depth_, max_depth - 1)]); }
 
 void Walker::print(const TypeId& type, const Value& value) {
   own_value_ = value.number;
@@ -76,23 +76,25 @@ void Walker::print_members(const TypeId& structure, const Value& place) {
 
 // Most members are a number in a register or a field, which this prints without walk_member's
 // bookkeeping. Returns false, having printed nothing, for any other.
-[[gnu::always_inline]] inline bool Walker::walk_plain_member(const Node& member) {
+[[gnu::always_inline]] inline bool Walker::walk_plain_member(view::Member member) {
   constexpr auto harmless = static_cast<int>(Flag::labelled) | static_cast<int>(Flag::verbose);
-  const Node& type = nodes[member.b];
-  if (member.flags & ~harmless || !is_plain_number(type) || type.has(Flag::late)) return false;
-  const Node& source = nodes[member.c];
+  const Node& type = nodes[member.type()];
+  if (member.node.flags & ~harmless || !is_plain_number(type) || type.has(Flag::late)) return false;
+  const Node& source = nodes[member.source()];
   Value value{.width = type.width, .phase = phase_};
   if (source.kind == Kind::argument && !source.has(Flag::pair)) {
-    value.number = extend(call_.args[source.a], source);
+    value.number = extend(call_.args[view::Argument(source).index()], source);
   } else if (source.kind == Kind::field && source.width) {
-    const Frame& frame = frame_at(source.variety);
-    if (source.a + source.b > std::min(frame.place.bytes.size(), frame.available)) return false;
-    value = {frame.place.from(source.a, source.b).leading_number(), source.width,
+    const view::Field field = source;
+    const Frame& frame = frame_at(field.level());
+    if (field.offset() + field.size() > std::min(frame.place.bytes.size(), frame.available))
+      return false;
+    value = {frame.place.from(field.offset(), field.size()).leading_number(), source.width,
              frame.place.phase};
   } else {
     return false;
   }
-  item(text_of(member.a), member.has(Flag::labelled) ? Label::shown : Label::hidden);
+  item(text_of(member.name()), member.has(Flag::labelled) ? Label::shown : Label::hidden);
   walk_number(type, zero_extend(value.number, value.width), value.width, value.phase);
   return true;
 }
@@ -127,26 +129,28 @@ void Walker::walk_members(NodeId id) {
   }
 }
 
-void Walker::walk_member(const Node& member) {
+void Walker::walk_member(view::Member member) {
   if (member.has(Flag::late)) begin_exit();
 
-  const Node& source = nodes[member.c];
+  const Node& source = nodes[member.source()];
   Value value;
   if (source.kind == Kind::field) {
-    const Frame& frame = frame_at(source.variety);
-    if (source.a >= frame.available && !frame.padded) return;
+    const view::Field field = source;
+    const Frame& frame = frame_at(field.level());
+    if (field.offset() >= frame.available && !frame.padded) return;
     value = field_value(source, frame.place);
     if (member.has(Flag::nonzero) && all_zero(value.bytes)) return;
   } else {
     const bool whole_register = source.kind == Kind::argument && source.width == 8 && !source.flags;
-    value.number = whole_register ? call_.args[source.a] : evaluate(member.c);
+    value.number =
+        whole_register ? call_.args[view::Argument(source).index()] : evaluate(member.source());
     value.phase = phase_;
     if (member.has(Flag::nonzero) && value.number == 0) return;
   }
 
   const uint64_t outer_value = own_value_;
   if (source.kind != Kind::number) own_value_ = value.number;
-  const Node& type = resolve(member.b);
+  const Node& type = resolve(member.type());
   if (type.has(Flag::late)) begin_exit();
   if (type.kind == Kind::none || (in_note_ && !style_.dereference && type.holds & holds_pointer)) {
     // Not shown in this case.
@@ -155,7 +159,8 @@ void Walker::walk_member(const Node& member) {
     walk_value(type, value);
     inline_next_ = false;
   } else {
-    item(text_of(member.a), member.has(Flag::labelled) ? Label::shown : Label::hidden);
+    const bool is_cut_field = value.in_memory && value.bytes.size() < view::Field(source).size();
+    item(text_of(member.name()), member.has(Flag::labelled) ? Label::shown : Label::hidden);
     if (member.has(Flag::changed) && value.in_memory) {
       const auto in = [&](Phase phase) {
         Value place = memory(value.address, value.bytes.size(), phase);
@@ -164,10 +169,10 @@ void Walker::walk_member(const Node& member) {
         return place;
       };
       walk_changed(type, in(Phase::entry), in(Phase::exit));
-    } else if (type.kind == Kind::descriptor && value.in_memory && value.bytes.size() < source.b) {
+    } else if (type.kind == Kind::descriptor && is_cut_field) {
       // Past the stated size of a padded struct, so the program named no descriptor.
       sink_->integer(value.number, Radix::signed_decimal);
-    } else if (type.kind == Kind::pointer && value.in_memory && value.bytes.size() < source.b) {
+    } else if (type.kind == Kind::pointer && is_cut_field) {
       sink_->address(value.number);  // Half a pointer is not followed.
     } else {
       walk_value(type, value);
@@ -184,15 +189,15 @@ void Walker::walk_changed(const Node& type, const Value& before, const Value& af
   walk_value(type, after);
 }
 
-void Walker::walk_at_exit(const Node& marker) {
+void Walker::walk_at_exit(view::AtExit marker) {
   begin_exit();
-  if (!frame_) return walk_members(marker.a);
+  if (!frame_) return walk_members(marker.members());
   const Value before = frame_->place;
   const Value after = memory(before.address, before.bytes.size(), Phase::exit);
   if (failed() || after.bytes.size() < before.bytes.size()) return;
   const Phase outer = std::exchange(phase_, Phase::exit);
   frame_->place = after;
-  walk_members(marker.a);
+  walk_members(marker.members());
   frame_->place = before;
   phase_ = outer;
 }
@@ -213,15 +218,15 @@ void Walker::walk_extra_bytes() {
   print_buffer(extra, length, StringStyle::hex);
 }
 
-void Walker::walk_struct(const Node& structure, const Value& place, bool braces) {
-  Frame frame{place,  structure.c, structure.variety, structure.has(Flag::padded),
-              frame_, structure.c};
-  if (structure.b) frame.available = evaluate(structure.b);
+void Walker::walk_struct(view::Structure structure, const Value& place, bool braces) {
+  Frame frame{place,  structure.size(), structure.level(), structure.has(Flag::padded),
+              frame_, structure.size()};
+  if (structure.stated_size()) frame.available = evaluate(structure.stated_size());
   frame.place = place.from(0, frame.available);
   const Phase outer = std::exchange(phase_, place.phase);
   frame_ = &frame;
-  if (braces) begin(Group::structure);
-  walk_members(structure.a);
+  if (braces) begin(Compound::structure);
+  walk_members(structure.members());
   if (braces) end();
   frame_ = frame.outer;
   phase_ = outer;

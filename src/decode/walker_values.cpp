@@ -23,7 +23,9 @@ inline uint64_t number_of(const Node& type, const Value& value) {
   return zero_extend(raw, width_of(type, value));
 }
 
-bool is_data(const Node& type) { return type.kind == Kind::text && type.as<Text>() == Text::data; }
+bool is_data(const Node& type) {
+  return type.kind == Kind::text && view::Text(type).text_kind() == TextKind::data;
+}
 
 Bytes text_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
@@ -51,36 +53,38 @@ void Walker::walk_value(const Node& type, const Value& value) {
       return walk_array(type, value);
     case Kind::structure:
       return walk_struct(type, value, !inlined);
-    case Kind::group:
-      begin(Group::structure);
-      walk_members(type.a);
+    case Kind::braces:
+      begin(Compound::structure);
+      walk_members(view::Braces(type).members());
       return end();
     case Kind::macro: {
+      const view::Macro macro = type;
       const uint64_t outer = std::exchange(own_value_, number);
-      print_expandable([&] { sink_->integer(number, type.as<Radix>()); },
+      print_expandable([&] { sink_->integer(number, macro.radix()); },
                        [&] {
-                         begin(Group::macro, text_of(type.b));
-                         walk_members(type.a);
+                         begin(Compound::macro, text_of(macro.name()));
+                         walk_members(macro.members());
                          end();
                        });
       own_value_ = outer;
       return;
     }
     case Kind::literal:
-      return print_words(text_of(type.a));
+      return print_words(text_of(view::Literal(type).words()));
     case Kind::then: {
-      walk_value(resolve(type.a), value);
+      walk_value(resolve(view::Then(type).at_entry()), value);
       begin_exit();
-      const Node& after = resolve(type.b);
-      const bool always = after.kind == Kind::pointer && after.as<Direction>() == Direction::after;
+      const Node& after = resolve(view::Then(type).at_exit());
+      const bool always =
+          after.kind == Kind::pointer && view::Pointer(after).direction() == Direction::after;
       if ((failed() && !always) || after.kind == Kind::none || number == 0) return;
       if (always && memory(number, 1, Phase::entry).bytes.empty()) return;
       sink_->changed();
       return walk_value(after, value);
     }
     case Kind::sharing: {
-      const uint64_t outer = std::exchange(budget_, evaluate(type.b));
-      walk_value(resolve(type.a), value);
+      const uint64_t outer = std::exchange(budget_, evaluate(view::Sharing(type).total_length()));
+      walk_value(resolve(view::Sharing(type).type()), value);
       budget_ = outer;
       return;
     }
@@ -95,31 +99,30 @@ void Walker::print_words(std::string_view words) {
   if (!sink_->phrase(words)) sink_->string(text_bytes(words), false, StringStyle::data);
 }
 
-void Walker::walk_formatter(const Node& formatter, const Value& value) {
+void Walker::walk_formatter(view::Formatter formatter, const Value& value) {
   if (nesting_ == max_formatter_nesting || depth_ + 3 > max_depth) return print_words("...");
   Subject subject{value};
-  subject.width = static_cast<uint8_t>(width_of(formatter, value));
-  subject.number = number_of(formatter, value);
-  for (unsigned index = 0; index < formatter.variety; ++index) {
-    subject.parameters[index] = evaluate(links[formatter.c + index]);
+  subject.width = static_cast<uint8_t>(width_of(formatter.node, value));
+  subject.number = number_of(formatter.node, value);
+  for (unsigned index = 0; index < formatter.parameter_count(); ++index) {
+    subject.parameters[index] = evaluate(links[formatter.first_parameter() + index]);
   }
-  if (budget_ != UINT64_MAX && is_data(nodes[formatter.a])) budget_ -= value.bytes.size();
+  if (budget_ != UINT64_MAX && is_data(nodes[formatter.shape()])) budget_ -= value.bytes.size();
   ++nesting_;
-  run_formatter(formatter.b, *this, subject);
+  run_formatter(formatter.index(), *this, subject);
   --nesting_;
 }
 
-void Walker::walk_pointer(const Node& pointer, const Value& value) {
+void Walker::walk_pointer(view::Pointer pointer, const Value& value) {
   const bool inlined = std::exchange(inline_next_, false);
-  const uint64_t address = number_of(pointer, value);
-  const auto direction = pointer.as<Direction>();
+  const uint64_t address = number_of(pointer.node, value);
+  const auto direction = pointer.direction();
   const bool written = direction == Direction::out || direction == Direction::after;
   if (written) begin_exit();
   const Phase phase = written ? Phase::exit : value.phase;
   const Phase outer = std::exchange(phase_, phase);
-  const Node& target = resolve(pointer.a);
-  const bool wanted = style_.dereference || target.kind == Kind::text ||
-                      (target.kind == Kind::array && target.b && evaluate(target.b) == 0);
+  const Node& target = resolve(pointer.target());
+  const bool wanted = style_.dereference || target.kind == Kind::text || is_empty_array(target);
 
   Value place;
   if (!address || !wanted || (direction == Direction::out && failed()) ||
@@ -129,7 +132,7 @@ void Walker::walk_pointer(const Node& pointer, const Value& value) {
     inline_next_ = inlined;
     walk_value(target, place);
   } else {
-    begin(Group::pointee);
+    begin(Compound::pointee);
     item();
     if (direction == Direction::inout) {
       walk_changed(target, place, memory(address, place.bytes.size(), Phase::exit));
@@ -141,40 +144,48 @@ void Walker::walk_pointer(const Node& pointer, const Value& value) {
   phase_ = outer;
 }
 
+bool Walker::is_empty_array(const Node& type) {
+  const NodeId count = type.kind == Kind::array ? view::Array(type).count() : 0;
+  return count && evaluate(count) == 0;
+}
+
 // Finds what a pointer leads to. Strings, buffers and arrays judge for themselves whether enough of
 // them was captured, unless a formatter is to be given them.
 bool Walker::fetch(const Node& target, uint64_t address, Phase phase, Value& place) {
   const Node* shape = &target;
   bool formatted = false;
   while (shape->kind == Kind::formatter || shape->kind == Kind::sharing) {
-    formatted |= shape->kind == Kind::formatter;
-    shape = &resolve(shape->a);
+    const bool is_formatter = shape->kind == Kind::formatter;
+    formatted |= is_formatter;
+    shape = &resolve(is_formatter ? view::Formatter(*shape).shape() : view::Sharing(*shape).type());
   }
   uint64_t size = 0;
   uint64_t needed = 0;
   if (shape->kind == Kind::text) {
-    size = shape->b ? evaluate(shape->b) : UINT64_MAX;
+    const view::Text text = *shape;
+    size = text.length() ? evaluate(text.length()) : UINT64_MAX;
     if (formatted && is_data(*shape)) size = std::min(size, budget_);
-    if (formatted && size) needed = shape->as<Text>() == Text::blob ? size : 1;
+    if (formatted && size) needed = text.text_kind() == TextKind::blob ? size : 1;
     needed = std::min<uint64_t>(needed, max_array_bytes);
+    // Asking for no more than a plan copies ends the search at the right item.
+    if (!formatted && !data_visitor_ && text.length() && text.text_kind() < TextKind::zbytes) {
+      size = std::min<uint64_t>(size, string_limit_);
+    }
   } else if (shape->kind == Kind::array) {
-    const uint64_t count = shape->b ? evaluate(shape->b) : UINT64_MAX;
-    size = std::min<uint64_t>(count, UINT32_MAX) * shape->c;
-    needed = count ? shape->c : 0;
-  } else if (shape->kind == Kind::structure && shape->b) {
-    size = std::min<uint64_t>(evaluate(shape->b), max_struct_bytes);
-    needed = std::min<uint64_t>(size, shape->c);
+    const view::Array array = *shape;
+    const uint64_t count = array.count() ? evaluate(array.count()) : UINT64_MAX;
+    size = std::min<uint64_t>(count, UINT32_MAX) * array.stride();
+    needed = count ? array.stride() : 0;
+  } else if (shape->kind == Kind::structure && view::Structure(*shape).stated_size()) {
+    const view::Structure structure = *shape;
+    size = std::min<uint64_t>(evaluate(structure.stated_size()), max_struct_bytes);
+    needed = std::min<uint64_t>(size, structure.size());
   } else if (shape->kind == Kind::none) {
     return false;
   } else {
     size = needed = fixed_size(*shape);
   }
-  // Asking for no more than a plan copies ends the search at the right item.
-  const uint64_t copied = shape->kind == Kind::text && !formatted && !data_visitor_ && shape->b &&
-                                  shape->as<Text>() < Text::zbytes
-                              ? std::min<uint64_t>(size, string_limit_)
-                              : size;
-  place = memory(address, copied, phase);
+  place = memory(address, size, phase);
   return place.bytes.size() >= needed;
 }
 
@@ -184,15 +195,15 @@ void Walker::print_buffer(const Value& place, uint64_t length, StringStyle style
   sink_->string(place.bytes.first(shown), shown < length, style);
 }
 
-void Walker::walk_text(const Node& text, const Value& place) {
+void Walker::walk_text(view::Text text, const Value& place) {
   const bool in_field = place.width != 0;
-  const auto kind = text.as<Text>();
-  uint64_t length = text.b ? evaluate(text.b) : UINT64_MAX;
+  const auto kind = text.text_kind();
+  uint64_t length = text.length() ? evaluate(text.length()) : UINT64_MAX;
   if (in_field) length = std::min<uint64_t>(length, place.bytes.size());
-  if (kind <= Text::data) {
+  if (kind <= TextKind::data) {
     length = std::min(length, budget_);
     if (budget_ != UINT64_MAX) budget_ -= length;
-    if (data_visitor_ && kind == Text::data) {
+    if (data_visitor_ && kind == TextKind::data) {
       DataBuffer buffer = data_position_;
       buffer.direction = place.phase == Phase::exit ? DataDirection::read : DataDirection::written;
       buffer.descriptor = static_cast<int>(call_.args[0]);
@@ -204,34 +215,34 @@ void Walker::walk_text(const Node& text, const Value& place) {
   const bool whole = in_field || text.has(Flag::whole);
   const Bytes bytes = place.from(0, length).bytes;
 
-  if (kind == Text::string || kind == Text::path) {
-    const uint64_t limit = whole                ? max_array_bytes
-                           : kind == Text::path ? path_bytes - 1
-                                                : string_limit_;
+  if (kind == TextKind::string || kind == TextKind::path) {
+    const uint64_t limit = whole                    ? max_array_bytes
+                           : kind == TextKind::path ? path_bytes - 1
+                                                    : string_limit_;
     const size_t end = until_nul(bytes).size();
     const bool ended = end < bytes.size() || (end == length && !in_field);
     if (!ended && end <= limit && !in_field) return sink_->address(place.address);
     // As in strace, a field that lacks its NUL gives up its last byte to show that.
     const size_t shown = in_field && !ended && end ? end - 1 : std::min<uint64_t>(end, limit);
     return sink_->string(bytes.first(shown), shown < end,
-                         kind == Text::path ? StringStyle::text : StringStyle::data);
+                         kind == TextKind::path ? StringStyle::text : StringStyle::data);
   }
-  if (kind == Text::zbytes) {
+  if (kind == TextKind::zbytes) {
     // As in strace, a NUL in the last place shown ends the text, even if -s cut it there.
     const uint64_t shown = whole ? length : std::min<uint64_t>(length, string_limit_);
     if (shown && bytes.size() >= shown && bytes[shown - 1] == std::byte{0}) length = shown - 1;
   }
-  const StringStyle style = kind == Text::hexbytes ? StringStyle::hex : StringStyle::data;
+  const StringStyle style = kind == TextKind::hexbytes ? StringStyle::hex : StringStyle::data;
   if (!whole) return print_buffer(place, length, style);
   if (bytes.empty() && length) return sink_->address(place.address);
   sink_->string(place.from(0, length).bytes, bytes.size() < length, style);
 }
 
-void Walker::walk_array(const Node& array, const Value& place) {
+void Walker::walk_array(view::Array array, const Value& place) {
   const bool in_field = place.width != 0;
-  const size_t size = array.c;
+  const size_t size = array.stride();
   const uint64_t captured = place.bytes.size() / size;
-  uint64_t count = array.b ? evaluate(array.b) : UINT64_MAX;
+  uint64_t count = array.count() ? evaluate(array.count()) : UINT64_MAX;
   if (in_field) count = std::min(count, captured);
   const bool whole = in_field || is_shown_whole(array);
   const uint64_t limit =
@@ -239,7 +250,7 @@ void Walker::walk_array(const Node& array, const Value& place) {
 
   const int outer_index = data_position_.vector_index;
   data_position_.message_index = outer_index;
-  begin(Group::array);
+  begin(Compound::array);
   for (uint64_t index = 0; index < count; ++index) {
     const Value element = place.from(index * size, size);
     const uint64_t number = element.leading_number();
@@ -253,27 +264,27 @@ void Walker::walk_array(const Node& array, const Value& place) {
     data_position_.vector_count = count;
     own_value_ = number;
     item();
-    walk_value(resolve(array.a), element);
+    walk_value(resolve(array.element()), element);
   }
   end();
   data_position_.vector_index = outer_index;
   data_position_.message_index = -1;
 }
 
-void Walker::walk_enumeration(const Node& enumeration, uint64_t number, unsigned width,
+void Walker::walk_enumeration(view::Enumeration enumeration, uint64_t number, unsigned width,
                               const Value& value) {
-  const Entry* const entry = find_entry(enumeration.a, number, width);
-  if (!entry && enumeration.c) {
+  const Entry* const entry = find_entry(enumeration.entries(), number, width);
+  if (!entry && enumeration.otherwise()) {
     own_value_ = number;
     Value narrowed{number, static_cast<uint8_t>(width), value.phase};
-    return walk_value(resolve(enumeration.c), narrowed);
+    return walk_value(resolve(enumeration.otherwise()), narrowed);
   }
-  const auto radix = enumeration.as<Radix>();
+  const auto radix = enumeration.radix();
   sink_->constant({radix == Radix::signed_decimal ? sign_extend(number, width) : number,
-                   entry ? text_of(entry->name) : "", radix, text_of(enumeration.b)});
+                   entry ? text_of(entry->name) : "", radix, text_of(enumeration.hint())});
 }
 
-void Walker::walk_flags(const Node& flags, uint64_t number) {
+void Walker::walk_flags(view::Flags flags, uint64_t number) {
   // Every part but a few takes a bit. Constructing all of them would cost more than the rest.
   constexpr size_t max_parts = 72;
   union Parts {
@@ -282,7 +293,7 @@ void Walker::walk_flags(const Node& flags, uint64_t number) {
   } parts;
   size_t count = 0;
   ShortText made_names;
-  Radix radix = flags.as<Radix>();
+  Radix radix = flags.radix();
   bool starts_number = true;
   const auto add = [&](std::string_view name, uint64_t bits, std::string_view hint = {}) {
     if (count == max_parts) return;
@@ -290,13 +301,14 @@ void Walker::walk_flags(const Node& flags, uint64_t number) {
   };
   const auto made_since = [&](size_t start) { return made_names.view().substr(start); };
 
-  const auto all = entries_of(flags.a);
+  const auto all = entries_of(flags.entries());
   uint64_t rest = number;
   const auto add_unknown = [&](uint64_t bits) {
-    if (bits) add({}, bits, starts_number ? text_of(flags.b) : "");
+    if (bits) add({}, bits, starts_number ? text_of(flags.hint()) : "");
     rest &= ~bits;
   };
-  const Entry* const plain_from = all.data() + nodes[flags.a].c;
+  const Entry* const plain_from =
+      all.data() + view::Entries(nodes[flags.entries()]).first_without_node();
   for (const Entry& entry : all) {
     if (entry.node == 0) {
       if (entry.value & ~rest || (entry.value == 0 && (number || count))) continue;
@@ -316,21 +328,26 @@ void Walker::walk_flags(const Node& flags, uint64_t number) {
       for (const Entry& other : all.subspan(&entry - all.data())) later |= other.value;
       add_unknown(rest & ~later);
     } else if (part.kind == Kind::shifted_bits) {
-      if (bits) made_names.add_number(bits >> part.a).add("<<").add(text_of(entry.name));
+      if (bits)
+        made_names.add_number(bits >> view::ShiftedBits(part).shift())
+            .add("<<")
+            .add(text_of(entry.name));
       if (bits) add(made_since(start), bits);
     } else if (part.kind == Kind::enumeration) {
-      const Entry* const named = find_entry(part.a, bits, 8);
-      if (starts_number && count) radix = part.as<Radix>();
-      if (named || bits) add(named ? text_of(named->name) : "", bits, text_of(part.b));
+      const view::Enumeration field = part;
+      const Entry* const named = find_entry(field.entries(), bits, 8);
+      if (starts_number && count) radix = field.radix();
+      if (named || bits) add(named ? text_of(named->name) : "", bits, text_of(field.hint()));
     } else {
-      if (starts_number) radix = part.as<Radix>();
-      if (part.as<Radix>() == Radix::octal) made_names.add("0").add_number(bits, 8, 2);
-      if (part.as<Radix>() == Radix::hex) made_names.add_hex(bits);
+      const Radix own_radix = view::Integer(part).radix();
+      if (starts_number) radix = own_radix;
+      if (own_radix == Radix::octal) made_names.add("0").add_number(bits, 8, 2);
+      if (own_radix == Radix::hex) made_names.add_hex(bits);
       if (made_names.size() == start) made_names.add_number(bits);
       add(made_since(start), bits);
     }
   }
-  radix = flags.as<Radix>();
+  radix = flags.radix();
   add_unknown(rest);
   sink_->flags({number, {parts.all, count}});
 }

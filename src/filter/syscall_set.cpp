@@ -11,8 +11,9 @@
 #include <functional>
 #include <memory>
 
+#include "described/trait.hpp"
 #include "pfx/base/unique_fd.hpp"
-#include "pfx/cli/values.hpp"
+#include "pfx/base/values.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
 namespace pfx {
@@ -174,7 +175,7 @@ bool SyscallSet::is_everything() const {
 size_t SyscallSet::slot(Abi abi, uint32_t number, uint32_t subcall) {
   const Syscall* syscall = find_syscall(abi, number, subcall);
   if (syscall == nullptr || syscall->subcall == 0) return slot(abi, number);
-  const bool of_ipc = find_syscall(abi, number)->has(SyscallTrait::ipc);
+  const bool of_ipc = find_syscall(abi, number)->has(Trait::multiplexes_ipc);
   return first_subcall + (of_ipc ? range : 0) + syscall->subcall % range;
 }
 

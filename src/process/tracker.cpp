@@ -40,12 +40,12 @@ void Tracker::on_record(const pfx_header& header, Bytes record) {
     case PFX_RECORD_PART:
     case PFX_RECORD_REJECTED: {
       // The sweep may have looked at a thread just before it ended.
-      if (header.flags & PFX_CALL_SWEPT && !find_member(header.tid)) return;
-      Member& member = member_of(header);
-      return member.pairer.on_call_record(record, member.group->abis[header.gate]);
+      if (header.flags & PFX_CALL_SWEPT && !find_tracked(header.tid)) return;
+      TrackedThread& tracked = thread_of(header);
+      return tracked.pairer.on_call_record(record, tracked.owner->abis[header.gate]);
     }
     case PFX_RECORD_SIGNAL: {
-      CallPairer& pairer = member_of(header).pairer;
+      CallPairer& pairer = thread_of(header).pairer;
       pairer.on_signal(record);
       if (pairer.holds_signals()) holding_signals_.insert(header.tid);
       return;
@@ -99,81 +99,86 @@ Tracker::GateAbis Tracker::abis_of(uint16_t machine) const {
   return abis;
 }
 
-Tracker::Group& Tracker::identify(const pfx_identity& record) {
+Tracker::TrackedProcess& Tracker::identify(const pfx_identity& record) {
   const pfx_header& header = record.header;
   const auto source =
       static_cast<pfx_identity_source>(std::min<int>(record.source, PFX_SOURCE_DEFAULT));
   const ElfIdentity identity{record.e_machine, record.elf_class, record.byte_order, record.e_flags,
                              source};
-  Group& group = groups_[header.pid];
-  group.abis = abis_of(identity.machine);
-  group.process = {header.pid, header.generation, identity,
-                   abi_of_process(identity, group.abis, group.abis[header.gate])};
-  sink_.on_process(group.process, header.time_ns);
-  return group;
+  const auto [place, is_new] = processes_.try_emplace(header.pid);
+  TrackedProcess& owner = place->second;
+  owner.abis = abis_of(identity.machine);
+  const ProcessKey key = is_new ? ProcessKey{++last_key_} : owner.process.key;
+  owner.process = {key, header.pid, header.generation, identity,
+                   abi_of_process(identity, owner.abis, owner.abis[header.gate])};
+  sink_.on_process(owner.process, header.time_ns);
+  return owner;
 }
 
-Tracker::Group& Tracker::group_of(const pfx_header& header) {
-  const auto found = groups_.find(header.pid);
-  if (found != groups_.end() && found->second.process.generation == header.generation)
+Tracker::TrackedProcess& Tracker::process_of(const pfx_header& header) {
+  const auto found = processes_.find(header.pid);
+  if (found != processes_.end() && found->second.process.generation == header.generation)
     return found->second;
   return identify({header, 0, start.host_machine, ELFCLASS64, ELFDATA2LSB, PFX_SOURCE_DEFAULT});
 }
 
-Tracker::Member* Tracker::find_member(uint32_t tid) {
+Tracker::TrackedThread* Tracker::find_tracked(uint32_t tid) {
   if (recent_ && recent_->thread.tid == tid) return recent_;
   const auto found = threads_.find(tid);
   return recent_ = found == threads_.end() ? nullptr : found->second.get();
 }
 
-Tracker::Member& Tracker::member_of(const pfx_header& header) {
-  Member* member = find_member(header.tid);
-  if (member && member->thread.pid == header.pid) return *member;
-  return add_member({.header = header,
+Tracker::TrackedThread& Tracker::thread_of(const pfx_header& header) {
+  TrackedThread* tracked = find_tracked(header.tid);
+  if (tracked && tracked->thread.pid == header.pid) return *tracked;
+  return add_thread({.header = header,
                      .inner_pid = header.pid,
                      .inner_tid = header.tid,
                      .pid_namespace = start.pid_namespace},
                     ThreadOrigin::joined);
 }
 
-Tracker::Member& Tracker::add_member(const pfx_thread& record, ThreadOrigin origin) {
+Tracker::TrackedThread& Tracker::add_thread(const pfx_thread& record, ThreadOrigin origin) {
   const pfx_header& header = record.header;
   // An earlier holder of this id, whose EXIT record was lost.
-  if (threads_.contains(header.tid)) end_member(header.tid, header.time_ns, 0, true);
-  Member& member = *(threads_[header.tid] = std::make_unique<Member>(sink_));
-  describe(member, record);
+  if (threads_.contains(header.tid)) end_thread(header.tid, header.time_ns, 0, true);
+  TrackedThread& tracked = *(threads_[header.tid] = std::make_unique<TrackedThread>(sink_));
+  tracked.thread.key = ThreadKey{++last_key_};
+  describe(tracked, record);
   const Thread* parent = origin == ThreadOrigin::forked ? find_thread(record.related_tid) : nullptr;
   if (origin == ThreadOrigin::forked && !parent) origin = ThreadOrigin::joined;
-  sink_.on_thread(member.thread, origin, parent, header.time_ns);
-  return member;
+  sink_.on_thread(tracked.thread, origin, parent, header.time_ns);
+  return tracked;
 }
 
-void Tracker::describe(Member& member, const pfx_thread& record) {
-  if (!member.group) member.group = &group_of(record.header);
-  member.group->tids.insert(record.header.tid);
-  member.thread = {.tid = record.header.tid,
-                   .pid = record.header.pid,
-                   .inner_tid = record.inner_tid,
-                   .inner_pid = record.inner_pid,
-                   .pid_namespace = record.pid_namespace,
-                   .uid = record.uid,
-                   .start_ns = record.start_ns,
-                   .cgroup_id = record.cgroup_id,
-                   .comm = std::string(until_nul(std::as_bytes(std::span(record.comm)))),
-                   .process = &member.group->process,
-                   .rows_complete = false};
+void Tracker::describe(TrackedThread& tracked, const pfx_thread& record) {
+  if (!tracked.owner) tracked.owner = &process_of(record.header);
+  tracked.owner->tids.insert(record.header.tid);
+  tracked.thread = {.key = tracked.thread.key,
+                    .tid = record.header.tid,
+                    .pid = record.header.pid,
+                    .inner_tid = record.inner_tid,
+                    .inner_pid = record.inner_pid,
+                    .pid_namespace = record.pid_namespace,
+                    .uid = record.uid,
+                    .start_ns = record.start_ns,
+                    .cgroup_id = record.cgroup_id,
+                    .comm = std::string(until_nul(std::as_bytes(std::span(record.comm)))),
+                    .process = &tracked.owner->process,
+                    .rows_complete = false};
   if (record.pid_namespace != start.pid_namespace) {
     tids_by_inner_id_[{record.pid_namespace, record.inner_tid}] = record.header.tid;
   }
 }
 
 void Tracker::on_thread(const pfx_thread& record) {
-  Member* member = find_member(record.header.tid);
+  TrackedThread* tracked = find_tracked(record.header.tid);
   const uint16_t flags = record.header.flags;
-  const bool is_same = member && member->thread.pid == record.header.pid &&
-                       (member->thread.start_ns == record.start_ns || member->thread.start_ns == 0);
-  if (is_same) return describe(*member, record);
-  add_member(record, flags & PFX_THREAD_FORKED    ? ThreadOrigin::forked
+  const bool is_same =
+      tracked && tracked->thread.pid == record.header.pid &&
+      (tracked->thread.start_ns == record.start_ns || tracked->thread.start_ns == 0);
+  if (is_same) return describe(*tracked, record);
+  add_thread(record, flags & PFX_THREAD_FORKED    ? ThreadOrigin::forked
                      : flags & PFX_THREAD_PRESENT ? ThreadOrigin::present
                                                   : ThreadOrigin::joined);
 }
@@ -182,9 +187,9 @@ void Tracker::on_thread(const pfx_thread& record) {
 // all the others, so it is the one that is left. 0 if there is none.
 uint32_t Tracker::execing_tid(const pfx_thread& record) const {
   const uint32_t pid = record.header.pid;
-  const auto group = groups_.find(pid);
-  if (group == groups_.end()) return 0;
-  const std::set<uint32_t>& tids = group->second.tids;
+  const auto owner = processes_.find(pid);
+  if (owner == processes_.end()) return 0;
+  const std::set<uint32_t>& tids = owner->second.tids;
   if (tids.contains(record.related_tid)) return record.related_tid;
   const auto worker = std::ranges::find_if(tids, [&](uint32_t tid) { return tid != pid; });
   if (worker != tids.end()) return *worker;
@@ -195,94 +200,96 @@ void Tracker::on_exec(const pfx_thread& record) {
   const pfx_header& header = record.header;
   const uint32_t old_tid = execing_tid(record);
   if (old_tid == 0) {
-    const Member& newcomer = add_member(record, ThreadOrigin::joined);
-    return sink_.on_exec(newcomer.thread, header.tid, header.time_ns);
+    const TrackedThread& newcomer = add_thread(record, ThreadOrigin::joined);
+    return sink_.on_exec({&newcomer.thread, header.time_ns, header.tid, record.start_ns});
   }
-  std::unique_ptr<Member> execing = take_member(old_tid);
-  if (const Member* holder = find_member(header.tid); holder && holder->group != execing->group) {
-    end_member(header.tid, header.time_ns, 0, true);
+  std::unique_ptr<TrackedThread> execing = take_thread(old_tid);
+  if (const TrackedThread* holder = find_tracked(header.tid);
+      holder && holder->owner != execing->owner) {
+    end_thread(header.tid, header.time_ns, 0, true);
   }
-  bool rows_complete = !(header.flags & PFX_THREAD_ROWS_PENDING);
-  if (Member* leader = find_member(header.tid)) {
+  if (TrackedThread* leader = find_tracked(header.tid)) {
     leader->pairer.close();
-    rows_complete &= leader->thread.rows_complete;
+    sink_.on_thread_end({.thread = &leader->thread, .time_ns = header.time_ns, .superseded = true});
+    marked_losses_ += take_thread(header.tid)->pairer.reported_losses();
   }
-  if (const auto leader = take_member(header.tid))
-    marked_losses_ += leader->pairer.reported_losses();
-  Member& member = *(threads_[header.tid] = std::move(execing));
-  member.group->leader_status.reset();
-  member.group = nullptr;
-  describe(member, record);
-  member.thread.rows_complete = rows_complete;
-  sink_.on_exec(member.thread, old_tid, header.time_ns);
+  const uint64_t old_start_ns = execing->thread.start_ns;
+  TrackedThread& tracked = *(threads_[header.tid] = std::move(execing));
+  tracked.owner->leader_status.reset();
+  tracked.owner = nullptr;
+  describe(tracked, record);
+  tracked.thread.rows_complete = !(header.flags & PFX_THREAD_ROWS_PENDING);
+  sink_.on_exec({&tracked.thread, header.time_ns, old_tid, old_start_ns});
 }
 
-std::unique_ptr<Tracker::Member> Tracker::take_member(uint32_t tid) {
+std::unique_ptr<Tracker::TrackedThread> Tracker::take_thread(uint32_t tid) {
   auto node = threads_.extract(tid);
   if (!node) return nullptr;
-  std::unique_ptr<Member> member = std::move(node.mapped());
-  member->group->tids.erase(tid);
-  tids_by_inner_id_.erase({member->thread.pid_namespace, member->thread.inner_tid});
+  std::unique_ptr<TrackedThread> tracked = std::move(node.mapped());
+  tracked->owner->tids.erase(tid);
+  tids_by_inner_id_.erase({tracked->thread.pid_namespace, tracked->thread.inner_tid});
   recent_ = nullptr;
-  return member;
+  return tracked;
 }
 
-void Tracker::end_member(uint32_t tid, uint64_t time_ns, int status, bool detached) {
-  Member& member = *find_member(tid);
-  const bool last = member.group->tids.size() == 1;
-  const uint32_t pid = member.thread.pid;
-  if (!detached) member.pairer.close();
-  sink_.on_thread_end({&member.thread, time_ns, status, detached, last});
-  marked_losses_ += take_member(tid)->pairer.reported_losses();
-  if (last) groups_.erase(pid);
+void Tracker::end_thread(uint32_t tid, uint64_t time_ns, int status, bool detached) {
+  TrackedThread& tracked = *find_tracked(tid);
+  const bool last = tracked.owner->tids.size() == 1;
+  const uint32_t pid = tracked.thread.pid;
+  if (!detached) tracked.pairer.close();
+  sink_.on_thread_end({&tracked.thread, time_ns, status, detached, last});
+  marked_losses_ += take_thread(tid)->pairer.reported_losses();
+  if (last) processes_.erase(pid);
 }
 
 void Tracker::on_exit(const pfx_exit& record) {
   const pfx_header& header = record.header;
-  Member* member = find_member(header.tid);
-  if (!member || member->thread.pid != header.pid) return;
+  TrackedThread* tracked = find_tracked(header.tid);
+  if (!tracked || tracked->thread.pid != header.pid) return;
   const bool detached = header.flags & PFX_EXIT_DETACHED;
-  if (!detached) member->pairer.close();
-  member->pairer.note_losses(record.lost, header.time_ns);
-  member->thread.rows_complete = !(header.flags & PFX_EXIT_ROWS_PENDING);
-  Group& group = *member->group;
+  if (!detached) tracked->pairer.close();
+  tracked->pairer.note_losses(record.lost, header.time_ns);
+  tracked->thread.rows_complete = !(header.flags & PFX_EXIT_ROWS_PENDING);
+  TrackedProcess& owner = *tracked->owner;
   const auto status = static_cast<int>(record.status);
   const bool is_leader = header.tid == header.pid;
 
   if (header.flags & PFX_EXIT_LAST_THREAD) {
-    const std::set<uint32_t> tids = group.tids;
+    const std::set<uint32_t> tids = owner.tids;
     for (const uint32_t tid : tids) {
-      if (tid != header.pid) end_member(tid, header.time_ns, status, detached);
+      if (tid != header.pid) end_thread(tid, header.time_ns, status, detached);
     }
-    if (tids.contains(header.pid)) end_member(header.pid, header.time_ns, status, detached);
-  } else if (is_leader && group.tids.size() > 1) {
-    group.leader_status = status;
+    if (tids.contains(header.pid)) end_thread(header.pid, header.time_ns, status, detached);
+  } else if (is_leader && owner.tids.size() > 1) {
+    owner.leader_status = status;
   } else {
     // Only some threads are traced, and the leader was waiting for this last one.
     const bool frees_leader =
-        group.tids.size() == 2 && group.tids.contains(header.pid) && group.leader_status;
-    const int leader_status = group.leader_status.value_or(0);
-    end_member(header.tid, header.time_ns, status, detached);
-    if (frees_leader) end_member(header.pid, header.time_ns, leader_status, detached);
+        owner.tids.size() == 2 && owner.tids.contains(header.pid) && owner.leader_status;
+    const int leader_status = owner.leader_status.value_or(0);
+    end_thread(header.tid, header.time_ns, status, detached);
+    if (frees_leader) end_thread(header.pid, header.time_ns, leader_status, detached);
   }
 }
 
 void Tracker::on_tick(uint64_t time_ns) {
   std::erase_if(holding_signals_, [&](uint32_t tid) {
-    Member* member = find_member(tid);
-    if (!member) return true;
-    member->pairer.release_signals_sent_before(time_ns - std::min(time_ns, longest_signal_hold_ns));
-    return !member->pairer.holds_signals();
+    TrackedThread* tracked = find_tracked(tid);
+    if (!tracked) return true;
+    tracked->pairer.release_signals_sent_before(time_ns -
+                                                std::min(time_ns, longest_signal_hold_ns));
+    return !tracked->pairer.holds_signals();
   });
   sink_.on_tick(time_ns);
 }
 
 void Tracker::on_end(const pfx_end& record) {
   for (const uint32_t tid : holding_signals_) {
-    if (Member* member = find_member(tid)) member->pairer.release_signals_sent_before(UINT64_MAX);
+    if (TrackedThread* tracked = find_tracked(tid))
+      tracked->pairer.release_signals_sent_before(UINT64_MAX);
   }
   uint64_t marked = marked_losses_;
-  for (const auto& [tid, member] : threads_) marked += member->pairer.reported_losses();
+  for (const auto& [tid, tracked] : threads_) marked += tracked->pairer.reported_losses();
   const uint64_t time_ns = record.header.time_ns;
   if (record.lost_calls > marked) sink_.on_lost(nullptr, record.lost_calls - marked, time_ns);
   ended_ = true;
@@ -297,8 +304,8 @@ void Tracker::finish() {
 
 std::vector<uint32_t> Tracker::live_pids() const {
   std::vector<uint32_t> pids;
-  for (const auto& [pid, group] : groups_) {
-    if (!group.tids.empty()) pids.push_back(pid);
+  for (const auto& [pid, owner] : processes_) {
+    if (!owner.tids.empty()) pids.push_back(pid);
   }
   return pids;
 }

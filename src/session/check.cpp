@@ -6,13 +6,13 @@
 #include "pfx/capture/probes.hpp"
 #include "pfx/session/needs.hpp"
 #include "pfx/target/check.hpp"
-#include "pfx/target/scope.hpp"
+#include "pfx/target/selection.hpp"
 
 namespace pfx {
 
 void run_check(const Config& config) {
   const CheckReport report = check_machine(inspect_machine(), [&] {
-    const CaptureRequest request = capture_needs(config);
+    const CaptureRequest request = capture_request(config);
     Probes(request).attach(request.scope);
   });
   if (std::fputs(report.text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {

@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "pfx/base/on_leave.hpp"
 #include "pfx/process/enricher.hpp"
 #include "pfx/session/needs.hpp"
 #include "pfx/session/pipeline.hpp"
@@ -21,7 +22,7 @@ namespace {
 void decode_supervised(Supervisor& supervisor, const std::function<void()>& decode) {
   const Wakeup decoded;
   std::future<void> decoder = std::async(std::launch::async, [&] {
-    const std::shared_ptr<void> on_return(nullptr, [&](void*) { decoded.raise(); });
+    const OnLeave tell_supervisor([&] { decoded.raise(); });
     // Decoding can wait for its turn, rather than push a traced thread off its CPU on waking.
     const sched_param unused{};
     if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &unused);
@@ -40,8 +41,8 @@ Ending ending_of(std::optional<int> command_status, int interruption) {
 }  // namespace
 
 Ending run_live(const Config& config) {
-  CaptureRequest request = capture_needs(config);
-  Targets targets(config);
+  CaptureRequest request = capture_request(config);
+  Targets targets(config, request.needs.container_names);
   request.scope = targets.scope();
   std::optional<LaunchedCommand> command;
   if (!config.target.command.empty())
@@ -59,7 +60,9 @@ Ending run_live(const Config& config) {
   targets.set_output(pipeline.output().fd());
   SignalQueue signals;
   capture.emplace(request, probes);
-  std::shared_ptr<void> watching = targets.on_attached(*capture);
+  targets.announce();
+  std::optional<Targets::Watcher> watcher;
+  if (config.selection.is_open_ended()) watcher.emplace(targets, *capture);
   if (command) command->release();
 
   Supervisor supervisor({.capture = *capture,
@@ -75,7 +78,7 @@ Ending run_live(const Config& config) {
                          .on_dump_request = [&] { recording.request_snapshot(); }});
   decode_supervised(supervisor,
                     [&] { capture->deliver(enricher, [&] { pipeline.after_snapshot(); }); });
-  watching.reset();
+  watcher.reset();
 
   const std::vector<uint32_t> survivors = pipeline.tracker().live_pids();
   if (config.target.kill_on_exit) {

@@ -7,16 +7,16 @@ namespace pfx {
 namespace {
 
 std::unique_ptr<store::Recorder> make_recorder(const Config& config) {
-  const FormatConfig& format = config.format;
-  if (format.record.empty()) return nullptr;
+  const store::Config& wanted = config.store;
+  if (wanted.record.empty()) return nullptr;
   store::Properties properties = describe_recording(config);
-  if (format.keep_last_bytes != 0) {
+  if (wanted.keep_last_bytes != 0) {
     // The count began with calls that are no longer there.
     properties.erase("syscall_limit");
-    return std::make_unique<store::FlightRecorder>(format.record, std::move(properties),
-                                                   format.keep_last_bytes);
+    return std::make_unique<store::FlightRecorder>(wanted.record, std::move(properties),
+                                                   wanted.keep_last_bytes);
   }
-  return std::make_unique<store::FileWriter>(store::create_recording(format.record), format.record,
+  return std::make_unique<store::FileWriter>(store::create_recording(wanted.record), wanted.record,
                                              properties, config.output.max_bytes);
 }
 

@@ -62,7 +62,7 @@ void feed(store::FileReader& reader, Pipeline& pipeline, uint64_t timeout_ns) {
 }  // namespace
 
 void run_replay(Config config) {
-  const std::string& path = config.format.replay;
+  const std::string& path = config.store.replay;
   store::FileReader reader(store::open_recording(path), path);
   fit_to_recording(config, reader.properties());
   Pipeline pipeline(config);

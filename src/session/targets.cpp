@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "pfx/cli/values.hpp"
+#include "pfx/base/values.hpp"
 #include "pfx/target/carriers.hpp"
 #include "pfx/target/credentials.hpp"
 
@@ -30,17 +30,12 @@ void check_exists(std::string_view kind, const std::vector<uint32_t>& ids) {
   }
 }
 
-bool shows_containers(const Config& config) {
-  return config.scope.is_open_ended() || config.summary.needs_container_names() ||
-         config.format.format == Format::json || !config.format.record.empty();
-}
-
 }  // namespace
 
-Targets::Targets(const Config& config)
+Targets::Targets(const Config& config, bool names_containers)
     : config_(config),
-      names_containers_(shows_containers(config)),
-      resolved_(names_containers_ ? resolve_scope(config.scope, tree_) : ResolvedScope()) {
+      names_containers_(names_containers || config.selection.is_open_ended()),
+      resolved_(names_containers_ ? find_cgroups(config.selection, tree_) : SelectedCgroups()) {
   check_exists("process", config.target.pids);
   check_exists("thread", config.target.tids);
 }
@@ -52,23 +47,22 @@ Scope Targets::scope() {
               .follow = target.follow,
               .cgroups = resolved_.cgroups,
               .naming_hierarchy = resolved_.naming_hierarchy.id,
-              .all = config_.scope.all,
-              .name_globs = config_.scope.comm_globs};
-  for (const std::string& user : config_.scope.users) {
+              .all = config_.selection.all,
+              .name_globs = config_.selection.comm_globs};
+  for (const std::string& user : config_.selection.users) {
     scope.uids.push_back(credentials_of(user).uid);
   }
   scope.find_exclusions = [this] {
     std::vector<uint32_t> pids = find_new_carriers();
-    std::ranges::copy(config_.scope.excluded_pids, std::back_inserter(pids));
+    std::ranges::copy(config_.selection.excluded_pids, std::back_inserter(pids));
     return pids;
   };
   return scope;
 }
 
 void Targets::set_output(int fd) {
-  const bool prints_calls = !config_.summary.summary_only && !config_.format.record_only;
-  if (prints_calls || config_.summary.interval_ns != 0) busy_outputs_.push_back(fd);
-  if (config_.format.record == "-") busy_outputs_.push_back(STDOUT_FILENO);
+  if (config_.prints_calls() || config_.summary.interval_ns != 0) busy_outputs_.push_back(fd);
+  if (config_.store.record == "-") busy_outputs_.push_back(STDOUT_FILENO);
 }
 
 Enricher::ContainerNamer Targets::container_namer() const {
@@ -79,7 +73,7 @@ Enricher::ContainerNamer Targets::container_namer() const {
 }
 
 bool Targets::selects(uint32_t pid) const {
-  if (config_.scope.all) return true;
+  if (config_.selection.all) return true;
   for (const Cgroup& group : tree_.groups_of(pid)) {
     const auto holds = [&](const Cgroup& target) { return target.contains(group); };
     if (std::ranges::any_of(resolved_.cgroups, holds)) return true;
@@ -103,40 +97,36 @@ std::vector<uint32_t> Targets::find_new_carriers() {
 
 void Targets::name_new_carriers() {
   const std::vector<std::string> names = std::exchange(unnamed_carriers_, {});
-  if (names.empty() || config_.text.quiet.attach) return;
+  if (names.empty() || config_.details.quiet.attach) return;
   const std::vector<std::string_view> words(names.begin(), names.end());
   notify("not tracing what carries this output: " + join(words, ", "));
 }
 
-std::shared_ptr<void> Targets::on_attached(Capture& capture) {
+void Targets::announce() {
   for (const std::string& warning : config_.warnings) notify(warning);
   for (const std::string& warning : resolved_.warnings) notify(warning);
-  for (const uint32_t pid : config_.scope.excluded_pids) {
+  for (const uint32_t pid : config_.selection.excluded_pids) {
     if (!exists(pid)) notify(fmt::format("--exclude-pid {}: there is no such process", pid));
   }
   name_new_carriers();
-  if (!config_.text.quiet.attach) {
+  if (!config_.details.quiet.attach) {
     for (const uint32_t pid : config_.target.pids) notify(fmt::format("Process {} attached", pid));
     for (const uint32_t tid : config_.target.tids) notify(fmt::format("Thread {} attached", tid));
-    if (config_.scope.all) notify("All processes attached");
+    if (config_.selection.all) notify("All processes attached");
     if (!resolved_.cgroups.empty()) notify(resolved_.description() + " attached");
   }
-  if (!config_.scope.is_open_ended()) return nullptr;
-  const std::shared_future<void> watcher =
-      std::async(std::launch::async, [this, &capture] { watch(capture); });
-  return {nullptr, [this, watcher](void*) {
-            stop_watching_.raise();
-            watcher.wait();
-          }};
 }
 
-void Targets::watch(Capture& capture) {
+Targets::Watcher::Watcher(Targets& targets, Capture& capture)
+    : thread_(std::async(std::launch::async, [&] { targets.watch(capture, stop_); })) {}
+
+void Targets::watch(Capture& capture, const Wakeup& stop) {
   // From outside its targets, the tracer is unlikely to gain a reader inside them.
   const bool searches = selects(getpid());
   const KernelClock clock;
   uint64_t next_search_ns = clock.now_ns() + shortest_search_period_ns;
   try {
-    while (!stop_watching_.wait(watch_period_ms)) {
+    while (!stop.wait(watch_period_ms)) {
       if (!groups_removed_ && resolved_.all_removed()) {
         notify(fmt::format("{}: the cgroup has been removed", resolved_.description()));
         groups_removed_ = true;
@@ -155,7 +145,7 @@ void Targets::watch(Capture& capture) {
 
 bool Targets::ended(const Capture& capture) const {
   const bool has_command = !config_.target.command.empty();
-  return config_.scope.is_open_ended() && (groups_removed_ || has_command) &&
+  return config_.selection.is_open_ended() && (groups_removed_ || has_command) &&
          capture.targets_ended();
 }
 

@@ -5,9 +5,20 @@ namespace {
 
 constexpr size_t definition_limit = 64 << 20;
 
+// An execve that is still open began under the id that its thread had before.
+std::vector<std::byte> under_id(uint32_t tid, std::vector<std::byte> records) {
+  for_each_record(records, [&](pfx_header header, Bytes record) {
+    header.tid = tid;
+    std::memcpy(&records[record.data() - records.data()], &header, sizeof header);
+  });
+  return records;
+}
+
 }  // namespace
 
 void Prologue::absorb(const pfx_header& header, Bytes record) {
+  calls_.follow(header, record,
+                [this](const LatestCall& call) { call_bytes_ -= call.records.size(); });
   switch (header.type) {
     case PFX_RECORD_CALL:
     case PFX_RECORD_REJECTED:
@@ -56,23 +67,9 @@ void Prologue::absorb_thread(const pfx_header& header, Bytes record) {
 void Prologue::absorb_exec(const pfx_header& header, Bytes record) {
   processes_[header.pid].threads.clear();
   absorb_thread(header, record);
-
-  // The execve is still open, and will end under the thread's new id and generation.
-  auto call = calls_.extract(load<pfx_thread>(record).related_tid);
-  forget_call(header.tid);
-  if (!call) return;
-  call.key() = header.tid;
-  Records& records = call.mapped().records;
-  for_each_record(records, [&](pfx_header renamed, Bytes part) {
-    renamed.tid = header.tid;
-    renamed.generation = header.generation;
-    std::memcpy(&records[part.data() - records.data()], &renamed, sizeof renamed);
-  });
-  calls_.insert(std::move(call));
 }
 
 void Prologue::absorb_exit(const pfx_header& header) {
-  forget_call(header.tid);
   const auto process = processes_.find(header.pid);
   if (process == processes_.end()) return;
   process->second.threads.erase(header.tid);
@@ -104,10 +101,6 @@ void Prologue::restart_call(const pfx_header& header, bool over) {
   call = {.sequence = header.sequence, .over = over};
 }
 
-void Prologue::forget_call(uint32_t tid) {
-  if (const auto call = calls_.extract(tid)) call_bytes_ -= call.mapped().records.size();
-}
-
 void Prologue::write(RecordSink& sink) const {
   sink.on_records(start_);
   for (const auto& [key, name] : names_) sink.on_records(name);
@@ -117,19 +110,19 @@ void Prologue::write(RecordSink& sink) const {
     for (const auto& [tid, thread] : process.threads) sink.on_records(thread);
   }
 
-  std::multimap<uint64_t, Bytes> calls_by_time;
+  std::multimap<uint64_t, Records> calls_by_time;
   for (const auto& [tid, call] : calls_) {
-    calls_by_time.emplace(load<pfx_call>(call.records).entry_ns, call.records);
+    calls_by_time.emplace(load<pfx_call>(call.records).entry_ns, under_id(tid, call.records));
   }
   for (const auto& [entry_ns, records] : calls_by_time) sink.on_records(records);
 }
 
 bool Prologue::orphans(const pfx_header& header) const {
   if (header.type < PFX_RECORD_CALL || header.type > PFX_RECORD_REJECTED) return false;
-  const auto call = calls_.find(header.tid);
-  if (call == calls_.end()) return false;
-  const auto calls_since = static_cast<int32_t>(header.sequence - call->second.sequence);
-  return calls_since == 0 ? call->second.over : calls_since < 0 && header.flags & PFX_CALL_SWEPT;
+  const LatestCall* const call = calls_.find(header.tid);
+  if (!call) return false;
+  const auto calls_since = static_cast<int32_t>(header.sequence - call->sequence);
+  return calls_since == 0 ? call->over : calls_since < 0 && header.flags & PFX_CALL_SWEPT;
 }
 
 }  // namespace pfx::store

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "described/trait.hpp"
 #include "pfx/base/error.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
@@ -83,7 +84,7 @@ void FrameTable::add_frame(Bytes record) {
     const std::string line =
         frame.is_cut() ? fmt::format("... stack cut: {}", shown.function) : line_of(shown);
     frame.lines += as_one_line(line);
-    frame.text += fmt::format(" > {}\n", printable(line));
+    frame.text += fmt::format(" > {}\n", frame.shown_lines.emplace_back(printable(line)));
   }
 }
 
@@ -106,9 +107,7 @@ std::span<const ListingLine> FrameTable::listing_of(uint32_t frame) const {
 }
 
 std::string_view FrameTable::lock_of(const Call& call) {
-  const Syscall* syscall = wanted_.names ? find_syscall(call.abi, call.number) : nullptr;
-  const bool is_futex = syscall && syscall->name().starts_with("futex");
-  return is_futex ? address_name(call, call.args[0]) : "";
+  return wanted_.symbols && call.has(Trait::uses_futex) ? address_name(call, call.args[0]) : "";
 }
 
 std::span<const CodeFrame> FrameTable::frames(const Call& call) {
@@ -128,7 +127,7 @@ bool FrameTable::stack_was_cut(const Call& call) {
 }
 
 std::string_view FrameTable::address_name(const Call& call, uint64_t address) {
-  if (!wanted_.names) return {};
+  if (!wanted_.symbols) return {};
   return as_text(call.captured.find(PFX_ITEM_NAME, Phase::entry, address).value_or(Bytes{}));
 }
 

@@ -1,5 +1,7 @@
 #include "pfx/symbols/resolver.hpp"
 
+#include <utility>
+
 namespace pfx {
 namespace {
 
@@ -10,20 +12,15 @@ constexpr uint64_t lowest_address = 0x1000;
 constexpr size_t max_stack_bytes = 64 << 20;
 constexpr size_t batch_bytes = 256 << 10;
 
-// The sweep may capture a call from before the attach while its thread does the same.
-enum class Source { thread, sweep, signal };
-
-uint64_t gathering_key(uint32_t tid, Source source) {
-  return uint64_t{tid} * 4 + static_cast<uint64_t>(source);
-}
-
-Source source_of(const pfx_header& call) {
-  constexpr uint16_t by_sweep = PFX_CALL_SWEPT | PFX_CALL_ENTRY_UNSEEN;
-  if (call.flags & PFX_CALL_OF_SIGNAL) return Source::signal;
-  return (call.flags & by_sweep) == by_sweep ? Source::sweep : Source::thread;
-}
-
 }  // namespace
+
+// The sweep may capture a call from before the attach while the thread captures the same call.
+Resolver::Gathered& Resolver::gathered_for(const pfx_header& call) {
+  constexpr uint16_t by_sweep = PFX_CALL_SWEPT | PFX_CALL_ENTRY_UNSEEN;
+  ThreadState& thread = threads_[call.tid];
+  if (call.flags & PFX_CALL_OF_SIGNAL) return thread.signal;
+  return (call.flags & by_sweep) == by_sweep ? thread.swept_call : thread.call;
+}
 
 Resolver::Resolver(const CodeConfig& config, RecordSink& next)
     : config_(config), next_(next), writer_(stream_, config.source, config.annotate) {}
@@ -44,17 +41,7 @@ void Resolver::on_records(Bytes records) {
       return on_signal_record(header, record);
     }
     maps_.on_record(header, record);
-    if (header.type == PFX_RECORD_EXIT) {
-      for (const Source source : {Source::thread, Source::sweep, Source::signal}) {
-        gathered_.erase(gathering_key(header.tid, source));
-      }
-    } else if (header.type == PFX_RECORD_EXEC) {
-      // A thread that makes an exec takes over its leader's id.
-      const uint32_t old_tid = load<pfx_thread>(record).related_tid;
-      if (auto moved = gathered_.extract(gathering_key(old_tid, Source::thread))) {
-        gathered_[gathering_key(header.tid, Source::thread)] = std::move(moved.mapped());
-      }
-    }
+    threads_.follow(header, record);
     if (header.type < PFX_RECORD_FIRST_CODE) {
       stream_.insert(stream_.end(), record.begin(), record.end());
     }
@@ -64,7 +51,7 @@ void Resolver::on_records(Bytes records) {
 
 void Resolver::on_call_record(const pfx_header& header, Bytes record) {
   const auto call = load<pfx_call>(record);
-  Gathered& gathered = gathered_[gathering_key(header.tid, source_of(header))];
+  Gathered& gathered = gathered_for(header);
   items_.clear();
   gather(header, Captured(record.subspan(sizeof call)), gathered);
   if (header.type != PFX_RECORD_PART) {
@@ -73,7 +60,7 @@ void Resolver::on_call_record(const pfx_header& header, Bytes record) {
       add_frames(header, space, gathered);
     }
     if (config_.symbols) add_names(call, space, gathered);
-  } else if (items_.empty() || source_of(header) == Source::signal) {
+  } else if (items_.empty() || header.flags & PFX_CALL_OF_SIGNAL) {
     return;
   }
   append_record(stream_, static_cast<pfx_record_type>(header.type), call, items_);
@@ -81,9 +68,8 @@ void Resolver::on_call_record(const pfx_header& header, Bytes record) {
 
 void Resolver::on_signal_record(const pfx_header& header, Bytes record) {
   items_.clear();
-  if (const auto gathered = gathered_.extract(gathering_key(header.tid, Source::signal))) {
-    add_frames(header, maps_.process(header.pid).space, gathered.mapped());
-  }
+  add_frames(header, maps_.process(header.pid).space,
+             std::exchange(threads_[header.tid].signal, {}));
   append_record(stream_, PFX_RECORD_SIGNAL, load<pfx_signal>(record), items_);
 }
 

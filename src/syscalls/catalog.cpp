@@ -1,4 +1,5 @@
 #include "pfx/syscalls/catalog.hpp"
+#include "described/trait.hpp"
 
 #include <strings.h>
 
@@ -15,6 +16,7 @@ struct ErrnoName {
 };
 
 #include "described/catalog.inc"
+#include "described/trait.hpp"
 
 // Every ABI's numbers, Arm's private ones and the subcalls fold into one small range of slots.
 constexpr uint32_t direct_slots = 576;
@@ -35,8 +37,8 @@ struct AbiCalls {
       if (call.subcall == 0) slots.at(slot_of(call.number)) = call.index;
     }
     for (const Syscall& call : calls) {
-      const uint8_t traits = calls[slots[slot_of(call.number)]].traits;
-      const bool of_ipc = traits & static_cast<uint8_t>(SyscallTrait::ipc);
+      const uint64_t traits = calls[slots[slot_of(call.number)]].traits;
+      const bool of_ipc = traits & static_cast<uint64_t>(Trait::multiplexes_ipc);
       if (call.subcall)
         slots.at((of_ipc ? ipc_slots : socketcall_slots) + call.subcall) = call.index;
     }
@@ -85,12 +87,17 @@ const Syscall* find_syscall(Abi abi, uint32_t number, uint32_t subcall) {
   const AbiCalls& table = abi_calls[static_cast<size_t>(abi)];
   const Syscall& call = table.calls[table.slots[slot_of(number)]];
   if (call.number != number) return nullptr;
-  if (!call.is_multiplexer()) return &call;
-  const bool is_ipc = call.has(SyscallTrait::ipc);
+  const bool is_ipc = call.has(Trait::multiplexes_ipc);
+  if (!is_ipc && !call.has(Trait::multiplexes_sockets)) return &call;
   const uint32_t selector = is_ipc ? subcall & 0xffff : subcall;
   if (selector >= group_slots) return &call;
   const uint16_t index = table.slots[(is_ipc ? ipc_slots : socketcall_slots) + selector];
   return index ? &table.calls[index] : &call;
+}
+
+bool has_trait(Abi abi, uint32_t number, uint32_t subcall, Trait trait) {
+  const Syscall* const syscall = find_syscall(abi, number, subcall);
+  return syscall && syscall->has(trait);
 }
 
 const Syscall* syscall_named(Abi abi, std::string_view name) {

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import emit, facts
-from .catalog import check_names, syscalls_of
+from . import emit, facts, headers
+from .catalog import check_names, syscalls_of, traits_of
 from .expressions import Absent
 from .library import Library
 from .lowering import Lowered, Lowering
@@ -30,6 +30,9 @@ def generate(paths: list[Path], output: Path) -> None:
 
     for path, export in exports.items():
         emit.write_if_changed(output / f"{path.stem}.hpp", export.header())
+    emit.write_if_changed(output / "node_enums.hpp", headers.node_enums())
+    emit.write_if_changed(output / "node_views.hpp", headers.node_views())
+    emit.write_if_changed(output / "trait.hpp", headers.trait_enum(traits_of(library)))
     emit.write_if_changed(output / "catalog.inc", emit.catalog_source(catalog, indexes, errnos))
     emit.write_if_changed(
         output / "schema.cpp", emit.schema_source(tables, descriptions, exports.values())

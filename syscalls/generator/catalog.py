@@ -4,15 +4,14 @@ from typing import NamedTuple
 
 from .library import Library
 from .lowering import Lowered, Lowering
-from .scope import Scope
+from .env import Env
 from .syntax import ABIS
 
-# In the order of SyscallClass and SyscallTrait.
+# In the order of SyscallClass.
 CLASSES = (
     "file", "desc", "net", "process", "signal", "ipc", "memory", "creds", "clock", "stat", "lstat",
     "fstat", "any_stat", "statfs", "fstatfs", "any_statfs", "pure",
 )
-TRAITS = ("forks", "execs", "never_returns", "socketcall", "ipc_multiplexer", "sigreturn")
 
 
 class Syscall(NamedTuple):
@@ -24,22 +23,27 @@ class Syscall(NamedTuple):
     description: Lowered | None
 
 
-def members_of(library: Library, name: str, abi: str) -> set[str]:
-    return {item.text for tree in library.all("class", name, abi) for item in tree.children}
+def traits_of(library: Library) -> list[str]:
+    return sorted(name for space, name in library.declared if space == "trait")
+
+
+def members_of(library: Library, space: str, name: str, abi: str) -> set[str]:
+    return {item.text for tree in library.all(space, name, abi) for item in tree.children}
 
 
 def syscalls_of(lowering: Lowering) -> list[Syscall]:
     library, abi = lowering.library, lowering.abi
-    members = {name: members_of(library, name, abi) for name in CLASSES + TRAITS}
+    class_members = [members_of(library, "class", name, abi) for name in CLASSES]
+    trait_members = [members_of(library, "trait", name, abi) for name in traits_of(library)]
 
     def entry(name: str, number: int, subcall: int = 0, multiplexer: str = "") -> Syscall:
         classes, traits = (
-            sum(1 << bit for bit, group in enumerate(groups) if name in members[group])
-            for groups in (CLASSES, TRAITS)
+            sum(1 << bit for bit, members in enumerate(sets) if name in members)
+            for sets in (class_members, trait_members)
         )
         found = library.find("syscall", f"{multiplexer}.{name}", abi)
         found = found or library.find("syscall", name, abi)
-        description = lowering.syscall(found.children[0], Scope()) if found else None
+        description = lowering.syscall(found.children[0], Env()) if found else None
         return Syscall(name, number, subcall, classes, traits, description)
 
     numbers = library.find("type", "syscall_numbers", abi)
@@ -62,5 +66,8 @@ def check_names(library: Library, catalog: dict[str, list[Syscall]]) -> None:
             raise trees[0].error(f"no ABI has a syscall named '{name}'")
         if space == "extend" and ("type", name) not in library.declared:
             raise trees[0].error(f"no enum or flags are named '{name}'")
-        if space == "class" and name not in CLASSES + TRAITS:
+        if space == "class" and name not in CLASSES:
             raise trees[0].error(f"no class is named '{name}'")
+        for item in (item for tree in trees for item in tree.children if space == "trait"):
+            if item.text not in known:
+                raise item.error(f"no ABI has a syscall named '{item.text}'")

@@ -6,12 +6,12 @@ from typing import Iterable
 from .catalog import Syscall
 from .expressions import Absent
 from .facts import stored_members
+from .headers import BANNER
 from .lowering import Lowered, Lowering
-from .scope import Scope
+from .env import Env
 from .syntax import ABIS, Tree
 from .tables import MASK64, Tables
 
-BANNER = "// Generated from the syscall descriptions.\n"
 FORMATTER = "void {}(Walker& walker, const Subject& subject);\n"
 
 
@@ -56,13 +56,13 @@ class Exports:
         found = lowering.library.find("type", name, lowering.abi)
         if not found:
             return
-        scope = Scope(in_memory=True)
+        env = Env(in_memory=True)
         try:
-            put(self.types, name, lowering.type(Tree("named", found.where, name), scope))
+            put(self.types, name, lowering.type(Tree("named", found.where, name), env))
         except Absent:
             return
         if found.kind == "struct":
-            inner = lowering.struct_scope(found, scope)
+            inner = lowering.struct_env(found, env)
             for member in reversed(list(stored_members(found))):
                 try:
                     put(self.fields, f"{name}_{member.text}", lowering.member(member, inner, True))
@@ -95,7 +95,9 @@ class Exports:
 
 
 def schema_source(tables: Tables, descriptions: list[Lowered], exports: Iterable[Exports]) -> str:
-    nodes = (braced((f"Kind::{node.kind}", *node[1:])) for node in tables.nodes)
+    nodes = (
+        braced((f"Kind::{node.kind}", *node[1:-1], braced(node.operands))) for node in tables.nodes
+    )
     entries = (f"{{{entry.value}U,{entry.name},{entry.node}}}" for entry in tables.entries)
     names = "".join(f'"{name}"\n'.replace("?", r"\?") for name in tables.names)
     cases = "".join(
@@ -129,9 +131,9 @@ def catalog_source(
     for abi, calls in catalog.items():
         text += f"constexpr Syscall {abi}_calls[] = " + rows(
             braced((
-                call.number, call.classes, index, name_ids[call.name],
+                call.traits, call.number, call.classes, index, name_ids[call.name],
                 descriptions[call.description] if call.description else 0, call.subcall,
-                call.traits, len(call.name), f'{{"{call.name}"}}',
+                len(call.name), f'{{"{call.name}"}}',
             ))
             for index, call in enumerate(calls)
         ) + ";\n"

@@ -6,11 +6,11 @@ from typing import Callable
 
 from .facts import field_key, stored_members
 from .library import Library
-from .scope import Scope, Shapes
+from .env import Env, Shapes
 from .syntax import ABI_GROUPS, Tree
-from .tables import HOLDS_EXIT, HOLDS_RESULT, RESULT, Node, Tables, flags_of
+from .tables import RESULT, Node, Tables, flags_of
+from .vocabulary import HOLDS, OPERATOR_NAMES
 
-# In the order of schema::Operator.
 OPERATORS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -28,11 +28,11 @@ OPERATORS: dict[str, Callable[[int, int], int]] = {
     "&&": lambda a, b: bool(a and b),
     "||": lambda a, b: bool(a or b),
 }
-OPERATOR_CODES = {name: code for code, name in enumerate(OPERATORS)}
+OPERATOR_CODES = {name: code for code, name in enumerate(OPERATOR_NAMES)}
 MIRRORED = {">": "<", "<=": ">="}
 WORDS = {
     "ret": RESULT,
-    "failed": Node("failed", holds=HOLDS_RESULT),
+    "failed": Node("failed", holds=HOLDS["result"]),
     "verbose": Node("verbose"),
     "subcall": Node("subcall"),
     "value": Node("own_value"),
@@ -55,20 +55,20 @@ class Expressions(Shapes):
         self.tables = tables
         self.entry_runs: dict[Tree, int] = {}
 
-    def size_of(self, tree: Tree, scope: Scope) -> int:
+    def size_of(self, tree: Tree, env: Env) -> int:
         raise NotImplementedError
 
     def constant(self, tree: Tree) -> int | None:
         """The value of a constant expression; None if the ABI lacks part of it."""
         try:
-            value = self.tables.value_of(self.expression(tree, Scope()))
+            value = self.tables.value_of(self.expression(tree, Env()))
         except Absent:
             return None
         if value is None:
             raise tree.error("this must be constant")
         return value
 
-    def expression(self, tree: Tree, scope: Scope) -> int:
+    def expression(self, tree: Tree, env: Env) -> int:
         tables = self.tables
         match tree.kind:
             case "number":
@@ -80,66 +80,69 @@ class Expressions(Shapes):
             case "abi":
                 return tables.number(self.abi in ABI_GROUPS[tree.text])
             case "define":
-                return self.expression(tree.children[0], scope)
-            case "constant" if tree.text not in scope.names:
+                return self.expression(tree.children[0], env)
+            case "constant" if tree.text not in env.names:
                 found = self.library.constant(tree, self.abi)
                 if found is None:
                     raise Absent(tree, self.abi)
                 if isinstance(found, Tree):
-                    return self.expression(found, Scope())
+                    return self.expression(found, Env())
                 return tables.number(found)
             case "sizeof":
-                return tables.number(self.size_of(tree.children[0], scope))
+                return tables.number(self.size_of(tree.children[0], env))
             case "unary":
-                operand = self.expression(tree.children[0], scope)
+                operand = self.expression(tree.children[0], env)
                 if tree.text == "!":
                     return self.binary("==", operand, tables.number(0))
                 return self.binary("-", tables.number(0 if tree.text == "-" else -1), operand)
             case "binary" | "function":
-                return self.operation(tree, scope)
+                return self.operation(tree, env)
             case "pointee":
-                return self.pointee(tree, scope)
+                return self.pointee(tree, env)
             case "address_of":
-                field = self.named(tree, scope)
+                field = self.named(tree, env)
                 if tables.nodes[field].kind != "field":
                     raise tree.error(f"'{tree.text}' is no field")
                 return self.address_of(field)
-        return self.named(tree, scope)
+        return self.named(tree, env)
 
     def address_of(self, field: int) -> int:
         return self.tables.add(self.tables.nodes[field]._replace(kind="field_address"))
 
-    def named(self, tree: Tree, scope: Scope) -> int:
-        if binding := scope.names.get(tree.text):
+    def named(self, tree: Tree, env: Env) -> int:
+        if binding := env.names.get(tree.text):
             if binding.computed:
-                names = {name: it for name, it in scope.names.items() if name != tree.text}
-                return self.expression(binding.computed, replace(scope, names=names))
+                names = {name: it for name, it in env.names.items() if name != tree.text}
+                return self.expression(binding.computed, replace(env, names=names))
             if not binding.node:
                 raise Absent(tree, self.abi)
             return binding.node
         if tree.text in WORDS:
             return self.tables.add(WORDS[tree.text])
         if tree.text in [f"arg{index}" for index in range(6)]:
-            return self.tables.add(Node("argument", width=self.register_size, a=int(tree.text[3])))
+            argument = Node("argument", width=self.register_size)
+            return self.tables.add(argument.of(index=int(tree.text[3])))
         raise tree.error(f"no argument or field is named '{tree.text}' here")
 
-    def operation(self, tree: Tree, scope: Scope) -> int:
+    def operation(self, tree: Tree, env: Env) -> int:
         if len(tree.children) != (2 if tree.kind == "binary" or tree.text == "min" else 1):
             raise tree.error(f"wrong number of operands for {tree.text}")
-        left = self.expression(tree.children[0], scope)
+        left = self.expression(tree.children[0], env)
         if tree.text in ("entry", "exit"):
             at_exit = int(tree.text == "exit")
             flags = self.tables.nodes[left].flags & flags_of("signed")
-            holds = HOLDS_RESULT | HOLDS_EXIT if at_exit else 0
-            return self.tables.add(Node("in_phase", at_exit, 0, holds, flags, left), left)
+            holds = HOLDS["result"] | HOLDS["exit"] if at_exit else 0
+            node = Node("in_phase", at_exit, 0, holds, flags).of(operand=left)
+            return self.tables.add(node, left)
         if tree.text == "netlink":
-            return self.tables.add(Node("netlink", width=4, a=left), left)
+            return self.tables.add(Node("netlink", width=4).of(descriptor=left), left)
         if tree.text in ("swap16", "swap32"):
-            return self.tables.add(Node("swapped", width=int(tree.text[4:]) // 8, a=left), left)
+            node = Node("swapped", width=int(tree.text[4:]) // 8).of(operand=left)
+            return self.tables.add(node, left)
         known = self.tables.value_of(left)
         if tree.text in ("&&", "||") and known is not None and bool(known) == (tree.text == "||"):
             return self.tables.number(bool(known))
-        right = self.expression(tree.children[1], scope)
+        right = self.expression(tree.children[1], env)
         if tree.text in ("/", "<<", ">>") and self.tables.value_of(right) is None:
             raise tree.error(f"the right side of {tree.text} must be constant")
         if tree.text in MIRRORED:
@@ -153,7 +156,7 @@ class Expressions(Shapes):
             return tables.number(int(OPERATORS[name](a, b)))
         signed = tables.has(left, "signed") or tables.has(right, "signed")
         flags = flags_of("signed") if signed and name not in ("&", "|", ">>") else 0
-        node = Node("binary", OPERATOR_CODES[name], 0, 0, flags, left, right)
+        node = Node("binary", OPERATOR_CODES[name], 0, 0, flags).of(left=left, right=right)
         return tables.add(node, left, right)
 
     def field(self, struct: Tree, member: Tree, level: int) -> int:
@@ -169,31 +172,33 @@ class Expressions(Shapes):
             return 0
         offset, size = map(int, fact.rstrip("s").split(":"))
         signed = fact.endswith("s")
-        shape = self.underlying(member.children[0], Scope())
+        shape = self.underlying(member.children[0], Env())
         if shape.kind == "named" and shape.text != "auto":
-            signed = self.measure(shape, Scope())[1]
+            signed = self.measure(shape, Env())[1]
         flags = flags_of("signed") if signed else 0
-        return self.tables.add(Node("field", level, min(size, 8), 0, flags, offset, size))
+        node = Node("field", level, min(size, 8), 0, flags)
+        return self.tables.add(node.of(offset=offset, size=size))
 
-    def pointee(self, tree: Tree, scope: Scope) -> int:
+    def pointee(self, tree: Tree, env: Env) -> int:
         """*name, or name->field."""
-        address = self.named(tree, scope)
-        declared = scope.names[tree.text].type if tree.text in scope.names else None
-        pointer = self.underlying(declared, scope) if declared else None
+        address = self.named(tree, env)
+        declared = env.names[tree.text].type if tree.text in env.names else None
+        pointer = self.underlying(declared, env) if declared else None
         if not pointer or pointer.kind != "pointer":
             raise tree.error(f"'{tree.text}' must have a pointer type, so that it is captured")
         if not tree.children:
-            width, signed = self.measure(pointer.children[0], replace(scope, in_memory=True))
+            width, signed = self.measure(pointer.children[0], replace(env, in_memory=True))
             flags = flags_of("signed") if signed else 0
-            return self.tables.add(Node("load", 0, width, 0, flags, address), address)
-        struct = self.underlying(pointer.children[0], scope)
+            return self.tables.add(Node("load", 0, width, 0, flags).of(address=address), address)
+        struct = self.underlying(pointer.children[0], env)
         if struct.kind == "if":
-            struct = self.underlying(struct.children[1], scope)
+            struct = self.underlying(struct.children[1], env)
         for member in stored_members(struct) if struct.kind == "struct" else ():
             if member.text == tree.children[0].text:
                 row = self.tables.nodes[self.field(struct, member, 0)]
                 if row.kind == "none":
                     raise Absent(member, self.abi)
-                load = Node("load", 0, row.width, 0, row.flags, address, row.a)
-                return self.tables.add(load, address)
+                load = Node("load", 0, row.width, 0, row.flags)
+                offset = row.operand("offset")
+                return self.tables.add(load.of(address=address, offset=offset), address)
         raise tree.error(f"'{tree.text}' points to no field '{tree.children[0].text}'")

@@ -65,7 +65,7 @@ def questions(declarations: list[Tree]) -> dict[str, list[str]]:
     """The C expressions that make up each fact."""
     asked = {}
     for declaration in declarations:
-        if declaration.kind == "class":
+        if declaration.kind in ("class", "trait"):
             continue
         for tree in declaration.walk():
             if tree.kind == "constant":

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Callable
 
 from .syntax import ABI_GROUPS, Tokens, Tree, is_constant_name, is_name
+from .vocabulary import DIRECTIONS
 
 PRECEDENCE = (
     ("||",), ("&&",), ("==", "!=", "<", "<=", ">", ">="), ("|",), ("&",), ("<<", ">>"),
     ("+", "-"), ("*", "/"),
 )
-POINTERS = ("in", "out", "inout", "after")
 MODIFIERS = ("hidden", "verbose", "nonzero", "named", "unnamed", "changed", "inline", "late")
 SET_OPTIONS = ("decimal", "signed", "octal", "joined")
 
@@ -78,7 +78,7 @@ class Parser(Tokens):
         return result
 
     def prefixed_type(self) -> Tree:
-        if self.peek() in POINTERS:
+        if self.peek() in DIRECTIONS:
             return self.tree("pointer", self.take(), self.prefixed_type())
         if self.accept("if"):
             condition, then = self.parenthesised(), self.type()
@@ -314,7 +314,7 @@ class Parser(Tokens):
             return [self.constant_set(self.take())]
         if self.accept("extend"):
             return [self.tree("extend", self.name(), *self.set_items())]
-        if self.peek() in ("class", "subcalls"):
+        if self.peek() in ("class", "trait", "subcalls"):
             return [self.tree(self.take(), self.name(), *self.set_items())]
         if self.accept("variant"):
             return [self.tree("variant", self.name(), *self.cases())]

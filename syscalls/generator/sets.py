@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from .expressions import Expressions
 from .library import applies
-from .scope import RADIXES, Scope
+from .env import Env
 from .syntax import Tree
 from .tables import MASK64, Entry, Node, flags_of
+from .vocabulary import RADIXES
 
 MARKERS = {"rest": "unknown_bits", "|": "new_number"}
 
@@ -19,7 +20,7 @@ class Item(NamedTuple):
 
 
 class Sets(Expressions):
-    def type(self, tree: Tree, scope: Scope) -> int:
+    def type(self, tree: Tree, env: Env) -> int:
         raise NotImplementedError
 
     def items(self, declaration: Tree) -> list[Item]:
@@ -33,7 +34,7 @@ class Sets(Expressions):
             elif tree.kind == "glob":
                 items += self.matches(tree)
             elif tree.kind == "subset":
-                items += self.items(self.declaration(tree, Scope()))
+                items += self.items(self.declaration(tree, Env()))
             elif tree.kind in ("constant", "define"):
                 if (value := self.constant(tree)) is not None:
                     items.append(Item(tree.text, value, tree))
@@ -54,21 +55,21 @@ class Sets(Expressions):
         found = [Item(name, value, glob) for name, value in values.items() if value is not None]
         return sorted(found, key=lambda item: item.value & MASK64)
 
-    def constant_set(self, declaration: Tree, scope: Scope) -> int:
+    def constant_set(self, declaration: Tree, env: Env) -> int:
         marks = declaration.marks
         radix = next((name for name in RADIXES if name in marks), "hex")
-        width, signed = self.measure(declaration, scope)
+        width, signed = self.measure(declaration, env)
         if declaration not in self.entry_runs:
             items = self.items(declaration)
             is_enum = declaration.kind == "enum"
             entries = self.names(items, "joined" in marks) if is_enum else self.parts(items)
             self.entry_runs[declaration] = self.tables.entry_run(entries)
-        otherwise = self.type(declaration.children[0], scope)
-        return self.tables.add(Node(
-            "enumeration" if declaration.kind == "enum" else "flags", RADIXES.index(radix), width,
-            0, flags_of("signed") if signed else 0, self.entry_runs[declaration],
-            self.tables.name(marks.get("hint", "")), otherwise,
-        ), otherwise)
+        otherwise = self.type(declaration.children[0], env)
+        kind = "enumeration" if declaration.kind == "enum" else "flags"
+        node = Node(kind, RADIXES.index(radix), width, 0, flags_of("signed") if signed else 0).of(
+            entries=self.entry_runs[declaration], hint=self.tables.name(marks.get("hint", ""))
+        )
+        return self.tables.add(node if kind == "flags" else node.of(otherwise=otherwise), otherwise)
 
     def names(self, items: list[Item], joined: bool) -> list[Entry]:
         by_value: dict[int, list[str]] = {}
@@ -87,13 +88,13 @@ class Sets(Expressions):
             node = 0
             if tree.kind == "field":
                 value = self.constant(tree.children[0]) or 0
-                node = self.type(tree.children[1], Scope())
+                node = self.type(tree.children[1], Env())
                 if self.tables.nodes[node].kind not in ("enumeration", "integer"):
                     raise tree.error("a field of flags is an enum or an integer")
             elif tree.kind == "shifted":
                 shift, mask = (self.constant(child) or 0 for child in tree.children)
                 name, value = tree.children[0].text, mask << shift
-                node = self.tables.add(Node("shifted_bits", a=shift))
+                node = self.tables.add(Node("shifted_bits").of(shift=shift))
             elif not name:
                 node = self.tables.add(Node(MARKERS[tree.kind]))
             bits = value & (0xFFFFFFFF if -(1 << 31) <= value < 0 else MASK64)

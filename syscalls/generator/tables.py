@@ -2,31 +2,31 @@
 
 from typing import NamedTuple
 
-MASK64 = (1 << 64) - 1
+from .vocabulary import FLAG_NAMES, HOLDS, KINDS
 
-# Node::holds
-HOLDS_POINTER, HOLDS_DESCRIPTOR, HOLDS_EXIT, HOLDS_PATH, HOLDS_DATA, HOLDS_RESULT = (
-    1 << bit for bit in range(6)
-)
-# Node::flags
-FLAGS = {
-    name: 1 << bit
-    for bit, name in enumerate((
-        "signed", "late", "hidden", "verbose", "nonzero", "labelled", "changed", "inline",
-        "whole", "null", "pair", "padded", "boxed",
-    ))
-}
+MASK64 = (1 << 64) - 1
+FLAGS = {name: 1 << bit for bit, name in enumerate(FLAG_NAMES)}
 
 
 class Node(NamedTuple):
+    """One row of the table of nodes. vocabulary.KINDS names each kind's operands."""
+
     kind: str
     variety: int = 0
     width: int = 0
     holds: int = 0
     flags: int = 0
-    a: int = 0
-    b: int = 0
-    c: int = 0
+    operands: tuple[int, ...] = (0, 0, 0)
+
+    def operand(self, name: str) -> int:
+        return self.operands[KINDS[self.kind].operands.index(name)]
+
+    def of(self, **named: int) -> "Node":
+        """This node with these operands."""
+        operands = list(self.operands)
+        for name, value in named.items():
+            operands[KINDS[self.kind].operands.index(name)] = value
+        return self._replace(operands=tuple(operands))
 
 
 class Entry(NamedTuple):
@@ -39,7 +39,7 @@ def flags_of(*names: str) -> int:
     return sum(FLAGS[name] for name in set(names) if name in FLAGS)
 
 
-RESULT = Node("result", width=8, holds=HOLDS_RESULT, flags=flags_of("signed"))
+RESULT = Node("result", width=8, holds=HOLDS["result"], flags=flags_of("signed"))
 
 
 class Tables:
@@ -87,36 +87,41 @@ class Tables:
         if tuple(entries) not in self._entry_runs:
             self._entry_runs[tuple(entries)] = len(self.entries)
             self.entries += entries
-        plain_from = max((i + 1 for i, entry in enumerate(entries) if entry.node), default=0)
-        run = Node("entries", a=self._entry_runs[tuple(entries)], b=len(entries), c=plain_from)
+        plain = max((i + 1 for i, entry in enumerate(entries) if entry.node), default=0)
+        run = Node("entries").of(
+            first=self._entry_runs[tuple(entries)], count=len(entries), first_without_node=plain
+        )
         return self.add(run, *(entry.node for entry in entries))
 
     def number(self, value: int) -> int:
         bits = value & MASK64
         signed = flags_of("signed") if value < 0 else 0
-        return self.add(Node("number", flags=signed, a=bits & 0xFFFFFFFF, b=bits >> 32))
+        return self.add(Node("number", flags=signed).of(low=bits & 0xFFFFFFFF, high=bits >> 32))
 
     def value_of(self, node: int) -> int | None:
         """The value of an expression that is constant."""
         row = self.nodes[node]
         if row.kind != "number":
             return None
-        return (row.b << 32 | row.a) - (1 << 64 if self.has(node, "signed") else 0)
+        bits = row.operand("high") << 32 | row.operand("low")
+        return bits - (1 << 64 if self.has(node, "signed") else 0)
 
     def block(self, members: list[int]) -> int:
         members = [member for member in members if member]
         if len(members) <= 1:
             return members[0] if members else 0
-        return self.add(Node("block", a=self.link_run(members), b=len(members)), *members)
+        block = Node("block").of(first_link=self.link_run(members), count=len(members))
+        return self.add(block, *members)
 
     def choice(self, condition: int, then: int, otherwise: int) -> int:
         if then == otherwise:
             return then
-        node = Node("choice", a=condition, b=then, c=otherwise)
+        node = Node("choice").of(condition=condition, then=then, otherwise=otherwise)
         return self.add(node, condition, then, otherwise)
 
     def select(self, subject: int, cases: dict[int, int], default: int) -> int:
         if all(body == default for body in cases.values()):
             return default
         run = self.entry_run(sorted(Entry(key & MASK64, 0, body) for key, body in cases.items()))
-        return self.add(Node("select", a=subject, b=run, c=default), subject, run, default)
+        node = Node("select").of(subject=subject, cases=run, otherwise=default)
+        return self.add(node, subject, run, default)

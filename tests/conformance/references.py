@@ -36,4 +36,7 @@ def find_references() -> References:
     system = shutil.which("strace")
     if not system:
         raise SystemExit("strace is not installed; run `make deps`")
-    return References(system if version_of(system) == VERSION else current_strace(), system)
+    current = system if version_of(system) == VERSION else current_strace()
+    if os.environ.get("PFX_REQUIRE_STRACE7") and not (current and version_of(current) == VERSION):
+        raise SystemExit(f"strace {VERSION} is missing; install micromamba, or set STRACE7 to it")
+    return References(current, system)

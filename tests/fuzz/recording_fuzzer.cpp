@@ -23,7 +23,7 @@ class Toucher : public EventSink {
     touch(thread);
     if (parent != nullptr) touch(*parent);
   }
-  void on_exec(const Thread& thread, uint32_t, uint64_t) override { touch(thread); }
+  void on_exec(const Exec& exec) override { touch(*exec.thread); }
   void on_thread_end(const ThreadEnd& end) override { touch(*end.thread); }
   void on_blocked(const Call& call) override { on_call(call); }
   void on_call(const Call& call) override {

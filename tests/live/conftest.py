@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from support import Cgroup, Redis, end_children
+from support.features import why_absent
 
 
 def pytest_sessionstart():
@@ -16,9 +17,25 @@ def pytest_sessionstart():
         signal.signal(number, signal.SIG_DFL)
 
 
+LEFT_OUT = []
+
+
+def why_left_out(item):
+    if item.get_closest_marker("x86") and platform.machine() != "x86_64":
+        return "it is about x86"
+    features = [feature for marker in item.iter_markers("needs") for feature in marker.args]
+    return next(filter(None, map(why_absent, features)), None)
+
+
 def pytest_collection_modifyitems(items):
-    if platform.machine() != "x86_64":
-        items[:] = [item for item in items if not item.get_closest_marker("x86")]
+    reasons = {item: why_left_out(item) for item in items}
+    LEFT_OUT.extend(f"left out {item.name}: {why}" for item, why in reasons.items() if why)
+    items[:] = [item for item in items if not reasons[item]]
+
+
+def pytest_terminal_summary(terminalreporter):
+    for line in LEFT_OUT:
+        terminalreporter.write_line(line)
 
 
 @pytest.fixture(autouse=True)

@@ -28,6 +28,12 @@ struct pfx_settings {
   __u8 filter_results;
 };
 
+// --slower-than, for BPF and user space alike. A call whose entry was not seen counts from when it
+// was first noticed.
+static inline int pfx_is_slow(__u64 entry_ns, __u64 now_ns, __u64 slower_than_ns) {
+  return !slower_than_ns || now_ns >= entry_ns + slower_than_ns;
+}
+
 enum pfx_sweep_mode { PFX_SWEEP_MARK_TARGETS, PFX_SWEEP_ATTACH, PFX_SWEEP_BLOCKED };
 
 struct pfx_status {

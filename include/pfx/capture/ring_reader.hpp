@@ -2,9 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
+
+#include "pfx/capture/shared_mapping.hpp"
 
 namespace pfx {
 
@@ -26,8 +27,8 @@ class RingReader {
 
  private:
   struct Ring {
-    std::shared_ptr<void> consumer_page;
-    std::shared_ptr<void> producer_and_data;
+    SharedMapping consumer_page;
+    SharedMapping producer_and_data;
     const std::byte* data = nullptr;
     uint64_t position = 0;
     uint64_t end = 0;

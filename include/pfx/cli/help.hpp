@@ -18,12 +18,12 @@ struct Example {
 };
 std::span<const Example> examples();
 
-struct OptionGroup {
+struct OptionSection {
   std::string_view title;
   std::vector<const Option*> options;
 };
 // The options that are shown to users, under their headings.
-std::vector<OptionGroup> option_groups(const OptionTable& table);
+std::vector<OptionSection> option_sections(const OptionTable& table);
 
 // "-o, --output=FILE"
 std::string option_synopsis(const Option& option);

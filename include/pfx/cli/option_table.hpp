@@ -5,21 +5,15 @@
 #include <string_view>
 #include <vector>
 
-#include "pfx/base/error.hpp"
+#include "pfx/base/values.hpp"
 
 namespace pfx {
-
-// Thrown by an option's handler, with what was expected. The parser adds the option and the value.
-class BadValue : public Error {
- public:
-  using Error::Error;
-};
 
 struct Option {
   enum class Takes { nothing, value, optional_value };
   using Handler = std::function<void(std::string_view value)>;
 
-  std::string group;      // empty for an alias, or an option that is refused
+  std::string section;    // empty for an alias, or an option that is refused
   char short_name = 0;    // 0 if it has none
   std::string long_name;  // without the dashes; empty if it has none
   Takes takes = Takes::nothing;
@@ -27,6 +21,7 @@ struct Option {
   std::string implied_value;  // of an optional value that is left out
   std::string help;
   Handler handler;
+  unsigned release = 1;  // the one that first had it
 };
 
 // Every option, once: the parser, --help, the man page and shell completion all read this.
@@ -36,7 +31,7 @@ struct Option {
 class OptionTable {
  public:
   // Sets the heading of the options declared next. A heading may be used again.
-  void group(std::string_view title) { group_ = title; }
+  void section(std::string_view title) { section_ = title; }
 
   void flag(std::string_view names, std::string_view help, std::function<void()> handler);
   void flag(std::string_view names, std::string_view help, bool& target);
@@ -47,15 +42,19 @@ class OptionTable {
                       std::string_view help, Option::Handler handler);
   // Another long name for the option declared last. It is left out of the help.
   void alias(std::string_view long_name);
+  // The option declared last came with this release. A prefix that it shares with an older option
+  // keeps meaning the older one.
+  void since_release(unsigned release) { options_.back().release = release; }
   // An option of strace that fails with `reason`.
   void refuse(std::string_view names, Option::Takes takes, std::string_view reason);
 
+  void add(Option option) { options_.push_back(std::move(option)); }
   const std::vector<Option>& options() const { return options_; }
 
  private:
   Option& add(std::string_view names, std::string_view help, Option::Handler handler);
 
-  std::string group_;
+  std::string section_;
   std::vector<Option> options_;
 };
 

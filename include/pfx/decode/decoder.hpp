@@ -6,7 +6,7 @@
 
 #include "pfx/decode/options.hpp"
 #include "pfx/decode/value_sink.hpp"
-#include "pfx/process/events.hpp"
+#include "pfx/events/events.hpp"
 
 namespace pfx {
 

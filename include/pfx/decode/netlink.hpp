@@ -17,7 +17,7 @@ void print_records(Walker& walker, Value rest, size_t header_size, const FieldId
     return length < header_size ? record.bytes.size() : netlink_aligned(length);
   };
   const bool several = rest.bytes.size() >= header_size && step_of(rest) < rest.bytes.size();
-  if (several) walker.begin(Group::array);
+  if (several) walker.begin(Compound::array);
   for (uint64_t index = 0; index == 0 || !rest.bytes.empty(); ++index) {
     if (several && index == walker.element_limit()) {
       walker.sink().omitted();
@@ -37,7 +37,7 @@ void print_records(Walker& walker, Value rest, size_t header_size, const FieldId
 // [[NAME]=1, …]. Outputs other than text get a plain array, in the same order.
 template <typename Number>
 void print_indexed(Walker& walker, Bytes bytes, const TypeId& index_names) {
-  walker.begin(Group::array);
+  walker.begin(Compound::array);
   for (size_t index = 0; index < bytes.size() / sizeof(Number); ++index) {
     if (index == walker.element_limit()) {
       walker.sink().omitted();

@@ -8,9 +8,9 @@ namespace pfx {
 class NullSink : public ValueSink {
  public:
   void argument(unsigned, std::string_view, Label) override {}
-  void begin(Group, std::string_view) override {}
+  void begin(Compound, std::string_view) override {}
   void item(std::string_view, Label) override {}
-  void end(Group) override {}
+  void end(Compound) override {}
   void omitted() override {}
   void changed() override {}
   void comment(std::string_view) override {}

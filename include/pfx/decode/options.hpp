@@ -22,6 +22,11 @@ struct CallStyle {
 inline constexpr uint32_t max_string_limit = 1U << 20;
 
 struct DecodeOptions {
+  // `syscall` is null for an unknown number.
+  CallStyle style(Abi abi, const Syscall* syscall) const {
+    return syscall && style_of ? style_of(abi, *syscall) : CallStyle{};
+  }
+
   uint32_t string_limit = 32;  // -s; also bounds arrays
   // Asked once for each syscall, at set-up. If empty, all have the default style.
   std::function<CallStyle(Abi, const Syscall&)> style_of;

@@ -29,9 +29,9 @@ class TextSink final : public ValueSink {
   TextSink(TextBuffer& out, const DecodeOptions& options, Annotator* annotator = nullptr);
 
   void argument(unsigned position, std::string_view name, Label label) override;
-  void begin(Group group, std::string_view name) override;
+  void begin(Compound compound, std::string_view name) override;
   void item(std::string_view name, Label label) override;
-  void end(Group group) override;
+  void end(Compound compound) override;
   void omitted() override;
   void changed() override;
   void comment(std::string_view text) override;
@@ -66,7 +66,7 @@ class TextSink final : public ValueSink {
   bool argument_names_;
   bool color_;
   bool first_item_ = false;
-  uint64_t open_groups_ = 0;  // four bits each, the innermost lowest
+  uint64_t open_compounds_ = 0;  // four bits each, the innermost lowest
 };
 
 }  // namespace pfx

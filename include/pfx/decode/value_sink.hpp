@@ -3,7 +3,7 @@
 //   arguments = { argument() slot }
 //   slot      = value { comment() } [ changed() value { comment() } ]
 //   value     = scalar | begin() { item() slot | omitted() } end()
-//   result    = ( value | failure() | no_result() ) [ begin(Group::note) ... end() ]
+//   result    = ( value | failure() | no_result() ) [ begin(Compound::note) ... end() ]
 //
 // Names are printable ASCII without quotes or backslashes; only string() carries a program's
 // bytes. Views are valid during the call alone.
@@ -21,7 +21,7 @@ namespace pfx {
 enum class ConstantStyle : uint8_t { abbrev, raw, verbose };  // -X
 enum class Radix : uint8_t { decimal, signed_decimal, hex, octal };
 
-enum class Group : uint8_t {
+enum class Compound : uint8_t {
   structure,   // {a=1, b=2}; every item has a name
   array,       // [1, 2]; no item has
   set,         // [INT TERM]; likewise
@@ -76,9 +76,9 @@ class ValueSink {
 
   // `position` counts the arguments shown before it.
   virtual void argument(unsigned position, std::string_view name, Label label) = 0;
-  virtual void begin(Group group, std::string_view name) = 0;
+  virtual void begin(Compound compound, std::string_view name) = 0;
   virtual void item(std::string_view name, Label label) = 0;
-  virtual void end(Group group) = 0;
+  virtual void end(Compound compound) = 0;
   // "...": items were left out, by abbreviation or at a limit.
   virtual void omitted() = 0;
   // " => ": the value that follows replaced the one before it during the call.

@@ -74,15 +74,15 @@ class Walker {
   uint64_t value_of(const PerAbi& constant) const { return constant.values[abi_index()]; }
   std::string_view name_of(const TypeId& enumeration, uint64_t value) const;
 
-  // Writing. Scalars go straight to the sink; groups go through the walker.
+  // Writing. Scalars go straight to the sink; compounds go through the walker.
   ValueSink& sink() { return *sink_; }
   // Whether the sink takes text, and so lets one value be written in pieces.
   bool takes_text() { return sink_->phrase(""); }
-  void begin(Group group, std::string_view name = {});
-  // Starts the next item of the open group, or else the next argument or part of the note.
+  void begin(Compound compound, std::string_view name = {});
+  // Starts the next item of the open compound, or else the next argument or part of the note.
   void item(std::string_view name = {}, Label label = Label::shown) {
     if (depth_ == 0 && !in_note_) return sink_->argument(position_++, name, label);
-    if (depth_ == 0) begin(Group::note);
+    if (depth_ == 0) begin(Compound::note);
     sink_->item(name, name.empty() ? Label::hidden : label);
   }
   void end();
@@ -138,8 +138,9 @@ class Walker {
     while (frame && frame->level != level) frame = frame->outer;
     return frame ? *frame : nowhere;
   }
-  Value field_value(const Node& field, const Value& place) const;
-  Value field_value(const Node& field) const;
+  const Node& source_of(const FieldId& field) const;
+  Value field_value(view::Field field, const Value& place) const;
+  Value field_value(view::Field field) const;
 
   uint64_t evaluate(NodeId id);
   const Node& resolve(NodeId id) {
@@ -151,34 +152,37 @@ class Walker {
   const Node& choose_outcome(NodeId id);
 
   void walk_members(NodeId id);
-  bool walk_plain_member(const Node& member);
-  void walk_member(const Node& member);
-  void walk_at_exit(const Node& marker);
+  bool walk_plain_member(view::Member member);
+  void walk_member(view::Member member);
+  void walk_at_exit(view::AtExit marker);
   void walk_extra_bytes();
   void walk_value(const Node& type, const Value& value);
   // For a type that is_plain_number().
   void walk_number(const Node& type, uint64_t number, unsigned width, Phase phase) {
     if (type.kind == schema::Kind::integer) {
       const bool is_signed = type.has(schema::Flag::is_signed);
-      sink_->integer(is_signed ? schema::sign_extend(number, width) : number, type.as<Radix>());
+      sink_->integer(is_signed ? schema::sign_extend(number, width) : number,
+                     view::Integer(type).radix());
     } else if (type.kind == schema::Kind::descriptor) {
-      sink_->descriptor({static_cast<int>(number), type.variety != 0, phase, &call_.captured});
+      sink_->descriptor({static_cast<int>(number), view::Descriptor(type).is_directory_base(),
+                         phase, &call_.captured});
     } else if (type.kind == schema::Kind::address) {
       sink_->address(number);
     } else {
-      sink_->process_id(static_cast<int32_t>(number), type.as<IdKind>());
+      sink_->process_id(static_cast<int32_t>(number), view::ProcessId(type).id_kind());
     }
   }
   void walk_changed(const Node& type, const Value& before, const Value& after);
-  void walk_pointer(const Node& pointer, const Value& value);
+  void walk_pointer(view::Pointer pointer, const Value& value);
+  bool is_empty_array(const Node& type);
   bool fetch(const Node& target, uint64_t address, Phase phase, Value& place);
-  void walk_text(const Node& text, const Value& place);
-  void walk_array(const Node& array, const Value& place);
-  void walk_struct(const Node& structure, const Value& place, bool braces);
-  void walk_formatter(const Node& formatter, const Value& value);
-  void walk_enumeration(const Node& enumeration, uint64_t number, unsigned width,
+  void walk_text(view::Text text, const Value& place);
+  void walk_array(view::Array array, const Value& place);
+  void walk_struct(view::Structure structure, const Value& place, bool braces);
+  void walk_formatter(view::Formatter formatter, const Value& value);
+  void walk_enumeration(view::Enumeration enumeration, uint64_t number, unsigned width,
                         const Value& value);
-  void walk_flags(const Node& flags, uint64_t number);
+  void walk_flags(view::Flags flags, uint64_t number);
 
   const Call& call_;
   const TraceContext& context_;
@@ -195,7 +199,7 @@ class Walker {
   unsigned position_ = 0;
   unsigned depth_ = 0;
   unsigned nesting_ = 0;  // of formatters
-  std::array<Group, max_depth> groups_{};
+  std::array<Compound, max_depth> compounds_{};
   Frame* frame_ = nullptr;
   uint64_t own_value_ = 0;
   uint64_t budget_ = UINT64_MAX;  // what is left of a length that buffers share

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <map>
-#include <memory>
+#include <optional>
+#include <vector>
 
-#include "pfx/filter/argument_filter.hpp"
-#include "pfx/filter/filter_config.hpp"
-#include "pfx/process/events.hpp"
+#include "pfx/decode/decoder.hpp"
+#include "pfx/events/per_thread.hpp"
+#include "pfx/filter/filter.hpp"
 
 namespace pfx {
 
@@ -17,16 +17,19 @@ namespace pfx {
 class EventFilter final : public EventSink {
  public:
   // A `syscall_limit` of 0 is no limit.
-  EventFilter(FilterConfig config, uint64_t syscall_limit, EventSink& next);
+  EventFilter(Filter filter, uint64_t syscall_limit, EventSink& next);
 
   // From then on only ticks and the finish pass. May be called from any thread.
   bool limit_reached() const { return limit_reached_.load(std::memory_order_relaxed); }
+
+  // Calls that were left out because too little of them was captured to tell.
+  uint64_t undecided_calls() const { return undecided_calls_; }
 
   void on_start(const TraceContext& context) override;
   void on_process(const Process& process, uint64_t time_ns) override;
   void on_thread(const Thread& thread, ThreadOrigin origin, const Thread* parent,
                  uint64_t time_ns) override;
-  void on_exec(const Thread& thread, uint32_t old_tid, uint64_t time_ns) override;
+  void on_exec(const Exec& exec) override;
   void on_thread_end(const ThreadEnd& end) override;
   void on_blocked(const Call& call) override;
   void on_call(const Call& call) override;
@@ -45,21 +48,19 @@ class EventFilter final : public EventSink {
     ItemBuffer items;
   };
 
-  bool selects(const Call& call) const;
-  bool accepts_error(int error) const;
-  bool is_slow(const Call& call, uint64_t now_ns) const;
-  void show(Blocked& blocked, const Thread* thread, uint64_t now_ns);
+  bool selects(const Call& call);
+  std::vector<Blocked*> held_back();
+  void show(Blocked& blocked, uint64_t now_ns);
   // Forgets the thread's blocked call, first showing it if `wanted`. Returns whether it was shown.
   bool settle(const Thread& thread, bool wanted);
 
-  FilterConfig config_;
+  Filter filter_;
   uint64_t syscall_limit_;
   EventSink& next_;
-  const TraceContext* context_ = nullptr;
-  std::unique_ptr<ArgumentFilter> arguments_;
-
-  std::map<uint32_t, Blocked> blocked_;  // by tid; those that selects() has passed
+  std::optional<Decoder> decoder_;  // only for a condition on arguments
+  PerThread<Blocked> blocked_;      // those that selects() has passed
   uint64_t calls_ = 0;
+  uint64_t undecided_calls_ = 0;
   uint64_t now_ns_ = 0;
   uint64_t next_release_ns_ = UINT64_MAX;
   std::atomic<bool> limit_reached_ = false;

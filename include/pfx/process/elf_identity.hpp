@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "pfx/process/events.hpp"
+#include "pfx/events/events.hpp"
 
 namespace pfx {
 

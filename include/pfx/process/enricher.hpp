@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "pfx/process/events.hpp"
+#include "pfx/events/events.hpp"
 #include "pfx/records/stream.hpp"
 
 namespace pfx {

@@ -4,8 +4,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "pfx/events/events.hpp"
 #include "pfx/process/call_pairer.hpp"
-#include "pfx/process/events.hpp"
 #include "pfx/records/stream.hpp"
 
 namespace pfx {
@@ -31,18 +31,18 @@ class Tracker : public RecordSink, public TraceContext {
  private:
   using GateAbis = std::array<Abi, PFX_GATES>;
 
-  struct Group {
+  struct TrackedProcess {
     Process process;
     GateAbis abis{};
     std::set<uint32_t> tids;
     // Like wait(), a leader's end is reported only after its last thread's.
     std::optional<int> leader_status;
   };
-  struct Member {
-    explicit Member(EventSink& sink) : pairer(thread, sink) {}
+  struct TrackedThread {
+    explicit TrackedThread(EventSink& sink) : pairer(thread, sink) {}
     Thread thread;
     CallPairer pairer;
-    Group* group = nullptr;
+    TrackedProcess* owner = nullptr;
   };
 
   void on_record(const pfx_header& header, Bytes record);
@@ -54,14 +54,14 @@ class Tracker : public RecordSink, public TraceContext {
   void on_end(const pfx_end& record);
 
   uint32_t execing_tid(const pfx_thread& record) const;
-  Group& identify(const pfx_identity& record);
-  Group& group_of(const pfx_header& header);
-  Member* find_member(uint32_t tid);
-  Member& member_of(const pfx_header& header);
-  Member& add_member(const pfx_thread& record, ThreadOrigin origin);
-  void describe(Member& member, const pfx_thread& record);
-  std::unique_ptr<Member> take_member(uint32_t tid);
-  void end_member(uint32_t tid, uint64_t time_ns, int status, bool detached);
+  TrackedProcess& identify(const pfx_identity& record);
+  TrackedProcess& process_of(const pfx_header& header);
+  TrackedThread* find_tracked(uint32_t tid);
+  TrackedThread& thread_of(const pfx_header& header);
+  TrackedThread& add_thread(const pfx_thread& record, ThreadOrigin origin);
+  void describe(TrackedThread& tracked, const pfx_thread& record);
+  std::unique_ptr<TrackedThread> take_thread(uint32_t tid);
+  void end_thread(uint32_t tid, uint64_t time_ns, int status, bool detached);
   GateAbis abis_of(uint16_t machine) const;
 
   EventSink& sink_;
@@ -70,11 +70,12 @@ class Tracker : public RecordSink, public TraceContext {
   TraceEnd end_;
   uint64_t marked_losses_ = 0;  // by threads that have gone
   uint64_t latest_ns_ = 0;
-  std::unordered_map<uint32_t, Group> groups_;
-  std::unordered_map<uint32_t, std::unique_ptr<Member>> threads_;
+  uint64_t last_key_ = 0;
+  std::unordered_map<uint32_t, TrackedProcess> processes_;
+  std::unordered_map<uint32_t, std::unique_ptr<TrackedThread>> threads_;
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> tids_by_inner_id_;
   std::set<uint32_t> holding_signals_;
-  Member* recent_ = nullptr;
+  TrackedThread* recent_ = nullptr;
 };
 
 }  // namespace pfx

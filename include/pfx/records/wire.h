@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 // The record stream: what BPF writes, what user space adds to it, and what a recording stores.
 //
-// Little-endian, and the same on every host. Numbers given here are never reused, and a struct
-// only ever grows at its end; a reader skips the types and item kinds that it does not know.
+// Little-endian, and the same on every host. Old recordings must stay readable, so:
+// - A number given here is never reused. A reader skips the types and item kinds that it does not
+//   know.
+// - A struct that is "followed by" something never changes its size, because a reader finds what
+//   follows at its sizeof. More about a call or a signal goes in a new kind of item.
+// - Any other struct may grow at its end. Readers see zeros in the fields that an old record lacks.
 #pragma once
 
 #ifndef __bpf__

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pfx/cli/config.hpp"
+#include "pfx/session/config.hpp"
 
 namespace pfx {
 

@@ -1,13 +1,18 @@
+// Adds up what the parts of a trace have said that they need.
 #pragma once
 
+#include <vector>
+
 #include "pfx/capture/request.hpp"
-#include "pfx/cli/config.hpp"
+#include "pfx/session/config.hpp"
 
 namespace pfx {
 
-CaptureOptions options_for_every_call(const Config& config);
+// The needs of each report, of each filter, of stacks and symbols, and of the recording.
+std::vector<CaptureNeeds> needs_of_each(const Config& config);
+CaptureNeeds merged_needs(const Config& config);
 
-// The least that the kernel must capture for these outputs, scope aside. It refers to `config`.
-CaptureRequest capture_needs(const Config& config);
+// All that the kernel is asked for, except the scope.
+CaptureRequest capture_request(const Config& config);
 
 }  // namespace pfx

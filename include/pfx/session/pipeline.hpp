@@ -4,21 +4,19 @@
 #include <memory>
 #include <vector>
 
-#include "pfx/cli/config.hpp"
+#include "pfx/events/fan_out.hpp"
 #include "pfx/filter/event_filter.hpp"
-#include "pfx/process/fan_out.hpp"
 #include "pfx/process/tracker.hpp"
-#include "pfx/report/text_descriptors.hpp"
+#include "pfx/report/report.hpp"
+#include "pfx/session/config.hpp"
 
 namespace pfx {
-
-class PeriodicSummary;
-class TopReport;
 
 // From records to the output: tracker, filter and reports. A replay runs the same as a live trace.
 class Pipeline {
  public:
-  // Opens the output; throws Error. `request_snapshot` asks the kernel for its summary rows.
+  // Opens the output; throws Error. `config` must outlive the pipeline.
+  // `request_snapshot` asks the kernel for its summary rows.
   explicit Pipeline(const Config& config, std::function<void()> request_snapshot = {});
 
   Tracker& tracker() { return tracker_; }
@@ -31,16 +29,9 @@ class Pipeline {
   void finish();
 
  private:
-  void add_reports(const Config& config, std::function<void()> request_snapshot);
-  template <typename Report>
-  Report& add(std::unique_ptr<Report> report);
-
   Output output_;
-  DescriptorLabels descriptor_labels_;
-  std::shared_ptr<TextExtension> code_labels_;
-  std::vector<std::unique_ptr<EventSink>> reports_;
-  PeriodicSummary* summary_ = nullptr;
-  TopReport* top_ = nullptr;
+  FrameTable frames_;
+  std::vector<std::unique_ptr<Report>> reports_;
   FanOut fan_out_;
   EventFilter filter_;
   Tracker tracker_;

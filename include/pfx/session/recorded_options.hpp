@@ -1,7 +1,7 @@
 // Ties recordings to the options: what a recording says it holds, and what a replay may ask of it.
 #pragma once
 
-#include "pfx/cli/config.hpp"
+#include "pfx/session/config.hpp"
 #include "pfx/store/format.hpp"
 
 namespace pfx {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "pfx/cli/config.hpp"
+#include "pfx/session/config.hpp"
 #include "pfx/store/writer.hpp"
 
 namespace pfx {

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "pfx/capture/capture.hpp"
-#include "pfx/cli/config.hpp"
 #include "pfx/process/enricher.hpp"
-#include "pfx/target/scope.hpp"
+#include "pfx/session/config.hpp"
+#include "pfx/target/selection.hpp"
 
 namespace pfx {
 
@@ -15,7 +15,7 @@ namespace pfx {
 class Targets {
  public:
   // Throws Error at a target that does not exist.
-  explicit Targets(const Config& config);
+  Targets(const Config& config, bool names_containers);
 
   // The result refers to this object.
   Scope scope();
@@ -23,9 +23,23 @@ class Targets {
   void set_output(int fd);
   Enricher::ContainerNamer container_namer() const;
 
-  // Says what is traced and what is not. While the result lives, a thread of its own watches for
-  // removed cgroups and for new processes that carry the output.
-  [[nodiscard]] std::shared_ptr<void> on_attached(Capture& capture);
+  // Says what is traced and what is not.
+  void announce();
+
+  // While it lives, a thread of its own watches for cgroups that are removed and for new processes
+  // that carry the output.
+  class Watcher {
+   public:
+    Watcher(Targets& targets, Capture& capture);
+    Watcher(const Watcher&) = delete;
+    Watcher& operator=(const Watcher&) = delete;
+    ~Watcher() { stop_.raise(); }
+
+   private:
+    Wakeup stop_;
+    std::future<void> thread_;  // waits for the thread when it is destroyed
+  };
+
   // Whether a trace that would otherwise wait for new processes is over.
   bool ended(const Capture& capture) const;
 
@@ -34,17 +48,16 @@ class Targets {
   // Those that are new, and would be traced.
   std::vector<uint32_t> find_new_carriers();
   void name_new_carriers();
-  void watch(Capture& capture);
+  void watch(Capture& capture, const Wakeup& stop);
 
   const Config& config_;
   const CgroupTree tree_;
   const bool names_containers_;
-  const ResolvedScope resolved_;
+  const SelectedCgroups resolved_;
   std::vector<int> busy_outputs_;  // those written while the trace runs
   std::set<uint32_t> carriers_;
   std::vector<std::string> unnamed_carriers_;
   std::atomic<bool> groups_removed_ = false;
-  Wakeup stop_watching_;
 };
 
 }  // namespace pfx

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <map>
-#include <unordered_map>
 #include <vector>
 
+#include "pfx/records/by_tid.hpp"
 #include "pfx/records/stream.hpp"
 
 namespace pfx::store {
@@ -41,7 +41,6 @@ class Prologue {
   void extend_call(const pfx_header& header, Bytes record);
   bool is_alive(const pfx_header& header) const;
   void restart_call(const pfx_header& header, bool over);
-  void forget_call(uint32_t tid);
   bool has_room_for_definition(Bytes record);
 
   Records start_;
@@ -49,8 +48,8 @@ class Prologue {
   Records code_;
   size_t definition_bytes_ = 0;
   bool lacks_definitions_ = false;
-  std::map<uint32_t, Process> processes_;           // by pid
-  std::unordered_map<uint32_t, LatestCall> calls_;  // by tid
+  std::map<uint32_t, Process> processes_;  // by pid
+  ByTid<LatestCall> calls_;
   size_t call_bytes_ = 0;
   size_t call_limit_;
 };

@@ -5,11 +5,23 @@
 #include <unordered_map>
 #include <vector>
 
-#include "pfx/process/events.hpp"
-#include "pfx/report/call_code.hpp"
-#include "pfx/symbols/wire.h"
+#include "pfx/events/events.hpp"
+#include "pfx/records/code.h"
+#include "pfx/symbols/config.hpp"
 
 namespace pfx {
+
+// Names are raw bytes, and empty where unknown.
+struct CodeFrame {
+  std::string_view module;
+  std::string_view function;
+  std::string_view file;
+  uint64_t address = 0;  // in the module
+  uint64_t offset = 0;   // in the function
+  uint32_t line = 0;
+  bool inlined = false;
+  std::string_view build_id;  // in hex; given only if the module's file was out of reach
+};
 
 // Ends the text with a newline, and escapes any other in it.
 std::string as_one_line(std::string_view text);
@@ -18,9 +30,10 @@ struct Frame {
   // Innermost first, and never empty; all but the last were inlined.
   std::vector<CodeFrame> functions;
   uint16_t flags = 0;
-  std::string lines;       // one for each function, in strace's form less " > "; raw bytes
-  std::string text;        // the same with " > ", and printable
-  std::string definition;  // what `functions` points into
+  std::string lines;  // one for each function, in strace's form less " > "; raw bytes
+  std::string text;   // the same with " > ", and printable
+  std::vector<std::string> shown_lines;  // the same without " > " or newlines
+  std::string definition;                // what `functions` points into
 
   bool is_cut() const { return flags & PFX_FRAME_CUT; }
 };
@@ -32,16 +45,13 @@ struct ListingLine {
 
 // The frames that the stream has defined so far, whatever a recording claims. It must be given
 // each event before the reports that use it.
-class FrameTable final : public EventSink, public CallCode {
+class FrameTable final : public EventSink {
  public:
-  // What to show; a recording may hold more.
-  struct Wanted {
-    bool stacks = false;
-    bool source = false;
-    bool names = false;
-  };
+  // `wanted` says what to show; a recording may hold more.
+  explicit FrameTable(const CodeConfig& wanted) : wanted_(wanted) {}
 
-  explicit FrameTable(Wanted wanted) : wanted_(wanted) {}
+  bool shows_stacks() const { return wanted_.stacks; }
+  bool shows_names() const { return wanted_.symbols; }
 
   void on_code_record(const pfx_header& header, Bytes record) override;
 
@@ -59,15 +69,17 @@ class FrameTable final : public EventSink, public CallCode {
   // The variable that a futex call is about; empty for any other call.
   std::string_view lock_of(const Call& call);
 
-  std::span<const CodeFrame> frames(const Call& call) override;
-  bool stack_was_cut(const Call& call) override;
-  std::string_view address_name(const Call& call, uint64_t address) override;
+  // The functions on a call's stack, innermost first. Valid until this is called again.
+  std::span<const CodeFrame> frames(const Call& call);
+  bool stack_was_cut(const Call& call);
+  // Empty if the address has no name.
+  std::string_view address_name(const Call& call, uint64_t address);
 
  private:
   void add_frame(Bytes record);
   void add_listing(Bytes record);
 
-  Wanted wanted_;
+  CodeConfig wanted_;
   std::deque<Frame> frames_;
   std::unordered_map<uint32_t, std::vector<ListingLine>> listings_;
   std::vector<CodeFrame> answer_;

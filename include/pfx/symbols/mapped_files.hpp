@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "pfx/records/code.h"
 #include "pfx/symbols/module.hpp"
-#include "pfx/symbols/wire.h"
 
 namespace pfx {
 

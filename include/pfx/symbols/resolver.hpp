@@ -1,11 +1,11 @@
 #pragma once
 
-#include <unordered_map>
 #include <vector>
 
-#include "pfx/cli/code_config.hpp"
+#include "pfx/records/by_tid.hpp"
 #include "pfx/records/captured.hpp"
 #include "pfx/records/stream.hpp"
+#include "pfx/symbols/config.hpp"
 #include "pfx/symbols/frame_writer.hpp"
 #include "pfx/symbols/process_maps.hpp"
 
@@ -32,6 +32,13 @@ class Resolver : public RecordSink {
     void add_stack(uint64_t address, Bytes bytes);
   };
 
+  struct ThreadState {
+    Gathered call;
+    Gathered swept_call;
+    Gathered signal;
+  };
+
+  Gathered& gathered_for(const pfx_header& call);
   void on_call_record(const pfx_header& header, Bytes record);
   void on_signal_record(const pfx_header& header, Bytes record);
   void gather(const pfx_header& header, Captured items, Gathered& gathered);
@@ -44,7 +51,7 @@ class Resolver : public RecordSink {
   std::vector<std::byte> stream_;
   ProcessMaps maps_;
   FrameWriter writer_;
-  std::unordered_map<uint64_t, Gathered> gathered_;  // by thread
+  ByTid<ThreadState> threads_;
 
   // Kept between calls for their capacity.
   std::vector<std::byte> items_;

@@ -32,30 +32,23 @@ enum class SyscallClass : uint32_t {
   pure = 1U << 16,
 };
 
-enum class SyscallTrait : uint8_t {
-  forks = 1U << 0,
-  execs = 1U << 1,
-  never_returns = 1U << 2,
-  socketcall = 1U << 3,  // the multiplexers themselves, not their subcalls
-  ipc = 1U << 4,
-  sigreturn = 1U << 5,  // replaces the registers, the syscall number among them
-};
+// What a call does. syscalls/traits.sys defines them, and described/trait.hpp lists them.
+enum class Trait : uint64_t;
 
 // One syscall of one ABI, or one subcall of socketcall or ipc. Entries live for ever, so their
 // addresses may serve as keys.
 struct Syscall {
   std::string_view name() const { return {name_text.data(), name_length}; }
   bool in(SyscallClass set) const { return classes & static_cast<uint32_t>(set); }
-  bool has(SyscallTrait trait) const { return traits & static_cast<uint8_t>(trait); }
-  bool is_multiplexer() const { return has(SyscallTrait::socketcall) || has(SyscallTrait::ipc); }
+  bool has(Trait trait) const { return traits & static_cast<uint64_t>(trait); }
 
+  uint64_t traits;
   uint32_t number;  // as passed: x32 bit included; of a subcall, its multiplexer's
   uint32_t classes;
   uint16_t index;        // its position in syscalls_of(abi)
   uint16_t name_id;      // the same for namesakes in all ABIs; below syscall_name_count()
   uint16_t description;  // see decode/schema.hpp; 0 if it has none
   uint8_t subcall;       // 0 unless it is one
-  uint8_t traits;
   uint8_t name_length;
   std::array<char, 31> name_text;
 };
@@ -67,6 +60,8 @@ std::span<const Syscall> syscalls_of(Abi abi);
 // version in the high 16 bits of ipc's selector is ignored.
 const Syscall* find_syscall(Abi abi, uint32_t number, uint32_t subcall = 0);
 
+// False for an unknown number.
+bool has_trait(Abi abi, uint32_t number, uint32_t subcall, Trait trait);
 // The call of this name; a direct one rather than a subcall. Linear: for set-up code.
 const Syscall* syscall_named(Abi abi, std::string_view name);
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "pfx/base/unique_fd.hpp"
-#include "pfx/cli/config.hpp"
+#include "pfx/target/config.hpp"
 
 namespace pfx {
 

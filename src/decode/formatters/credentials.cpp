@@ -42,7 +42,7 @@ void capability_sets(Walker& walker, const Subject& subject) {
   const auto word = [&](size_t index) {
     return load<uint32_t>(subject.from(index * sizeof(uint32_t)).bytes);
   };
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   for (size_t index = 0; index < names.size(); ++index) {
     walker.item(names[index]);
     print_capabilities(walker, {word(index), word(names.size() + index)});

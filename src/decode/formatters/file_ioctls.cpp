@@ -9,7 +9,7 @@ namespace {
 
 void print_first_two(Walker& walker, const TypeId& element, const Subject& subject) {
   const size_t size = walker.size_of(element);
-  walker.begin(Group::array);
+  walker.begin(Compound::array);
   for (size_t offset = 0; offset < 2 * size && offset + size <= subject.bytes.size();
        offset += size) {
     walker.item();

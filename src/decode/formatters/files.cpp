@@ -30,7 +30,7 @@ void print_handle_body(Walker& walker, const Value& header) {
 template <typename PrintTime>
 void print_times(Walker& walker, const Subject& subject, PrintTime print_time) {
   const size_t size = subject.bytes.size() / 2;
-  walker.begin(Group::array);
+  walker.begin(Compound::array);
   for (const Value& time : {subject.from(0, size), subject.from(size)}) {
     walker.item();
     print_time(time);
@@ -43,7 +43,7 @@ void print_times(Walker& walker, const Subject& subject, PrintTime print_time) {
 void given_handle(Walker& walker, const Subject& subject) {
   const Value header = handle_header(walker, subject.number, Phase::entry);
   if (header.bytes.empty()) return walker.sink().address(subject.number);
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   walker.print(field::handle_header_handle_bytes, header);
   print_handle_body(walker, header);
   walker.end();
@@ -52,7 +52,7 @@ void given_handle(Walker& walker, const Subject& subject) {
 void filled_handle(Walker& walker, const Subject& subject) {
   const Value before = handle_header(walker, subject.number, Phase::entry);
   if (before.bytes.empty()) return walker.sink().address(subject.number);
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   walker.print(field::handle_header_handle_bytes, before);
   walker.begin_exit();
   const Value after = handle_header(walker, subject.number, Phase::exit);

@@ -7,7 +7,7 @@ void advanced_offset(Walker& walker, const Subject& subject) {
   const size_t size = subject.parameters[0];
   const Bytes before = walker.memory(subject.number, size, Phase::entry).bytes;
   if (before.size() < size) return walker.sink().address(subject.number);
-  walker.begin(Group::pointee);
+  walker.begin(Compound::pointee);
   walker.item();
   walker.sink().integer(load<uint64_t>(before), Radix::decimal);
   walker.begin_exit();

@@ -4,7 +4,7 @@ namespace pfx::format {
 
 // [[IO_WQ_BOUND]=1, [IO_WQ_UNBOUND]=2]
 void ring_workers(Walker& walker, const Subject& subject) {
-  walker.begin(Group::array);
+  walker.begin(Compound::array);
   for (size_t index = 0; index < subject.bytes.size() / sizeof(uint32_t); ++index) {
     walker.item();
     if (walker.sink().phrase("[")) {

@@ -3,7 +3,7 @@
 namespace pfx::format {
 
 void key_capabilities(Walker& walker, const Subject& subject) {
-  walker.begin(Group::array);
+  walker.begin(Compound::array);
   for (size_t index = 0; index < subject.bytes.size(); ++index) {
     const auto bits = static_cast<uint64_t>(subject.bytes[index]);
     walker.item();

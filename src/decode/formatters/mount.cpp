@@ -4,7 +4,7 @@ namespace pfx::format {
 
 // A stated number of strings, each after the NUL of the one before.
 void string_list(Walker& walker, const Subject& subject) {
-  walker.begin(Group::array);
+  walker.begin(Compound::array);
   Value rest = subject;
   for (uint64_t index = 0; index < subject.parameters[0]; ++index) {
     if (index == walker.element_limit() || rest.bytes.empty()) {

@@ -21,7 +21,7 @@ void print_header_field(Walker& walker, std::string_view name, const TypeId& typ
 }
 
 void print_header(Walker& walker, const Value& message, const Selector& selector) {
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   walker.print(field::nlmsghdr_nlmsg_len, message);
   print_header_field(walker, "nlmsg_type", type::netlink_message_type, selector,
                      walker.place_of(field::nlmsghdr_nlmsg_type, message));
@@ -43,10 +43,10 @@ void print_error(Walker& walker, const Value& payload, uint8_t protocol, bool ca
   const Value attributes = request.from(netlink_aligned(length));
 
   if (!attributes.bytes.empty()) {
-    walker.begin(Group::array);
+    walker.begin(Compound::array);
     walker.item();
   }
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   walker.item("error");
   const auto error = load<int32_t>(payload.bytes);
   if (error < 0) {
@@ -71,7 +71,7 @@ void print_message(Walker& walker, const Value& message, uint8_t protocol, bool 
   const Value payload = message.from(header_size);
   if (payload.bytes.empty()) return print_header(walker, message, {kind, protocol});
 
-  walker.begin(Group::array);
+  walker.begin(Compound::array);
   walker.item();
   print_header(walker, message, {kind, protocol});
   if (protocol == constant::netlink_route && kind >= constant::nlmsg_min_type) {
@@ -97,7 +97,7 @@ void print_message(Walker& walker, const Value& message, uint8_t protocol, bool 
 
 void print_attribute_header(Walker& walker, const Value& attribute, const Selector& selector) {
   const uint64_t flags = walker.get(field::nlattr_nla_type, attribute) & ~attribute_kind_mask;
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   walker.print(field::nlattr_nla_len, attribute);
   walker.item("nla_type");
   // Text joins the flags and the name; other outputs get the flags as a member of their own.
@@ -137,7 +137,7 @@ void print_attributes(Walker& walker, const Value& place, uint8_t set, uint16_t 
     const Selector selector{kind, set, context};
     const Value value = attribute.from(header_size);
     if (value.bytes.empty()) return print_attribute_header(walker, attribute, selector);
-    walker.begin(Group::array);
+    walker.begin(Compound::array);
     walker.item();
     print_attribute_header(walker, attribute, selector);
     walker.item();
@@ -150,7 +150,7 @@ void print_attributes(Walker& walker, const Value& place, uint8_t set, uint16_t 
 // The family, which all begin with, and the rest.
 void print_unknown_payload(Walker& walker, const Value& payload) {
   walker.item();
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   walker.item("family");
   walker.print(type::address_family, load<uint8_t>(payload.bytes));
   if (payload.bytes.size() > 1) {
@@ -166,7 +166,7 @@ void print_payload(Walker& walker, const PayloadTypes& types, const Selector& se
   if (!header_size) return print_unknown_payload(walker, payload);
   walker.item();
   if (payload.bytes.size() < *header_size) {
-    walker.begin(Group::structure);
+    walker.begin(Compound::structure);
     walker.print_members(types.family_field, selector.applied_to(payload));
     walker.sink().omitted();
     return walker.end();

@@ -23,7 +23,7 @@ void socket_id(Walker& walker, const Subject& subject) {
     print_address_member(walker, name, subject.parameters[0],
                          walker.place_of(field, subject).bytes);
   };
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   walker.print(field::inet_diag_sockid_idiag_sport, subject);
   walker.print(field::inet_diag_sockid_idiag_dport, subject);
   print_address("idiag_src", field::inet_diag_sockid_idiag_src);
@@ -44,7 +44,7 @@ void socket_selection(Walker& walker, const Subject& subject) {
 }
 
 void host_condition(Walker& walker, const Subject& subject) {
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   walker.print_members(type::inet_diag_hostcond, subject.from(0));
   print_address_member(walker, "addr", load<uint8_t>(subject.bytes),
                        subject.from(walker.size_of(type::inet_diag_hostcond)).bytes);
@@ -71,7 +71,7 @@ void inet_switches(Walker& walker, const Subject& subject) {
       "hdrincl",         "mc_loop",      "transparent",
       "mc_all",          "nodefrag",     "bind_address_no_port",
       "recverr_rfc4884", "defer_connect"};
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   const uint64_t bits = print_switches(walker, names, load<uint16_t>(subject.bytes));
   if (bits || walker.verbose()) {
     walker.item("unused");
@@ -91,7 +91,7 @@ void inet_switches(Walker& walker, const Subject& subject) {
 
 void socket_program(Walker& walker, const Subject& subject) {
   if (!walker.verbose()) return walker.sink().address(subject.address);
-  walker.begin(Group::array);
+  walker.begin(Compound::array);
   for (Value rest = subject.from(0); rest.bytes.size() >= 8; rest = rest.from(8)) {
     walker.item();
     walker.print(type::socket_instruction, rest.leading_number());

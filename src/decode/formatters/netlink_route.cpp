@@ -18,7 +18,7 @@ void format::next_hops(Walker& walker, const Subject& subject) {
                 [&](const Value& hop) {
                   const Value attributes = hop.from(header_size);
                   if (attributes.bytes.empty()) return walker.print(type::rtnexthop, hop);
-                  walker.begin(Group::array);
+                  walker.begin(Compound::array);
                   walker.item();
                   walker.print(type::rtnexthop, hop);
                   walker.item();
@@ -29,7 +29,7 @@ void format::next_hops(Walker& walker, const Subject& subject) {
 
 void format::route_via(Walker& walker, const Subject& subject) {
   const auto family = load<uint16_t>(subject.bytes);
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   walker.item("rtvia_family");
   walker.print(type::address_family, family);
   print_address_member(walker, "rtvia_addr", family, subject.from(sizeof family).bytes);

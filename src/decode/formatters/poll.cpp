@@ -26,7 +26,7 @@ size_t next_member(Bytes set, size_t fd, size_t width) {
 void ready_descriptors(Walker& walker, const Subject& subject) {
   const size_t size = walker.size_of(type::ready_pollfd);
   uint64_t shown = 0;
-  walker.begin(Group::array);
+  walker.begin(Compound::array);
   for (Value rest = subject; rest.bytes.size() >= size; rest = rest.from(size)) {
     if (!walker.get(field::ready_pollfd_revents, rest)) continue;
     if (shown++ == walker.element_limit()) {
@@ -45,7 +45,7 @@ void watched_set(Walker& walker, const Subject& subject) {
   if (subject.bytes.size() < (width + 8 * word - 1) / (8 * word) * word) {
     return walker.sink().address(subject.address);
   }
-  walker.begin(Group::set);
+  walker.begin(Compound::set);
   for (size_t fd = 0; (fd = next_member(subject.bytes, fd, width)) < width; ++fd) {
     walker.item();
     walker.print(width <= constant::most_looked_up ? type::watched_fd : type::unnamed_fd, fd);
@@ -69,7 +69,7 @@ void ready_sets(Walker& walker, const Subject& subject) {
       continue;
     }
     walker.item(names[index]);
-    walker.begin(Group::set);
+    walker.begin(Compound::set);
     for (; fd < width && shown < total; fd = next_member(set, fd + 1, width), ++shown) {
       walker.item();
       walker.sink().integer(fd, Radix::decimal);

@@ -26,7 +26,8 @@ void xfeatures(Walker& walker, const Subject& subject) {
   ShortText<512> names;
   uint64_t rest = subject.number;
   const schema::NodeId mask = type::xfeature_mask.nodes[static_cast<size_t>(walker.abi())];
-  for (const schema::Entry& entry : schema::entries_of(schema::nodes[mask].a)) {
+  for (const schema::Entry& entry :
+       schema::entries_of(view::Flags(schema::nodes[mask]).entries())) {
     if ((rest & entry.value) != entry.value) continue;
     names.add(names.size() ? "|" : "").add(schema::text_of(entry.name));
     rest &= ~entry.value;
@@ -36,7 +37,7 @@ void xfeatures(Walker& walker, const Subject& subject) {
 }
 
 void segment(Walker& walker, const Subject& subject) {
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   print_entry_number(walker, subject);
   walker.print_members(type::segment_extent, subject);
   walker.end();
@@ -46,7 +47,7 @@ void segment(Walker& walker, const Subject& subject) {
 void queried_segment(Walker& walker, const Subject& subject) {
   const Value query = walker.memory(subject.number, sizeof(uint32_t), Phase::entry);
   if (query.bytes.size() < sizeof(uint32_t)) return walker.sink().address(subject.number);
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   print_entry_number(walker, query);
   walker.begin_exit();
   const size_t size = walker.size_of(type::segment_extent);

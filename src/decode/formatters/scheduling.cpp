@@ -18,14 +18,14 @@ void policy_words(Walker& walker, const Subject& subject) {
 // Follows a struct that was too big: the kernel writes the size that it knows into it.
 void wanted_size(Walker& walker, const Subject& subject) {
   walker.sink().changed();
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   walker.item("size");
   walker.sink().integer(subject.number, Radix::decimal);
   walker.end();
 }
 
 void cpu_set(Walker& walker, const Subject& subject) {
-  walker.begin(Group::set);
+  walker.begin(Compound::set);
   for (size_t index = 0; index < subject.bytes.size(); ++index) {
     for (auto bits = std::to_integer<unsigned>(subject.bytes[index]); bits; bits &= bits - 1) {
       walker.item();

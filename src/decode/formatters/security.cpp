@@ -9,7 +9,7 @@ constexpr uint64_t most_context_bytes = 4096;
 void print_context(Walker& walker, const Value& place) {
   const Value text =
       place.from(walker.size_of(type::lsm_context), walker.get(field::lsm_context_ctx_len, place));
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   walker.print_members(type::lsm_context, place);
   if (!text.bytes.empty()) {
     walker.item("ctx");
@@ -21,7 +21,7 @@ void print_context(Walker& walker, const Value& place) {
 // Each context states its own length.
 void print_contexts(Walker& walker, Value rest, uint64_t count) {
   const size_t header = walker.size_of(type::lsm_context);
-  walker.begin(Group::array);
+  walker.begin(Compound::array);
   for (; count > 0 && rest.bytes.size() >= header; --count) {
     const uint64_t length = std::max<uint64_t>(walker.get(field::lsm_context_len, rest), header);
     walker.item();
@@ -40,7 +40,7 @@ void lsm_size(Walker& walker, const Subject& subject) {
     return walker.sink().address(subject.number);
   }
   const Bytes after = walker.memory(subject.number, sizeof(uint32_t), Phase::exit).bytes;
-  walker.begin(Group::pointee);
+  walker.begin(Compound::pointee);
   walker.item();
   walker.sink().integer(load<uint32_t>(before), Radix::decimal);
   if (after.size() == before.size() && !std::ranges::equal(before, after)) {

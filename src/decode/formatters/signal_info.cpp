@@ -87,7 +87,7 @@ void signal_set(Walker& walker, const Subject& subject) {
   uint64_t members = subject.in_memory ? load<uint64_t>(subject.bytes) : subject.number;
   const bool inverted = size && static_cast<size_t>(std::popcount(members)) >= size * 8 * 2 / 3;
   if (inverted) members = schema::zero_extend(~members, size);
-  walker.begin(inverted ? Group::complement : Group::set);
+  walker.begin(inverted ? Compound::complement : Compound::set);
   for (; members; members &= members - 1) {
     const int number = std::countr_zero(members) + 1;
     walker.item();
@@ -130,7 +130,7 @@ void wait_status(Walker& walker, const Subject& subject) {
     walker.item(name);
     walker.sink().integer(value, Radix::decimal);
   };
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   put("status", subject.number);
   if (status.exited) put("exit_code", status.high);
   if (status.continued) put("continued", 1);

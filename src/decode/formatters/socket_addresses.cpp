@@ -35,7 +35,7 @@ void socket_address(Walker& walker, const Subject& subject) {
   const Selector selector{load<uint16_t>(place.bytes)};
   const Bytes rest = place.from(family_size).bytes;
 
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   walker.item("sa_family");
   walker.print(type::address_family, selector.kind);
   if (rest.empty()) {
@@ -97,7 +97,7 @@ void interface_index(Walker& walker, const Subject& subject) {
   const auto print_number = [&] { walker.sink().integer(subject.number, Radix::decimal); };
   if (found == interfaces.end()) return print_number();
   walker.print_expandable(print_number, [&] {
-    walker.begin(Group::macro, "if_nametoindex");
+    walker.begin(Compound::macro, "if_nametoindex");
     walker.item("name", Label::hidden);
     walker.sink().string(std::as_bytes(std::span(found->second)), false, StringStyle::data);
     walker.end();
@@ -106,7 +106,7 @@ void interface_index(Walker& walker, const Subject& subject) {
 
 void link_address(Walker& walker, const Subject& subject) {
   const auto [length, room, unused] = subject.parameters;
-  walker.begin(Group::array);
+  walker.begin(Compound::array);
   for (const std::byte byte :
        walker.memory(subject.number, std::min(length, room), subject.phase).bytes) {
     walker.item();

@@ -9,7 +9,7 @@ namespace {
 void print_control_message(Walker& walker, const Value& message, size_t header_size) {
   const uint64_t level = walker.get(field::cmsghdr_cmsg_level, message);
   const uint64_t kind = walker.get(field::cmsghdr_cmsg_type, message);
-  walker.begin(Group::structure);
+  walker.begin(Compound::structure);
   walker.print_members(type::cmsghdr, message);
   if (const Value data = message.from(header_size); !data.bytes.empty()) {
     walker.item("cmsg_data");
@@ -30,7 +30,7 @@ void control_messages(Walker& walker, const Subject& subject) {
   const size_t alignment = pointer_size(walker.abi());
   if (subject.bytes.size() < header_size) return walker.sink().address(subject.address);
 
-  walker.begin(Group::array);
+  walker.begin(Compound::array);
   Value rest = subject.from(0);
   while (rest.bytes.size() >= header_size) {
     const uint64_t length =

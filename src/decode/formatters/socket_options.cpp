@@ -27,7 +27,7 @@ void icmp_filter(Walker& walker, const Subject& subject) {
   const auto missing = static_cast<uint32_t>(UINT64_MAX << 8 * subject.from(0, 4).bytes.size());
   const uint32_t blocked = load<uint32_t>(subject.bytes) | missing;
   const bool inverted = std::popcount(blocked) > 16;
-  walker.begin(inverted ? Group::complement : Group::set);
+  walker.begin(inverted ? Compound::complement : Compound::set);
   for (uint32_t rest = inverted ? ~blocked : blocked; rest; rest &= rest - 1) {
     walker.item();
     walker.print(type::icmp_type, std::countr_zero(rest));

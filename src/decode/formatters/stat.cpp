@@ -11,7 +11,7 @@ template <typename PrintEntry>
 void print_entries(Walker& walker, const Subject& subject, const FieldId& length_field,
                    size_t header, PrintEntry print_entry) {
   const bool listed = walker.verbose();
-  listed ? walker.begin(Group::array) : walker.sink().address(subject.address);
+  listed ? walker.begin(Compound::array) : walker.sink().address(subject.address);
   size_t count = 0;
   for (Value rest = subject; rest.bytes.size() >= header; ++count) {
     const size_t length = walker.get(length_field, rest);
@@ -48,7 +48,7 @@ void directory_entries64(Walker& walker, const Subject& subject) {
 void directory_entries(Walker& walker, const Subject& subject) {
   print_entries(walker, subject, field::linux_dirent_d_reclen,
                 walker.offset_of(field::linux_dirent_d_name), [&](const Value& entry) {
-                  walker.begin(Group::structure);
+                  walker.begin(Compound::structure);
                   walker.print_members(type::linux_dirent, entry);
                   walker.item("d_type");
                   walker.print(type::entry_type, std::to_integer<uint64_t>(entry.bytes.back()));

@@ -55,7 +55,7 @@ void tty_control(Walker& walker, const Subject& subject) {
 
 // [[VINTR]=0x3, [VQUIT]=0x1c, ...]
 void tty_characters(Walker& walker, const Subject& subject) {
-  walker.begin(Group::array);
+  walker.begin(Compound::array);
   for (size_t index = 0; index < subject.bytes.size(); ++index) {
     walker.item();
     if (walker.sink().phrase("[")) {

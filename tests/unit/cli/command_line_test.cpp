@@ -3,9 +3,10 @@
 #include <fstream>
 #include <set>
 
+#include "pfx/base/values.hpp"
+#include "pfx/cli/command_line.hpp"
 #include "pfx/cli/help.hpp"
 #include "pfx/cli/options.hpp"
-#include "pfx/cli/values.hpp"
 
 namespace pfx {
 namespace {
@@ -55,10 +56,10 @@ TEST(CommandLine, AValueIsTakenAsItIs) {
 TEST(CommandLine, ShortOptionsClusterAndCount) {
   const Config config = with_command({"-ffqqttt", "-yy", "-xxs200", "-o", "out"});
   EXPECT_TRUE(config.target.follow && config.output.per_thread);
-  EXPECT_TRUE(config.text.quiet.exit && !config.text.quiet.thread_execve);
+  EXPECT_TRUE(config.details.quiet.exit && !config.details.quiet.thread_execve);
   EXPECT_EQ(config.text.time_format, TimeFormat::unix_time);
   EXPECT_EQ(config.text.time_precision, 6);
-  EXPECT_TRUE(config.text.descriptors.socket);
+  EXPECT_TRUE(config.details.descriptors.socket);
   EXPECT_EQ(config.decode.hex_strings, HexStrings::all);
   EXPECT_EQ(config.decode.string_limit, 200);
 }
@@ -75,18 +76,18 @@ TEST(CommandLine, LongOptionsMayBeAbbreviated) {
 
 TEST(CommandLine, TheLastSetWinsWhicheverWayItIsWritten) {
   const Config config = with_command({"-eread", "--trace=close", "-etrace=write"});
-  EXPECT_TRUE(config.filter.syscalls.contains(Abi::x86_64, 1));
-  EXPECT_FALSE(config.filter.syscalls.contains(Abi::x86_64, 0));
-  EXPECT_FALSE(config.filter.syscalls.contains(Abi::x86_64, 3));
+  EXPECT_TRUE(config.filter.syscalls.set.contains(Abi::x86_64, 1));
+  EXPECT_FALSE(config.filter.syscalls.set.contains(Abi::x86_64, 0));
+  EXPECT_FALSE(config.filter.syscalls.set.contains(Abi::x86_64, 3));
 }
 
 TEST(CommandLine, SignalsAndErrnosTakeNamesAndNumbers) {
   const Config config =
       with_command({"-e", "signal=!chld,SIGINT,9", "--errno=enoent,13", "--errno", "EWOULDBLOCK"});
-  EXPECT_THAT(config.filter.signals.listed, ElementsAre(2, 9, 17));
-  EXPECT_TRUE(config.filter.signals.inverted);
-  EXPECT_THAT(config.filter.errors.listed, ElementsAre(ENOENT, EAGAIN, EACCES));
-  EXPECT_FALSE(config.filter.statuses.successful);
+  EXPECT_THAT(config.filter.signals.set.listed, ElementsAre(2, 9, 17));
+  EXPECT_TRUE(config.filter.signals.set.inverted);
+  EXPECT_THAT(config.filter.outcome.errors.listed, ElementsAre(ENOENT, EAGAIN, EACCES));
+  EXPECT_FALSE(config.filter.outcome.statuses.successful);
 }
 
 TEST(CommandLine, ALargerStringLimitIsCappedWithAWarning) {

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "pfx/report/json_values.hpp"
+#include "pfx/report/json/values.hpp"
 
 namespace pfx::testing {
 namespace {

@@ -66,8 +66,9 @@ class CallMaker {
   }
 
   std::vector<uint64_t>& pool_of(NodeId subject) {
-    while (nodes[subject].kind == Kind::binary) subject = nodes[subject].a;
-    return nodes[subject].kind == Kind::argument ? commands_[nodes[subject].a] : constants_;
+    while (nodes[subject].kind == Kind::binary) subject = view::Binary(nodes[subject]).left();
+    return nodes[subject].kind == Kind::argument ? commands_[view::Argument(nodes[subject]).index()]
+                                                 : constants_;
   }
 
   void collect(NodeId id) {
@@ -76,34 +77,37 @@ class CallMaker {
     switch (node.kind) {
       case Kind::number:
         return constants_.push_back(schema::value_of(node));
-      case Kind::select:
-        for (const auto& entry : schema::entries_of(node.b)) {
-          pool_of(node.a).push_back(entry.value);
+      case Kind::select: {
+        const view::Select select = node;
+        for (const auto& entry : schema::entries_of(select.cases())) {
+          pool_of(select.subject()).push_back(entry.value);
           collect(entry.node);
         }
-        return collect(node.c);
+        return collect(select.otherwise());
+      }
       case Kind::block:
         for (const NodeId member : schema::members_of(node)) collect(member);
         return;
       case Kind::member:
-        return collect(node.b);
+        return collect(view::Member(node).type());
+      // The first three, two or one of their operands are nodes.
       case Kind::choice:
-        collect(node.c);
+        collect(node.operands[2]);
         [[fallthrough]];
       case Kind::binary:
       case Kind::then:
       case Kind::outcome:
       case Kind::either:
-        collect(node.b);
+        collect(node.operands[1]);
         [[fallthrough]];
       case Kind::pointer:
       case Kind::array:
       case Kind::structure:
-      case Kind::group:
+      case Kind::braces:
       case Kind::sharing:
       case Kind::formatter:
       case Kind::at_exit:
-        return collect(node.a);
+        return collect(node.operands[0]);
       default:
         return;
     }
@@ -198,17 +202,17 @@ class GrammarCheck final : public NullSink {
     require(open_.empty() && !name.empty(), "an argument is misplaced or has no name");
     start_slot();
   }
-  void begin(Group group, std::string_view) override {
-    if (group != Group::note) take_value();
+  void begin(Compound group, std::string_view) override {
+    if (group != Compound::note) take_value();
     open_.push_back(group);
   }
   void item(std::string_view name, Label) override {
     require(!open_.empty(), "an item is outside any group");
-    require(open_.empty() || open_.back() != Group::structure || !name.empty(),
+    require(open_.empty() || open_.back() != Compound::structure || !name.empty(),
             "a field has no name");
     start_slot();
   }
-  void end(Group group) override {
+  void end(Compound group) override {
     require(!wants_value_, "an item has no value");
     require(!open_.empty() && open_.back() == group, "a group ends that is not open");
     if (!open_.empty()) open_.pop_back();
@@ -232,7 +236,7 @@ class GrammarCheck final : public NullSink {
   void start_slot() { require(!std::exchange(wants_value_, true), "a value is missing"); }
   void take_value() { require(std::exchange(wants_value_, false), "a value has no item"); }
 
-  std::vector<Group> open_;
+  std::vector<Compound> open_;
   bool wants_value_ = false;
   std::string fault_;
 };

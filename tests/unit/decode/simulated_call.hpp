@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "pfx/decode/decoder.hpp"
-#include "pfx/decode/plan_compiler.hpp"
 #include "pfx/decode/text_sink.hpp"
+#include "pfx/plan/compiler.hpp"
 
 namespace pfx::testing {
 

@@ -62,10 +62,11 @@ class Tracking : public testing::Test, public EventSink {
   void on_lost(const Thread* thread, uint64_t calls, uint64_t /*time_ns*/) override {
     log_.push_back(fmt::format("{} lost {}", thread ? thread->tid : 0, calls));
   }
-  void on_exec(const Thread& thread, uint32_t old_tid, uint64_t /*time_ns*/) override {
-    log_.push_back(fmt::format("exec {} as {}", old_tid, thread.tid));
+  void on_exec(const Exec& exec) override {
+    log_.push_back(fmt::format("exec {} as {}", exec.old_tid, exec.thread->tid));
   }
   void on_thread_end(const ThreadEnd& end) override {
+    if (end.superseded) return log_.push_back(fmt::format("{} superseded", end.thread->tid));
     log_.push_back(
         fmt::format("{} {} {}", end.thread->tid, end.detached ? "detached" : "ended", end.status));
   }
@@ -133,7 +134,8 @@ TEST_F(Tracking, AWorkersExecIsPairedUnderTheLeadersId) {
   send_call(PFX_RECORD_ENTRY, from(worker, 1));
   send(PFX_RECORD_EXEC, pfx_thread{.header = from(leader, 1), .related_tid = worker});
   send_call(PFX_RECORD_CALL, from(leader, 1));
-  EXPECT_THAT(log_, ElementsAre("call 9", "blocked 1", "exec 11 as 10", "resumed 1"));
+  EXPECT_THAT(log_,
+              ElementsAre("call 9", "blocked 1", "10 superseded", "exec 11 as 10", "resumed 1"));
   EXPECT_EQ(tracker_.live_threads(), 1U);
 }
 
@@ -142,7 +144,7 @@ TEST_F(Tracking, AThreadThatHasMadeNoTracedCallKeepsItsPlaceAtExec) {
   send(PFX_RECORD_EXIT, pfx_exit{from(leader, 0, PFX_EXIT_SUPERSEDED), 0});
   send(PFX_RECORD_EXEC, pfx_thread{.header = from(leader)});
   send(PFX_RECORD_EXEC, pfx_thread{.header = from(leader)});
-  EXPECT_THAT(log_, ElementsAre("exec 11 as 10", "exec 10 as 10"));
+  EXPECT_THAT(log_, ElementsAre("10 superseded", "exec 11 as 10", "exec 10 as 10"));
   EXPECT_EQ(tracker_.live_threads(), 1U);
 }
 

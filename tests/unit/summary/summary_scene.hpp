@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "pfx/cli/config.hpp"
-#include "pfx/process/events.hpp"
+#include "pfx/cli/command_line.hpp"
+#include "pfx/events/events.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
 namespace pfx {
@@ -59,9 +59,10 @@ class Scene : public TraceContext {
   }
 
   Thread& spawn(uint32_t tid, uint32_t pid, std::string comm, uint64_t cgroup_id = 1) {
-    Thread& thread = threads_[tid] = {.tid = tid,
+    Thread& thread = threads_[tid] = {.key = ThreadKey{++starts_},
+                                      .tid = tid,
                                       .pid = pid,
-                                      .start_ns = ++starts_,
+                                      .start_ns = starts_,
                                       .cgroup_id = cgroup_id,
                                       .comm = std::move(comm)};
     sink_.on_thread(thread, ThreadOrigin::forked, nullptr, 0);

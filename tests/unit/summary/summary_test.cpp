@@ -4,9 +4,9 @@
 #include <cerrno>
 #include <random>
 
-#include "pfx/report/summary_report.hpp"
-#include "pfx/report/summary_table.hpp"
-#include "pfx/report/summary_text.hpp"
+#include "pfx/summary/report.hpp"
+#include "pfx/summary/table.hpp"
+#include "pfx/summary/text.hpp"
 #include "summary/summary_scene.hpp"
 
 namespace pfx {
@@ -26,9 +26,7 @@ constexpr uint64_t second = 1'000'000'000;
 struct Printed {
   explicit Printed(std::vector<const char*> options, bool has_rows = false)
       : config(summary_options(std::move(options))),
-        report(config, std::make_unique<SummaryText>(config, output),
-               {.request_snapshot = [this] { ++snapshots; },
-                .stack_of = [this](const Call&) { return stack; }}),
+        report({output, frames, [this] { ++snapshots; }}, config, Format::text),
         scene(report, has_rows) {}
 
   const std::string& finish(TraceEnd end = {}) {
@@ -38,7 +36,7 @@ struct Printed {
   void send(const pfx_summary_row& row) { report.on_summary_row(row, Abi::x86_64); }
 
   int snapshots = 0;
-  std::string_view stack;
+  FrameTable frames{{}};
   std::string text;
   Output output{text};
   SummaryConfig config;
@@ -283,12 +281,9 @@ TEST(Histogram, HasABarForEachDoubling) {
                         "  1.02 us .. 2.05 us          1 |#" + std::string(39, ' ') + "|\n"));
 }
 
-TEST(Options, ImplyASummaryAndChooseItsSource) {
+TEST(Options, ImplyASummary) {
   EXPECT_TRUE(summary_options({"--summary-by", "thread"}).hides_calls());
   EXPECT_FALSE(summary_options({"--summary-by", "thread", "-C"}).hides_calls());
-  EXPECT_TRUE(summary_options({"-C"}).needs_kernel_rows());
-  EXPECT_TRUE(summary_options({"-c", "-P", "/x"}).needs_stream());
-  EXPECT_TRUE(summary_options({"-c", "--syscall-limit", "3"}).needs_stream());
   EXPECT_FALSE(summary_options({"--top"}).prints_summary());
   EXPECT_EQ(summary_options({"-c", "-S", "MAX_TIME"}).sort_by, SummaryColumn::max);
 }

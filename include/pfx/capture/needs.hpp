@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include "pfx/plan/compiler.hpp"
+
+namespace pfx {
+
+// What one report or filter needs from the kernel. A trace captures the merged needs of those that
+// were asked for, and nothing else. In both functions, `syscall` is null for an unknown number.
+struct CaptureNeeds {
+  using Calls = std::function<bool(const Syscall* syscall)>;
+  using Copies = std::function<CaptureOptions(Abi abi, const Syscall* syscall)>;
+
+  void merge(const CaptureNeeds& other);
+  CaptureOptions copies_for(Abi abi, const Syscall* syscall) const;
+  // All that is copied for at least one of the host's syscalls.
+  CaptureOptions copies_for_any() const;
+
+  std::string_view option;  // named in the error if a recording lacks the descriptors that it needs
+  Calls calls;              // those that it needs to see one by one; empty for none
+  Copies copies;            // what to copy for a call that is sent; empty for nothing
+  bool summary_rows = false;   // the kernel's totals of every call
+  bool blocked_calls = false;  // as they block; otherwise they are reported only at the end
+  bool signals = false;
+  bool exact_times = false;  // otherwise calls are stamped to within about 10 ms, which is cheaper
+  bool mappings = false;     // where code is mapped, which stacks and symbols are looked up in
+  bool container_names = false;
+  uint32_t signal_stack_bytes = 0;
+};
+
+inline bool every_call(const Syscall* /*syscall*/) { return true; }
+
+inline CaptureNeeds::Copies for_every_call(const CaptureOptions& options) {
+  return [options](Abi, const Syscall*) { return options; };
+}
+
+}  // namespace pfx

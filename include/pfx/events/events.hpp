@@ -1,0 +1,181 @@
+// What the record stream means: threads, calls and signals. Every output is an EventSink.
+//
+// An event, and all that it points to, is valid only while the sink is being called.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "pfx/records/captured.hpp"
+#include "pfx/records/wire.h"
+#include "pfx/syscalls/catalog.hpp"
+
+namespace pfx {
+
+struct ElfIdentity {
+  uint16_t machine = 0;
+  uint8_t elf_class = 0;
+  uint8_t byte_order = 0;
+  uint32_t flags = 0;
+  pfx_identity_source source = PFX_SOURCE_DEFAULT;
+};
+
+// The tracker gives each thread and each process a key. Unlike an id, it stays the same through an
+// exec and is never given to another, so sinks keep their state under it (see per_thread.hpp).
+enum class ThreadKey : uint64_t {};
+enum class ProcessKey : uint64_t {};
+
+// One thread group. An exec changes all of it but the key and the pid.
+struct Process {
+  ProcessKey key{};
+  uint32_t pid = 0;
+  uint32_t generation = 0;
+  ElfIdentity identity;
+  Abi abi = Abi::x86_64;  // of its code; a single call may use another
+};
+
+struct Thread {
+  ThreadKey key{};
+  uint32_t tid = 0;
+  uint32_t pid = 0;
+  uint32_t inner_tid = 0;  // as its own pid namespace sees them
+  uint32_t inner_pid = 0;
+  uint32_t pid_namespace = 0;
+  uint32_t uid = 0;
+  uint64_t start_ns = 0;
+  uint64_t cgroup_id = 0;
+  std::string comm;  // raw bytes
+  const Process* process = nullptr;
+  // Set when it ends, or gives up its id at an exec. False if the kernel still holds some of its
+  // summary rows, which then come with the next snapshot.
+  bool rows_complete = true;
+};
+
+// Facts about the whole trace, as of the current event. Lives until on_finish returns.
+class TraceContext {
+ public:
+  virtual ~TraceContext() = default;
+  virtual const Thread* find_thread(uint32_t tid) const = 0;
+  // The thread that `viewer` knows by this id.
+  virtual const Thread* find_thread_seen_by(const Thread& viewer, uint32_t inner_tid) const = 0;
+
+  pfx_start start{};
+  Abi host = Abi::x86_64;
+  std::map<uint64_t, std::string> interfaces;  // by index
+  std::map<uint64_t, std::string> containers;  // by cgroup id
+};
+
+enum class CallState : uint8_t {
+  blocked,    // still in progress
+  returned,   // `result` is valid
+  no_return,  // the thread ended in it
+};
+
+struct Call {
+  const Thread* thread = nullptr;
+  Abi abi = Abi::x86_64;
+  pfx_gate gate = PFX_GATE_NATIVE;
+  CallState state = CallState::returned;
+  bool entry_seen = true;  // if not, entry_ns is when it was first noticed
+  bool resumed = false;    // on_blocked has reported it
+  uint32_t number = 0;     // as passed, x32 bit included
+  uint32_t subcall = 0;    // as in pfx_call
+  uint32_t sequence = 0;
+  std::array<uint64_t, 6> args{};
+  int64_t result = 0;
+  uint64_t entry_ns = 0;
+  uint64_t exit_ns = 0;  // of a blocked call, when it was reported
+  Captured captured;
+
+  bool has(Trait trait) const { return has_trait(abi, number, subcall, trait); }
+  // The errno, restart codes included; 0 unless the call returned a failure.
+  int error() const {
+    return state == CallState::returned && result < 0 && result >= -4095 ? static_cast<int>(-result)
+                                                                         : 0;
+  }
+  std::optional<uint64_t> duration_ns() const {
+    if (state != CallState::returned || !entry_seen) return std::nullopt;
+    return exit_ns - entry_ns;
+  }
+};
+
+struct Signal {
+  const Thread* thread = nullptr;
+  uint64_t time_ns = 0;
+  uint64_t instruction_pointer = 0;
+  int number = 0;
+  bool stops = false;  // the thread stopped on it
+  Bytes info;          // the start of a siginfo_t, in the host's layout
+  Captured captured;   // its stack, if it has one
+};
+
+enum class ThreadOrigin : uint8_t {
+  present,  // at the attach, or the launched command
+  forked,   // from a traced thread
+  joined,   // came into scope later
+};
+
+struct Exec {
+  const Thread* thread = nullptr;
+  uint64_t time_ns = 0;
+  // A thread other than the leader takes over the leader's id and start time. These are its own.
+  uint32_t old_tid = 0;
+  uint64_t old_start_ns = 0;
+
+  bool changed_id() const { return old_tid != thread->tid; }
+};
+
+struct ThreadEnd {
+  const Thread* thread = nullptr;
+  uint64_t time_ns = 0;
+  int status = 0;  // as wait() reports it
+  bool detached = false;
+  bool last_of_process = false;
+  bool superseded = false;  // a leader that another thread's exec replaces; it has no status
+};
+
+struct TraceEnd {
+  uint64_t time_ns = 0;
+  uint64_t lost_calls = 0;
+  uint64_t lost_events = 0;
+  uint64_t unsummarised_calls = 0;
+  bool loss_inexact = false;
+};
+
+// Runs on the decoding thread. A call is reported when it ends; only one that blocks, forks, or
+// changes its thread's id is reported before that as well.
+class EventSink {
+ public:
+  virtual ~EventSink() = default;
+
+  virtual void on_start(const TraceContext& /*context*/) {}
+  // A thread group was identified: before its first call, and again after each exec.
+  virtual void on_process(const Process& /*process*/, uint64_t /*time_ns*/) {}
+  virtual void on_thread(const Thread& /*thread*/, ThreadOrigin /*origin*/,
+                         const Thread* /*parent*/, uint64_t /*time_ns*/) {}
+  // Comes before the execve's own result, and after the end of a leader that it supersedes.
+  virtual void on_exec(const Exec& /*exec*/) {}
+  virtual void on_thread_end(const ThreadEnd& /*end*/) {}
+
+  // Followed by on_call or on_abandoned for that thread, unless the trace ends first.
+  virtual void on_blocked(const Call& /*call*/) {}
+  virtual void on_call(const Call& /*call*/) {}
+  // The thread's blocked call will get no result: it was lost, or a filter dropped it.
+  virtual void on_abandoned(const Thread& /*thread*/) {}
+  virtual void on_signal(const Signal& /*signal*/) {}
+  // `thread` is null for calls that were lost after their thread's last record.
+  virtual void on_lost(const Thread* /*thread*/, uint64_t /*calls*/, uint64_t /*time_ns*/) {}
+
+  virtual void on_summary_row(const pfx_summary_row& /*row*/, Abi /*abi*/) {}
+  // A record of type PFX_RECORD_FIRST_CODE or above.
+  virtual void on_code_record(const pfx_header& /*header*/, Bytes /*record*/) {}
+
+  // At least every 50 ms of a live trace, and soon after any event: the time to flush.
+  virtual void on_tick(uint64_t /*time_ns*/) {}
+  virtual void on_finish(const TraceEnd& /*end*/) {}
+};
+
+}  // namespace pfx

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "pfx/decode/options.hpp"
+#include "pfx/plan/plan.h"
+#include "pfx/syscalls/catalog.hpp"
+
+namespace pfx {
+
+// What is to be captured for one syscall.
+struct CaptureOptions {
+  // Widens these options to capture all that `other` does too.
+  void merge(const CaptureOptions& other);
+
+  bool memory = true;  // false where no argument will be shown, as in a summary
+  uint32_t string_limit = 32;
+  CallStyle style;
+  bool descriptors = false;      // what each refers to: -y, -P, summaries by file
+  bool all_descriptors = false;  // the memory that lists descriptors, whatever `string_limit` is
+  bool paths = false;            // path arguments even without `memory`: -P, summaries by file
+  bool registers = false;        // -i, -k; at entry
+  uint32_t stack_bytes = 0;      // -k; implies registers
+  bool stack_at_exit = false;    // so that calls which a filter on the result drops copy none
+  bool dump_reads = false;       // -e read=: data buffers up to max_string_limit
+  bool dump_writes = false;
+};
+
+// Where a call's plans start in the table; 0 is the empty plan.
+struct PlanStarts {
+  uint16_t entry = 0;
+  uint16_t exit = 0;
+};
+
+// Compiles syscall descriptions into one table of capture plans. Equal plans are shared.
+class PlanCompiler {
+ public:
+  PlanCompiler();
+
+  // `syscall` is null for an unknown number. Throws Error if the table would pass PFX_MAX_OPS.
+  PlanStarts compile(const Syscall* syscall, const CaptureOptions& options);
+
+  std::span<const pfx_op> table() const { return table_; }
+
+ private:
+  uint16_t share(std::span<const pfx_op> plan);
+
+  std::vector<pfx_op> table_;
+  std::unordered_map<std::string, uint16_t> starts_;  // by the plan's bytes
+};
+
+}  // namespace pfx

@@ -1,0 +1,57 @@
+// The settings that all reports share.
+#pragma once
+
+#include <cstdint>
+
+#include "pfx/base/number_set.hpp"
+#include "pfx/decode/options.hpp"
+#include "pfx/symbols/config.hpp"
+
+namespace pfx {
+
+enum class Format : uint8_t { text, json, perfetto, folded };
+
+// The messages that -q and -e quiet= turn off.
+struct Quiet {
+  bool attach = false;
+  bool exit = false;
+  bool path_resolution = false;
+  bool personality = false;
+  bool thread_execve = false;
+};
+
+// -y, -yy and -e decode-fds=.
+struct DescriptorDetails {
+  bool path = false;
+  bool socket = false;
+  bool dev = false;
+  bool pidfd = false;
+  bool eventfd = false;
+  bool signalfd = false;
+
+  bool any() const { return path || socket || dev || pidfd || eventfd || signalfd; }
+};
+
+// What is shown about a call besides its arguments, in any format that has a place for it.
+struct CallDetails {
+  bool dumps() const { return !dump_reads.is_nothing() || !dump_writes.is_nothing(); }
+
+  DescriptorDetails descriptors;
+  bool instruction_pointer = false;  // -i
+  bool syscall_number = false;       // -n
+  bool pid_translation = false;      // --pidns-translation
+  NumberSet dump_reads;              // -e read=
+  NumberSet dump_writes;             // -e write=
+  Quiet quiet;
+  bool quiet_chosen = false;  // by an option, and not by default
+};
+
+struct ReportConfig {
+  Format format = Format::text;
+  DecodeOptions decode;  // `color` is left to the text report
+  CallDetails details;
+  CodeConfig code;
+  bool ranks_by_calls = false;  // -S calls; otherwise reports rank by time
+};
+
+}  // namespace pfx

@@ -1,0 +1,34 @@
+// The numbers of the fields of Perfetto's trace protos that are used here.
+#pragma once
+
+#include <protozero/pbf_builder.hpp>
+#include <string_view>
+
+namespace pfx::perfetto {
+
+using Tag = protozero::pbf_tag_type;
+
+enum class Trace : Tag { packet = 1 };
+
+enum class Packet : Tag {
+  timestamp = 8,
+  sequence_id = 10,
+  track_event = 11,
+  track_descriptor = 60,
+};
+
+enum class Track : Tag { uuid = 1, name = 2, process = 3, thread = 4 };
+enum class ProcessTrack : Tag { pid = 1, name = 6 };
+enum class ThreadTrack : Tag { pid = 1, tid = 2, name = 5 };
+
+enum class Event : Tag { annotation = 4, type = 9, track = 11, category = 22, name = 23 };
+enum class EventType { slice_begin = 1, slice_end = 2, instant = 3 };
+
+enum class Annotation : Tag { int_value = 4, string_value = 6, name = 10, array_value = 12 };
+
+template <typename Fields>
+using Message = protozero::pbf_builder<Fields>;
+
+inline protozero::data_view view_of(std::string_view text) { return {text.data(), text.size()}; }
+
+}  // namespace pfx::perfetto

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "pfx/decode/text_sink.hpp"
+#include "pfx/events/events.hpp"
+
+namespace pfx {
+
+// Adds to the text report: words after a value, as -y does, or lines after a call, as -k does.
+class TextExtension : public Annotator {
+ public:
+  // The values that follow are this thread's.
+  virtual void set_thread(const Thread& /*thread*/, const TraceContext& /*context*/) {}
+  // And this call's; null between calls.
+  virtual void set_call(const Call* /*call*/) {}
+  // Each may append whole lines.
+  virtual void after_call(const Call& /*call*/, TextBuffer& /*out*/) {}
+  virtual void after_signal(const Signal& /*signal*/, TextBuffer& /*out*/) {}
+};
+
+}  // namespace pfx

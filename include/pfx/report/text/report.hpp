@@ -1,0 +1,95 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "pfx/decode/decoder.hpp"
+#include "pfx/events/per_thread.hpp"
+#include "pfx/report/report.hpp"
+#include "pfx/report/text/config.hpp"
+#include "pfx/report/text/extension.hpp"
+#include "pfx/report/text/leader.hpp"
+
+namespace pfx {
+
+// Prints events as strace does.
+//
+// A blocked call's line is left open, so that its result can follow on the same line. Any other
+// line first closes it with "<unfinished ...>".
+class TextReport final : public Report, private Annotator {
+ public:
+  // `signals` is the set of -e signal=, which also selects the "killed by" lines.
+  TextReport(const ReportTools& tools, const ReportConfig& common, TextConfig config,
+             NumberSet signals);
+
+  void end_open_line() override;
+  void on_start(const TraceContext& context) override;
+  void on_thread(const Thread& thread, ThreadOrigin origin, const Thread* parent,
+                 uint64_t time_ns) override;
+  void on_exec(const Exec& exec) override;
+  void on_thread_end(const ThreadEnd& end) override;
+  void on_blocked(const Call& call) override;
+  void on_call(const Call& call) override;
+  void on_abandoned(const Thread& thread) override;
+  void on_signal(const Signal& signal) override;
+  void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override;
+  void on_tick(uint64_t time_ns) override;
+  void on_finish(const TraceEnd& end) override;
+
+ private:
+  struct ThreadState {
+    Abi abi = Abi::x86_64;  // this and the next two are of its latest call
+    std::optional<uint32_t> number;
+    uint32_t subcall = 0;
+    const Syscall* interrupted = nullptr;  // what restart_syscall would resume
+    bool blocked = false;                  // the start of that call has been printed
+    bool has_exit_arguments = false;
+    uint32_t tid = 0;                  // under which its line was left open
+    std::optional<size_t> open_width;  // of its line, while that is open
+  };
+
+  void after_address(uint64_t address, TextBuffer& out) override;
+  void after_process_id(int32_t id, IdKind kind, TextBuffer& out) override;
+  void after_descriptor(const Descriptor& descriptor, TextBuffer& out) override;
+
+  void set_call(const Call* call);
+  void select(const Thread& thread);
+  PidStyle pid_style() const;
+
+  void begin_line(const Thread& thread, uint64_t time_ns, std::optional<uint64_t> address = {});
+  void begin_call(const Call& call, ThreadState& state, CallPart part);
+  void resume_call(const Thread& thread, ThreadState& state, uint64_t time_ns,
+                   std::optional<uint64_t> address = {});
+  void end_arguments(ThreadState& state);
+  void end_without_result(const Thread& thread, std::string_view result);
+  void close_line(ThreadState& state, std::string_view ending);
+  void note_abi(const Call& call, ThreadState& state);
+  std::optional<uint64_t> address_of(const Call& call) const;
+  size_t line_width() const;
+  void paint(std::string_view color);
+  void send();
+
+  Output& output_;
+  TextConfig config_;
+  CallDetails details_;
+  DecodeOptions options_;
+  NumberSet signals_;
+  bool dumps_;
+  TextBuffer line_;
+  TextSink sink_;
+  LineLeader leader_;
+  std::vector<std::unique_ptr<TextExtension>> extensions_;
+  const TraceContext* context_ = nullptr;
+  std::unique_ptr<Decoder> decoder_;
+
+  PerThread<ThreadState> threads_;
+  ThreadState* open_ = nullptr;  // whose line is open; with -ff each thread has its own instead
+  bool always_identify_ = false;
+  uint64_t now_ns_ = 0;
+};
+
+ReportRecipe text_report(const ReportConfig& common, const TextConfig& config,
+                         const NumberSet& signals);
+
+}  // namespace pfx

@@ -1,0 +1,52 @@
+// What the command line asks for, as plain values.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pfx/capture/config.hpp"
+#include "pfx/filter/filter.hpp"
+#include "pfx/output/output.hpp"
+#include "pfx/report/config.hpp"
+#include "pfx/report/text/config.hpp"
+#include "pfx/store/config.hpp"
+#include "pfx/summary/config.hpp"
+#include "pfx/target/config.hpp"
+
+namespace pfx {
+
+// 0 is no limit. --max-output is in OutputConfig.
+struct StopConfig {
+  uint64_t syscall_limit = 0;
+  uint64_t timeout_ns = 0;
+};
+
+// Each folder owns its part. What all reports share comes from ReportConfig.
+struct Config : ReportConfig {
+  // Whether each call gets a line, or a slice, in the output.
+  bool prints_calls() const { return !summary.hides_calls() && !store.record_only; }
+
+  // From --help, --version or --list-syscalls: print it on stdout and do nothing else.
+  std::optional<std::string> answer;
+  // For notify(), once start-up has succeeded.
+  std::vector<std::string> warnings;
+  // Whether the options name a target, or need none.
+  bool has_target = false;
+  // Whether an option chose these, where that differs from having the default.
+  bool format_given = false;
+  bool string_limit_given = false;
+
+  TargetConfig target;
+  SelectionConfig selection;
+  Filter filter;
+  StopConfig stop;
+  OutputConfig output;
+  TextConfig text;
+  SummaryConfig summary;
+  store::Config store;
+  TuningConfig tuning;
+};
+
+}  // namespace pfx

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "pfx/base/number_set.hpp"
+#include "pfx/base/values.hpp"
+#include "pfx/store/format.hpp"
+
+namespace pfx::store {
+
+// Reads a recording's properties as values. Each throws BadValue at one that is malformed.
+class Recorded {
+ public:
+  explicit Recorded(const Properties& properties) : properties_(properties) {}
+
+  bool has(std::string_view key) const { return properties_.contains(key); }
+  std::string_view text(std::string_view key, std::string_view absent) const;
+  // 0 if it is absent.
+  uint64_t number(std::string_view key) const;
+  // Everything if it is absent.
+  NumberSet numbers(std::string_view key) const;
+
+ private:
+  const Properties& properties_;
+};
+
+// The form that Recorded::numbers reads.
+std::string numbers_text(const NumberSet& set);
+
+// For a replay that asks for more than its recording holds.
+Error not_captured(std::string_view option, std::string_view what);
+
+}  // namespace pfx::store

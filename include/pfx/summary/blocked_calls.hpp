@@ -1,0 +1,26 @@
+#pragma once
+
+#include "pfx/events/per_thread.hpp"
+#include "pfx/summary/model.hpp"
+
+namespace pfx {
+
+// The calls that are in progress, which a summary lists below its totals.
+class BlockedCalls {
+ public:
+  void add(const Call& call);
+  void remove(const Thread& thread) { waiting_.erase(thread); }
+
+  // The longest wait first.
+  std::vector<BlockedCall> list(const TraceContext& context, uint64_t now_ns) const;
+
+ private:
+  struct Waiting {
+    BlockedCall call;
+    uint64_t since_ns = 0;
+  };
+
+  PerThread<Waiting> waiting_;
+};
+
+}  // namespace pfx

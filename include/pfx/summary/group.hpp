@@ -1,0 +1,31 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "pfx/events/events.hpp"
+#include "pfx/summary/model.hpp"
+
+namespace pfx {
+
+// A syscall as one number, which orders an ABI's calls as its table does.
+uint64_t syscall_key(Abi abi, uint32_t number, uint32_t subcall);
+SummaryLine summary_line(uint64_t key, CallStats stats);
+
+// How the kernel's rows name a thread: its id, and its start time. They come from BPF, so they
+// cannot carry the tracker's ThreadKey.
+using RowOwner = std::pair<uint32_t, uint64_t>;
+
+// The calls that a summary shows in one table, while they are being counted.
+struct Group {
+  // Adds a call that has returned, and gives the totals that now hold it.
+  CallStats& count(const Call& call);
+
+  GroupKey key;
+  uint64_t cgroup_id = 0;
+  uint64_t start_ns = 0;     // of the thread, or of the process's leader if that is known
+  uint32_t name_serial = 0;  // of the row that gave it its name
+  bool ended = false;
+  std::unordered_map<uint64_t, CallStats> syscalls;  // by syscall_key()
+};
+
+}  // namespace pfx

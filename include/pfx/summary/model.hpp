@@ -1,0 +1,79 @@
+// A summary as plain values, for any format to render. Names, files and stacks are raw bytes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pfx/summary/config.hpp"
+#include "pfx/summary/stats.hpp"
+#include "pfx/syscalls/abi.hpp"
+
+namespace pfx {
+
+// One group's calls to one syscall.
+struct SummaryLine {
+  Abi abi = Abi::x86_64;
+  std::string name;
+  uint64_t position = 0;  // in its ABI's table
+  CallStats stats;
+};
+
+// Whose calls a group holds. Only the fields that the grouping has are set, and a thread also
+// has its container if that is known.
+struct GroupKey {
+  std::optional<uint32_t> tid;
+  std::optional<uint32_t> pid;
+  std::optional<std::string> comm;       // the last name of the thread or process
+  std::optional<std::string> container;  // unset for the calls made outside every container
+  std::optional<std::string> file;
+  std::optional<std::string> stack;  // one frame a line, the innermost first
+};
+
+struct SummaryGroup {
+  GroupKey key;
+  uint64_t serial = 0;  // tells a group from a namesake, and stays from one summary to the next
+  bool ended = false;   // of a thread
+  std::vector<SummaryLine> lines;
+  CallStats total;
+};
+
+struct BlockedCall {
+  uint32_t tid = 0;
+  uint32_t pid = 0;
+  std::string comm;
+  Abi abi = Abi::x86_64;
+  std::string name;
+  uint64_t waited_ns = 0;
+  bool entry_seen = true;  // if not, it began before the trace and has waited longer
+  std::optional<std::string> container;
+};
+
+// Totals since the trace began. Calls that have not returned are not among them.
+struct Summary {
+  SummaryBy by = SummaryBy::syscall;
+  bool is_final = false;
+  uint64_t time_ns = 0;
+  uint64_t elapsed_ns = 0;
+  Abi host = Abi::x86_64;
+  std::vector<SummaryGroup> groups;  // none is empty; at most one if `by` is syscall
+  std::vector<BlockedCall> blocked;  // the longest wait first
+  uint64_t uncounted_calls = 0;      // lost, or without room in the kernel's rows
+  int64_t realtime_offset_ns = 0;    // added to time_ns, gives Unix time
+};
+
+// Orders the groups by their totals, and each group's lines by ABI and then by their own values.
+void sort_summary(Summary& summary, SummaryColumn column);
+
+// The number in a column; for the share of time, the time. 0 where the column holds none.
+uint64_t column_value(const CallStats& stats, SummaryColumn column);
+
+class SummaryRenderer {
+ public:
+  virtual ~SummaryRenderer() = default;
+  // Writes the summary and flushes it.
+  virtual void render(const Summary& summary) = 0;
+};
+
+}  // namespace pfx

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "pfx/summary/grouping.hpp"
+
+namespace pfx {
+
+// Keeps the kernel's summary rows until they are final.
+//
+// A row is a running total, and each snapshot brings a newer copy of it. Adding every copy to a
+// group would count its calls many times. So the ledger holds the fullest copy while the row's
+// thread lives, and adds it to its group once, when the thread is settled.
+class RowLedger {
+ public:
+  struct OpenRow {
+    Group* group = nullptr;
+    uint64_t syscall = 0;  // a syscall_key()
+    CallStats stats;
+  };
+
+  void add(const pfx_summary_row& row, Abi abi, Grouping& grouping);
+  // Moves the thread's rows into their groups.
+  void settle(RowOwner thread);
+  // The same for the rows that came after their group had ended, before that group is removed.
+  void settle_ended_groups();
+
+  template <typename Visit>
+  void for_each_open_row(Visit&& visit) const {
+    for (const auto& [key, row] : rows_) visit(row);
+  }
+
+ private:
+  using RowKey = std::tuple<uint32_t, uint32_t, uint16_t, uint8_t, uint8_t>;
+
+  std::map<RowKey, OpenRow> rows_;
+  std::map<RowOwner, std::vector<RowKey>> keys_by_thread_;
+};
+
+}  // namespace pfx

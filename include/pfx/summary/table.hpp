@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "pfx/summary/model.hpp"
+
+namespace pfx {
+
+enum class TableStyle : uint8_t {
+  strace,   // its headings, units and widths
+  precise,  // times to the nanosecond, since most calls take less than a microsecond
+};
+
+// Lines of one ABI under their headings, with their total.
+std::string summary_table(std::span<const SummaryLine> lines,
+                          std::span<const SummaryColumn> columns, TableStyle style);
+
+// One bar for each doubling of latency. Empty if no call was timed.
+std::string latency_chart(const CallStats& stats);
+
+// Three digits and a unit: "840 ns", "12.5 ms".
+std::string brief_duration(uint64_t nanoseconds);
+
+}  // namespace pfx

@@ -1,0 +1,42 @@
+"""Fails if a folder includes one that stands above it. Run it from the project's root."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Iterator
+
+# From the bottom up. A folder includes only itself and those before it.
+LAYERS = """
+    base
+    records syscalls events
+    decode plan target capture process store
+    output symbols filter
+    report report/text report/json report/perfetto summary top
+    session
+    cli
+""".split()
+INCLUDE = re.compile(r'^#include "pfx/(.+)/[^/]+"', re.MULTILINE)
+
+
+def rank_of(folder: str) -> int | None:
+    """A subfolder that is not listed counts as its parent."""
+    while folder and folder not in LAYERS:
+        folder = folder.rpartition("/")[0]
+    return LAYERS.index(folder) if folder else None
+
+
+def faults_under(root: Path) -> Iterator[str]:
+    for path in sorted(root.glob("*/**/*.[ch]*")):
+        folder = str(path.parent.relative_to(root))
+        rank = rank_of(folder)
+        if rank is None:
+            yield f"{path}: the folder {folder} is not in LAYERS; give it a place there"
+            continue
+        for included in INCLUDE.findall(path.read_text()):
+            if (rank_of(included) or 0) > rank:
+                yield f"{path}: {folder} includes {included}, which stands above it"
+
+
+if __name__ == "__main__":
+    faults = [*faults_under(Path("include/pfx")), *faults_under(Path("src"))]
+    sys.exit("\n".join(faults) or None)

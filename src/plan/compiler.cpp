@@ -1,0 +1,60 @@
+#include "pfx/plan/compiler.hpp"
+
+#include <algorithm>
+
+#include "pfx/base/error.hpp"
+#include "pfx/plan/planner.hpp"
+
+namespace pfx {
+
+void CaptureOptions::merge(const CaptureOptions& other) {
+  if (other.memory && !memory) {
+    memory = true;
+    string_limit = other.string_limit;
+    style = other.style;
+  } else if (other.memory) {
+    string_limit = std::max(string_limit, other.string_limit);
+    style.raw &= other.style.raw;
+    style.dereference |= other.style.dereference;
+    style.abbreviate &= other.style.abbreviate;
+  }
+  descriptors |= other.descriptors;
+  all_descriptors |= other.all_descriptors;
+  paths |= other.paths;
+  registers |= other.registers;
+  stack_bytes = std::max(stack_bytes, other.stack_bytes);
+  dump_reads |= other.dump_reads;
+  dump_writes |= other.dump_writes;
+}
+
+PlanCompiler::PlanCompiler() : table_(1) {}
+
+PlanStarts PlanCompiler::compile(const Syscall* syscall, const CaptureOptions& options) {
+  CaptureOptions bounded = options;
+  bounded.string_limit = std::min(options.string_limit, max_string_limit);
+  PlanAssembler assembler;
+  const auto plan = [&](Phase phase) {
+    Planner(bounded, phase, assembler)
+        .plan(schema::descriptions[syscall ? syscall->description : 0]);
+    return share(assembler.finish());
+  };
+  return {plan(Phase::entry), plan(Phase::exit)};
+}
+
+uint16_t PlanCompiler::share(std::span<const pfx_op> plan) {
+  if (plan.empty()) return 0;
+  const auto start = static_cast<uint16_t>(table_.size());
+  const auto [known, is_new] =
+      starts_.try_emplace(std::string(as_text(std::as_bytes(plan))), start);
+  if (!is_new) return known->second;
+  if (table_.size() + plan.size() > PFX_MAX_OPS) {
+    throw Error("these options need too many capture operations; trace fewer syscalls with -e");
+  }
+  for (pfx_op op : plan) {
+    if (may_jump(op) && op.jump) op.jump = static_cast<uint16_t>(op.jump + start - 1);
+    table_.push_back(op);
+  }
+  return start;
+}
+
+}  // namespace pfx

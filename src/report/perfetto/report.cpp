@@ -1,0 +1,274 @@
+// A Perfetto trace: a track for each thread, a slice for each call, and marks for signals, exits
+// and loss.
+#include <sys/wait.h>
+
+#include <algorithm>
+#include "pfx/decode/decoder.hpp"
+#include "pfx/events/per_thread.hpp"
+#include "pfx/report/perfetto/annotation_sink.hpp"
+#include "pfx/report/perfetto/proto.hpp"
+#include "pfx/report/report.hpp"
+#include "pfx/report/text/code_labels.hpp"
+#include "pfx/report/text/descriptor_labels.hpp"
+
+namespace pfx {
+namespace {
+
+using perfetto::Annotation;
+using perfetto::Event;
+using perfetto::EventType;
+using perfetto::Message;
+using perfetto::Packet;
+using perfetto::Track;
+using perfetto::view_of;
+
+DecodeOptions without_decoration(DecodeOptions options) {
+  options.color = options.argument_names = false;
+  return options;
+}
+
+class PerfettoReport final : public Report, Annotator {
+ public:
+  PerfettoReport(const ReportTools& tools, const ReportConfig& config)
+      : output_(tools.output),
+        frames_(tools.frames),
+        options_(without_decoration(config.decode)),
+        descriptor_labels_(config.details.descriptors, options_.hex_strings),
+        code_labels_(tools.frames) {}
+
+  void on_start(const TraceContext& context) override {
+    context_ = &context;
+    decoder_.emplace(options_, context);
+  }
+
+  // Perfetto has one track for each id, so a thread that takes the leader's id takes its track too.
+  // Only the execve itself stays on the track where it began.
+  void on_exec(const Exec& exec) override {
+    if (!exec.changed_id()) return;
+    const uint64_t own = std::exchange(tracks_[*exec.thread], std::exchange(superseded_, {})).uuid;
+    track_of(*exec.thread).next_call_track = own;
+  }
+
+  void on_thread_end(const ThreadEnd& end) override {
+    ThreadTrack& track = track_of(*end.thread);
+    end_blocked_call(track, end.time_ns);
+    if (end.superseded) {
+      superseded_ = track;
+    } else if (!end.detached) {
+      write_event(EventType::instant, track.uuid, end.time_ns, [&](Message<Event>& event) {
+        name_event(event, "exit", WIFSIGNALED(end.status) ? "killed" : "exited");
+        if (WIFSIGNALED(end.status)) {
+          add_annotation(event, "signal", signal_name(WTERMSIG(end.status)));
+        } else {
+          add_annotation(event, "status", WEXITSTATUS(end.status));
+        }
+      });
+    }
+    tracks_.erase(*end.thread);
+  }
+
+  // The slice is held back, since its result and remaining arguments belong on it too.
+  void on_blocked(const Call& call) override {
+    ThreadTrack& track = track_of(*call.thread);
+    end_blocked_call(track, call.entry_ns);
+    encode_call(track.blocked_call, track.uuid, call);
+  }
+
+  void on_call(const Call& call) override {
+    ThreadTrack& track = track_of(*call.thread);
+    const uint64_t uuid = track.next_call_track != 0 ? track.next_call_track : track.uuid;
+    track.next_call_track = 0;
+    track.blocked_call.clear();
+    encode_call(packets_, uuid, call);
+    write_event(EventType::slice_end, uuid, call.exit_ns, [](Message<Event>&) {});
+  }
+
+  void on_abandoned(const Thread& thread) override { track_of(thread).blocked_call.clear(); }
+
+  void on_signal(const Signal& signal) override {
+    const uint64_t uuid = track_of(*signal.thread).uuid;
+    write_event(EventType::instant, uuid, signal.time_ns, [&](Message<Event>& event) {
+      const std::string_view name = signal_name(signal.number);
+      name_event(event, "signal", name.empty() ? "signal" : name);
+      arguments_.start("info");
+      decoder_->signal_info(signal.info, arguments_);
+      arguments_.finish();
+      add_stack(event, {.captured = signal.captured});
+    });
+  }
+
+  void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override {
+    const uint64_t uuid = thread != nullptr ? track_of(*thread).uuid : loss_track();
+    write_event(EventType::instant, uuid, time_ns, [&](Message<Event>& event) {
+      name_event(event, "lost", "lost calls");
+      add_annotation(event, "calls", static_cast<int64_t>(calls));
+    });
+  }
+
+  void on_tick(uint64_t /*time_ns*/) override { output_.flush(); }
+
+  // A slice without an end is how Perfetto shows a call that never returned.
+  void on_finish(const TraceEnd& /*end*/) override {
+    std::vector<const ThreadTrack*> tracks;
+    for (const auto& [key, track] : tracks_) tracks.push_back(&track);
+    std::ranges::sort(tracks, {}, &ThreadTrack::uuid);
+    for (const ThreadTrack* track : tracks) output_.write_whole(track->blocked_call);
+    output_.flush();
+  }
+
+ private:
+  struct ThreadTrack {
+    uint64_t uuid = 0;
+    uint64_t next_call_track = 0;
+    std::string comm;
+    std::string blocked_call;  // its encoded beginning
+  };
+
+  // Threads count up from 1, clear of these.
+  static constexpr uint64_t loss_uuid = uint64_t{1} << 62;
+  static constexpr uint64_t process_uuid(uint64_t leader) { return loss_uuid + leader; }
+
+  template <typename Fill>
+  static void encode_packet(std::string& destination, const Fill& fill) {
+    Message<perfetto::Trace> trace(destination);
+    Message<Packet> packet(trace, perfetto::Trace::packet);
+    packet.add_uint32(Packet::sequence_id, 1);
+    fill(packet);
+  }
+
+  template <typename Fill>
+  void encode_event(std::string& destination, EventType type, uint64_t uuid, uint64_t time_ns,
+                    const Fill& fill) {
+    encode_packet(destination, [&](Message<Packet>& packet) {
+      packet.add_uint64(Packet::timestamp, time_ns + context_->start.realtime_offset_ns);
+      Message<Event> event(packet, Packet::track_event);
+      event.add_enum(Event::type, static_cast<int>(type));
+      event.add_uint64(Event::track, uuid);
+      arguments_.begin_event(event);
+      fill(event);
+    });
+  }
+
+  template <typename Fill>
+  void write_event(EventType type, uint64_t uuid, uint64_t time_ns, const Fill& fill) {
+    encode_event(packets_, type, uuid, time_ns, fill);
+    output_.write_whole(packets_);
+    packets_.clear();
+  }
+
+  template <typename Fill>
+  void write_track(uint64_t uuid, const Fill& fill) {
+    encode_packet(packets_, [&](Message<Packet>& packet) {
+      Message<Track> track(packet, Packet::track_descriptor);
+      track.add_uint64(Track::uuid, uuid);
+      fill(track);
+    });
+    output_.write_whole(packets_);
+    packets_.clear();
+  }
+
+  ThreadTrack& track_of(const Thread& thread) {
+    ThreadTrack& track = tracks_[thread];
+    if (track.uuid != 0 && track.comm == thread.comm) return track;
+    if (track.uuid == 0) track.uuid = ++threads_;
+    track.comm = thread.comm;
+    scratch_.clear();
+    append_escaped(scratch_, std::as_bytes(std::span(thread.comm)));
+    if (thread.tid == thread.pid) {
+      write_track(process_uuid(track.uuid), [&](Message<Track>& descriptor) {
+        Message<perfetto::ProcessTrack> process(descriptor, Track::process);
+        process.add_uint32(perfetto::ProcessTrack::pid, thread.pid);
+        process.add_string(perfetto::ProcessTrack::name, view_of(scratch_.view()));
+      });
+    }
+    write_track(track.uuid, [&](Message<Track>& descriptor) {
+      Message<perfetto::ThreadTrack> identity(descriptor, Track::thread);
+      identity.add_uint32(perfetto::ThreadTrack::pid, thread.pid);
+      identity.add_uint32(perfetto::ThreadTrack::tid, thread.tid);
+      identity.add_string(perfetto::ThreadTrack::name, view_of(scratch_.view()));
+    });
+    return track;
+  }
+
+  uint64_t loss_track() {
+    write_track(loss_uuid, [](Message<Track>& track) { track.add_string(Track::name, "lost"); });
+    return loss_uuid;
+  }
+
+  void end_blocked_call(ThreadTrack& track, uint64_t time_ns) {
+    if (track.blocked_call.empty()) return;
+    packets_ += track.blocked_call;
+    track.blocked_call.clear();
+    write_event(EventType::slice_end, track.uuid, time_ns, [](Message<Event>&) {});
+  }
+
+  void encode_call(std::string& destination, uint64_t uuid, const Call& call) {
+    code_labels_.set_call(&call);
+    encode_event(
+        destination, EventType::slice_begin, uuid, call.entry_ns, [&](Message<Event>& event) {
+          NameBuffer made_up;
+          name_event(event, "syscall", syscall_name(call.abi, call.number, call.subcall, made_up));
+          decoder_->arguments(call, CallPart::whole, arguments_);
+          if (call.state != CallState::blocked) {
+            arguments_.start("ret");
+            decoder_->result(call, arguments_);
+          }
+          arguments_.finish();
+          if (call.error() != 0) add_annotation(event, "error", errno_name(call.error()));
+          if (!call.entry_seen) add_annotation(event, "entry_unseen", 1);
+          add_stack(event, call);
+        });
+    code_labels_.set_call(nullptr);
+  }
+
+  void add_stack(Message<Event>& event, const Call& call) const {
+    const std::string_view frame_ids = frames_.shows_stacks() ? FrameTable::stack_of(call) : "";
+    if (frame_ids.empty()) return;
+    Message<Annotation> stack(event, Event::annotation);
+    stack.add_string(Annotation::name, "stack");
+    frames_.for_each_frame(frame_ids, [&stack](uint32_t, const Frame& frame) {
+      for (const std::string& line : frame.shown_lines) {
+        Message<Annotation>(stack, Annotation::array_value)
+            .add_string(Annotation::string_value, view_of(line));
+      }
+    });
+  }
+
+  void after_address(uint64_t address, TextBuffer& out) override {
+    code_labels_.after_address(address, out);
+  }
+  void after_descriptor(const Descriptor& descriptor, TextBuffer& out) override {
+    descriptor_labels_.after_descriptor(descriptor, out);
+  }
+
+  static void name_event(Message<Event>& event, std::string_view category, std::string_view name) {
+    event.add_string(Event::category, view_of(category));
+    event.add_string(Event::name, view_of(name));
+  }
+
+  Output& output_;
+  const FrameTable& frames_;
+  DecodeOptions options_;
+  DescriptorLabels descriptor_labels_;
+  CodeLabels code_labels_;
+  const TraceContext* context_ = nullptr;
+  std::optional<Decoder> decoder_;
+  PerThread<ThreadTrack> tracks_;
+  ThreadTrack superseded_;  // from a leader's end until the exec that replaced it
+  uint64_t threads_ = 0;
+
+  // What is being encoded.
+  std::string packets_;
+  TextBuffer scratch_;
+  AnnotationSink arguments_{options_, *this};
+};
+
+}  // namespace
+
+ReportRecipe perfetto_report(const ReportConfig& config) {
+  return {needs_of_shown_calls(config), [&config](const ReportTools& tools) {
+            return std::make_unique<PerfettoReport>(tools, config);
+          }};
+}
+
+}  // namespace pfx

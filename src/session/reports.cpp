@@ -1,0 +1,41 @@
+// The table of reports.
+#include "pfx/session/reports.hpp"
+
+#include "pfx/report/json/report.hpp"
+#include "pfx/report/text/report.hpp"
+#include "pfx/summary/report.hpp"
+#include "pfx/top/report.hpp"
+
+namespace pfx {
+
+// A report that is a single file has no header, and is declared here.
+ReportRecipe annotate_report(const ReportConfig& config);
+ReportRecipe folded_report(const ReportConfig& config);
+ReportRecipe perfetto_report(const ReportConfig& config);
+
+std::vector<WantedReport> wanted_reports(const Config& config) {
+  struct Row {
+    std::string_view name;
+    bool is_wanted;
+    ReportRecipe recipe;
+  };
+  const auto calls_as = [&](Format format) {
+    return config.prints_calls() && config.format == format;
+  };
+  const Row table[] = {
+      {"text", calls_as(Format::text), text_report(config, config.text, config.filter.signals.set)},
+      {"json", calls_as(Format::json), json_report(config)},
+      {"perfetto", calls_as(Format::perfetto), perfetto_report(config)},
+      {"folded", calls_as(Format::folded), folded_report(config)},
+      {"summary", config.summary.prints_summary(), summary_report(config, config.summary)},
+      {"top", config.summary.top, top_report(config.summary)},
+      {"annotate", config.code.annotate && !config.store.record_only, annotate_report(config)},
+  };
+  std::vector<WantedReport> wanted;
+  for (const Row& row : table) {
+    if (row.is_wanted) wanted.push_back({row.name, row.recipe});
+  }
+  return wanted;
+}
+
+}  // namespace pfx

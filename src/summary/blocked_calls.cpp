@@ -1,0 +1,33 @@
+#include "pfx/summary/blocked_calls.hpp"
+
+#include <algorithm>
+
+#include "pfx/summary/grouping.hpp"
+
+namespace pfx {
+
+void BlockedCalls::add(const Call& call) {
+  const Thread& thread = *call.thread;
+  NameBuffer buffer;
+  const std::string name(syscall_name(call.abi, call.number, call.subcall, buffer));
+  waiting_[thread] = {{thread.tid, thread.pid, thread.comm, call.abi, name, 0, call.entry_seen},
+                      call.entry_ns};
+}
+
+std::vector<BlockedCall> BlockedCalls::list(const TraceContext& context, uint64_t now_ns) const {
+  std::vector<BlockedCall> calls;
+  for (const auto& [key, waiting] : waiting_) {
+    BlockedCall& call = calls.emplace_back(waiting.call);
+    call.waited_ns = now_ns - std::min(now_ns, waiting.since_ns);
+    if (const Thread* thread = context.find_thread(call.tid)) {
+      call.comm = thread->comm;
+      call.container = container_name(context, thread->cgroup_id);
+    }
+  }
+  std::ranges::sort(calls, [](const BlockedCall& a, const BlockedCall& b) {
+    return std::pair(b.waited_ns, a.tid) < std::pair(a.waited_ns, b.tid);
+  });
+  return calls;
+}
+
+}  // namespace pfx

@@ -1,0 +1,62 @@
+#include "pfx/summary/report.hpp"
+
+#include "pfx/summary/json.hpp"
+#include "pfx/summary/text.hpp"
+
+namespace pfx {
+namespace {
+
+std::unique_ptr<SummaryRenderer> make_renderer(const SummaryConfig& config, Format format,
+                                               Output& output) {
+  if (format == Format::json) return std::make_unique<JsonSummary>(config, output);
+  return std::make_unique<SummaryText>(config, output);
+}
+
+}  // namespace
+
+ReportRecipe summary_report(const ReportConfig& common, const SummaryConfig& config) {
+  CaptureNeeds needs = grouping_needs(config.by);
+  needs.blocked_calls = config.interval_ns != 0;
+  needs.exact_times = true;
+  needs.container_names |= common.format == Format::json;
+  return {needs, [&](const ReportTools& tools) {
+            return std::make_unique<SummaryReport>(tools, config, common.format);
+          }};
+}
+
+PeriodicSummary::PeriodicSummary(const ReportTools& tools, SummaryBy by, uint64_t interval_ns)
+    : SummaryCollector(by, tools.frames),
+      request_snapshot_(tools.request_snapshot),
+      interval_ns_(interval_ns),
+      next_ns_(interval_ns) {}
+
+void PeriodicSummary::on_tick(uint64_t time_ns) {
+  SummaryCollector::on_tick(time_ns);
+  if (interval_ns_ == 0 || elapsed_ns() < next_ns_) return;
+  next_ns_ = (elapsed_ns() / interval_ns_ + 1) * interval_ns_;  // skips any that were missed
+  if (uses_rows() && request_snapshot_) {
+    request_snapshot_();
+  } else {
+    on_snapshot();
+  }
+}
+
+SummaryReport::SummaryReport(const ReportTools& tools, const SummaryConfig& config, Format format)
+    : PeriodicSummary(tools, config.by, config.interval_ns),
+      end_open_lines_(tools.end_open_lines),
+      sort_by_(config.sort_by),
+      renderer_(make_renderer(config, format, tools.output)) {}
+
+void SummaryReport::on_snapshot() {
+  Summary totals = summary();
+  sort_summary(totals, sort_by_);
+  if (end_open_lines_) end_open_lines_();
+  renderer_->render(totals);
+}
+
+void SummaryReport::on_finish(const TraceEnd& end) {
+  SummaryCollector::on_finish(end);
+  on_snapshot();
+}
+
+}  // namespace pfx

@@ -1,0 +1,79 @@
+#include "pfx/target/selection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "pfx/target/container.hpp"
+
+namespace pfx {
+namespace {
+
+Hierarchy where_containers_live(const CgroupTree& tree) {
+  const std::vector<Hierarchy> hierarchies = tree.hierarchies();
+  if (hierarchies.empty()) return {};
+  if (hierarchies.size() == 1) return hierarchies.front();
+  const std::vector<Container> containers = list_containers(tree);
+  return containers.empty() ? hierarchies.front() : containers.front().group.hierarchy;
+}
+
+}  // namespace
+
+std::string SelectedCgroups::description() const {
+  std::vector<std::string> names;
+  names.reserve(cgroups.size());
+  for (const Cgroup& group : cgroups) names.push_back(group.name);
+  return list_candidates(names);
+}
+
+bool SelectedCgroups::all_removed() const {
+  return !cgroups.empty() &&
+         std::none_of(cgroups.begin(), cgroups.end(), [](auto& group) { return group.exists(); });
+}
+
+SelectedCgroups find_cgroups(const SelectionConfig& config, const CgroupTree& tree) {
+  SelectedCgroups selection;
+  const auto add = [&](Cgroup group) {
+    const auto same = [&](const Cgroup& other) { return other.is(group); };
+    if (std::none_of(selection.cgroups.begin(), selection.cgroups.end(), same)) {
+      selection.cgroups.push_back(std::move(group));
+    }
+  };
+  RuntimeCli cli;
+  for (const std::string& name : config.containers) add(find_container(tree, cli, name));
+  for (const uint32_t pid : config.containers_of)
+    add(find_container_of(tree, pid, selection.warnings));
+  for (const std::string& name : config.pods) add(find_pod(tree, cli, name));
+  for (const std::string& path : config.cgroups) add(tree.find(path));
+  selection.naming_hierarchy =
+      selection.cgroups.empty() ? where_containers_live(tree) : selection.cgroups.front().hierarchy;
+  return selection;
+}
+
+ContainerNames::ContainerNames(SelectedCgroups selection, CgroupTree tree)
+    : selection_(std::move(selection)), tree_(std::move(tree)) {
+  // The targets may be gone by the time that their threads' records are read.
+  if (!selection_.cgroups.empty()) walk();
+}
+
+const std::string& ContainerNames::name_of(uint64_t cgroup_id) {
+  if (tree_.hierarchies().empty()) return names_[cgroup_id];
+  if (!names_.contains(cgroup_id)) walk();
+  return names_.try_emplace(cgroup_id, fmt::format("removed cgroup {}", cgroup_id)).first->second;
+}
+
+void ContainerNames::walk() {
+  for (const Cgroup& group : tree_.groups_in(selection_.naming_hierarchy)) {
+    if (names_.contains(group.id)) continue;
+    const std::optional<Container> container = container_around(group);
+    std::string name = container ? container->group.name : "";
+    for (const Cgroup& target : selection_.cgroups) {
+      const bool has_own_name = target.name != target.path;
+      if (container && target.is(container->group) && has_own_name) name = target.name;
+      if (!container && target.contains(group)) name = has_own_name ? target.name : group.path;
+    }
+    names_.emplace(group.id, std::move(name));
+  }
+}
+
+}  // namespace pfx

@@ -1,0 +1,108 @@
+"""Pins what a release does: its recordings, their outputs, and the options that it accepts.
+
+    pin_release.py TRACER FOLDER
+
+Run it once for each release, as root, with its `make static` tracer. tests/offline/test_released.py
+and tests/unit/cli/released_options_test.cpp hold every later build to what it writes.
+"""
+
+import re
+import shlex
+import string
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[1]
+CALLS = "trace=openat,read,write,close,futex,kill,execve,exit,exit_group,clock_nanosleep"
+EVERY_REPLAY = ["", "-tt -T", "--format json", "-c", "--summary-by thread",
+                "--summary-by process --format json"]
+
+# By name: the options that it is made with, the scenario, and what else it is replayed with.
+RECORDINGS = {
+    "descriptors": ("-y", "calls 3", ["-y", "-yy --format json", "--summary-by file", "-Z",
+                                      "-P /dev/zero", "-C -S calls --histogram"]),
+    "stacks": ("-k", "calls 2", ["-k", "-k -i --format json", "--summary-by stack",
+                                 "--format folded"]),
+    "symbols": ("-kk --symbols", "calls 2", ["--symbols", "-kk --symbols",
+                                             "-kk --symbols --format json"]),
+    "flight": ("-f --keep-last 4K", "hang 200", []),
+    "lost": ("--buffer-size 4K", "flood 1000", []),
+    "threads": ("-f -y", "threads", ["-y -Y -r", "-qqq", "--slower-than 50ms -T", "-z",
+                                     "-e status=unfinished", "--interval 100ms"]),
+}
+
+# In namespaces of its own, the recording holds no path, id or interface of the machine's.
+CONFINED = """
+mkdir root && mount -t tmpfs none root && mkdir root/dev root/proc root/sys root/out
+cp "$1" root/pfx-trace && cp sample root && mknod root/dev/zero c 1 5
+mount -t proc proc root/proc && mount --bind /sys root/sys && mount --bind "$2" root/out
+shift 2
+env -i TZ=UTC "$(command -v chroot)" root /pfx-trace "$@"
+"""
+
+
+def record(tracer: Path, folder: Path, name: str, options: str, scenario: str) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        subprocess.run(["gcc", "-D_GNU_SOURCE", "-O1", "-g", "-static", "-pthread",
+                        f"-ffile-prefix-map={TESTS}/programs=.", "release_sample.c",
+                        "-o", f"{scratch}/sample"], cwd=TESTS / "programs", check=True)
+        subprocess.run(["unshare", "--mount", "--net", "--pid", "--fork", "sh", "-ec", CONFINED,
+                        "-", tracer, folder, "--record", f"/out/{name}.pfx", "-e", CALLS,
+                        *options.split(), "/sample", *scenario.split()], cwd=scratch, check=True)
+    (folder / f"{name}.pfx").chmod(0o644)
+
+
+def transcript(tracer: Path, recording: Path, replays: list[str]) -> str:
+    """Each replay's options after "$ ", then its trace, then its messages."""
+    text = ""
+    for options in replays:
+        done = subprocess.run([tracer, "--replay", recording, "-o", "-", *shlex.split(options)],
+                              capture_output=True, text=True, check=True)
+        text += f"$ {options}".rstrip() + f"\n{done.stdout}{done.stderr}"
+    return text
+
+
+def meaning(tracer: Path, spelling: str) -> tuple[str, str] | None:
+    """The option that a spelling stands for and what it takes, as the tracer's errors show."""
+    def complaint(word: str) -> str:
+        # After --help nothing is traced, so that even --all is safe to try.
+        return subprocess.run([tracer, "--help", word], capture_output=True, text=True,
+                              timeout=10).stderr
+
+    if found := re.search(r"(-[\w-]+) needs a value", complaint(spelling)):
+        return found[1], "value"
+    if not spelling.startswith("--"):
+        refused = re.search("unknown option|not supported", complaint(spelling))
+        return None if refused else (spelling, "nothing")
+    with_value = complaint(f"{spelling}=?")
+    if found := re.search(r"(--[\w-]+) takes no value", with_value):
+        return None if "not supported" in complaint(spelling) else (found[1], "nothing")
+    found = re.search(r"invalid value '\?' for (--[\w-]+)", with_value)
+    return (found[1], "optional") if found else None
+
+
+def spellings(tracer: Path) -> str:
+    """A line for each option: its name, what it takes, and each prefix that means it."""
+    manual = (TESTS.parent / "docs/options.md").read_text()
+    names = set(re.findall(r"--[a-z][a-z0-9-]+", manual))
+    candidates = {name[:length] for name in names for length in range(3, len(name) + 1)}
+    accepted: dict[tuple[str, str], list[str]] = {}
+    for spelling in sorted(candidates | {f"-{letter}" for letter in string.ascii_letters}):
+        if meant := meaning(tracer, spelling):
+            accepted.setdefault(meant, []).append(spelling)
+    return "".join(" ".join([*meant, *words]) + "\n" for meant, words in sorted(accepted.items()))
+
+
+def main() -> None:
+    tracer, folder = (Path(word).resolve() for word in sys.argv[1:])
+    for name, (options, scenario, replays) in RECORDINGS.items():
+        record(tracer, folder, name, options, scenario)
+        text = transcript(tracer, folder / f"{name}.pfx", EVERY_REPLAY + replays)
+        (folder / f"{name}.txt").write_text(text)
+    (folder / "options.list").write_text(spellings(tracer))
+
+
+if __name__ == "__main__":
+    main()
