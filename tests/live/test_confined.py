@@ -85,6 +85,7 @@ def test_a_groups_processes_outside_the_namespace_are_counted_not_shown(namespac
     assert "outside this pid namespace" in result.stderr
 
 
+@pytest.mark.needs("time_namespaces")
 def test_times_are_right_in_a_time_namespace():
     before = time.time()
     result = trace("-ttt", "-T", "-e", "clock_nanosleep,nanosleep", "sleep", "0.2",
@@ -137,7 +138,8 @@ def test_check_says_what_symbols_need(public_tracer):
 @pytest.mark.parametrize("wrapper, cause", [
     (NOBODY, "needs root, or CAP_BPF and CAP_PERFMON; run it with sudo"),
     ((*NOBODY, "--inh-caps=+bpf", "--ambient-caps=+bpf"), "CAP_BPF and CAP_PERFMON; run"),
-    (("unshare", "--map-root-user"), "outside any user namespace"),
+    pytest.param(("unshare", "--map-root-user"), "outside any user namespace",
+                 marks=pytest.mark.needs("user_namespaces")),
     (mounted("mount -t tmpfs none /sys/kernel/btf"), "BTF is missing"),
     (mounted("mount --bind /dev/null /sys/kernel/btf/vmlinux"), "cannot read the kernel's BTF"),
 ], ids=["nobody", "half", "userns", "no-btf", "masked-btf"])

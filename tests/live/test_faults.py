@@ -134,6 +134,7 @@ def test_two_tracers_each_see_every_call_and_end_apart():
     assert second.wait().texts() == [both, 'write(1, "one", 3) = 3']
 
 
+@pytest.mark.needs("fuse")
 def test_a_target_stuck_in_a_page_fault_does_not_hold_up_the_tracer():
     target = start("unshare", "--mount", program("stuck_page"))
     assert target.read_line() == "mapped"

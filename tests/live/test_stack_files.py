@@ -184,6 +184,7 @@ def test_control_bytes_in_names_stay_text(options):
         assert all(re.search(name + r"\\0?33\[2J", result.text) for name in ("wait", "queue"))
 
 
+@pytest.mark.needs("overlay")
 def test_a_program_on_an_overlay_has_the_path_that_it_was_run_by():
     for folder in "lower", "empty", "merged":
         os.mkdir(folder)

@@ -76,6 +76,17 @@ TEST(ReleasedOptions, EverySpellingKeepsItsMeaning) {
   EXPECT_GT(spellings, 500);
 }
 
+TEST(ReleasedOptions, EverySpellingOfAQualifierIsAccepted) {
+  for (const std::string_view name :
+       split("trace,t,trace-fds,trace-fd,fds,fd,signal,signals,s,status,abbrev,a,verbose,v,raw,x,"
+             "read,reads,r,write,writes,w,quiet,silent,silence,q,decode-fds,decode-fd,decode-pids,"
+             "decode-pid")) {
+    const std::string word = std::string(name) + "=none";
+    const std::array words{"pfx-trace", "-e", word.c_str(), "true"};
+    EXPECT_NO_THROW(parse_command_line(words.size(), words.data())) << word;
+  }
+}
+
 TEST(ReleasedOptions, ANewOptionLeavesAnOldOneItsPrefixes) {
   std::string ran;
   OptionTable table;
