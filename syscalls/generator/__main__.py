@@ -6,12 +6,15 @@ from pathlib import Path
 
 from . import emit, facts, headers
 from .catalog import check_names, syscalls_of, traits_of
+from .exports import unused_exports
 from .expressions import Absent
 from .library import Library
 from .lowering import Lowered, Lowering
 from .parser import parse
 from .syntax import ABIS, DescriptionError
 from .tables import Tables
+
+SOURCE_FOLDERS = ("src", "include", "tests/unit")
 
 
 def generate(paths: list[Path], output: Path) -> None:
@@ -51,13 +54,16 @@ def refresh_facts(paths: list[Path], check_only: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="syscalls.generator")
-    parser.add_argument("action", choices=("tables", "facts", "check-facts"))
+    parser.add_argument("action", choices=("tables", "facts", "check-facts", "check-exports"))
     parser.add_argument("descriptions", type=Path, nargs="+")
     parser.add_argument("--output", type=Path, default=Path("."), help="the folder for tables")
     options = parser.parse_args()
     try:
         if options.action == "tables":
             generate(options.descriptions, options.output)
+        elif options.action == "check-exports":
+            sources = [path for top in SOURCE_FOLDERS for path in Path(top).rglob("*.[ch]pp")]
+            sys.exit("\n".join(unused_exports(options.descriptions, sources)) or 0)
         else:
             refresh_facts(options.descriptions, options.action == "check-facts")
     except Absent as absent:

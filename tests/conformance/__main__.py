@@ -13,12 +13,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from support import end_children
+from support.features import why_absent
 
 from .checks import Check, Verdict
-from .coverage import Coverage
+from .coverage import ABIS, Coverage, judge_gaps, lacking
 from .references import VERSION, find_references, version_of
 from .runs import Subject
-from .subjects import own_names, own_subject, real_subjects
+from .subjects import own_names, own_subject, real_subjects, runnable_bits
 
 OPTION_SETS = ["", "-v", "-y", "-s 200"]
 MORE_OPTIONS = {"descriptors": ["-yy"]}
@@ -54,8 +55,14 @@ def choose_subjects(arguments: argparse.Namespace) -> list[Subject]:
     known = ["own", "real", *own_names(), *(subject.name for subject in real)]
     if unknown := wanted.difference(known):
         raise SystemExit(f"no subject {', '.join(unknown)}; there are {', '.join(known)}")
-    return [own_subject(name, bits) for name in own_names() if wanted & {"own", name}
-            for bits in (64, 32) if arguments.bits in (None, bits)
+    own = [name for name in own_names() if wanted & {"own", name}]
+    left_out = {name: reason for name, reason in lacking("program-needs").items() if name in own}
+    for name, reason in left_out.items():
+        print(f"left out: the program {name}, as {reason}")
+    if own and 32 not in runnable_bits():
+        print(f"left out: the 32-bit programs, as {why_absent('i386')}")
+    return [own_subject(name, bits) for name in own if name not in left_out
+            for bits in runnable_bits() if arguments.bits in (None, bits)
             ] + [subject for subject in real if wanted & {"real", subject.name}]
 
 
@@ -64,10 +71,7 @@ def covered(verdicts: list[Verdict]) -> bool:
     for verdict in verdicts:
         if verdict.subject.own and verdict.mode != "alone":
             coverage.add(verdict.subject.bits, verdict.pairs)
-    gaps = coverage.gaps()
-    for kind, names in sorted(gaps.items()):
-        print(f"FAIL coverage, {kind} ({len(names)}): {' '.join(names)}")
-    return not gaps
+    return all([judge_gaps(ABIS[bits], coverage.gaps(bits)) for bits in runnable_bits()])
 
 
 def mostly_identical(verdicts: list[Verdict]) -> bool:

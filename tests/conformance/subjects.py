@@ -4,6 +4,7 @@ import platform
 from pathlib import Path
 
 from support import built
+from support.features import why_absent
 
 from .exceptions import PROGRAMS
 from .runs import Subject
@@ -16,6 +17,10 @@ TIMING_DEPENDENT = {"bash", "curl", "git", "make", "python_threads", "redis", "p
 def own_names() -> list[str]:
     names = sorted(path.stem for path in PROGRAMS.glob("*.c"))
     return names if platform.machine() == "x86_64" else []
+
+
+def runnable_bits() -> list[int]:
+    return [64] if why_absent("i386") else [64, 32]
 
 
 def own_subject(name: str, bits: int) -> Subject:

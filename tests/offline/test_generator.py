@@ -51,3 +51,17 @@ def test_facts_come_from_each_abis_headers_and_drift_is_found():
     facts.write_text(facts.read_text().replace("12 12 12", "16 16 16"))
     done = generator("check-facts", text)
     assert done.returncode == 1 and "is out of date" in done.stderr
+
+
+def test_an_export_that_no_code_uses_is_named():
+    done = generator("check-exports", "export type unheard_of = int export const { NLMSG_DONE=3 }")
+    assert done.returncode == 1
+    [line] = done.stderr.splitlines()
+    assert "example.sys:2: no C++ uses 'unheard_of'" in line
+
+
+def test_the_descriptions_export_only_what_code_uses():
+    command = [sys.executable, "-B", "-m", "syscalls.generator", "check-exports"]
+    done = subprocess.run([*command, *ROOT.glob("syscalls/*.sys")], cwd=ROOT, capture_output=True,
+                          text=True)
+    assert (done.returncode, done.stderr) == (0, "")
