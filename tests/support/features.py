@@ -6,8 +6,10 @@ PFX_WITHOUT=NAME,NAME treats features as absent, to see how the tests fare on a 
 import ctypes
 import functools
 import os
+import platform
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 
@@ -34,6 +36,24 @@ def _has_protection_keys() -> bool:
     return key >= 0 and libc.pkey_free(key) == 0
 
 
+def _has_xattrs_on_tmpfs() -> bool:
+    code = "import os; os.setxattr('/tmp', 'trusted.probe', b'1')"
+    script = f'mount -t tmpfs probe /tmp && "$0" -c "{code}"'
+    return _succeeds("unshare", "--mount", "sh", "-c", script, sys.executable)
+
+
+def _opens(path: str) -> bool:
+    return _succeeds("sh", "-c", ': <"$0"', path)
+
+
+def _x86_64_call(number: int, arguments: str) -> Callable[[], bool]:
+    """A probe by a syscall whose number differs between machines."""
+    return lambda: platform.machine() == "x86_64" and _call_succeeds(number, arguments)
+
+
+# A software clock, as a perf_event_attr of the first published size.
+_PERF_CLOCK = "bytes([1, 0, 0, 0, 64]) + bytes(59)"
+
 # For each feature, its probe and what is said if that fails.
 _PROBES = {
     "pkeys": (_has_protection_keys, "the CPU has no protection keys"),
@@ -45,6 +65,26 @@ _PROBES = {
                         "user namespaces are absent or disabled"),
     "time_namespaces": (lambda: _succeeds("unshare", "--time", "true"),
                         "the kernel has no time namespaces"),
+    "namespaces": (lambda: _succeeds("unshare", "--mount", "--uts", "--ipc", "--net", "true"),
+                   "mount, UTS, IPC or network namespaces are absent or refused"),
+    "i386": (lambda: _succeeds("/lib/ld-linux.so.2", "--version"),
+             "the kernel runs no i386 programs"),
+    "pseudo_terminals": (lambda: _opens("/dev/ptmx"), "there are no pseudo-terminals"),
+    "tmpfs_xattrs": (_has_xattrs_on_tmpfs, "tmpfs has no extended attributes"),
+    "shadow_stack": (lambda: _call_succeeds(453, "0, 4096, 0"), "there are no shadow stacks"),
+    "landlock": (lambda: _call_succeeds(444, "0, 0, 1"), "Landlock is absent or disabled"),
+    "secret_memory": (lambda: _call_succeeds(447, "0"), "memfd_secret is absent or disabled"),
+    "keys": (_x86_64_call(250, "0, -2, 1"), "key rings are absent or refused"),
+    "userfaultfd": (_x86_64_call(323, "1"), "userfaultfd is absent or refused"),
+    "perf_events": (_x86_64_call(298, f"{_PERF_CLOCK}, 0, -1, -1, 0"),
+                    "perf events are absent or refused"),
+    "quotas": (_x86_64_call(179, "0x80000100 - 2**32, 0, 0, 0"), "quotas are absent or refused"),
+    "numa": (_x86_64_call(238, "2, bytes([1]) + bytes(7), 2"), "memory cannot be bound to node 0"),
+    "fanotify": (_x86_64_call(300, "0, 0"), "fanotify is absent or refused"),
+    "file_handles": (_x86_64_call(303, "-100, b'/tmp', bytes([128]) + bytes(135), bytes(4), 0"),
+                     "the file system of /tmp has no file handles"),
+    "io_ports": (_x86_64_call(173, "0x80, 1, 0"), "access to I/O ports is absent or refused"),
+    "kernel_log": (_x86_64_call(103, "10, 0, 0"), "the kernel's log is absent or refused"),
 }
 
 
