@@ -15,6 +15,7 @@ static struct id_set excluded_pids;
 
 struct {
   __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(max_entries, PFX_MAX_TARGETS);
   __type(key, __u32);
   __type(value, __u32);
 } targets SEC(".maps");
@@ -94,11 +95,32 @@ static __always_inline void scope_on_leave(const struct task_struct* task, bool 
   if (scope.by_pid && whole_process) drop_target(&traced_pids, task->tgid);
 }
 
+// In thread.h, which builds on this file.
+static __always_inline __u32 tid_in_namespace(__u64 task_address, __u32 pid_namespace);
+
+// Adds the process of a running task whose parent is traced, if user space asks for descendants.
+static __always_inline void mark_if_child(const struct task_struct* task) {
+  const __u32 key = PFX_ANY_CHILD;
+  __u32* request = bpf_map_lookup_elem(&targets, &key);
+  if (!request || task->flags & (PF_KTHREAD | PF_EXITING)) return;
+  if (contains(&traced_pids, task->tgid) || !contains(&traced_pids, task->real_parent->tgid))
+    return;
+  const __u32 pid = tid_in_namespace(address_of(task->group_leader), scope.pid_namespace);
+  if (bpf_map_lookup_elem(&targets, &pid)) return;  // it is spared
+  add_target(&traced_pids, task->tgid);
+  // One that has never run has no children, so it is no reason for another sweep.
+  if (!(READ_ONCE(task->__state) & TASK_NEW)) *request |= PFX_TARGET_FOUND;
+  // The exit hook may have run already, and then nothing else would drop it.
+  if (!READ_ONCE(task->signal->live.counter)) drop_target(&traced_pids, task->tgid);
+}
+
 // Adds or excludes a task that user space named. `tid` is its id in the tracer's namespace.
 static __always_inline void mark_if_target(const struct task_struct* task, __u32 tid) {
   if (bpf_map_lookup_elem(&exclusions, &tid)) insert(&excluded_pids, task->tgid);
+  mark_if_child(task);
   __u32* target = bpf_map_lookup_elem(&targets, &tid);
-  if (!target || *target & PFX_TARGET_FOUND || task->flags & PF_KTHREAD) return;
+  if (!target || *target & (PFX_TARGET_FOUND | PFX_TARGET_SPARED) || task->flags & PF_KTHREAD)
+    return;
   if (*target & PFX_TARGET_LAUNCHED) status.held_pid = status.launched_pid = task->tgid;
   if (*target & PFX_TARGET_PROCESS) add_target(&traced_pids, task->tgid);
   if (*target & PFX_TARGET_THREAD) add_target(&traced_tids, task->pid);

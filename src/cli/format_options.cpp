@@ -44,7 +44,7 @@ void finish_replay(Config& config) {
   const store::Config& store = config.store;
   if (store.replay.empty()) return;
   const TargetConfig& target = config.target;
-  if (!target.command.empty() || !target.pids.empty() || !target.tids.empty()) {
+  if (!target.command.empty() || target.attaches()) {
     throw Error("--replay reads a file and traces nothing; leave out the command, -p and --tid");
   }
   const SelectionConfig& selection = config.selection;

@@ -22,6 +22,9 @@ void declare_selection_options(OptionTable& table, Config& config) {
   table.section("Target");
   table.value("--cgroup", "PATH", "trace a cgroup and those below it",
               append_text(selection.cgroups));
+  table.value("--unit", "NAME", "trace a systemd unit, such as nginx or cron.service",
+              append_text(selection.units));
+  table.since_release(2);
   table.value("--container", "NAME", "trace a container, by name or id",
               append_text(selection.containers));
   table.value("--container-of", "PID", "trace the container that holds a process",

@@ -14,13 +14,35 @@ Option::Handler add_ids_to(std::vector<uint32_t>& ids) {
   };
 }
 
+// A name may hold spaces, as "tmux: server" does, so only commas separate names.
+Option::Handler add_processes_to(std::vector<uint32_t>& ids, std::vector<std::string>& names) {
+  return [add_ids = add_ids_to(ids), &names](std::string_view text) {
+    const std::vector<std::string_view> terms = split(text);
+    if (terms.empty()) throw BadValue("expected ids or names, such as 1234,1240 or nginx");
+    std::string listed_ids;
+    for (const std::string_view term : terms) {
+      const bool is_name = !term.starts_with('-') && term.find('\n') == term.npos &&
+                           term.find_first_not_of("0123456789+ \t") != term.npos;
+      if (!is_name) {
+        listed_ids.append(term).push_back(',');
+      } else if (std::ranges::count(names, term) == 0) {
+        names.emplace_back(term);
+      }
+    }
+    if (!listed_ids.empty()) add_ids(listed_ids);
+  };
+}
+
 }  // namespace
 
 void declare_target_options(OptionTable& table, Config& config) {
   TargetConfig& target = config.target;
   table.section("Target");
-  table.value("-p,--attach", "PID[,PID]", "trace every thread of a running process",
-              add_ids_to(target.pids));
+  table.value("-p,--attach", "PID|NAME", "trace every thread of running processes; takes a list",
+              add_processes_to(target.pids, target.names));
+  table.value("--tree", "PID|NAME", "trace a process and its descendants, running and future",
+              add_processes_to(target.tree_pids, target.tree_names));
+  table.since_release(2);
   table.value("--tid", "TID[,TID]", "trace one running thread", add_ids_to(target.tids));
   table.flag("-f", "trace child processes too; -ff adds --output-separately", [&config] {
     if (std::exchange(config.target.follow, true)) config.output.per_thread = true;
@@ -43,8 +65,9 @@ void declare_target_options(OptionTable& table, Config& config) {
 }
 
 void finish_target_options(Config& config) {
-  const TargetConfig& target = config.target;
-  const bool attaches = !target.pids.empty() || !target.tids.empty();
+  TargetConfig& target = config.target;
+  const bool attaches = target.attaches();
+  target.follow |= target.has_trees();
   config.has_target |= attaches || !target.command.empty();
   if (!config.has_target) {
     throw Error(

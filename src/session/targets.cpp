@@ -19,15 +19,8 @@ constexpr uint64_t search_duty = 50;
 
 bool exists(uint32_t id) { return kill(static_cast<pid_t>(id), 0) == 0 || errno != ESRCH; }
 
-void check_exists(std::string_view kind, const std::vector<uint32_t>& ids) {
-  for (const uint32_t id : ids) {
-    if (id == static_cast<uint32_t>(getpid())) {
-      throw Error(fmt::format("{} {} is pfx-trace itself; name another", kind, id));
-    }
-    if (!exists(id)) {
-      throw Error(fmt::format("no such {}: {}; find its id with 'ps -eLf'", kind, id));
-    }
-  }
+std::string name_of(const Carrier& carrier) {
+  return fmt::format("{} ({})", printable(carrier.name), carrier.pid);
 }
 
 }  // namespace
@@ -35,16 +28,13 @@ void check_exists(std::string_view kind, const std::vector<uint32_t>& ids) {
 Targets::Targets(const Config& config, bool names_containers)
     : config_(config),
       names_containers_(names_containers || config.selection.is_open_ended()),
-      resolved_(names_containers_ ? find_cgroups(config.selection, tree_) : SelectedCgroups()) {
-  check_exists("process", config.target.pids);
-  check_exists("thread", config.target.tids);
-}
+      resolved_(names_containers_ ? find_cgroups(config.selection, tree_) : SelectedCgroups()),
+      processes_(config.target, config.selection.is_open_ended()) {}
 
 Scope Targets::scope() {
-  const TargetConfig& target = config_.target;
-  Scope scope{.pids = target.pids,
-              .tids = target.tids,
-              .follow = target.follow,
+  Scope scope{.pids = processes_.pids(),
+              .tids = processes_.tids(),
+              .follow = config_.target.follow,
               .cgroups = resolved_.cgroups,
               .naming_hierarchy = resolved_.naming_hierarchy.id,
               .all = config_.selection.all,
@@ -56,6 +46,11 @@ Scope Targets::scope() {
     std::vector<uint32_t> pids = find_new_carriers();
     std::ranges::copy(config_.selection.excluded_pids, std::back_inserter(pids));
     return pids;
+  };
+  scope.mark_running = [this](TargetMarker& marker) {
+    std::set<uint32_t> spared;
+    if (processes_.implies_any()) spared = find_implied_carriers();
+    processes_.attach(marker, spared);
   };
   return scope;
 }
@@ -89,9 +84,21 @@ std::vector<uint32_t> Targets::find_new_carriers() {
     present.insert(carrier.pid);
     if (carriers_.contains(carrier.pid)) continue;
     pids.push_back(carrier.pid);
-    unnamed_carriers_.push_back(fmt::format("{} ({})", printable(carrier.name), carrier.pid));
+    unnamed_carriers_.push_back(name_of(carrier));
   }
   carriers_ = std::move(present);
+  return pids;
+}
+
+std::set<uint32_t> Targets::find_implied_carriers() {
+  std::set<uint32_t> pids;
+  const std::vector<Carrier> carriers = find_carriers(getpid(), busy_outputs_);
+  processes_.refresh();
+  for (const Carrier& carrier : carriers) {
+    if (!processes_.implies(carrier.pid)) continue;
+    pids.insert(carrier.pid);
+    if (!carriers_.contains(carrier.pid)) unnamed_carriers_.push_back(name_of(carrier));
+  }
   return pids;
 }
 
@@ -109,9 +116,8 @@ void Targets::announce() {
     if (!exists(pid)) notify(fmt::format("--exclude-pid {}: there is no such process", pid));
   }
   name_new_carriers();
+  processes_.announce(config_.details.quiet.attach);
   if (!config_.details.quiet.attach) {
-    for (const uint32_t pid : config_.target.pids) notify(fmt::format("Process {} attached", pid));
-    for (const uint32_t tid : config_.target.tids) notify(fmt::format("Thread {} attached", tid));
     if (config_.selection.all) notify("All processes attached");
     if (!resolved_.cgroups.empty()) notify(resolved_.description() + " attached");
   }

@@ -112,7 +112,7 @@ void FlightRecorder::write_file() const {
     throw;
   }
   if (prologue_.lacks_definitions()) {
-    notify("the flight recorder ran out of room for names; some frames or containers lack theirs");
+    notify("the flight recorder ran out of room for names; some threads or frames lack theirs");
   }
 }
 

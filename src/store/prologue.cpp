@@ -1,9 +1,14 @@
 #include "pfx/store/prologue.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace pfx::store {
 namespace {
 
 constexpr size_t definition_limit = 64 << 20;
+// Threads whose EXIT record was lost would otherwise add up for as long as the trace runs.
+constexpr size_t thread_limit = 1 << 18;
 
 // An execve that is still open began under the id that its thread had before.
 std::vector<std::byte> under_id(uint32_t tid, std::vector<std::byte> records) {
@@ -22,7 +27,7 @@ void Prologue::absorb(const pfx_header& header, Bytes record) {
   switch (header.type) {
     case PFX_RECORD_CALL:
     case PFX_RECORD_REJECTED:
-      restart_call(header, true);
+      if (has_room_for_thread(header)) restart_call(header, true);
       return;
     case PFX_RECORD_ENTRY:
     case PFX_RECORD_PART:
@@ -36,6 +41,7 @@ void Prologue::absorb(const pfx_header& header, Bytes record) {
     case PFX_RECORD_START:
       return start_.assign(record.begin(), record.end());
     case PFX_RECORD_IDENTITY:
+      if (!has_room_for_thread(header)) return;
       return processes_[header.pid].identity.assign(record.begin(), record.end());
     case PFX_RECORD_INTERFACE:
     case PFX_RECORD_CONTAINER:
@@ -50,36 +56,53 @@ void Prologue::absorb(const pfx_header& header, Bytes record) {
 
 bool Prologue::has_room_for_definition(Bytes record) {
   definition_bytes_ += record.size();
-  lacks_definitions_ = definition_bytes_ > definition_limit;
-  return !lacks_definitions_;
+  lacks_definitions_ |= definition_bytes_ > definition_limit;
+  return definition_bytes_ <= definition_limit;
+}
+
+bool Prologue::has_room_for_thread(const pfx_header& header) {
+  if (std::max(threads_, processes_.size()) < thread_limit || is_alive(header)) return true;
+  lacks_definitions_ = true;
+  return false;
+}
+
+void Prologue::forget_process(uint32_t pid) {
+  if (const auto process = processes_.extract(pid)) threads_ -= process.mapped().threads.size();
 }
 
 // However the thread came to be, it is simply there when the replay begins.
 void Prologue::absorb_thread(const pfx_header& header, Bytes record) {
+  if (!has_room_for_thread(header)) return;
   auto thread = load<pfx_thread>(record);
   thread.header.flags = PFX_THREAD_PRESENT;
   thread.related_tid = thread.related_pid = 0;
   Records& kept = processes_[header.pid].threads[header.tid];
+  threads_ += kept.empty() ? 1 : 0;
   kept.clear();
   append_record(kept, PFX_RECORD_THREAD, thread);
 }
 
 void Prologue::absorb_exec(const pfx_header& header, Bytes record) {
-  processes_[header.pid].threads.clear();
+  if (const auto process = processes_.find(header.pid); process != processes_.end()) {
+    threads_ -= std::exchange(process->second.threads, {}).size();
+  }
   absorb_thread(header, record);
 }
 
 void Prologue::absorb_exit(const pfx_header& header) {
   const auto process = processes_.find(header.pid);
   if (process == processes_.end()) return;
-  process->second.threads.erase(header.tid);
-  if (process->second.threads.empty()) processes_.erase(process);
+  threads_ -= process->second.threads.erase(header.tid);
+  if (process->second.threads.empty() || header.flags & PFX_EXIT_LAST_THREAD) {
+    forget_process(header.pid);
+  }
 }
 
 void Prologue::extend_call(const pfx_header& header, Bytes record) {
   // A blocked call is read from outside its thread, and the report may come after the end of
   // either.
   if (orphans(header) || (header.flags & PFX_CALL_SWEPT && !is_alive(header))) return;
+  if (!has_room_for_thread(header)) return;
   if (call_bytes_ + record.size() > call_limit_) {
     restart_call(header, true);
     return;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "pfx/target/container.hpp"
+#include "pfx/target/unit.hpp"
 
 namespace pfx {
 namespace {
@@ -44,6 +45,7 @@ SelectedCgroups find_cgroups(const SelectionConfig& config, const CgroupTree& tr
   for (const uint32_t pid : config.containers_of)
     add(find_container_of(tree, pid, selection.warnings));
   for (const std::string& name : config.pods) add(find_pod(tree, cli, name));
+  for (const std::string& name : config.units) add(find_unit(tree, name));
   for (const std::string& path : config.cgroups) add(tree.find(path));
   selection.naming_hierarchy =
       selection.cgroups.empty() ? where_containers_live(tree) : selection.cgroups.front().hierarchy;
@@ -57,6 +59,12 @@ ContainerNames::ContainerNames(SelectedCgroups selection, CgroupTree tree)
 }
 
 const std::string& ContainerNames::name_of(uint64_t cgroup_id) {
+  // Groups come and go without end. A walk finds again those that still exist.
+  if (names_.size() >= forget_at_) {
+    names_.clear();
+    walk();
+    forget_at_ = names_.size() + most_removed_groups;
+  }
   if (tree_.hierarchies().empty()) return names_[cgroup_id];
   if (!names_.contains(cgroup_id)) walk();
   return names_.try_emplace(cgroup_id, fmt::format("removed cgroup {}", cgroup_id)).first->second;

@@ -12,6 +12,7 @@
 #define PFX_MAX_UIDS 16
 #define PFX_MAX_NAME_MATCHERS 4
 #define PFX_MAX_EXCLUSIONS 1024  // at one time
+#define PFX_MAX_TARGETS 1024     // likewise
 #define PFX_NO_CONTROLLER 0xffffffff
 
 struct pfx_cgroup_set {
@@ -59,4 +60,8 @@ enum pfx_target_flags {
   PFX_TARGET_THREAD = 2,
   PFX_TARGET_LAUNCHED = 4,
   PFX_TARGET_FOUND = 8,
+  PFX_TARGET_SPARED = 16,  // not to be traced as a child
 };
+
+// A key of the `targets` map that stands for every child of a traced process.
+#define PFX_ANY_CHILD 0xffffffffU

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "pfx/capture/scope.h"
+#include "pfx/capture/target_marker.hpp"
 #include "pfx/target/cgroup.hpp"
 
 namespace pfx {
@@ -16,6 +17,8 @@ struct Scope {
   std::vector<uint32_t> pids;
   std::vector<uint32_t> tids;
   bool follow = false;
+  // Called once the hooks run, to mark `pids` and `tids`. It knows what to do about a missing one.
+  std::function<void(TargetMarker&)> mark_running = [](TargetMarker&) {};
 
   std::vector<Cgroup> cgroups;
   uint32_t naming_hierarchy = 0;  // the one whose cgroup ids the records carry

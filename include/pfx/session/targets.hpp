@@ -7,6 +7,7 @@
 #include "pfx/capture/capture.hpp"
 #include "pfx/process/enricher.hpp"
 #include "pfx/session/config.hpp"
+#include "pfx/session/process_targets.hpp"
 #include "pfx/target/selection.hpp"
 
 namespace pfx {
@@ -14,7 +15,7 @@ namespace pfx {
 // What a live trace is pointed at, from the options until nothing is left of it.
 class Targets {
  public:
-  // Throws Error at a target that does not exist.
+  // Throws Error at a cgroup that does not exist, or if no target does.
   Targets(const Config& config, bool names_containers);
 
   // The result refers to this object.
@@ -47,6 +48,8 @@ class Targets {
   bool selects(uint32_t pid) const;
   // Those that are new, and would be traced.
   std::vector<uint32_t> find_new_carriers();
+  // Those that a name or a tree would take in.
+  std::set<uint32_t> find_implied_carriers();
   void name_new_carriers();
   void watch(Capture& capture, const Wakeup& stop);
 
@@ -54,6 +57,7 @@ class Targets {
   const CgroupTree tree_;
   const bool names_containers_;
   const SelectedCgroups resolved_;
+  ProcessTargets processes_;
   std::vector<int> busy_outputs_;  // those written while the trace runs
   std::set<uint32_t> carriers_;
   std::vector<std::string> unnamed_carriers_;

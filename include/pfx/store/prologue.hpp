@@ -42,6 +42,8 @@ class Prologue {
   bool is_alive(const pfx_header& header) const;
   void restart_call(const pfx_header& header, bool over);
   bool has_room_for_definition(Bytes record);
+  bool has_room_for_thread(const pfx_header& header);
+  void forget_process(uint32_t pid);
 
   Records start_;
   std::map<std::pair<uint8_t, uint64_t>, Records> names_;  // by type and key
@@ -49,6 +51,7 @@ class Prologue {
   size_t definition_bytes_ = 0;
   bool lacks_definitions_ = false;
   std::map<uint32_t, Process> processes_;  // by pid
+  size_t threads_ = 0;
   ByTid<LatestCall> calls_;
   size_t call_bytes_ = 0;
   size_t call_limit_;

@@ -38,11 +38,14 @@ class ContainerNames {
   const std::string& name_of(uint64_t cgroup_id);
 
  private:
+  static constexpr size_t most_removed_groups = 16384;
+
   void walk();
 
   SelectedCgroups selection_;
   CgroupTree tree_;
   std::unordered_map<uint64_t, std::string> names_;
+  size_t forget_at_ = most_removed_groups;
 };
 
 }  // namespace pfx

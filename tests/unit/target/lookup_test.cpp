@@ -11,6 +11,7 @@
 #include "pfx/base/files.hpp"
 #include "pfx/target/container.hpp"
 #include "pfx/target/selection.hpp"
+#include "pfx/target/unit.hpp"
 
 namespace pfx {
 namespace {
@@ -291,6 +292,24 @@ TEST_F(Lookup, APodIsFoundByItsSandbox) {
   tool("crictl", "echo " + id("5") + "; echo " + id("6"));
   EXPECT_EQ(pod("shop/web").id, group(own));
   EXPECT_THAT(asked("crictl"), HasSubstr("--namespace ^shop$ --name ^web$"));
+}
+
+TEST_F(Lookup, TheMachinesUnitBeatsThoseOfUsersAndContainers) {
+  mount();
+  const auto unit = [&](const char* name) { return find_unit(CgroupTree(root_), name).id; };
+  EXPECT_THAT([&] { unit("nginx"); }, fails_with("shows none", "--tree"));
+  const uint64_t users = group("/user.slice/user-7.slice/user@7.service/app.slice/nginx.service");
+  EXPECT_EQ(unit("nginx"), users);
+  group("/machine.slice/libpod-1.scope/system.slice/nginx.service");
+  EXPECT_THAT([&] { unit("nginx"); }, fails_with("ambiguous", "user@7.service", "libpod-1"));
+  const uint64_t machines = group("/system.slice/nginx.service");
+  EXPECT_EQ(unit("nginx.service"), machines);
+  EXPECT_EQ(unit("user-7.slice"), group("/user.slice/user-7.slice"));
+  const uint64_t escaped = group("/system.slice/_cpu.service");
+  EXPECT_EQ(unit("cpu"), escaped);
+  group("/system.slice/system-postgresql.slice/postgresql@15-main.service");
+  EXPECT_THAT([&] { unit("postgresql"); }, fails_with("postgresql@15-main.service"));
+  EXPECT_THAT([&] { unit("ngnix"); }, fails_with("did you mean nginx.service?"));
 }
 
 TEST_F(Lookup, GroupsAreNamedAlsoWhenMadeLater) {
