@@ -144,8 +144,6 @@ void Probes::size_maps(const CaptureRequest& request) {
   settings.call_room = ring_bytes_ - ring_bytes_ / 8;
   settings.wake_level = ring_bytes_ / 8;
 
-  const Scope& scope = request.scope;
-  bpf_map__set_max_entries(bpf_->maps.targets, scope.pids.size() + scope.tids.size() + 1);
   bpf_map__set_max_entries(bpf_->maps.summary_rows,
                            request.needs.summary_rows ? max_summary_rows : 1);
 }
@@ -175,22 +173,11 @@ void Probes::exclude(const std::vector<uint32_t>& pids) {
 }
 
 void Probes::mark_targets(const Scope& scope) {
-  std::map<uint32_t, uint32_t> targets;
-  for (const uint32_t pid : scope.pids) targets[pid] |= PFX_TARGET_PROCESS;
-  for (const uint32_t tid : scope.tids) targets[tid] |= PFX_TARGET_THREAD;
-  if (scope.launched_pid) targets[scope.launched_pid] = PFX_TARGET_PROCESS | PFX_TARGET_LAUNCHED;
-
-  const int map = bpf_map__fd(bpf_->maps.targets);
-  for (const auto& [id, flags] : targets) {
-    if (bpf_map_update_elem(map, &id, &flags, BPF_ANY) != 0) throw attach_error(errno);
-  }
-  if (!targets.empty()) sweep(PFX_SWEEP_MARK_TARGETS);
-  for (auto& [id, flags] : targets) {
-    bpf_map_lookup_elem(map, &id, &flags);
-    if (flags & PFX_TARGET_FOUND) continue;
-    throw Error(fmt::format(
-        "cannot attach to {} {}: it has exited, or is a kernel thread; check it with 'ps -eLf'",
-        flags & PFX_TARGET_THREAD ? "thread" : "process", id));
+  TargetMarker marker(bpf_map__fd(bpf_->maps.targets), [this] { sweep(PFX_SWEEP_MARK_TARGETS); });
+  scope.mark_running(marker);
+  if (scope.launched_pid &&
+      !marker.mark({&scope.launched_pid, 1}, PFX_TARGET_PROCESS | PFX_TARGET_LAUNCHED).empty()) {
+    throw Error("the command was killed before it could start; run it again");
   }
   sweep(PFX_SWEEP_ATTACH);
 }
