@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <csignal>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "pfx/base/write_all.hpp"
 
@@ -15,6 +14,7 @@ namespace pfx {
 namespace {
 
 constexpr size_t buffer_bytes = 256 * 1024;
+constexpr size_t thread_ids = 1 << 22;  // the most that Linux allows
 constexpr std::string_view open_remedy = "give -o a path that you can write to";
 
 UniqueFd open_for_writing(const std::string& path, bool append) {
@@ -58,7 +58,8 @@ class Output::ThreadFiles {
   int flush() {
     pending_bytes_ = 0;
     for (const auto& [tid, text] : std::exchange(pending_, {})) {
-      const bool is_new = begun_.insert(tid).second;
+      const bool is_new = !begun_[tid % thread_ids];
+      begun_[tid % thread_ids] = true;
       const UniqueFd file =
           open_for_writing(fmt::format("{}.{}", prefix_, tid), append_ || !is_new);
       if (const int error = file ? write_all(file.get(), text) : errno) return error;
@@ -71,7 +72,8 @@ class Output::ThreadFiles {
   bool append_;
   std::unordered_map<uint32_t, std::string> pending_;
   size_t pending_bytes_ = 0;
-  std::unordered_set<uint32_t> begun_;
+  // Whether this trace has written to the file of an id. A thread that reuses the id appends.
+  std::vector<bool> begun_ = std::vector<bool>(thread_ids);
 };
 
 Output::Output(const OutputConfig& config) : buffer_(buffer_bytes), config_(config) {

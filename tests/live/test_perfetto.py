@@ -1,4 +1,4 @@
-"""--format perfetto, read back with protoc."""
+"""--format perfetto, read back with protoc and with Perfetto's own trace processor."""
 
 import ast
 import subprocess
@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import attach, blocked_in, program, run_tracer, start, stopped, trace, wait_for
+from support.trace_processor import query
 
 PERFETTO = ("--format", "perfetto", "-o", "timeline")
 
@@ -43,10 +44,15 @@ class Timeline:
 
     def __init__(self, path="timeline"):
         self.threads, self.slices, self.marks = {}, [], []
+        self.processes = {}
         latest = defaultdict(lambda: {"end": 0})
         for packet in decode(path):
             if track := packet.get("track_descriptor"):
                 self.threads[track["uuid"]] = track.get("thread", {})
+                if "process" in track:
+                    self.processes[track["uuid"]] = track["process"]
+                if "thread" in track:
+                    track["thread"]["process"] = self.processes[track["parent_uuid"]]
                 continue
             event, time = packet["track_event"], packet["timestamp"]
             uuid = event["track_uuid"]
@@ -109,6 +115,55 @@ def test_an_exec_from_a_thread_overlaps_nothing():
     trace(*PERFETTO, sys.executable, "-c", script, to_file=False)
     first, second = Timeline().named("execve")
     assert first["tid"] != second["tid"] and second["args"]["ret"] == 0
+
+
+def trace_two_processes_with_one_pid():
+    """In each, only a worker makes a call before the end."""
+    result = trace(*PERFETTO, "-f", "-e", "getppid", program("same_pid_twice"), to_file=False)
+    first, second = map(int, result.stdout.split())
+    assert first == second
+    return first
+
+
+def test_a_worker_belongs_to_its_own_process_which_has_the_leaders_name():
+    pid = trace_two_processes_with_one_pid()
+    assert [(call["thread_name"], call["process"]) for call in Timeline().named("getppid")] == [
+        ("worker", {"pid": pid, "process_name": name}) for name in ("first", "second")]
+
+
+@pytest.mark.needs("trace_processor")
+def test_the_trace_processor_tells_two_processes_with_one_pid_apart():
+    pid = trace_two_processes_with_one_pid()
+    assert query("timeline", "slice.name, thread.name, process.name, pid",
+                 "slice join thread_track on track_id = thread_track.id join thread using (utid) "
+                 f"join process using (upid) where pid = {pid} order by ts") == [
+        [event, thread or name, name, pid] for name in ("first", "second")
+        for event, thread in (("getppid", "worker"), ("exited", "worker"), ("exited", None))]
+
+
+@pytest.mark.needs("trace_processor")
+def test_the_trace_processor_reads_every_call_without_complaint():
+    trace(*PERFETTO, "-f", "--record", "calls", program("format_sample"), to_file=False)
+    assert query("timeline", "name", "stats where value > 0 and severity != 'info'") == []
+    slices = query("timeline", "ts, tid, slice.name, dur",
+                   "slice join thread_track on track_id = thread_track.id "
+                   "join thread using (utid) where category = 'syscall'")
+    assert sorted(slices) == sorted(
+        [int(call["time_ns"]), call["tid"], call["name"], call["duration_ns"] or 0]
+        for call in trace("--replay", "calls", "--format", "json").json("syscall"))
+
+
+def test_an_idle_leader_names_its_process():
+    target = start(sys.executable, "-c", "import os, threading; threading.Thread("
+                   "target=lambda: (print(flush=True), input(), os.getppid(), print(flush=True), "
+                   "input())).start()")
+    target.read_line()
+    tracer = attach(*PERFETTO, "-f", "-e", "getppid", "-p", target.pid, to_file=False)
+    target.send()
+    target.read_line()
+    tracer.interrupt()
+    [call] = Timeline().slices
+    assert call["process"]["process_name"] == Path(f"/proc/{target.pid}/comm").read_text().strip()
 
 
 def test_the_output_limit_leaves_whole_packets():

@@ -46,11 +46,11 @@ class PerfettoReport final : public Report, Annotator {
   void on_exec(const Exec& exec) override {
     if (!exec.changed_id()) return;
     const uint64_t own = std::exchange(tracks_[*exec.thread], std::exchange(superseded_, {})).uuid;
-    track_of(*exec.thread).next_call_track = own;
+    track_of(*exec.thread, exec.time_ns).next_call_track = own;
   }
 
   void on_thread_end(const ThreadEnd& end) override {
-    ThreadTrack& track = track_of(*end.thread);
+    ThreadTrack& track = track_of(*end.thread, end.time_ns);
     end_blocked_call(track, end.time_ns);
     if (end.superseded) {
       superseded_ = track;
@@ -65,17 +65,18 @@ class PerfettoReport final : public Report, Annotator {
       });
     }
     tracks_.erase(*end.thread);
+    if (end.last_of_process) process_tracks_.erase(*end.thread->process);
   }
 
   // The slice is held back, since its result and remaining arguments belong on it too.
   void on_blocked(const Call& call) override {
-    ThreadTrack& track = track_of(*call.thread);
+    ThreadTrack& track = track_of(*call.thread, call.entry_ns);
     end_blocked_call(track, call.entry_ns);
     encode_call(track.blocked_call, track.uuid, call);
   }
 
   void on_call(const Call& call) override {
-    ThreadTrack& track = track_of(*call.thread);
+    ThreadTrack& track = track_of(*call.thread, call.entry_ns);
     const uint64_t uuid = track.next_call_track != 0 ? track.next_call_track : track.uuid;
     track.next_call_track = 0;
     track.blocked_call.clear();
@@ -83,10 +84,10 @@ class PerfettoReport final : public Report, Annotator {
     write_event(EventType::slice_end, uuid, call.exit_ns, [](Message<Event>&) {});
   }
 
-  void on_abandoned(const Thread& thread) override { track_of(thread).blocked_call.clear(); }
+  void on_abandoned(const Thread& thread) override { tracks_[thread].blocked_call.clear(); }
 
   void on_signal(const Signal& signal) override {
-    const uint64_t uuid = track_of(*signal.thread).uuid;
+    const uint64_t uuid = track_of(*signal.thread, signal.time_ns).uuid;
     write_event(EventType::instant, uuid, signal.time_ns, [&](Message<Event>& event) {
       const std::string_view name = signal_name(signal.number);
       name_event(event, "signal", name.empty() ? "signal" : name);
@@ -98,7 +99,7 @@ class PerfettoReport final : public Report, Annotator {
   }
 
   void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override {
-    const uint64_t uuid = thread != nullptr ? track_of(*thread).uuid : loss_track();
+    const uint64_t uuid = thread != nullptr ? track_of(*thread, time_ns).uuid : loss_track(time_ns);
     write_event(EventType::instant, uuid, time_ns, [&](Message<Event>& event) {
       name_event(event, "lost", "lost calls");
       add_annotation(event, "calls", static_cast<int64_t>(calls));
@@ -124,23 +125,22 @@ class PerfettoReport final : public Report, Annotator {
     std::string blocked_call;  // its encoded beginning
   };
 
-  // Threads count up from 1, clear of these.
+  // Threads and processes count up from 1, clear of this.
   static constexpr uint64_t loss_uuid = uint64_t{1} << 62;
-  static constexpr uint64_t process_uuid(uint64_t leader) { return loss_uuid + leader; }
 
   template <typename Fill>
-  static void encode_packet(std::string& destination, const Fill& fill) {
+  void encode_packet(std::string& destination, uint64_t time_ns, const Fill& fill) const {
     Message<perfetto::Trace> trace(destination);
     Message<Packet> packet(trace, perfetto::Trace::packet);
     packet.add_uint32(Packet::sequence_id, 1);
+    packet.add_uint64(Packet::timestamp, time_ns + context_->start.realtime_offset_ns);
     fill(packet);
   }
 
   template <typename Fill>
   void encode_event(std::string& destination, EventType type, uint64_t uuid, uint64_t time_ns,
                     const Fill& fill) {
-    encode_packet(destination, [&](Message<Packet>& packet) {
-      packet.add_uint64(Packet::timestamp, time_ns + context_->start.realtime_offset_ns);
+    encode_packet(destination, time_ns, [&](Message<Packet>& packet) {
       Message<Event> event(packet, Packet::track_event);
       event.add_enum(Event::type, static_cast<int>(type));
       event.add_uint64(Event::track, uuid);
@@ -156,9 +156,11 @@ class PerfettoReport final : public Report, Annotator {
     packets_.clear();
   }
 
+  // Perfetto sorts packets by time, and gives an id to the track that claimed it last. So a track
+  // is declared at the time of its first event, when any earlier holder of its id has gone.
   template <typename Fill>
-  void write_track(uint64_t uuid, const Fill& fill) {
-    encode_packet(packets_, [&](Message<Packet>& packet) {
+  void write_track(uint64_t uuid, uint64_t time_ns, const Fill& fill) {
+    encode_packet(packets_, time_ns, [&](Message<Packet>& packet) {
       Message<Track> track(packet, Packet::track_descriptor);
       track.add_uint64(Track::uuid, uuid);
       fill(track);
@@ -167,32 +169,50 @@ class PerfettoReport final : public Report, Annotator {
     packets_.clear();
   }
 
-  ThreadTrack& track_of(const Thread& thread) {
+  // Declares the track, or its new name, if need be.
+  ThreadTrack& track_of(const Thread& thread, uint64_t time_ns) {
     ThreadTrack& track = tracks_[thread];
     if (track.uuid != 0 && track.comm == thread.comm) return track;
-    if (track.uuid == 0) track.uuid = ++threads_;
+    if (track.uuid == 0) track.uuid = ++last_uuid_;
     track.comm = thread.comm;
-    scratch_.clear();
-    append_escaped(scratch_, std::as_bytes(std::span(thread.comm)));
-    if (thread.tid == thread.pid) {
-      write_track(process_uuid(track.uuid), [&](Message<Track>& descriptor) {
-        Message<perfetto::ProcessTrack> process(descriptor, Track::process);
-        process.add_uint32(perfetto::ProcessTrack::pid, thread.pid);
-        process.add_string(perfetto::ProcessTrack::name, view_of(scratch_.view()));
-      });
-    }
-    write_track(track.uuid, [&](Message<Track>& descriptor) {
+    const uint64_t parent = process_track(thread, time_ns);
+    write_track(track.uuid, time_ns, [&](Message<Track>& descriptor) {
+      descriptor.add_uint64(Track::parent, parent);
       Message<perfetto::ThreadTrack> identity(descriptor, Track::thread);
       identity.add_uint32(perfetto::ThreadTrack::pid, thread.pid);
       identity.add_uint32(perfetto::ThreadTrack::tid, thread.tid);
-      identity.add_string(perfetto::ThreadTrack::name, view_of(scratch_.view()));
+      identity.add_string(perfetto::ThreadTrack::name, escaped(thread.comm));
     });
     return track;
   }
 
-  uint64_t loss_track() {
-    write_track(loss_uuid, [](Message<Track>& track) { track.add_string(Track::name, "lost"); });
+  // A process has its leader's name, or its first thread's if the leader is not traced.
+  uint64_t process_track(const Thread& thread, uint64_t time_ns) {
+    uint64_t& uuid = process_tracks_[*thread.process];
+    const Thread* const leader = context_->find_thread(thread.pid);
+    const bool has_leader = leader != nullptr && leader->process == thread.process;
+    if (uuid != 0 && !has_leader) return uuid;
+    if (uuid == 0) uuid = ++last_uuid_;
+    write_track(uuid, time_ns, [&](Message<Track>& descriptor) {
+      Message<perfetto::ProcessTrack> process(descriptor, Track::process);
+      process.add_uint32(perfetto::ProcessTrack::pid, thread.pid);
+      process.add_string(perfetto::ProcessTrack::name,
+                         escaped((has_leader ? *leader : thread).comm));
+    });
+    return uuid;
+  }
+
+  uint64_t loss_track(uint64_t time_ns) {
+    write_track(loss_uuid, time_ns,
+                [](Message<Track>& track) { track.add_string(Track::name, "lost"); });
     return loss_uuid;
+  }
+
+  // Valid until the next call.
+  protozero::data_view escaped(std::string_view name) {
+    scratch_.clear();
+    append_escaped(scratch_, std::as_bytes(std::span(name)));
+    return view_of(scratch_.view());
   }
 
   void end_blocked_call(ThreadTrack& track, uint64_t time_ns) {
@@ -255,7 +275,8 @@ class PerfettoReport final : public Report, Annotator {
   std::optional<Decoder> decoder_;
   PerThread<ThreadTrack> tracks_;
   ThreadTrack superseded_;  // from a leader's end until the exec that replaced it
-  uint64_t threads_ = 0;
+  PerProcess<uint64_t> process_tracks_;
+  uint64_t last_uuid_ = 0;
 
   // What is being encoded.
   std::string packets_;

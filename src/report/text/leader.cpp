@@ -52,7 +52,10 @@ void append_seconds(TextBuffer& out, uint64_t ns, unsigned precision) {
 void LineLeader::append(TextBuffer& out, PidStyle style, const LineFacts& facts) {
   if (style != PidStyle::none && facts.thread != nullptr) append_pid(out, style, *facts.thread);
   if (config_.time_format != TimeFormat::none) append_time(out, facts.time_ns);
-  if (config_.relative_precision) append_time_since_last(out, facts.time_ns);
+  if (config_.relative_precision) {
+    append_time_since(out, facts.latest_in_file_ns ? *facts.latest_in_file_ns : latest_ns_,
+                      facts.time_ns);
+  }
   if (details_.syscall_number) {
     out += '[';
     if (facts.syscall_number.value_or(UINT32_MAX) == UINT32_MAX) {
@@ -110,10 +113,11 @@ void LineLeader::append_time(TextBuffer& out, uint64_t time_ns) const {
 
 // Lines come in the order that calls end but carry the time that they began, so a line may be
 // older than the one before it. It then shows no time as having passed.
-void LineLeader::append_time_since_last(TextBuffer& out, uint64_t time_ns) {
-  const uint64_t previous_ns = latest_ns_.value_or(time_ns);
+void LineLeader::append_time_since(TextBuffer& out, std::optional<uint64_t>& latest_ns,
+                                   uint64_t time_ns) const {
+  const uint64_t previous_ns = latest_ns.value_or(time_ns);
   const uint64_t elapsed_ns = time_ns > previous_ns ? time_ns - previous_ns : 0;
-  latest_ns_ = previous_ns + elapsed_ns;
+  latest_ns = previous_ns + elapsed_ns;
   const bool after_time = config_.time_format != TimeFormat::none;
   if (after_time) out += "(+";
   append_padded(out, elapsed_ns / ns_per_second, 6, ' ');

@@ -101,6 +101,7 @@ void TextReport::on_exec(const Exec& exec) {
     line_.append_number(thread.tid);
     close_line(state, " ...>");
   }
+  threads_[thread].latest_in_file_ns = std::exchange(superseded_file_ns_, std::nullopt);
   if (details_.quiet.thread_execve) return;
   begin_line(thread, exec.time_ns);
   line_ += "+++ superseded by execve in pid ";
@@ -117,7 +118,10 @@ void TextReport::on_thread_end(const ThreadEnd& end) {
     return threads_.erase(thread);
   }
   end_without_result(thread, "?");
-  if (end.superseded) return threads_.erase(thread);
+  if (end.superseded) {
+    superseded_file_ns_ = threads_[thread].latest_in_file_ns;
+    return threads_.erase(thread);
+  }
   if (!WIFSIGNALED(end.status) && !details_.quiet.exit) {
     begin_line(thread, end.time_ns);
     line_ += "+++ exited with ";
@@ -270,7 +274,9 @@ void TextReport::begin_line(const Thread& thread, uint64_t time_ns,
   ThreadState& state = threads_[thread];
   if (state.open_width) close_line(state, unfinished);
   select(thread);
-  leader_.append(line_, pid_style(), {&thread, time_ns, state.abi, state.number, address, this});
+  leader_.append(line_, pid_style(),
+                 {&thread, time_ns, state.abi, state.number, address, this,
+                  output_.is_per_thread() ? &state.latest_in_file_ns : nullptr});
 }
 
 void TextReport::begin_call(const Call& call, ThreadState& state, CallPart part) {

@@ -17,11 +17,19 @@ enum class Packet : Tag {
   track_descriptor = 60,
 };
 
-enum class Track : Tag { uuid = 1, name = 2, process = 3, thread = 4 };
+enum class Track : Tag { uuid = 1, name = 2, process = 3, thread = 4, parent = 5 };
 enum class ProcessTrack : Tag { pid = 1, name = 6 };
 enum class ThreadTrack : Tag { pid = 1, tid = 2, name = 5 };
 
-enum class Event : Tag { annotation = 4, type = 9, track = 11, category = 22, name = 23 };
+enum class Event : Tag {
+  annotation = 4,
+  type = 9,
+  track = 11,
+  category = 22,
+  name = 23,
+  starts_flow = 47,
+  ends_flow = 48,
+};
 enum class EventType { slice_begin = 1, slice_end = 2, instant = 3 };
 
 enum class Annotation : Tag { int_value = 4, string_value = 6, name = 10, array_value = 12 };

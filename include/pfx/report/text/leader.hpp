@@ -28,6 +28,8 @@ struct LineFacts {
   std::optional<uint32_t> syscall_number;
   std::optional<uint64_t> instruction_pointer;
   Annotator* annotator = nullptr;  // may name the instruction pointer
+  // With -ff, the time of the latest line in the thread's file; -r then counts from that.
+  std::optional<uint64_t>* latest_in_file_ns = nullptr;
 };
 
 // Writes what starts a line: the thread, the times, the syscall number, the instruction pointer.
@@ -42,7 +44,8 @@ class LineLeader {
  private:
   void append_pid(TextBuffer& out, PidStyle style, const Thread& thread);
   void append_time(TextBuffer& out, uint64_t time_ns) const;
-  void append_time_since_last(TextBuffer& out, uint64_t time_ns);
+  void append_time_since(TextBuffer& out, std::optional<uint64_t>& latest_ns,
+                         uint64_t time_ns) const;
 
   const TextConfig& config_;
   const CallDetails& details_;

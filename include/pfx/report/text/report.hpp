@@ -45,8 +45,9 @@ class TextReport final : public Report, private Annotator {
     const Syscall* interrupted = nullptr;  // what restart_syscall would resume
     bool blocked = false;                  // the start of that call has been printed
     bool has_exit_arguments = false;
-    uint32_t tid = 0;                  // under which its line was left open
-    std::optional<size_t> open_width;  // of its line, while that is open
+    uint32_t tid = 0;                           // under which its line was left open
+    std::optional<size_t> open_width;           // of its line, while that is open
+    std::optional<uint64_t> latest_in_file_ns;  // see LineFacts
   };
 
   void after_address(uint64_t address, TextBuffer& out) override;
@@ -85,6 +86,8 @@ class TextReport final : public Report, private Annotator {
 
   PerThread<ThreadState> threads_;
   ThreadState* open_ = nullptr;  // whose line is open; with -ff each thread has its own instead
+  // The latest_in_file_ns of a leader that an exec has just replaced; its successor takes the file.
+  std::optional<uint64_t> superseded_file_ns_;
   bool always_identify_ = false;
   uint64_t now_ns_ = 0;
 };
