@@ -12,6 +12,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from .trace_processor import engine_folder
+
 
 def _succeeds(*command: str) -> bool:
     try:
@@ -60,6 +62,8 @@ _PROBES = {
     "io_uring": (lambda: _call_succeeds(425, "1, bytes(120)"), "io_uring is absent or disabled"),
     "fuse": (lambda: os.path.exists("/dev/fuse") and _has_file_system("fuse"),
              "the kernel has no FUSE"),
+    "trace_processor": (lambda: engine_folder() is not None,
+                        "Perfetto's trace processor needs node and micromamba"),
     "overlay": (lambda: _has_file_system("overlay"), "the kernel has no overlayfs"),
     "user_namespaces": (lambda: _succeeds("unshare", "--user", "true"),
                         "user namespaces are absent or disabled"),
