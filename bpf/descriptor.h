@@ -7,7 +7,7 @@
 #include "pfx/records/descriptor.h"
 #include "thread.h"
 
-enum { AT_FDCWD = -100 };
+enum { AT_FDCWD = -100, SHORT_NAME_WORDS = 4, STEPS_AT_A_TIME = 8 };
 enum { S_IFMT = 0170000, S_IFCHR = 0020000, PTMX_DEVICE = 5 << 20 | 2, EFD_SEMAPHORE = 1 };
 
 // Where the open item's next name goes. Once it is nearly full, the item continues in another.
@@ -30,18 +30,44 @@ static __always_inline bool add_name(struct thread_state* state, const void* nam
   return length > 1;
 }
 
+// As add_name, but without a helper call for a short name.
+static __always_inline bool add_name_of(struct thread_state* state, __u64 dentry, const void* name) {
+  if (!settings.reads_directly) return add_name(state, name);
+  __u64 length = TYPED(dentry, dentry)->d_name.len;
+  KEEP(length);
+  if (!length || length > SHORT_NAME_WORDS * 8) return add_name(state, name);
+  char* room = room_for_name(state);
+#pragma unroll
+  for (int word = 0; word < SHORT_NAME_WORDS; word++) ((__u64*)room)[word] = direct_word(name + word * 8);
+  // Ends the name, and wipes the kernel's bytes from what may become the item's padding.
+  *(__u64*)(room + length) = *(__u64*)(room + length + 8) = 0;
+  state->walk_length += length + 1;
+  return true;
+}
+
 static __always_inline void end_names(struct thread_state* state) {
   *room_for_name(state) = 0;
   state->walk_length++;
 }
 
 // Adds one name of the path, or the empty one that ends it. Returns whether there are more.
-__noinline int climb(struct thread_state* state) {
-  if (!state || !labels_descriptors()) return false;
+static __always_inline bool climb_inline(struct thread_state* state) {
+  const __u64 dentry = READ_ONCE(state->walk.dentry);
   const void* name = 0;
   const enum path_step step = step_up(&state->walk, &name);
   if (step == PATH_ENDED) end_names(state);
-  return step == PATH_PASSED_NAME ? add_name(state, name) : step == PATH_CROSSED_MOUNT;
+  return step == PATH_PASSED_NAME ? add_name_of(state, dentry, name) : step == PATH_CROSSED_MOUNT;
+}
+
+// Takes several steps at a time, since a call of a function costs more than a step.
+__noinline int climb(struct thread_state* state) {
+  if (!state || !labels_descriptors()) return false;
+#pragma nounroll
+  for (int step = 0; step < STEPS_AT_A_TIME; step++) {
+    if (!climb_inline(state)) return false;
+    asm volatile("" ::: "memory");  // or the verifier would track the walk, and follow every path
+  }
+  return true;
 }
 
 static long climb_on(__u32 index, struct thread_state** state) { return is_zero(climb(*state)); }
@@ -59,22 +85,22 @@ static __always_inline void read_unix_endpoints(struct pfx_endpoints* ends,
 }
 
 static __always_inline void read_endpoints(struct pfx_endpoints* ends, const struct socket* open) {
-  const struct sock* socket = BPF_CORE_READ(open, sk);
+  const struct sock* socket = FIELD(socket, open, sk);
   const struct sock_common* common = (const struct sock_common*)socket;
   __builtin_memset(ends, 0, sizeof *ends);
-  const __u16 family = ends->family = BPF_CORE_READ(common, skc_family);
-  ends->protocol = BPF_CORE_READ(socket, sk_protocol);
-  ends->state = BPF_CORE_READ(common, skc_state);
+  const __u16 family = ends->family = FIELD(sock_common, common, skc_family);
+  ends->protocol = FIELD(sock, socket, sk_protocol);
+  ends->state = FIELD(sock_common, common, skc_state);
   if (family == AF_UNIX) return read_unix_endpoints(ends, (const struct unix_sock*)socket);
   if (family == AF_NETLINK && bpf_core_type_exists(struct netlink_sock)) {
     ends->peer = BPF_CORE_READ((const struct netlink_sock*)socket, portid);
   }
   if (family != AF_INET && family != AF_INET6) return;
-  ends->local_port = BPF_CORE_READ(common, skc_num);
-  ends->remote_port = __builtin_bswap16(BPF_CORE_READ(common, skc_dport));
+  ends->local_port = FIELD(sock_common, common, skc_num);
+  ends->remote_port = __builtin_bswap16(FIELD(sock_common, common, skc_dport));
   if (family == AF_INET) {
-    bpf_core_read(ends->local, sizeof(__be32), &common->skc_rcv_saddr);
-    bpf_core_read(ends->remote, sizeof(__be32), &common->skc_daddr);
+    *(__be32*)ends->local = FIELD(sock_common, common, skc_rcv_saddr);
+    *(__be32*)ends->remote = FIELD(sock_common, common, skc_daddr);
   } else if (bpf_core_field_exists(common->skc_v6_daddr)) {
     bpf_core_read(ends->local, sizeof ends->local, &common->skc_v6_rcv_saddr);
     bpf_core_read(ends->remote, sizeof ends->remote, &common->skc_v6_daddr);
@@ -108,14 +134,14 @@ static __always_inline void read_anonymous(struct pfx_descriptor* head, const vo
     head->detail = PFX_DETAIL_SIGNALFD;
     head->value = ~BPF_CORE_READ((const struct signalfd_ctx*)data, sigmask.sig[0]);
   } else if (starts_with(name, "[pidfd]")) {
-    read_pid(head, data);
+    read_pid(head, (const void*)address_of(data));
   }
 }
 
 static __always_inline void describe_pseudo_file(struct thread_state* state,
                                                  struct pfx_descriptor* head,
                                                  const struct dentry* dentry, const void* data) {
-  const void* name = BPF_CORE_READ(dentry, d_name.name);
+  const void* name = FIELD(dentry, dentry, d_name.name);
   head->flags = PFX_DESCRIPTOR_PSEUDO;
   if (head->filesystem == PFX_SOCKFS && data) {
     head->flags |= PFX_DESCRIPTOR_ENDPOINTS;
@@ -134,12 +160,23 @@ static __always_inline void describe_pseudo_file(struct thread_state* state,
 }
 
 static __always_inline const struct file* file_of(const struct task_struct* task, int fd) {
-  const struct fdtable* table = BPF_CORE_READ(task, files, fdt);
-  const struct file* file = 0;
-  if ((__u32)fd < BPF_CORE_READ(table, max_fds)) {
-    bpf_probe_read_kernel(&file, sizeof(void*), BPF_CORE_READ(table, fd) + fd);
-  }
-  return file;
+  const bool is_direct = settings.reads_directly;
+  const struct fdtable* table = is_direct ? TYPED(task_struct, task)->files->fdt : BPF_CORE_READ(task, files, fdt);
+  if ((__u32)fd >= (is_direct ? table->max_fds : BPF_CORE_READ(table, max_fds))) return 0;
+  return (const void*)kernel_word((is_direct ? table->fd : BPF_CORE_READ(table, fd)) + (__u32)fd);
+}
+
+// Where the descriptor's path starts; with no file, where that of the working directory does.
+static __always_inline struct path_walk start_of_path(const struct task_struct* task, const struct file* file) {
+  if (file) return (struct path_walk){(__u64)FIELD(file, file, f_path.dentry), (__u64)FIELD(file, file, f_path.mnt)};
+  const struct path* path = (const void*)FIELD(task_struct, task, fs) + bpf_core_field_offset(((struct fs_struct*)0)->pwd);
+  return (struct path_walk){kernel_word((const void*)path + bpf_core_field_offset(path->dentry)),
+                            kernel_word((const void*)path + bpf_core_field_offset(path->mnt))};
+}
+
+static __always_inline bool has_made_up_name(const struct dentry* dentry) {
+  const void* operations = FIELD(dentry, dentry, d_op);
+  return operations && kernel_word(operations + bpf_core_field_offset(((struct dentry_operations*)0)->d_dname));
 }
 
 // Stores no item for a descriptor that is not open.
@@ -148,26 +185,24 @@ __noinline int capture_descriptor(struct thread_state* state, int fd) {
   const struct task_struct* task = (const struct task_struct*)state->task_address;
   const struct file* file = fd == AT_FDCWD ? 0 : file_of(task, fd);
   if (fd != AT_FDCWD && !file) return 0;
-  const struct dentry* dentry =
-      file ? BPF_CORE_READ(file, f_path.dentry) : BPF_CORE_READ(task, fs, pwd.dentry);
-  const struct vfsmount* mounted =
-      file ? BPF_CORE_READ(file, f_path.mnt) : BPF_CORE_READ(task, fs, pwd.mnt);
-  const struct inode* inode = BPF_CORE_READ(dentry, d_inode);
-  const void* data = file ? BPF_CORE_READ(file, private_data) : 0;
+  state->walk = start_of_path(task, file);
+  const void* data = file ? FIELD(file, file, private_data) : 0;
+  const struct dentry* dentry = (const void*)READ_ONCE(state->walk.dentry);
+  const struct inode* inode = FIELD(dentry, dentry, d_inode);
 
   struct pfx_descriptor* head = (void*)(open_item(state, PFX_ITEM_DESCRIPTOR, fd, false) + 1);
   __builtin_memset(head, 0, sizeof *head);
-  head->inode = BPF_CORE_READ(inode, i_ino);
-  head->filesystem = BPF_CORE_READ(inode, i_sb, s_magic);
-  head->device = BPF_CORE_READ(inode, i_rdev);
-  head->mode = BPF_CORE_READ(inode, i_mode);
+  head->inode = FIELD(inode, inode, i_ino);
+  head->filesystem = kernel_word((const void*)FIELD(inode, inode, i_sb) + bpf_core_field_offset(((struct super_block*)0)->s_magic));
+  head->device = FIELD(inode, inode, i_rdev);
+  head->mode = FIELD(inode, inode, i_mode);
   state->walk_fd = fd;
   state->walk_length = sizeof *head;
 
-  if (BPF_CORE_READ(dentry, d_op, d_dname) && dentry != BPF_CORE_READ(mounted, mnt_root)) {
+  if (has_made_up_name(dentry) && dentry != FIELD(vfsmount, state->walk.mount, mnt_root)) {
     describe_pseudo_file(state, head, dentry, data);
   } else {
-    if (!BPF_CORE_READ(dentry, d_hash.pprev) && dentry != BPF_CORE_READ(dentry, d_parent)) {
+    if (!FIELD(dentry, dentry, d_hash.pprev) && dentry != FIELD(dentry, dentry, d_parent)) {
       head->flags = PFX_DESCRIPTOR_DELETED;
     }
     if (data && (head->mode & S_IFMT) == S_IFCHR && head->device == PTMX_DEVICE &&
@@ -175,9 +210,8 @@ __noinline int capture_descriptor(struct thread_state* state, int fd) {
       head->detail = PFX_DETAIL_PTY;
       head->value = BPF_CORE_READ((const struct tty_file_private*)data, tty, index);
     }
-    state->walk = (struct path_walk){(__u64)dentry, (__u64)mounted};
     struct thread_state* walker = state;
-    bpf_loop(MAX_PATH_STEPS, climb_on, &walker, 0);
+    if (climb(state)) bpf_loop(MAX_PATH_STEPS / STEPS_AT_A_TIME, climb_on, &walker, 0);
   }
   close_item(state, current_item(state), state->walk_length);
   return 0;
@@ -186,9 +220,7 @@ __noinline int capture_descriptor(struct thread_state* state, int fd) {
 // As file_of, but what the current task points to can be read without a helper.
 static __always_inline const struct file* own_file_of(int fd) {
   const struct fdtable* table = bpf_get_current_task_btf()->files->fdt;
-  const struct file* file = 0;
-  if ((__u32)fd < table->max_fds) bpf_probe_read_kernel(&file, sizeof(void*), table->fd + fd);
-  return file;
+  return (__u32)fd < table->max_fds ? (const void*)kernel_word(table->fd + (__u32)fd) : 0;
 }
 
 // Runs for every send and receive, so other sockets are dismissed in as few reads as can be.
@@ -196,9 +228,9 @@ __noinline __u32 capture_netlink(struct thread_state* state, int fd, bool is_own
   if (!state || !bpf_core_type_exists(struct netlink_sock)) return 0;
   const struct file* file =
       is_own ? own_file_of(fd) : file_of((const struct task_struct*)state->task_address, fd);
-  const struct socket* open = BPF_CORE_READ(file, private_data);
-  const struct sock* socket = BPF_CORE_READ(open, sk);
-  if (BPF_CORE_READ(socket, __sk_common.skc_family) != AF_NETLINK) return 0;
+  const struct socket* open = FIELD(file, file, private_data);
+  const struct sock* socket = FIELD(socket, open, sk);
+  if (FIELD(sock, socket, __sk_common.skc_family) != AF_NETLINK) return 0;
   if (BPF_CORE_READ(open, file) != file) return 0;  // another kind of file's data
 
   const __u32 value = BPF_CORE_READ((const struct netlink_sock*)socket, portid)

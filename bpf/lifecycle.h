@@ -69,8 +69,7 @@ static __always_inline void end_thread(struct thread_state* state, __u16 flags, 
 // The reader is waiting to learn that nothing is left to trace.
 static __always_inline void wake_if_last(__u64 targets_before) {
   if (!targets_before || READ_ONCE(status.live_targets)) return;
-  struct pfx_header tick = {sizeof tick, PFX_RECORD_TICK, .time_ns = bpf_ktime_get_ns()};
-  send(&tick, sizeof tick, PROMPT);
+  wake_reader();
 }
 
 static __always_inline void leave_scope(const struct task_struct* task, bool whole_process) {

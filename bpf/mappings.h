@@ -8,7 +8,7 @@
 
 enum { PROT_EXEC = 4, MAP_PRIVATE = 2, MAP_FIXED = 0x10, MAP_ANONYMOUS = 0x20 };
 enum { AT_PHDR = 3, AT_BASE = 7, MAX_AUXV_ENTRIES = 24, MMAP2_UNIT = 4096, ELF_MAGIC = 0x464c457f };
-enum { FILE_START_BYTES = 4096, VDSO_BYTES = 32768, BPF_RB_AVAIL_DATA = 0 };
+enum { FILE_START_BYTES = 4096, VDSO_BYTES = 24 << 10 };
 enum { OVERLAYFS_MAGIC = 0x794c7630 };
 // Keeps a thread's state in one 2 KiB allocation; recent kernels refuse much larger ones.
 enum { PATHS_BYTES = 1280 };
@@ -180,20 +180,16 @@ static __always_inline void try_file_start(struct awaited_file* awaited) {
   __u32 magic = 0;
   if (bpf_probe_read_user(&magic, sizeof magic, page)) return;
   awaited->tries_left = 0;
-  void* ring = ring_of_this_cpu();
-  struct pfx_file_start* record;
-  const __u32 length = sizeof *record + FILE_START_BYTES;
-  if (magic != ELF_MAGIC ||
-      bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) + length > settings.call_room) {
-    return;
-  }
-  record = bpf_ringbuf_reserve(ring, length, 0);
+  if (magic != ELF_MAGIC) return;
+  const __u32 length = sizeof(struct pfx_file_start) + FILE_START_BYTES;
+  const __u64 now_ns = bpf_ktime_get_ns();
+  struct pfx_file_start* record = reserve(length, length, ORDINARY);
   if (!record) return;
   record->header =
-      (struct pfx_header){length, PFX_RECORD_FILE_START, .time_ns = bpf_ktime_get_ns()};
+      (struct pfx_header){length, PFX_RECORD_FILE_START, .time_ns = now_ns};
   record->file = awaited->file;
   bpf_probe_read_user(record + 1, FILE_START_BYTES, page);
-  bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+  publish(record, now_ns);
 }
 
 // Code is forgotten before the call, since another thread may reuse the range before it returns.

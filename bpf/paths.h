@@ -2,7 +2,7 @@
 // Following a file's path towards the root, since bpf_d_path is refused on these hooks.
 #pragma once
 
-#include "state.h"
+#include "direct.h"
 
 enum { NAME_BYTES = 256, MAX_PATH_STEPS = 2048 + 256 };
 
@@ -29,15 +29,15 @@ static __always_inline enum path_step step_up(struct path_walk* walk, const void
   if (walk->dentry == tracer_root_dentry && walk->mount == tracer_root_mount) return PATH_ENDED;
   const struct dentry* dentry = (const struct dentry*)walk->dentry;
   const struct vfsmount* mounted = (const struct vfsmount*)walk->mount;
-  if (!mounted || dentry != BPF_CORE_READ(mounted, mnt_root)) {
-    *name = BPF_CORE_READ(dentry, d_name.name);
-    walk->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
+  if (!mounted || dentry != FIELD(vfsmount, mounted, mnt_root)) {
+    *name = FIELD(dentry, dentry, d_name.name);
+    walk->dentry = (__u64)FIELD(dentry, dentry, d_parent);
     return walk->dentry == (__u64)dentry ? PATH_UNLINKED : PATH_PASSED_NAME;
   }
   const struct mount* mount = (const void*)mounted - bpf_core_field_offset(((struct mount*)0)->mnt);
-  const struct mount* above = BPF_CORE_READ(mount, mnt_parent);
+  const struct mount* above = FIELD(mount, mount, mnt_parent);
   if (above == mount) return PATH_ENDED;
-  walk->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
+  walk->dentry = (__u64)FIELD(mount, mount, mnt_mountpoint);
   walk->mount += (__u64)above - (__u64)mount;
   return PATH_CROSSED_MOUNT;
 }

@@ -18,6 +18,7 @@ struct pfx_status status = {};
 struct pfx_rule rules[PFX_GATES][PFX_SLOTS] = {};
 struct pfx_op ops[PFX_MAX_OPS] = {};
 struct pfx_busy_row busy_rows[PFX_BUSY_ROWS] = {};
+struct pfx_pool pool;
 bool selection_is_live = false;  // once the tracer has excluded itself
 
 static __always_inline bool copies_stacks(void) { return HAS_EXTRAS && settings.stacks; }
@@ -57,7 +58,7 @@ struct thread_state {
   // The interpreter.
   bool faulted;    // some input could not be read
   bool rereading;  // the entry plan is running for a second time
-  bool broken;     // a part of this call found no room in the ring
+  bool broken;     // a part of this call found no room in the buffer
   __u8 phase;
   bool copy_continues;
   __u32 next_op;

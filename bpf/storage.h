@@ -12,21 +12,31 @@ struct {
   __type(value, struct thread_state);
 } thread_states SEC(".maps");
 
-enum { BUSY_THREADS = 128, CALLS_TO_BE_BUSY = 256 };
+enum { BUSY_THREADS = 4096, CALLS_TO_BE_BUSY = 256 };
 
-static struct busy_thread {
+struct busy_thread {
   __u64 task_address;  // 0 until the state is in place
   __u64 tid;           // 0 if the slot is free
   struct thread_state state;
-} __attribute__((aligned(64))) busy_threads[BUSY_THREADS];
+  __u8 padding[64];  // so that two threads never share a cache line
+};
+
+// The verifier turns a lookup in an array into arithmetic.
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(max_entries, BUSY_THREADS);
+  __type(key, __u32);
+  __type(value, struct busy_thread);
+} busy_threads SEC(".maps");
 
 static __always_inline struct busy_thread* busy_slot(__u32 tid) {
-  return &busy_threads[tid % BUSY_THREADS];
+  const __u32 index = tid % BUSY_THREADS;
+  return bpf_map_lookup_elem(&busy_threads, &index);
 }
 
 static __always_inline bool holds(const struct busy_thread* slot, const struct task_struct* task,
                                   __u32 tid) {
-  return READ_ONCE(slot->task_address) == (__u64)task && slot->tid == tid;
+  return slot && READ_ONCE(slot->task_address) == (__u64)task && slot->tid == tid;
 }
 
 static __always_inline struct thread_state* stored_state(struct task_struct* task, __u64 flags) {
@@ -51,7 +61,7 @@ static __always_inline void move_if_busy(struct task_struct* task,
                                          const struct thread_state* state) {
   if (state->call.header.sequence % CALLS_TO_BE_BUSY) return;
   struct busy_thread* slot = busy_slot(task->pid);
-  if (__sync_val_compare_and_swap(&slot->tid, 0, task->pid)) return;
+  if (!slot || READ_ONCE(slot->tid) || __sync_val_compare_and_swap(&slot->tid, 0, task->pid)) return;
   bpf_probe_read_kernel(&slot->state, sizeof slot->state, state);
   __sync_lock_test_and_set(&slot->task_address, address_of(task));
 }

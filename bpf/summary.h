@@ -120,7 +120,7 @@ static long send_row(__u32 index, struct row_walk* walk) {
     __sync_lock_test_and_set(&place->owner, PFX_ROW_FREE);
   }
   const struct pfx_summary_key next = row->next;
-  // Without room in the ring, the row waits in the map for user space to collect it.
+  // Without room in the buffer, the row waits in the map for user space to collect it.
   if (send(row, sizeof *row, ORDINARY)) {
     bpf_map_delete_elem(&summary_rows, &walk->key);
   } else {

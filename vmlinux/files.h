@@ -14,6 +14,7 @@ struct inode {
   void* i_private;
 };
 struct qstr {
+  __u32 len;
   const unsigned char* name;
 };
 struct hlist_bl_node {

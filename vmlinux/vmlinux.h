@@ -16,9 +16,9 @@ typedef __u32 __wsum;
 typedef _Bool bool;
 enum { false = 0, true = 1 };
 
-enum { BPF_MAP_TYPE_HASH = 1, BPF_MAP_TYPE_RINGBUF = 27, BPF_MAP_TYPE_TASK_STORAGE = 29 };
+enum { BPF_MAP_TYPE_HASH = 1, BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_RINGBUF = 27, BPF_MAP_TYPE_TASK_STORAGE = 29 };
 enum { BPF_ANY = 0, BPF_NOEXIST = 1 };
-enum { BPF_F_NO_PREALLOC = 1 };
+enum { BPF_F_NO_PREALLOC = 1, BPF_F_MMAPABLE = 1 << 10 };
 enum { BPF_LOCAL_STORAGE_GET_F_CREATE = 1 };
 enum { BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP = 2 };
 
@@ -36,6 +36,7 @@ struct pt_regs {
 };
 struct thread_info {
   __u32 status;
+  __u32 cpu;
 };
 #elif defined(__TARGET_ARCH_arm64)
 struct pt_regs {
@@ -45,6 +46,7 @@ struct pt_regs {
 };
 struct thread_info {
   unsigned long flags;
+  __u32 cpu;
 };
 #else
 #error "pfx-trace runs on x86_64 and arm64 hosts only"
@@ -136,14 +138,6 @@ struct linux_binprm {
   const char* fdpath;
 };
 
-struct bpf_ringbuf {
-  unsigned long consumer_pos;
-  unsigned long producer_pos;
-  char data[0];
-};
-struct bpf_ringbuf_map {
-  struct bpf_ringbuf* rb;
-};
 struct bpf_iter__task {
   struct task_struct* task;
 };

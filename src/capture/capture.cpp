@@ -1,6 +1,5 @@
 #include "pfx/capture/capture.hpp"
 
-#include <sys/epoll.h>
 
 #include <ctime>
 
@@ -20,7 +19,7 @@ constexpr int shortest_sweep_period_ms = 25;
 // Sweeps visit every task on the machine, so they are spaced to use at most this share of a CPU.
 constexpr uint64_t sweep_duty = 100;
 
-constexpr size_t batch_bytes = 248 << 10;
+constexpr size_t batch_bytes = 224 << 10;
 // Leaves room for the record that fills a batch, and for a tick.
 constexpr size_t batch_capacity = 256 << 10;
 
@@ -43,19 +42,6 @@ pfx_start start_record(const CaptureRequest& request, const KernelClock& clock) 
           .page_size = static_cast<__u32>(getpagesize())};
 }
 
-// Edge-triggered: a ring is readable at its first record, but is worth reading only when BPF says.
-UniqueFd watch_for_wakeups(std::vector<int> fds, const Wakeup& requests) {
-  UniqueFd epoll(epoll_create1(EPOLL_CLOEXEC));
-  fds.push_back(requests.watch().fd);
-  for (const int fd : fds) {
-    epoll_event event{.events = EPOLLIN | EPOLLET};
-    if (epoll_ctl(epoll.get(), EPOLL_CTL_ADD, fd, &event) != 0) {
-      throw system_error("cannot watch the ring buffer", errno);
-    }
-  }
-  return epoll;
-}
-
 uint64_t thread_cpu_ns() {
   timespec used{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
@@ -67,9 +53,8 @@ uint64_t thread_cpu_ns() {
 Capture::Capture(const CaptureRequest& request, Probes& probes)
     : request_(request),
       probes_(probes),
-      rings_(probes_.ring_fds(), probes_.ring_bytes()),
-      spool_(request.tuning.spool_bytes),
-      wakeups_(watch_for_wakeups(probes_.ring_fds(), requests_)) {
+      transport_(probes_.transport_maps()),
+      spool_(request.tuning.spool_bytes) {
   append_record(filling_.records, PFX_RECORD_START, start_record(request, clock_));
   probes_.set_coarse_time(clock_.now_ns());
   probes_.attach(request.scope);
@@ -134,7 +119,7 @@ void Capture::drain() {
     if (has_ended()) stop();
     const bool takes_snapshot = snapshot_wanted_;
     if (takes_snapshot) prepare_snapshot();
-    const bool is_busy = drain_rings() >= busy_drain_bytes;
+    const bool is_busy = drain_lanes() >= busy_drain_bytes;
     if (takes_snapshot) {
       snapshot_wanted_ = false;
       add_snapshot();
@@ -143,15 +128,15 @@ void Capture::drain() {
     // While the decoder is behind, small batches would only waste the spool.
     if (filling_.ends_snapshot || (!filling_.records.empty() && spool_.empty()))
       spool_.push(filling_);
-    epoll_event unused{};
     if (!stopping_)
-      epoll_wait(wakeups_.get(), &unused, 1, is_busy ? busy_drain_period_ms : drain_period_ms);
+      transport_.wait(requests_.watch().fd, is_busy ? busy_drain_period_ms : drain_period_ms);
+ requests_.take();
   }
 
   // A program that was running at the detach may still be writing, ahead of finished records.
   do {
-    drain_rings();
-  } while (!rings_.caught_up());
+    drain_lanes();
+  } while (!transport_.reader().caught_up());
   add_snapshot();
   const pfx_status status = probes_.status();
   const pfx_header header{
@@ -163,14 +148,14 @@ void Capture::drain() {
   spool_.close();
 }
 
-size_t Capture::drain_rings() {
+size_t Capture::drain_lanes() {
   size_t drained = 0;
   for (bool more = true; more;) {
     const uint64_t now_ns = clock_.now_ns();
     probes_.set_coarse_time(now_ns);
     const size_t size_before = filling_.records.size();
     filling_.records.reserve(batch_capacity);
-    more = rings_.read(filling_.records, batch_bytes, now_ns);
+    more = transport_.reader().read(filling_.records, batch_bytes, now_ns);
     drained += filling_.records.size() - size_before;
     // Under a flood, a tick after every batch would make the reports flush needlessly often.
     const bool caught_up = !more && filling_.records.size() != size_before;
@@ -184,7 +169,8 @@ size_t Capture::drain_rings() {
   return drained;
 }
 
-// A snapshot comes after the time that it was taken at, and the calls that were blocked then.
+// A summary is printed when its snapshot's rows arrive. So a tick and the blocked calls must be in
+// the stream before those rows, or it would show a stale time and miss the threads that wait.
 void Capture::prepare_snapshot() {
   last_tick_ns_ = 0;
   const std::lock_guard lock(stop_mutex_);

@@ -22,6 +22,20 @@ std::string_view root_name(const btf* types, uint32_t id) {
   return name.substr(0, name.find("___"));
 }
 
+void note_id(pfx_type_ids& ids, std::string_view name, uint32_t id) {
+  const std::pair<std::string_view, __u32*> fields[] = {
+      {"task_struct", &ids.task_struct}, {"file", &ids.file}, {"dentry", &ids.dentry}, {"inode", &ids.inode}, {"mount", &ids.mount},
+      {"vfsmount", &ids.vfsmount}, {"socket", &ids.socket}, {"sock", &ids.sock}, {"sock_common", &ids.sock_common}, {"timespec64", &ids.timespec64}};
+  for (const auto& [wanted, field] : fields) {
+    if (name == wanted && *field == 0) *field = id;
+  }
+}
+
+bool is_function(const btf* types, uint32_t id, std::string_view name) {
+  const btf_type* type = btf__type_by_id(types, id);
+  return btf_is_func(type) && btf__name_by_offset(types, type->name_off) == name;
+}
+
 // Copies types with all that they hold by value. A relocation never follows a pointer.
 class TypeCopier {
  public:
@@ -80,6 +94,8 @@ int KernelTypes::extract(const btf* wanted) {
   for (uint32_t id = 1, count = btf__type_cnt(kernel.get()); id < count; id++) {
     const std::string_view name = root_name(kernel.get(), id);
     if (!name.empty() && names.contains(name)) copier.copy(id);
+    if (!name.empty() && btf_is_struct(btf__type_by_id(kernel.get(), id))) note_id(ids_, name, id);
+    can_cast_ |= is_function(kernel.get(), id, "bpf_rdonly_cast");
     has_prepare_exec_ |= name == "btf_trace_sched_prepare_exec";
   }
 

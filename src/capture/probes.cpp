@@ -62,24 +62,10 @@ trace_bpf* open_object(const CaptureRequest& request, const std::string& types_p
   throw system_error("cannot open the embedded BPF object", -result);
 }
 
-unsigned ring_count(const CaptureRequest& request) {
-  constexpr unsigned cpus_to_a_ring = 4;
-  constexpr uint64_t smallest_automatic_ring = 2 << 20;
-  const uint64_t automatic =
-      std::min<uint64_t>(std::thread::hardware_concurrency() / cpus_to_a_ring,
-                         request.tuning.buffer_bytes / smallest_automatic_ring);
-  return std::clamp<unsigned>(
-      request.tuning.rings ? request.tuning.rings : std::bit_floor(automatic), 1, PFX_MAX_RINGS);
-}
-
-std::array<bpf_map*, PFX_MAX_RINGS> rings_of(const trace_bpf& bpf) {
-  return {bpf.maps.ring0, bpf.maps.ring1, bpf.maps.ring2, bpf.maps.ring3,
-          bpf.maps.ring4, bpf.maps.ring5, bpf.maps.ring6, bpf.maps.ring7};
-}
-
 void describe_trace(pfx_settings& settings, const CaptureRequest& request) {
   settings.slower_than_ns = request.filter.slower_than_ns;
   settings.call_limit = request.call_limit;
+  settings.exact_times = request.needs.exact_times;
   settings.stream = request.streams();
   settings.summarise = request.needs.summary_rows;
   settings.descriptors = request.needs.copies_for_any().descriptors;
@@ -113,6 +99,11 @@ Probes::Probes(const CaptureRequest& request)
   if (const int error = types_.extract(bpf_object__btf(bpf_->obj))) throw load_error(error);
   describe_trace(bpf_->rodata->settings, request);
   bpf_->rodata->scope = kernel_scope(request.scope);
+  // The variable lets tests take the path of older kernels.
+  if (const auto ids = types_.ids_for_direct_reads(); ids && !std::getenv("PFX_TRACE_NO_DIRECT_READS")) {
+    bpf_->rodata->settings.type_ids = *ids;
+    bpf_->rodata->settings.reads_directly = true;
+  }
   size_maps(request);
   bpf_program__set_autoload(bpf_->progs.on_prepare_exec,
                             request.streams() && types_.has_prepare_exec());
@@ -125,24 +116,19 @@ Probes::Probes(const CaptureRequest& request)
   std::memcpy(bpf_->bss->rules, rules.gates, sizeof rules.gates);
   bpf_->bss->status.signal_plan = rules.signal_plan;
   std::ranges::copy(rules.ops, bpf_->bss->ops);
-  for (unsigned ring = 0; ring < rings_; ring++) {
-    ring_fds_.push_back(bpf_map__fd(rings_of(*bpf_)[ring]));
   }
+
+TransportMaps Probes::transport_maps() const {
+  return {pool_shape_, &bpf_->bss->pool, bpf_map__fd(bpf_->maps.chunks), bpf_map__fd(bpf_->maps.free_chunks), bpf_map__fd(bpf_->maps.doorbell)};
 }
 
 void Probes::size_maps(const CaptureRequest& request) {
-  const auto page = static_cast<size_t>(getpagesize());
-  rings_ = ring_count(request);
-  ring_bytes_ = std::max(page, std::bit_floor(request.tuning.buffer_bytes / rings_));
-  for (unsigned ring = 0; ring < PFX_MAX_RINGS; ring++) {
-    bpf_map__set_max_entries(rings_of(*bpf_)[ring], ring < rings_ ? ring_bytes_ : page);
-  }
-  pfx_settings& settings = bpf_->rodata->settings;
-  settings.rings = rings_;
-  settings.exact_times = request.needs.exact_times || rings_ > 1;  // rings are merged by time
-  settings.ring_bytes = ring_bytes_;
-  settings.call_room = ring_bytes_ - ring_bytes_ / 8;
-  settings.wake_level = ring_bytes_ / 8;
+  const int cpus = libbpf_num_possible_cpus();
+  if (cpus <= 0) throw system_error("cannot count the CPUs in /sys/devices/system/cpu/possible", -cpus, "mount /sys");
+  pool_shape_ = bpf_->rodata->settings.pool = shape_pool(request.tuning, cpus);
+  bpf_map__set_max_entries(bpf_->maps.chunks, pool_shape_.chunks);
+  bpf_map__set_max_entries(bpf_->maps.free_chunks, pool_shape_.chunks);
+  bpf_map__set_max_entries(bpf_->maps.doorbell, getpagesize());
 
   bpf_map__set_max_entries(bpf_->maps.summary_rows,
                            request.needs.summary_rows ? max_summary_rows : 1);

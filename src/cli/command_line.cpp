@@ -24,7 +24,7 @@ void declare_tuning_options(OptionTable& table, TuningConfig& tuning) {
                 tuning.spool_bytes = parse_size(text, 64 * kibibyte, 64 * gibibyte);
               });
   table.value(
-      "--rings", "N", "split the kernel's buffer into N rings (default 0: by CPU count)",
+      "--rings", "N", "let the CPUs share at most N lanes of that buffer (default 0: one each)",
       [&tuning](std::string_view text) { tuning.rings = parse_number(text, 0, most_rings); });
 }
 

@@ -7,13 +7,13 @@
 #include "pfx/base/wakeup.hpp"
 #include "pfx/capture/clock.hpp"
 #include "pfx/capture/probes.hpp"
-#include "pfx/capture/ring_reader.hpp"
+#include "pfx/capture/transport.hpp"
 #include "pfx/capture/spool.hpp"
 #include "pfx/records/stream.hpp"
 
 namespace pfx {
 
-// A live record stream, from START to END. One thread of its own drains the rings into the spool;
+// A live record stream, from START to END. One thread of its own drains the lanes into the spool;
 // another sweeps for blocked calls, since reading a target's memory can wait on its page faults.
 class Capture {
  public:
@@ -40,7 +40,7 @@ class Capture {
 
  private:
   void drain();
-  size_t drain_rings();  // returns the bytes read
+  size_t drain_lanes();  // returns the bytes read
   void prepare_snapshot();
   void add_snapshot();
   void sweep();
@@ -50,7 +50,7 @@ class Capture {
   const CaptureRequest request_;
   const KernelClock clock_;
   Probes& probes_;
-  RingReader rings_;
+  Transport transport_;
   Spool spool_;
 
   Batch filling_;  // the draining thread's
@@ -59,7 +59,6 @@ class Capture {
 
   Wakeup requests_;
   Wakeup stop_sweeping_;
-  UniqueFd wakeups_;
   std::atomic<bool> snapshot_wanted_ = false;
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> skipping_ = false;

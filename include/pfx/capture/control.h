@@ -3,21 +3,24 @@
 #pragma once
 
 #include "pfx/records/wire.h"
+#include "pfx/capture/lanes.h"
 
-#define PFX_MAX_RINGS 8
 #define PFX_MAX_ERRNO 4095
+
+// The ids, in the kernel's BTF, of the structs that BPF reads with plain loads (bpf/direct.h).
+struct pfx_type_ids {
+  __u32 task_struct, file, dentry, inode, mount, vfsmount, socket, sock, sock_common, timespec64;
+};
 
 // Fixed before the programs load, so that the verifier removes the code that a trace does not use.
 // Those that every call reads come last, beside the first of `pfx_scope`.
 struct pfx_settings {
   __u8 wanted_results[PFX_MAX_ERRNO + 1];  // by errno; 0 is success
   __u64 signals_with_stacks;               // signal N is bit N - 1
-  __u64 ring_bytes;
-  __u64 call_room;   // bytes of a ring that calls may fill; the rest is kept for other records
-  __u64 wake_level;  // the fill at which the reader is woken
+  struct pfx_type_ids type_ids;
   __u64 slower_than_ns;
   __u64 call_limit;
-  __u32 rings;
+  struct pfx_pool_shape pool;
   __u32 page_size;
   __u8 stream;
   __u8 summarise;
@@ -26,6 +29,7 @@ struct pfx_settings {
   __u8 stacks;
   __u8 detach_on_exec;
   __u8 filter_results;
+  __u8 reads_directly;
 };
 
 // --slower-than, for BPF and user space alike. A call whose entry was not seen counts from when it

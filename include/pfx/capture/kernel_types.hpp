@@ -3,6 +3,8 @@
 #include <string>
 
 #include "pfx/base/unique_fd.hpp"
+#include <optional>
+#include "pfx/capture/control.h"
 
 struct btf;
 
@@ -22,9 +24,14 @@ class KernelTypes {
   // Known after extract(). The tracepoint came with Linux 6.10.
   bool has_prepare_exec() const { return has_prepare_exec_; }
 
+  // Unset if the kernel lacks bpf_rdonly_cast, which came with Linux 6.2.
+  std::optional<pfx_type_ids> ids_for_direct_reads() const { return can_cast_ ? std::optional(ids_) : std::nullopt; }
+
  private:
   UniqueFd file_;
   bool has_prepare_exec_ = false;
+  bool can_cast_ = false;
+  pfx_type_ids ids_{};
 };
 
 }  // namespace pfx

@@ -7,6 +7,7 @@
 
 #include "pfx/capture/kernel_types.hpp"
 #include "pfx/capture/request.hpp"
+#include "pfx/capture/transport.hpp"
 
 struct trace_bpf;
 
@@ -34,8 +35,7 @@ class Probes {
   // The time that calls are stamped with, unless exact times were asked for.
   void set_coarse_time(uint64_t now_ns);
 
-  const std::vector<int>& ring_fds() const { return ring_fds_; }
-  size_t ring_bytes() const { return ring_bytes_; }
+  TransportMaps transport_maps() const;
   pfx_status status() const;
   // Whether the kernel has skipped a program because a preempted run of it held the CPU's slot.
   bool skipped_hooks() const;
@@ -48,9 +48,7 @@ class Probes {
 
   KernelTypes types_;
   std::unique_ptr<trace_bpf, void (*)(trace_bpf*)> bpf_;
-  std::vector<int> ring_fds_;
-  unsigned rings_ = 1;
-  size_t ring_bytes_ = 0;
+  pfx_pool_shape pool_shape_{};
   std::atomic<bool> detached_ = false;
   std::timed_mutex sweeping_;
 };

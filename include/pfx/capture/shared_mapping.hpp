@@ -4,7 +4,6 @@
 
 #include <cerrno>
 #include <cstddef>
-#include <utility>
 
 #include "pfx/base/error.hpp"
 
@@ -14,21 +13,21 @@ namespace pfx {
 class SharedMapping {
  public:
   // Throws Error.
-  SharedMapping(int fd, size_t length, int protection, size_t offset)
-      : data_(mmap(nullptr, length, protection, MAP_SHARED, fd, static_cast<off_t>(offset))),
+  SharedMapping(int fd, size_t length)
+      : data_(mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)),
         length_(length) {
     if (data_ == MAP_FAILED) {
-      throw system_error("cannot map the ring buffer", errno, "try a smaller --buffer-size");
+      throw system_error("cannot map the kernel's buffer", errno, "try a smaller --buffer-size");
     }
   }
-  SharedMapping(SharedMapping&& other) noexcept
-      : data_(std::exchange(other.data_, MAP_FAILED)), length_(other.length_) {}
-  SharedMapping& operator=(SharedMapping&&) = delete;
+  SharedMapping(SharedMapping&&) = delete;
+SharedMapping& operator=(SharedMapping&&) = delete;
   ~SharedMapping() {
-    if (data_ != MAP_FAILED) munmap(data_, length_);
+    munmap(data_, length_);
   }
 
-  std::byte* data() const { return static_cast<std::byte*>(data_); }
+  template <typename T>
+ T* as() const { return static_cast<T*>(data_); }
 
  private:
   void* data_;

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+
+#include "pfx/capture/lane_reader.hpp"
+#include "pfx/capture/shared_mapping.hpp"
+
+struct ring_buffer;
+
+namespace pfx {
+
+// The buffer's part of the loaded BPF object.
+struct TransportMaps {
+  pfx_pool_shape shape;
+  pfx_pool* pool;
+  int chunks;
+  int free_chunks;
+  int doorbell;
+};
+
+// User space's end of the buffer. It must be made before the hooks are attached.
+class Transport {
+ public:
+  // Throws Error.
+  explicit Transport(const TransportMaps& maps);
+
+  LaneReader& reader() { return reader_; }
+  // Waits until BPF rings the doorbell, `other_fd` is readable or the time is up.
+  void wait(int other_fd, int timeout_ms);
+
+ private:
+  SharedMapping chunks_;
+  SharedMapping free_chunks_;
+  LaneReader reader_;
+  std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> doorbell_;
+};
+
+}  // namespace pfx
