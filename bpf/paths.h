@@ -38,6 +38,6 @@ static __always_inline enum path_step step_up(struct path_walk* walk, const void
   const struct mount* above = FIELD(mount, mount, mnt_parent);
   if (above == mount) return PATH_ENDED;
   walk->dentry = (__u64)FIELD(mount, mount, mnt_mountpoint);
-  walk->mount += (__u64)above - (__u64)mount;
+  walk->mount = (__u64)above + bpf_core_field_offset(((struct mount*)0)->mnt);
   return PATH_CROSSED_MOUNT;
 }

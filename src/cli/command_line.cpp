@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include <fmt/core.h>
+#include <unistd.h>
 #include "pfx/base/values.hpp"
 #include "pfx/cli/help.hpp"
 #include "pfx/cli/options.hpp"
@@ -26,6 +28,13 @@ void declare_tuning_options(OptionTable& table, TuningConfig& tuning) {
   table.value(
       "--rings", "N", "let the CPUs share at most N lanes of that buffer (default 0: one each)",
       [&tuning](std::string_view text) { tuning.rings = parse_number(text, 0, most_rings); });
+}
+
+void finish_tuning_options(Config& config) {
+  const long cpus = sysconf(_SC_NPROCESSORS_CONF);
+  if (config.tuning.rings <= cpus) return;
+  config.warnings.push_back(
+      fmt::format("--rings {} is more than one for each CPU; using {}", config.tuning.rings, cpus));
 }
 
 void declare_information_options(OptionTable& table, Config& config) {
@@ -99,6 +108,7 @@ Config parse_command_line(int argc, const char* const* argv) {
   finish_code_options(config);
   finish_selection_options(config);
   finish_target_options(config);
+  finish_tuning_options(config);
   return config;
 }
 

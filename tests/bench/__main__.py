@@ -12,10 +12,11 @@ import time
 
 from support import end_children
 
+from .calls import calls, peers
 from .contenders import CONTENDERS
 from .load import growth, stall, sustained
 from .measuring import Bench
-from .overhead import calls, memory, peers, redis, startup
+from .overhead import memory, redis, startup
 from .replay import replay
 from .stacks import stacks
 

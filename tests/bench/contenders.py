@@ -14,7 +14,7 @@ from pathlib import Path
 from conformance.references import find_references
 from support import LIMIT, Tracer, built, start_waiting, wait_for
 
-from .measuring import Bar
+from .measuring import Bar, Bench
 
 CLONE_NEWNS = 0x20000
 LATENCY_SUMMARY = """
@@ -52,6 +52,10 @@ def attached(tracer: Tracer) -> Tracer:
 
 def pfx_trace(*options: str) -> Starter:
     return lambda pid, _: attached(Tracer(*options, "-p", pid))
+
+
+def recorder(pid: int, _poke: object) -> Tracer:
+    return attached(Tracer("--record", "/dev/null", "-p", pid, to_file=False))
 
 
 def beside_another(_pid: int, _poke: object) -> Tracer:
@@ -97,7 +101,7 @@ def bpftrace(pid: int, _poke: object) -> Tracer:
 class Contender:
     label: str
     start: Starter
-    bar: Bar | None = None  # For the time added to a call, as a multiple of the floor's.
+    bars: dict[str, Bar] | None = None  # By loop, for the time added to a call, in floors.
     streams: bool = False  # It must print every call.
     slowness: int = 1  # It gets this many times fewer calls.
 
@@ -112,7 +116,7 @@ class Contender:
                 wait_until_quiet(tracer.output)
             tracer.process.send_signal(signal.SIGINT)
             tracer.process.wait(LIMIT)
-            assert not (self.streams and "lost" in tracer.stderr), tracer.stderr
+            assert not (self.bars and "lost" in tracer.stderr), tracer.stderr
 
 
 def wait_until_quiet(path: Path) -> None:
@@ -123,19 +127,28 @@ def wait_until_quiet(path: Path) -> None:
         time.sleep(0.08)
 
 
-SUMMARY_BAR = Bar(1.4, 1.8)
-UNSELECTED_BAR = Bar(1.1, 1.35)
+def bars(getppid: float, file: float) -> dict[str, Bar]:
+    return {"getppid": Bar(getppid), "file": Bar(file)}
+
+
 CONTENDERS = {
     "none": Contender("no tracer", lambda _pid, _poke: None),
     "floor": Contender("the floor", floor),
-    "stream": Contender("every call to a file", pfx_trace(), Bar(2.0, 2.8), streams=True),
-    "timed": Contender("the same with -tt -T", pfx_trace("-tt", "-T"), streams=True),
-    "summary": Contender("-c", pfx_trace("-c"), SUMMARY_BAR),
-    "threads": Contender("--summary-by thread", pfx_trace("--summary-by", "thread"), SUMMARY_BAR),
-    "bystander": Contender("an untraced process", beside_another, UNSELECTED_BAR),
-    "filtered": Contender("a call the filter drops", pfx_trace("-e", "chdir"), UNSELECTED_BAR),
+    "stream": Contender("every call to a file", pfx_trace(), bars(1.3, 2.0), streams=True),
+    "timed": Contender("with -tt -T", pfx_trace("-tt", "-T"), bars(1.6, 2.3), streams=True),
+    "json": Contender("as JSON", pfx_trace("--format=json"), bars(1.6, 2.3), streams=True),
+    "recorded": Contender("--record", recorder, bars(1.6, 2.3)),
+    "labelled": Contender("with -yy", pfx_trace("-yy"), bars(1.3, 3.0), streams=True),
+    "summary": Contender("-c", pfx_trace("-c"), bars(1.4, 1.4)),
+    "threads": Contender("--summary-by thread", pfx_trace("--summary-by=thread"), bars(1.4, 1.4)),
+    "bystander": Contender("an untraced process", beside_another, bars(1.1, 1.1)),
+    "filtered": Contender("a call the filter drops", pfx_trace("-e", "chdir"), bars(1.1, 1.1)),
     "bpftrace": Contender("bpftrace, latency summary", bpftrace, slowness=3),
     "perf": Contender("perf trace", perf_trace, slowness=10),
     "strace": Contender("strace", strace, slowness=50),
 }
 PEERS = ["bpftrace", "perf", "strace"]
+
+
+def chosen(bench: Bench, names: list[str]) -> dict[str, Contender]:
+    return {name: CONTENDERS[name] for name in names if name in (bench.only or names)}

@@ -2,8 +2,10 @@
 
 from support import built, start_waiting
 
-LOOP_CALLS = {"getppid": r"^([0-9:.]+ )?getppid\(",
-              "file": r"^([0-9:.]+ )?(openat|fstat|read\(3|close)"}
+LOOP_CALLS = {  # What a loop's lines match, in text or JSON.
+    "getppid": r'^([0-9:.]+ )?getppid\(|"syscall".*"getppid"',
+    "file": r'^([0-9:.]+ )?(openat|fstat|read\(3|close)|"syscall".*("openat"|"fd":3)',
+}
 
 
 class Loops:

@@ -4,6 +4,8 @@ import os
 import re
 import sys
 
+import pytest
+
 from support import attach, blocked_in, start, stopped, trace, wait_for
 
 REUSE = """
@@ -17,6 +19,20 @@ os.write(writer, b"pipe")
 os.read(reader, 4)
 print(fd, reader, os.fstat(reader).st_ino)
 """
+
+
+@pytest.fixture(autouse=True, params=["direct", "by_helper"])
+def way_of_reading(request, monkeypatch):
+    """Kernels before 6.2 read every field through a helper."""
+    if request.param == "by_helper":
+        monkeypatch.setenv("PFX_TRACE_NO_DIRECT_READS", "1")
+
+
+def test_names_of_every_length_at_any_depth(tmp_path):
+    path = tmp_path.joinpath(*("n" * length for length in [*range(1, 42), 255]))
+    path.parent.mkdir(parents=True)
+    path.touch()
+    assert f"close(3<{path}>) = 0" in trace("-y", "-e", "close", "cat", path).texts()
 
 
 def test_a_reused_descriptor_of_a_process_that_has_gone(tmp_path):
