@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 // Reading the kernel's structs through a plain address.
 //
-// BPF_CORE_READ costs a helper call for each field. From Linux 6.2, bpf_rdonly_cast gives an address
-// a type, and the field is then an ordinary load that yields 0 if it faults. The verifier keeps
-// whichever of the two the settings choose.
+// BPF_CORE_READ costs a helper call for each field. From Linux 6.2, bpf_rdonly_cast gives an
+// address a type, and the field is then an ordinary load that yields 0 if it faults. The verifier
+// keeps whichever of the two the settings choose.
 #pragma once
 
 #include "state.h"
@@ -14,9 +14,11 @@ extern void* bpf_rdonly_cast(const void* address, __u32 type_id) __ksym __weak;
   ((const struct type*)bpf_rdonly_cast((const void*)(address), settings.type_ids.type))
 
 // `field` of the `struct type` at `address`. The result cannot be passed to a global function.
-#define FIELD(type, address, field)                       \
-  (settings.reads_directly ? TYPED(type, address)->field \
-                           : BPF_CORE_READ((const struct type*)(address), field))
+#define FIELD(type, address, field)                                                      \
+  ({                                                                                     \
+    const struct type* holder = (const void*)(address);                                  \
+    settings.reads_directly ? TYPED(type, holder)->field : BPF_CORE_READ(holder, field); \
+  })
 
 // Any struct that begins with a 64-bit integer would do for this.
 static __always_inline __u64 direct_word(const void* address) {
