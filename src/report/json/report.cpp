@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "pfx/events/time_split.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
 namespace pfx {
@@ -41,6 +42,22 @@ void write_frame(JsonWriter& json, const CodeFrame& frame) {
   }
   if (!frame.build_id.empty()) json.text_field("build_id", frame.build_id);
   if (frame.inlined) json.key("inlined").raw("true");
+  json.raw("}");
+}
+
+void write_time_split(JsonWriter& json, const TimeSplit& split) {
+  json.key("cpu_ns").number(split.cpu_ns);
+  json.key("runq_ns").number(split.runq_ns);
+  json.key("sleep_ns").number(split.sleep_ns);
+  json.key("io_ns").number(split.io_ns);
+  if (!split.wait_in.empty()) json.text_field("wait_in", split.wait_in);
+  const pfx_wakeup& wakeup = split.wakeup;
+  if (wakeup.kind == PFX_WAKER_INTERRUPT) json.key("waker").name("interrupt");
+  if (wakeup.kind != PFX_WAKER_THREAD) return;
+  json.key("waker").raw("{");
+  wakeup.tid != 0 ? json.key("pid").number(wakeup.pid) : json.key("pid").raw("null");
+  wakeup.tid != 0 ? json.key("tid").number(wakeup.tid) : json.key("tid").raw("null");
+  json.text_field("comm", split.waker_name());
   json.raw("}");
 }
 
@@ -141,6 +158,9 @@ void JsonReport::on_call(const Call& call) {
     json_.key("duration_ns").number(*duration_ns);
   } else {
     json_.key("duration_ns").raw("null");
+  }
+  if (const auto split = details_.time_split ? time_split(call) : std::nullopt) {
+    write_time_split(json_, *split);
   }
   if (details_.dumps()) write_data(call);
   write_code(call);

@@ -1,8 +1,9 @@
 // A Perfetto trace: a track for each thread, a slice for each call, and marks for signals, exits
-// and loss.
+// and loss. Under --why, an arrow leads from each waker to the call that it woke.
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
 #include "pfx/decode/decoder.hpp"
 #include "pfx/events/per_thread.hpp"
 #include "pfx/report/perfetto/annotation_sink.hpp"
@@ -10,6 +11,7 @@
 #include "pfx/report/report.hpp"
 #include "pfx/report/text/code_labels.hpp"
 #include "pfx/report/text/descriptor_labels.hpp"
+#include "pfx/report/text/time_split.hpp"
 
 namespace pfx {
 namespace {
@@ -32,6 +34,7 @@ class PerfettoReport final : public Report, Annotator {
   PerfettoReport(const ReportTools& tools, const ReportConfig& config)
       : output_(tools.output),
         frames_(tools.frames),
+        splits_time_(config.details.time_split),
         options_(without_decoration(config.decode)),
         descriptor_labels_(config.details.descriptors, options_.hex_strings),
         code_labels_(tools.frames) {}
@@ -64,6 +67,7 @@ class PerfettoReport final : public Report, Annotator {
         }
       });
     }
+    ended_[end.thread->tid % ended_.size()] = {end.thread->pid, end.thread->tid, track.uuid};
     tracks_.erase(*end.thread);
     if (end.last_of_process) process_tracks_.erase(*end.thread->process);
   }
@@ -72,7 +76,7 @@ class PerfettoReport final : public Report, Annotator {
   void on_blocked(const Call& call) override {
     ThreadTrack& track = track_of(*call.thread, call.entry_ns);
     end_blocked_call(track, call.entry_ns);
-    encode_call(track.blocked_call, track.uuid, call);
+    encode_call(track.blocked_call, track.uuid, call, std::nullopt);
   }
 
   void on_call(const Call& call) override {
@@ -80,7 +84,9 @@ class PerfettoReport final : public Report, Annotator {
     const uint64_t uuid = track.next_call_track != 0 ? track.next_call_track : track.uuid;
     track.next_call_track = 0;
     track.blocked_call.clear();
-    encode_call(packets_, uuid, call);
+    const std::optional<TimeSplit> split = splits_time_ ? time_split(call) : std::nullopt;
+    encode_call(packets_, uuid, call, split);
+    if (split && split->wakeup.kind == PFX_WAKER_THREAD) write_arrow(*split, uuid);
     write_event(EventType::slice_end, uuid, call.exit_ns, [](Message<Event>&) {});
   }
 
@@ -125,8 +131,15 @@ class PerfettoReport final : public Report, Annotator {
     std::string blocked_call;  // its encoded beginning
   };
 
-  // Threads and processes count up from 1, clear of this.
+  struct EndedThread {
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+    uint64_t uuid = 0;
+  };
+
+  // Threads and processes count up from 1, clear of these.
   static constexpr uint64_t loss_uuid = uint64_t{1} << 62;
+  static constexpr uint64_t first_stranger_uuid = loss_uuid + 1;  // for wakers that are not traced
 
   template <typename Fill>
   void encode_packet(std::string& destination, uint64_t time_ns, const Fill& fill) const {
@@ -222,7 +235,8 @@ class PerfettoReport final : public Report, Annotator {
     write_event(EventType::slice_end, track.uuid, time_ns, [](Message<Event>&) {});
   }
 
-  void encode_call(std::string& destination, uint64_t uuid, const Call& call) {
+  void encode_call(std::string& destination, uint64_t uuid, const Call& call,
+                   const std::optional<TimeSplit>& split) {
     code_labels_.set_call(&call);
     encode_event(
         destination, EventType::slice_begin, uuid, call.entry_ns, [&](Message<Event>& event) {
@@ -236,9 +250,54 @@ class PerfettoReport final : public Report, Annotator {
           arguments_.finish();
           if (call.error() != 0) add_annotation(event, "error", errno_name(call.error()));
           if (!call.entry_seen) add_annotation(event, "entry_unseen", 1);
+          if (split) add_time_split(event, *split);
           add_stack(event, call);
         });
     code_labels_.set_call(nullptr);
+  }
+
+  void add_time_split(Message<Event>& event, const TimeSplit& split) {
+    add_annotation(event, "cpu_ns", static_cast<int64_t>(split.cpu_ns));
+    add_annotation(event, "runq_ns", static_cast<int64_t>(split.runq_ns));
+    add_annotation(event, "sleep_ns", static_cast<int64_t>(split.sleep_ns));
+    add_annotation(event, "io_ns", static_cast<int64_t>(split.io_ns));
+    if (!split.wait_in.empty()) add_annotation(event, "wait_in", printable(split.wait_in));
+    if (split.wakeup.kind != PFX_WAKER_UNKNOWN) add_annotation(event, "waker", waker_text(split));
+  }
+
+  // Valid until the next call.
+  std::string_view waker_text(const TimeSplit& split) {
+    scratch_.clear();
+    append_waker(scratch_, split);
+    return scratch_.view();
+  }
+
+  // An arrow joins two events, so each of its ends gets a mark.
+  void write_arrow(const TimeSplit& split, uint64_t woken_track) {
+    const uint64_t flow = ++last_flow_;
+    write_event(EventType::instant, waker_track(split), split.wakeup.time_ns,
+                [flow](Message<Event>& event) {
+                  name_event(event, "wakeup", "wakes");
+                  event.add_fixed64(Event::starts_flow, flow);
+                });
+    write_event(EventType::instant, woken_track, split.resumed_ns, [flow](Message<Event>& event) {
+      name_event(event, "wakeup", "woken");
+      event.add_fixed64(Event::ends_flow, flow);
+    });
+  }
+
+  uint64_t waker_track(const TimeSplit& split) {
+    const pfx_wakeup& wakeup = split.wakeup;
+    const Thread* const thread = context_->find_thread(wakeup.tid);
+    if (thread != nullptr && thread->pid == wakeup.pid)
+      return track_of(*thread, wakeup.time_ns).uuid;
+    const EndedThread& ended = ended_[wakeup.tid % ended_.size()];
+    if (ended.uuid != 0 && ended.tid == wakeup.tid && ended.pid == wakeup.pid) return ended.uuid;
+    const uint64_t uuid = first_stranger_uuid + wakeup.tid;
+    write_track(uuid, wakeup.time_ns, [&](Message<Track>& track) {
+      track.add_string(Track::name, view_of(waker_text(split)));
+    });
+    return uuid;
   }
 
   void add_stack(Message<Event>& event, const Call& call) const {
@@ -268,6 +327,7 @@ class PerfettoReport final : public Report, Annotator {
 
   Output& output_;
   const FrameTable& frames_;
+  bool splits_time_;
   DecodeOptions options_;
   DescriptorLabels descriptor_labels_;
   CodeLabels code_labels_;
@@ -276,7 +336,10 @@ class PerfettoReport final : public Report, Annotator {
   PerThread<ThreadTrack> tracks_;
   ThreadTrack superseded_;  // from a leader's end until the exec that replaced it
   PerProcess<uint64_t> process_tracks_;
+  // A thread wakes its parent, or one that joins it, only after its end has been reported.
+  std::array<EndedThread, 1024> ended_{};
   uint64_t last_uuid_ = 0;
+  uint64_t last_flow_ = 0;
 
   // What is being encoded.
   std::string packets_;

@@ -9,6 +9,7 @@
 #include "pfx/report/text/descriptor_labels.hpp"
 #include "pfx/report/text/dump.hpp"
 #include "pfx/report/text/ids.hpp"
+#include "pfx/report/text/time_split.hpp"
 
 namespace pfx {
 namespace {
@@ -169,6 +170,9 @@ void TextReport::on_call(const Call& call) {
   if (const auto duration_ns = call.duration_ns(); duration_ns && config_.duration_precision) {
     line_ += " <";
     append_seconds(line_, *duration_ns, *config_.duration_precision);
+    if (const auto split = details_.time_split ? time_split(call) : std::nullopt) {
+      append_time_split(line_, *split, *config_.duration_precision);
+    }
     line_ += '>';
   }
   line_ += '\n';

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// What can be learnt from a CPU's run queue.
+#pragma once
+
+#include "items.h"
+#include "pfx/records/waits.h"
+#include "scheduler.h"
+
+// The queue of the CPU that the task last ran on. Null without CONFIG_FAIR_GROUP_SCHED.
+static __always_inline const struct rq* run_queue_of(const struct task_struct* task) {
+  const struct task_struct___scheduled* scheduled = (const void*)task;
+  if (!bpf_core_field_exists(scheduled->se.cfs_rq)) return 0;
+  return scheduled->se.cfs_rq->rq;
+}
+
+// For the sweep, which does not know when a call from before the attach began.
+static __always_inline void note_time_asleep(struct thread_state* state,
+                                             const struct task_struct* task) {
+  const struct rq* queue = run_queue_of(task);
+  const struct rq* own_queue = run_queue_of(bpf_get_current_task_btf());
+  if (!queue || !own_queue) return;
+  // An idle CPU's clocks stand still, so this one's tells how far behind they are.
+  const __s64 behind = own_queue->clock - queue->clock;
+  const __s64 asleep = queue->clock_task + (behind > 0 ? behind : 0) -
+                       ((const struct task_struct___scheduled*)task)->se.exec_start;
+  if (asleep <= 0) return;
+  state->phase = PFX_PHASE_ENTRY;
+  struct pfx_item* item = open_item(state, PFX_ITEM_ASLEEP_FOR, 0, false);
+  *(__u64*)(item + 1) = asleep;
+  close_item(state, item, sizeof asleep);
+}

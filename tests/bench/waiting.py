@@ -1,0 +1,42 @@
+"""The cost of --why."""
+
+from statistics import median
+
+from support import built, end_children, start_waiting
+
+from .contenders import CONTENDERS, Contender, pfx_trace
+from .loops import Loops
+from .measuring import Bar, Bench, Figures
+
+BURSTS = 5
+TRACERS = {"none": CONTENDERS["none"], "floor": CONTENDERS["floor"],
+           "timed": Contender("-T", pfx_trace("-T")), "why": Contender("--why", pfx_trace("--why"))}
+
+
+def why(bench: Bench) -> None:
+    """Time that --why adds beyond -T"""
+    def measure(contender: Contender) -> Figures:
+        calls = bench.count(8000)
+        loops = Loops()
+        with contender.watching(loops.pid, loops.poke):
+            awake = median(loops.run("getppid", calls) for _ in range(BURSTS)) / calls
+
+        trips = bench.count(1000)
+        players = start_waiting(built("tests/bench/ping_pong"))
+
+        def play() -> int:
+            players.send(f"{trips}\n")
+            return int(players.read_line())
+
+        with contender.watching(players.pid, play):
+            sleeping = median(play() for _ in range(BURSTS)) / trips
+        end_children()
+        return {"awake": awake, "sleeping": sleeping}
+
+    medians = bench.medians(TRACERS, measure, rounds=15)
+    none, floor, timed, split = (medians[name]["awake"] for name in TRACERS)
+    bench.show("getppid: --why over -T", (split - timed) / (floor - none), "x floor", Bar(0.3),
+               f"{split - timed:+.0f} ns")
+    none, _, timed, split = (medians[name]["sleeping"] for name in TRACERS)
+    bench.show("pipe ping-pong: --why over -T", (split - timed) / 1000, "us/trip", None,
+               f"untraced {none:.0f}, -T {timed:.0f}, --why {split:.0f} ns")
