@@ -4,6 +4,7 @@
 
 #include "interpreter.h"
 #include "mappings.h"
+#include "off_cpu.h"
 #include "summary.h"
 #include "thread.h"
 
@@ -83,6 +84,7 @@ static __always_inline void begin_call(struct thread_state* state, const struct 
   state->items_used = 0;
   state->faulted = state->broken = false;
   if (!settings.stream) return;
+  if (!other) watch_off_cpu(state);
   read_arguments(call->args, regs, choice->gate);
   if (choice->multiplexer) unpack_arguments(state, choice, other);
 }
@@ -220,6 +222,7 @@ int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
     if (wanted && settings.summarise) summarise(state, error);
   }
   if (wanted && settings.stream) {
+    report_off_cpu(state, task);
     reread_inputs(state);
     run_own_plan(state, state->rule.exit_plan, PFX_PHASE_EXIT);
   }

@@ -21,6 +21,7 @@ void CaptureNeeds::merge(const CaptureNeeds& other) {
   blocked_calls |= other.blocked_calls;
   signals |= other.signals;
   exact_times |= other.exact_times;
+  off_cpu |= other.off_cpu;
   mappings |= other.mappings;
   container_names |= other.container_names;
   signal_stack_bytes = std::max(signal_stack_bytes, other.signal_stack_bytes);

@@ -12,6 +12,7 @@
 #include "basic.skel.h"
 #include "pfx/base/error.hpp"
 #include "pfx/base/unique_fd.hpp"
+#include "pfx/capture/off_cpu_hooks.hpp"
 #include "pfx/capture/rules.hpp"
 #include "pfx/records/stream.hpp"
 #include "pfx/target/check.hpp"
@@ -43,8 +44,9 @@ static_assert(offsetof(trace_bpf::trace_bpf__bss, selection_is_live) ==
 static_assert(sizeof(trace_bpf::trace_bpf__rodata) == sizeof(basic_bpf::basic_bpf__rodata));
 
 bool needs_extras(const CaptureRequest& request) {
-  return request.needs.mappings || request.needs.copies_for_any().descriptors ||
-         request.scope.is_open_ended() || request.scope.naming_hierarchy != 0;
+  return request.needs.mappings || request.needs.off_cpu ||
+         request.needs.copies_for_any().descriptors || request.scope.is_open_ended() ||
+         request.scope.naming_hierarchy != 0;
 }
 
 trace_bpf* open_object(const CaptureRequest& request, const std::string& types_path) {
@@ -111,6 +113,13 @@ Probes::Probes(const CaptureRequest& request)
   bpf_program__set_autoload(bpf_->progs.on_signal_sent, shows_signals);
   bpf_program__set_autoload(bpf_->progs.on_signal_delivered, shows_signals);
 
+  choose_off_cpu_hooks(bpf_->obj, request.needs.off_cpu);
+  bpf_->rodata->off_cpu_wanted = request.needs.off_cpu;
+  if (request.needs.off_cpu) {
+    const PreemptCount count = find_preempt_count();
+    bpf_->rodata->preempt_count_offset = count.offset;
+    bpf_->rodata->hardirq_bits = count.hardirq_bits;
+  }
   if (const int result = trace_bpf::load(bpf_.get())) throw load_error(-result);
   const Rules rules = compiling.get();
   std::memcpy(bpf_->bss->rules, rules.gates, sizeof rules.gates);

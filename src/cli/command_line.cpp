@@ -89,6 +89,7 @@ OptionTable make_option_table(Config& config) {
   declare_summary_options(table, config);
   declare_format_options(table, config);
   declare_code_options(table, config);
+  declare_waiting_options(table, config);
   declare_tuning_options(table, config.tuning);
   declare_information_options(table, config);
   declare_ptrace_options(table);
@@ -105,6 +106,7 @@ Config parse_command_line(int argc, const char* const* argv) {
   finish_filter_options(config);
   finish_format_options(config);
   finish_summary_options(config);
+  finish_waiting_options(config);
   finish_code_options(config);
   finish_selection_options(config);
   finish_target_options(config);

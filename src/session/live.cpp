@@ -8,6 +8,7 @@
 
 #include "pfx/base/on_leave.hpp"
 #include "pfx/process/enricher.hpp"
+#include "pfx/process/sleep_namer.hpp"
 #include "pfx/session/needs.hpp"
 #include "pfx/session/pipeline.hpp"
 #include "pfx/session/recording.hpp"
@@ -56,6 +57,8 @@ Ending run_live(const Config& config) {
   std::optional<Resolver> resolver;
   RecordSink* enriched = &recording;
   if (config.code.any()) enriched = &resolver.emplace(config.code, recording);
+  std::optional<SleepNamer> sleep_namer;
+  if (request.needs.off_cpu) enriched = &sleep_namer.emplace(*enriched);
   Enricher enricher(*enriched, targets.container_namer());
   targets.set_output(pipeline.output().fd());
   SignalQueue signals;

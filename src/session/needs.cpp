@@ -26,6 +26,7 @@ std::vector<CaptureNeeds> needs_of_each(const Config& config) {
   for (const Condition* condition : config.filter.conditions()) each.push_back(condition->needs());
   for (const WantedReport& report : wanted_reports(config)) each.push_back(report.recipe.needs);
   if (!config.store.record.empty()) each.push_back(recording_needs(config));
+  if (config.details.time_split) each.push_back({.exact_times = true, .off_cpu = true});
   return each;
 }
 
@@ -44,8 +45,8 @@ CaptureRequest capture_request(const Config& config) {
 
   // The kernel's totals are right only if it keeps the very calls that user space does. Under a
   // limit it may pass a few more. And a recording's summary must agree with that of its replay.
-  const bool kernel_can_count =
-      request.filter.is_exact && config.stop.syscall_limit == 0 && config.store.record.empty();
+  const bool kernel_can_count = request.filter.is_exact && config.stop.syscall_limit == 0 &&
+                                config.store.record.empty() && !request.needs.off_cpu;
   if (request.needs.summary_rows && !kernel_can_count) {
     request.needs.summary_rows = false;
     request.needs.calls = every_call;

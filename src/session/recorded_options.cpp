@@ -54,6 +54,7 @@ void require_captures(const Config& config, const Recorded& recorded) {
     require(needs.copies_for_any().descriptors, "descriptors", needs.option,
             "the paths of descriptors");
   }
+  require(config.details.time_split, "off_cpu", "--why", "the scheduling of calls");
   require(config.code.source, "source_lines", "-kk", "source lines");
   require(config.code.symbols, "symbols", "--symbols", "the names of addresses");
   require(config.code.annotate, "listings", "--annotate", "the code of the call sites");
@@ -88,6 +89,7 @@ Properties describe_recording(const Config& config) {
       {"stack_bytes", std::to_string(captured.stack_bytes)},
       {"source_lines", flag(config.code.source)},
       {"symbols", flag(config.code.symbols)},
+      {"off_cpu", flag(config.details.time_split)},
       {"listings", flag(config.code.annotate)},
       {"read_data", flag(captured.dump_reads)},
       {"written_data", flag(captured.dump_writes)},

@@ -19,9 +19,10 @@ from .measuring import Bench
 from .overhead import memory, redis, startup
 from .replay import replay
 from .stacks import stacks
+from .waiting import why
 
 SECTIONS = {section.__name__: section for section in [
-    calls, peers, redis, memory, startup, sustained, stall, growth, replay, stacks]}
+    calls, peers, redis, memory, startup, sustained, stall, growth, replay, stacks, why]}
 
 
 def main() -> int:

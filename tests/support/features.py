@@ -64,6 +64,8 @@ _PROBES = {
              "the kernel has no FUSE"),
     "trace_processor": (lambda: engine_folder() is not None,
                         "Perfetto's trace processor needs node and micromamba"),
+    "disk": (lambda: _succeeds("sh", "-c", "findmnt -no SOURCE -T ${TMPDIR:-/tmp} | grep ^/dev/"),
+             "the temporary folder is not on a disk"),
     "overlay": (lambda: _has_file_system("overlay"), "the kernel has no overlayfs"),
     "user_namespaces": (lambda: _succeeds("unshare", "--user", "true"),
                         "user namespaces are absent or disabled"),

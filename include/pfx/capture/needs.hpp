@@ -26,6 +26,7 @@ struct CaptureNeeds {
   bool blocked_calls = false;  // as they block; otherwise they are reported only at the end
   bool signals = false;
   bool exact_times = false;  // otherwise calls are stamped to within about 10 ms, which is cheaper
+  bool off_cpu = false;      // the time that each call spends asleep or on a run queue
   bool mappings = false;     // where code is mapped, which stacks and symbols are looked up in
   bool container_names = false;
   uint32_t signal_stack_bytes = 0;

@@ -31,6 +31,9 @@ void finish_format_options(Config& config);
 void declare_code_options(OptionTable& table, Config& config);
 void finish_code_options(Config& config);
 
+void declare_waiting_options(OptionTable& table, Config& config);
+void finish_waiting_options(Config& config);
+
 // Declares -e, once the options that it leads to are in the table.
 void declare_expression_option(OptionTable& table);
 // The NAMEs of -e NAME=SET that are supported, without their other spellings.

@@ -40,6 +40,7 @@ struct CallDetails {
   bool instruction_pointer = false;  // -i
   bool syscall_number = false;       // -n
   bool pid_translation = false;      // --pidns-translation
+  bool time_split = false;           // --why
   NumberSet dump_reads;              // -e read=
   NumberSet dump_writes;             // -e write=
   Quiet quiet;
