@@ -1,10 +1,13 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <climits>
 #include <cstdlib>
+#include <filesystem>
 
 #include "pfx/base/values.hpp"
 #include "pfx/cli/options.hpp"
+#include "pfx/filter/expression.hpp"
 
 namespace pfx {
 namespace {
@@ -96,6 +99,43 @@ void declare_stop_options(OptionTable& table, Config& config) {
               });
 }
 
+// -P means one file, as in strace, so a folder or a glob would show next to nothing.
+void point_to_where(const std::string& path, Config& config) {
+  const bool is_folder = path.size() > 1 && path.ends_with('/');
+  const bool is_glob =
+      path.find_first_of("*?[") != std::string::npos && access(path.c_str(), F_OK) != 0;
+  if (!is_folder && !is_glob) return;
+  std::error_code ignored;
+  std::string pattern = path.starts_with('*')
+                            ? path
+                            : std::filesystem::absolute(path, ignored).lexically_normal().string();
+  if (is_folder) pattern += '*';
+  config.warnings.push_back(
+      fmt::format("-P {} means that one name; for {}, use --where 'path ~ \"{}\"'", in_quotes(path),
+                  is_glob ? "a glob" : "what lies beneath it", printable(pattern)));
+}
+
+void warn_if_data_is_cut(const Expression& expression, Config& config) {
+  size_t longest = 0;
+  for (const Comparison& comparison : expression.comparisons()) {
+    if (comparison.field != Field::data || comparison.relation == Relation::matches) continue;
+    for (const std::string& text : comparison.texts) longest = std::max(longest, text.size());
+  }
+  if (longest <= config.decode.string_limit) return;
+  config.warnings.push_back(fmt::format(
+      "'data' is compared with {} bytes, but only {} of each buffer are captured; raise -s",
+      longest, config.decode.string_limit));
+}
+
+void finish_where(Config& config) {
+  WhereCondition& where = config.filter.where;
+  where.string_limit = std::min(config.decode.string_limit, max_string_limit);
+  where.is_for_replay = !config.store.replay.empty();
+  for (const auto& expression : where.expressions) {
+    if (!where.is_for_replay) warn_if_data_is_cut(*expression, config);
+  }
+}
+
 }  // namespace
 
 NumberSet parse_descriptor_set(std::string_view text) {
@@ -136,6 +176,15 @@ void declare_filter_options(OptionTable& table, Config& config) {
               [&filter](std::string_view text) {
                 filter.arguments.descriptors = parse_descriptor_set(text);
               });
+  table.value("--where", "EXPR",
+              "show calls for which EXPR holds, such as 'path ~ \"/etc/*\" && ret < 0'",
+              [&filter](std::string_view text) { filter.where.add(text); });
+  table.since_release(2);
+  table.refuse("--duration", Option::Takes::value,
+               "write --slower-than with a unit, as in --slower-than 10ms -T");
+  table.since_release(2);
+  table.refuse("--json", Option::Takes::optional_value, "write --format json");
+  table.since_release(2);
   declare_stop_options(table, config);
 }
 
@@ -147,8 +196,10 @@ void finish_filter_options(Config& config) {
     }
     filter.outcome.statuses = only(&Statuses::failed);
   }
-  // A descriptor's path is absolute and free of symbolic links.
+  finish_where(config);
   for (const std::string& path : std::vector(filter.arguments.paths)) {
+    if (!config.details.quiet.path_resolution) point_to_where(path, config);
+    // A descriptor's path is absolute and free of symbolic links.
     std::array<char, PATH_MAX> resolved{};
     if (realpath(path.c_str(), resolved.data()) == nullptr || path == resolved.data()) continue;
     filter.arguments.paths.emplace_back(resolved.data());

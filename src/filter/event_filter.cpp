@@ -7,15 +7,39 @@ namespace pfx {
 EventFilter::EventFilter(Filter filter, uint64_t syscall_limit, EventSink& next)
     : filter_(std::move(filter)), syscall_limit_(syscall_limit), next_(next) {}
 
-bool EventFilter::selects(const Call& call) {
+Truth EventFilter::selects(const Call& call) {
   if (limit_reached() || !filter_.syscalls.set.contains(call.abi, call.number, call.subcall)) {
-    return false;
+    return Truth::no;
   }
-  if (!decoder_) return true;
-  using enum ArgumentCondition::Verdict;
-  const auto verdict = filter_.arguments.judge(call, *decoder_);
-  undecided_calls_ += verdict == unknown && call.state != CallState::blocked;
-  return verdict == passes;
+  if (decoder_) {
+    using enum ArgumentCondition::Verdict;
+    const auto verdict = filter_.arguments.judge(call, *decoder_);
+    undecided_calls_ += verdict == unknown && call.state != CallState::blocked;
+    if (verdict != passes) return Truth::no;
+  }
+  return matches_expressions(call);
+}
+
+Truth EventFilter::matches_expressions(const Call& call) {
+  Truth truth = Truth::yes;
+  if (!matcher_) return truth;
+  for (const auto& expression : filter_.where.expressions) {
+    truth = std::min(truth, matcher_->match(*expression, call));
+    if (truth != Truth::no) continue;
+    undecided_calls_ += matcher_->lacked_values() && call.state != CallState::blocked;
+    break;
+  }
+  return truth;
+}
+
+void EventFilter::plan_release(const Call& call, uint64_t now_ns) {
+  const uint64_t elapsed_ns = now_ns - std::min(call.entry_ns, now_ns);
+  uint64_t next_ns =
+      filter_.duration.least_ns > elapsed_ns ? filter_.duration.least_ns : UINT64_MAX;
+  for (const auto& expression : filter_.where.expressions) {
+    next_ns = std::min(next_ns, expression->next_duration_ns(elapsed_ns));
+  }
+  if (next_ns != UINT64_MAX) next_release_ns_ = std::min(next_release_ns_, call.entry_ns + next_ns);
 }
 
 // In the order of their threads' ids, so that a replay shows them as the live trace did.
@@ -28,19 +52,21 @@ std::vector<EventFilter::Blocked*> EventFilter::held_back() {
   return held;
 }
 
-void EventFilter::show(Blocked& blocked, uint64_t now_ns) {
+void EventFilter::show(Blocked& blocked, uint64_t now_ns, bool is_final) {
   if (blocked.shown || limit_reached() || !filter_.duration.passes(blocked.call.entry_ns, now_ns)) {
     return;
   }
-  blocked.shown = true;
   blocked.call.captured = blocked.items.view();
   blocked.call.exit_ns = now_ns;
-  next_.on_blocked(blocked.call);
+  Call judged = blocked.call;
+  if (is_final) judged.state = CallState::no_return;
+  blocked.shown = matches_expressions(judged) == Truth::yes;
+  if (blocked.shown) next_.on_blocked(blocked.call);
 }
 
 bool EventFilter::settle(const Thread& thread, bool wanted) {
   std::optional<Blocked> blocked = blocked_.take(thread);
-  if (blocked && wanted) show(*blocked, now_ns_);
+  if (blocked && wanted) show(*blocked, now_ns_, true);
   return blocked && blocked->shown;
 }
 
@@ -48,6 +74,7 @@ void EventFilter::on_start(const TraceContext& context) {
   if (!filter_.arguments.passes_all()) {
     decoder_.emplace(DecodeOptions{.string_limit = max_string_limit}, context);
   }
+  if (!filter_.where.passes_all()) matcher_.emplace(filter_.where.string_limit, context);
   next_.on_start(context);
 }
 
@@ -72,17 +99,17 @@ void EventFilter::on_thread_end(const ThreadEnd& end) {
 }
 
 void EventFilter::on_blocked(const Call& call) {
-  if (!selects(call)) return;
+  const Truth truth = selects(call);
+  if (truth == Truth::no) return;
   Blocked& blocked = blocked_[*call.thread];
   const bool any_outcome_passes = filter_.outcome.passes_all();
-  blocked.shown = any_outcome_passes && filter_.duration.passes(call.entry_ns, call.exit_ns);
+  blocked.shown = any_outcome_passes && truth == Truth::yes &&
+                  filter_.duration.passes(call.entry_ns, call.exit_ns);
   if (blocked.shown) return next_.on_blocked(call);
   blocked.call = call;
   blocked.items.clear();
   blocked.items.append(call.captured);
-  if (any_outcome_passes) {
-    next_release_ns_ = std::min(next_release_ns_, call.entry_ns + filter_.duration.least_ns);
-  }
+  if (any_outcome_passes) plan_release(call, call.exit_ns);
 }
 
 void EventFilter::on_call(const Call& call) {
@@ -92,7 +119,7 @@ void EventFilter::on_call(const Call& call) {
                                   : filter_.outcome.statuses.unfinished;
   if (shown ? limit_reached()
             : !(outcome_passes && filter_.duration.passes(call.entry_ns, call.exit_ns) &&
-                selects(call))) {
+                selects(call) == Truth::yes)) {
     return;
   }
   if (call.resumed == shown) {
@@ -108,7 +135,8 @@ void EventFilter::on_call(const Call& call) {
 void EventFilter::on_abandoned(const Thread& thread) {
   // If the kernel filters on results, a call may be abandoned because it was rejected.
   const Statuses& statuses = filter_.outcome.statuses;
-  const bool was_lost = statuses.successful && statuses.failed && filter_.duration.least_ns == 0;
+  const bool was_lost = statuses.successful && statuses.failed && filter_.duration.least_ns == 0 &&
+                        !filter_.where.may_reject_at_exit();
   if (settle(thread, statuses.unavailable && was_lost) && !limit_reached()) {
     next_.on_abandoned(thread);
   }
@@ -137,10 +165,8 @@ void EventFilter::on_tick(uint64_t time_ns) {
   if (time_ns >= next_release_ns_) {
     next_release_ns_ = UINT64_MAX;
     for (Blocked* blocked : held_back()) {
-      show(*blocked, time_ns);
-      if (blocked->shown) continue;
-      next_release_ns_ =
-          std::min(next_release_ns_, blocked->call.entry_ns + filter_.duration.least_ns);
+      show(*blocked, time_ns, false);
+      if (!blocked->shown) plan_release(blocked->call, time_ns);
     }
   }
   next_.on_tick(time_ns);
@@ -148,7 +174,7 @@ void EventFilter::on_tick(uint64_t time_ns) {
 
 void EventFilter::on_finish(const TraceEnd& end) {
   if (filter_.outcome.statuses.detached) {
-    for (Blocked* blocked : held_back()) show(*blocked, end.time_ns);
+    for (Blocked* blocked : held_back()) show(*blocked, end.time_ns, true);
   }
   next_.on_finish(end);
 }

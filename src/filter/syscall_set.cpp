@@ -109,6 +109,15 @@ std::vector<Abi> take_abis(std::string_view& term) {
                                                  {"@x32", {Abi::x32}}});
 }
 
+// "/^open" for "open*".
+std::string pattern_for_glob(std::string_view glob) {
+  std::string pattern = "^";
+  for (const char c : glob) pattern += c == '*' ? ".*" : std::string(1, c == '?' ? '.' : c);
+  pattern += '$';
+  if (pattern.ends_with(".*$")) pattern.resize(pattern.size() - 3);
+  return "/" + pattern.substr(pattern.starts_with("^.*") ? 3 : 0);
+}
+
 Error no_match(std::string_view term, std::string_view whole_term, std::string_view option) {
   const std::string quoted = in_quotes(whole_term);
   if (term.starts_with('/')) {
@@ -120,6 +129,10 @@ Error no_match(std::string_view term, std::string_view whole_term, std::string_v
   if (!is_class) std::ranges::copy(all_syscall_names(), std::back_inserter(known));
   const std::string_view nearest = nearest_word(term, known);
   if (!nearest.empty() && nearest != term) remedy = fmt::format("did you mean '{}'?", nearest);
+  if (term.find_first_of("*?") != std::string_view::npos) {
+    remedy = fmt::format("a pattern is a regular expression after a slash; did you mean {}?",
+                         in_quotes(pattern_for_glob(term)));
+  }
   return Error{fmt::format("unknown syscall {}{} in {}; {}", is_class ? "class " : "", quoted,
                            option, remedy)};
 }

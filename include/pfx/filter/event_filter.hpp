@@ -6,6 +6,7 @@
 
 #include "pfx/decode/decoder.hpp"
 #include "pfx/events/per_thread.hpp"
+#include "pfx/filter/expression_matcher.hpp"
 #include "pfx/filter/filter.hpp"
 
 namespace pfx {
@@ -48,17 +49,22 @@ class EventFilter final : public EventSink {
     ItemBuffer items;
   };
 
-  bool selects(const Call& call);
+  Truth selects(const Call& call);
+  Truth matches_expressions(const Call& call);
+  // Notes when time alone could next release a call that is held back.
+  void plan_release(const Call& call, uint64_t now_ns);
   std::vector<Blocked*> held_back();
-  void show(Blocked& blocked, uint64_t now_ns);
+  // `is_final` says that the call will get no result.
+  void show(Blocked& blocked, uint64_t now_ns, bool is_final);
   // Forgets the thread's blocked call, first showing it if `wanted`. Returns whether it was shown.
   bool settle(const Thread& thread, bool wanted);
 
   Filter filter_;
   uint64_t syscall_limit_;
   EventSink& next_;
-  std::optional<Decoder> decoder_;  // only for a condition on arguments
-  PerThread<Blocked> blocked_;      // those that selects() has passed
+  std::optional<Decoder> decoder_;            // only for a condition on arguments
+  std::optional<ExpressionMatcher> matcher_;  // only for --where
+  PerThread<Blocked> blocked_;                // those that selects() has not rejected
   uint64_t calls_ = 0;
   uint64_t undecided_calls_ = 0;
   uint64_t now_ns_ = 0;

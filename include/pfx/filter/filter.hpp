@@ -5,16 +5,17 @@
 #include "pfx/filter/argument_condition.hpp"
 #include "pfx/filter/name_conditions.hpp"
 #include "pfx/filter/result_conditions.hpp"
+#include "pfx/filter/where_condition.hpp"
 
 namespace pfx {
 
 // A call is shown if it passes every one of these.
 struct Filter {
-  std::array<Condition*, 5> conditions() {
-    return {&syscalls, &outcome, &duration, &signals, &arguments};
+  std::array<Condition*, 6> conditions() {
+    return {&syscalls, &outcome, &duration, &signals, &arguments, &where};
   }
-  std::array<const Condition*, 5> conditions() const {
-    return {&syscalls, &outcome, &duration, &signals, &arguments};
+  std::array<const Condition*, 6> conditions() const {
+    return {&syscalls, &outcome, &duration, &signals, &arguments, &where};
   }
 
   KernelFilter lowered() const {
@@ -28,6 +29,7 @@ struct Filter {
   DurationCondition duration;
   SignalCondition signals;
   ArgumentCondition arguments;
+  WhereCondition where;
 };
 
 }  // namespace pfx

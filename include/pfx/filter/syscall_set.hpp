@@ -11,10 +11,10 @@
 namespace pfx {
 
 // The classes that a set may name.
-inline constexpr std::array<std::string_view, 18> syscall_class_names{
-    "%clock", "%creds",  "%desc",   "%file",  "%fstat",   "%fstatfs",
-    "%ipc",   "%lstat",  "%memory", "%net",   "%network", "%process",
-    "%pure",  "%signal", "%stat",   "%%stat", "%statfs",  "%%statfs"};
+inline constexpr std::array<std::string_view, 19> syscall_class_names{
+    "%clock", "%creds",  "%desc",   "%file",    "%fstat",   "%fstatfs", "%ipc",
+    "%lstat", "%memory", "%net",    "%network", "%process", "%pure",    "%signal",
+    "%stat",  "%%stat",  "%statfs", "%%statfs", "%wait"};
 
 // Every ABI's syscall names, sorted and without repeats.
 std::vector<std::string_view> all_syscall_names();

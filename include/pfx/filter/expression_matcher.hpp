@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "pfx/decode/decoder.hpp"
+#include "pfx/filter/expression.hpp"
+#include "pfx/filter/named_files.hpp"
+
+namespace pfx {
+
+// Only a call that is still blocked can be `pending`: its end, or more time, will decide.
+enum class Truth : uint8_t { no, pending, yes };
+
+// Decides expressions for calls. It keeps only buffers, so one matcher serves any expressions.
+class ExpressionMatcher {
+ public:
+  // `string_limit` is the -s that the calls were captured with.
+  ExpressionMatcher(uint32_t string_limit, const TraceContext& context);
+
+  Truth match(const Expression& expression, const Call& call);
+  // Whether the last match looked for a value among some that were not all captured.
+  bool lacked_values() const { return lacked_values_; }
+
+ private:
+  // What the values of one field came to.
+  struct Findings {
+    void add(bool passes) {
+      has_value = true;
+      has_match |= passes;
+    }
+
+    bool has_value = false;
+    bool has_match = false;
+    bool may_gain = false;  // more values may come when the call returns
+    bool is_partial = false;
+  };
+  class ArgumentSearch;
+  class EndpointSearch;
+
+  Truth match(const Expression& expression, const Formula& formula, const Call& call);
+  Truth compare(const Comparison& comparison, const Call& call);
+  Findings search(const Comparison& comparison, const Comparison::Site& site, const Call& call);
+  Findings search_data(const Comparison& comparison, const Call& call);
+
+  uint32_t string_limit_;
+  Decoder decoder_;
+  Decoder decoder_of_lists_;  // shows every descriptor, whatever -s is
+  NamedFiles files_;
+  std::string joined_data_;
+  const Syscall* syscall_ = nullptr;
+  bool lacked_values_ = false;
+};
+
+}  // namespace pfx

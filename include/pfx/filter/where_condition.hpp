@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "pfx/filter/condition.hpp"
+
+namespace pfx {
+
+class Expression;
+
+// --where. A call must match every one of the expressions.
+struct WhereCondition final : Condition {
+  static constexpr size_t most_expressions = 16;
+
+  // Throws BadValue.
+  void add(std::string_view text);
+  bool passes_all() const { return expressions.empty(); }
+  // Whether the kernel may drop a call that it has reported as blocked.
+  bool may_reject_at_exit() const;
+
+  CaptureNeeds needs() const override;
+  void lower(KernelFilter& kernel) const override;
+  void store_in(store::Properties& properties) const override;
+  void fit_to(const store::Recorded& recorded) override;
+
+  std::vector<std::shared_ptr<const Expression>> expressions;
+  uint32_t string_limit = 32;  // the -s that calls are captured with
+  bool is_for_replay = false;
+};
+
+}  // namespace pfx

@@ -1,0 +1,122 @@
+#include "pfx/filter/expression.hpp"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "pfx/filter/glob.hpp"
+#include "pfx/filter/named_files.hpp"
+
+namespace pfx {
+namespace {
+
+bool takes_address(const Syscall* syscall) {
+  const auto is_address = [](const ArgumentForm& form) { return is_address_argument(form.name); };
+  return syscall && syscall->in(SyscallClass::net) &&
+         std::ranges::any_of(argument_forms(*syscall), is_address);
+}
+
+}  // namespace
+
+std::vector<std::string_view> field_names() {
+  std::set<std::string_view> names = names_after({});
+  names.insert(own_field_names.begin(), own_field_names.end());
+  return {names.begin(), names.end()};
+}
+
+bool is_address_argument(std::string_view name) {
+  return name == "addr" || name == "dest_addr" || name == "src_addr" || name == "msg" ||
+         name == "msgvec";
+}
+
+bool NumberTest::holds(WideNumber number) const {
+  if (mask) number = static_cast<uint64_t>(number) & *mask;
+  return std::ranges::any_of(
+      ranges, [&](const Range& range) { return range.low <= number && number <= range.high; });
+}
+
+IpAddress mapped_ip_address(Bytes four_or_sixteen) {
+  IpAddress address{};
+  address[10] = address[11] = 0xff;
+  std::memcpy(&address[address.size() - four_or_sixteen.size()], four_or_sixteen.data(),
+              four_or_sixteen.size());
+  return address;
+}
+
+std::optional<IpAddress> parse_ip_address(std::string_view text) {
+  std::array<char, INET6_ADDRSTRLEN + 1> ended{};
+  text.copy(ended.data(), INET6_ADDRSTRLEN);
+  if (in_addr four{}; inet_pton(AF_INET, ended.data(), &four) == 1) {
+    return mapped_ip_address(bytes_of(four));
+  }
+  IpAddress six{};
+  return inet_pton(AF_INET6, ended.data(), six.data()) == 1 ? std::optional(six) : std::nullopt;
+}
+
+bool Network::contains(const IpAddress& address) const {
+  const unsigned whole_bytes = bits / 8;
+  return std::memcmp(start.data(), address.data(), whole_bytes) == 0 &&
+         (bits % 8 == 0 || (start[whole_bytes] ^ address[whole_bytes]) >> (8 - bits % 8) == 0);
+}
+
+const Comparison::Site& Comparison::site(Abi abi, const Syscall* syscall) const {
+  const std::vector<Site>& of_abi = sites[static_cast<size_t>(abi)];
+  return syscall && syscall->index < of_abi.size() ? of_abi[syscall->index] : of_abi.back();
+}
+
+// What was cut at -s may go on in any way, so it equals nothing, and only a final * can match it.
+bool Comparison::passes_text(std::string_view text, bool is_truncated) const {
+  return std::ranges::any_of(texts, [&](const std::string& wanted) {
+    if (relation == Relation::contains) return text.find(wanted) != std::string_view::npos;
+    if (relation == Relation::equal) return !is_truncated && text == wanted;
+    return (!is_truncated || wanted.ends_with('*')) && matches_glob(wanted, text);
+  });
+}
+
+Expression::Expression(std::string_view text) : text_(text) {
+  WrittenExpression written = parse_expression(text);
+  formula_ = std::move(written.formula);
+  for (const WrittenComparison& comparison : written.comparisons) {
+    comparisons_.push_back(bind_comparison(comparison));
+  }
+}
+
+bool Expression::uses(Field field) const {
+  return std::ranges::find(comparisons_, field, &Comparison::field) != comparisons_.end();
+}
+
+CaptureOptions Expression::copies(Abi abi, const Syscall* syscall, uint32_t string_limit) const {
+  CaptureOptions options{.memory = false};
+  if (uses_descriptors()) {
+    options = {.memory = takes_address(syscall),
+               .string_limit = string_limit,
+               .descriptors = true,
+               .all_descriptors = true};
+  }
+  for (const Comparison& comparison : comparisons_) {
+    const Comparison::Site& site = comparison.site(abi, syscall);
+    if (!site.may_exist) continue;
+    if (comparison.field == Field::path) options.merge(NamedFiles::copies(abi, syscall));
+    if (comparison.field == Field::data) options.merge({.string_limit = string_limit});
+    if (comparison.field == Field::argument && !(site.place && site.always_exists)) {
+      options.merge({.string_limit = string_limit, .style = {.abbreviate = false}});
+    }
+  }
+  return options;
+}
+
+uint64_t Expression::next_duration_ns(uint64_t elapsed_ns) const {
+  WideNumber next = UINT64_MAX;
+  for (const Comparison& comparison : comparisons_) {
+    if (comparison.field != Field::duration) continue;
+    for (const NumberTest::Range& range : comparison.site(host_abi(), nullptr).numbers.ranges) {
+      for (const WideNumber edge : {range.low, range.high + 1}) {
+        if (edge > elapsed_ns) next = std::min(next, edge);
+      }
+    }
+  }
+  return static_cast<uint64_t>(next);
+}
+
+}  // namespace pfx

@@ -1,0 +1,294 @@
+#include "pfx/filter/expression_matcher.hpp"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+
+#include "described/trait.hpp"
+
+namespace pfx {
+namespace {
+
+constexpr size_t most_joined_bytes = 2 * size_t{max_string_limit};
+
+WideNumber number_shown(uint64_t value, Radix radix) {
+  return radix == Radix::signed_decimal ? WideNumber{static_cast<int64_t>(value)} : value;
+}
+
+// As JSON's "ret".
+WideNumber result_of(const Call& call) {
+  if (call.error()) return -1;
+  return call.gate == PFX_GATE_COMPAT ? int64_t{static_cast<uint32_t>(call.result)} : call.result;
+}
+
+// A call that is blocked, that was not seen to begin or that never returned has lasted at least
+// this long. That decides a comparison only if any longer time would decide it alike.
+Truth compare_duration(const Comparison& comparison, const NumberTest& test, const Call& call) {
+  const uint64_t elapsed_ns = call.exit_ns - std::min(call.entry_ns, call.exit_ns);
+  const auto is_past = [&](const NumberTest::Range& range) { return range.high < elapsed_ns; };
+  const bool passes = test.holds(elapsed_ns);
+  const bool is_open_ended = test.holds(UINT64_MAX);
+  if (call.duration_ns() || (passes && is_open_ended) ||
+      std::ranges::all_of(test.ranges, is_past)) {
+    return passes != comparison.is_inverted ? Truth::yes : Truth::no;
+  }
+  return call.state == CallState::blocked ? Truth::pending : Truth::no;
+}
+
+}  // namespace
+
+// Tests the values that lie at a field's names. Arrays have no names, so every element counts.
+class ExpressionMatcher::ArgumentSearch final : public NullSink {
+ public:
+  ArgumentSearch(const Comparison& comparison, const NumberTest& numbers)
+      : comparison_(comparison), numbers_(numbers) {}
+
+  void argument(unsigned /*position*/, std::string_view name, Label /*label*/) override {
+    depth_ = 0;
+    matched_ = after(0, name);
+  }
+  void begin(Compound compound, std::string_view name) override {
+    if (depth_ < levels_.size()) {
+      levels_[depth_] = {compound == Compound::complement ? astray : matched_,
+                         compound == Compound::macro && is_conversion_macro(name)};
+    }
+    ++depth_;
+  }
+  void item(std::string_view name, Label /*label*/) override {
+    const Level outer = level();
+    const bool is_converted = outer.converts && outer.matched == comparison_.names.size() &&
+                              name != "family" && name != "field";
+    matched_ = name.empty() || is_converted ? outer.matched : after(outer.matched, name);
+  }
+  void end(Compound /*compound*/) override {
+    matched_ = level().matched;
+    depth_ -= depth_ != 0;
+  }
+  void omitted() override { findings.is_partial |= level().matched != astray; }
+
+  void integer(uint64_t value, Radix radix) override { test(number_shown(value, radix)); }
+  void constant(const Constant& constant) override { integer(constant.value, constant.radix); }
+  void flags(const Flags& flags) override { test(flags.value); }
+  void address(uint64_t address) override { test(address); }
+  void descriptor(const Descriptor& descriptor) override { test(descriptor.number); }
+  void process_id(int32_t id, IdKind /*kind*/) override { test(id); }
+  void string(Bytes bytes, bool truncated, StringStyle /*style*/) override {
+    if (is_at_field()) findings.add(comparison_.passes_text(as_text(bytes), truncated));
+  }
+
+  Findings findings;
+
+ private:
+  static constexpr size_t astray = SIZE_MAX;
+  struct Level {
+    size_t matched = astray;
+    bool converts = false;
+  };
+
+  Level level() const { return depth_ - 1 < levels_.size() ? levels_[depth_ - 1] : Level{}; }
+  size_t after(size_t matched, std::string_view name) const {
+    const std::vector<std::string>& names = comparison_.names;
+    return matched < names.size() && names[matched] == name ? matched + 1 : astray;
+  }
+  bool is_at_field() const { return matched_ == comparison_.names.size(); }
+  void test(WideNumber number) {
+    if (is_at_field()) findings.add(numbers_.holds(number));
+  }
+
+  const Comparison& comparison_;
+  const NumberTest& numbers_;
+  size_t matched_ = astray;  // how many of the field's names lead to the current value
+  size_t depth_ = 0;
+  std::array<Level, 32> levels_;
+};
+
+// Tests the ports or hosts of a call's address arguments, and of both ends of its sockets.
+class ExpressionMatcher::EndpointSearch final : public NullSink {
+ public:
+  EndpointSearch(const Comparison& comparison, const NumberTest& ports, bool is_network_call)
+      : comparison_(comparison), ports_(ports), is_network_call_(is_network_call) {}
+
+  void argument(unsigned /*position*/, std::string_view name, Label /*label*/) override {
+    in_address_ = is_network_call_ && is_address_argument(name);
+    is_port_next_ = is_host_next_ = false;
+  }
+  void item(std::string_view name, Label /*label*/) override {
+    is_port_next_ |= in_address_ && (name == "sin_port" || name == "sin6_port");
+    is_host_next_ |= in_address_ && (name == "sin_addr" || name == "sin6_addr");
+  }
+  void integer(uint64_t value, Radix /*radix*/) override {
+    if (std::exchange(is_port_next_, false)) test_port(value);
+  }
+  void string(Bytes bytes, bool /*truncated*/, StringStyle /*style*/) override {
+    if (!std::exchange(is_host_next_, false)) return;
+    if (const std::optional<IpAddress> host = parse_ip_address(as_text(bytes))) test_host(*host);
+  }
+
+  void descriptor(const Descriptor& descriptor) override {
+    // Of the sockets that a call hands back, only the one that it returns counts.
+    if (descriptor.phase == Phase::exit && !is_at_result) return;
+    const std::optional<DescriptorTarget> target = DescriptorTarget::of(descriptor);
+    const pfx_endpoints ends = target ? target->endpoints() : pfx_endpoints{};
+    if (ends.family != AF_INET && ends.family != AF_INET6) return;
+    const size_t size = ends.family == AF_INET ? 4 : 16;
+    for (const auto& [port, host] :
+         {std::pair{ends.local_port, ends.local}, {ends.remote_port, ends.remote}}) {
+      if (port == 0) continue;
+      test_port(port);
+      test_host(mapped_ip_address(std::as_bytes(std::span(host, size))));
+    }
+  }
+
+  Findings findings;
+  bool is_at_result = false;
+
+ private:
+  void test_port(uint64_t port) {
+    if (comparison_.field == Field::port) findings.add(ports_.holds(port));
+  }
+  void test_host(const IpAddress& host) {
+    const auto has_host = [&](const Network& network) { return network.contains(host); };
+    if (comparison_.field == Field::host) {
+      findings.add(std::ranges::any_of(comparison_.networks, has_host));
+    }
+  }
+
+  const Comparison& comparison_;
+  const NumberTest& ports_;
+  bool is_network_call_;
+  bool in_address_ = false;
+  bool is_port_next_ = false;
+  bool is_host_next_ = false;
+};
+
+ExpressionMatcher::ExpressionMatcher(uint32_t string_limit, const TraceContext& context)
+    : string_limit_(string_limit),
+      decoder_({.string_limit = string_limit,
+                .style_of = [](Abi, const Syscall&) { return CallStyle{.abbreviate = false}; }},
+               context),
+      decoder_of_lists_({.string_limit = max_string_limit}, context) {
+  joined_data_.reserve(most_joined_bytes);
+}
+
+Truth ExpressionMatcher::match(const Expression& expression, const Call& call) {
+  syscall_ = find_syscall(call.abi, call.number, call.subcall);
+  lacked_values_ = false;
+  return match(expression, expression.formula(), call);
+}
+
+Truth ExpressionMatcher::match(const Expression& expression, const Formula& formula,
+                               const Call& call) {
+  if (formula.kind == Formula::Kind::comparison) {
+    return compare(expression.comparisons()[formula.comparison], call);
+  }
+  if (formula.kind == Formula::Kind::negation) {
+    const Truth inner = match(expression, formula.parts.front(), call);
+    return inner == Truth::pending ? inner : inner == Truth::yes ? Truth::no : Truth::yes;
+  }
+  const Truth decisive = formula.kind == Formula::Kind::any ? Truth::yes : Truth::no;
+  Truth truth = decisive == Truth::yes ? Truth::no : Truth::yes;
+  for (const Formula& part : formula.parts) {
+    const Truth of_part = match(expression, part, call);
+    if (of_part == decisive) return decisive;
+    if (of_part == Truth::pending) truth = of_part;
+  }
+  return truth;
+}
+
+Truth ExpressionMatcher::compare(const Comparison& comparison, const Call& call) {
+  const Comparison::Site& site = comparison.site(call.abi, syscall_);
+  if (comparison.field == Field::name) {
+    return site.may_exist != comparison.is_inverted ? Truth::yes : Truth::no;
+  }
+  if (!site.may_exist) return Truth::no;
+  if (comparison.field == Field::duration) return compare_duration(comparison, site.numbers, call);
+  const Findings found = search(comparison, site, call);
+  if (found.has_match) return comparison.is_inverted ? Truth::no : Truth::yes;
+  if (found.may_gain && call.state == CallState::blocked) return Truth::pending;
+  lacked_values_ |= found.is_partial;
+  return found.has_value && comparison.is_inverted ? Truth::yes : Truth::no;
+}
+
+ExpressionMatcher::Findings ExpressionMatcher::search(const Comparison& comparison,
+                                                      const Comparison::Site& site,
+                                                      const Call& call) {
+  const NumberTest& numbers = site.numbers;
+  const bool has_returned = call.state == CallState::returned;
+  Findings found;
+  switch (comparison.field) {
+    case Field::result:
+      if (has_returned) found.add(numbers.holds(result_of(call)));
+      found.may_gain = true;
+      return found;
+    case Field::error:
+      if (call.error() != 0 || (has_returned && comparison.finds_success(numbers))) {
+        found.add(numbers.holds(call.error()));
+      }
+      found.may_gain = true;
+      return found;
+    case Field::pid:
+      return {true, numbers.holds(call.thread->pid)};
+    case Field::tid:
+      return {true, numbers.holds(call.thread->tid)};
+    case Field::comm:
+      return {true, comparison.passes_text(call.thread->comm)};
+    case Field::path:
+      found.is_partial = !files_.for_each(call, decoder_of_lists_, [&](const NamedFile& file) {
+        found.add(comparison.passes_text(file.path));
+      });
+      return found;
+    case Field::port:
+    case Field::host: {
+      const bool is_network_call = syscall_ && syscall_->in(SyscallClass::net);
+      EndpointSearch endpoints(comparison, numbers, is_network_call);
+      decoder_of_lists_.arguments(call, CallPart::whole, endpoints);
+      endpoints.is_at_result = true;
+      if (is_network_call) decoder_of_lists_.result(call, endpoints);
+      endpoints.findings.may_gain = site.may_change;
+      return endpoints.findings;
+    }
+    case Field::data:
+      return search_data(comparison, call);
+    default: {
+      if (site.place && site.always_exists) {
+        return {true, numbers.holds(site.place->value_in(call.args))};
+      }
+      ArgumentSearch arguments(comparison, numbers);
+      const bool has_exit_part = decoder_.arguments(call, CallPart::whole, arguments);
+      arguments.findings.may_gain =
+          has_exit_part && (site.may_change || !arguments.findings.has_value);
+      return arguments.findings;
+    }
+  }
+}
+
+// The buffers of one message are joined, as far as none was cut, since its reader sees one stream.
+ExpressionMatcher::Findings ExpressionMatcher::search_data(const Comparison& comparison,
+                                                           const Call& call) {
+  struct Run {
+    const Comparison& comparison;
+    Findings found;
+    int message = -1;
+    bool is_open = false;
+
+    void close(std::string& bytes, bool is_truncated) {
+      if (std::exchange(is_open, false)) found.add(comparison.passes_text(bytes, is_truncated));
+      bytes.clear();
+    }
+  } run{comparison};
+  decoder_.data_buffers(call, [this, &run](const DataBuffer& buffer) {
+    const std::string_view bytes = as_text(buffer.bytes).substr(0, string_limit_);
+    const bool is_full = joined_data_.size() + bytes.size() > most_joined_bytes;
+    if (buffer.message_index != run.message || is_full) run.close(joined_data_, is_full);
+    run.message = buffer.message_index;
+    run.is_open = true;
+    joined_data_ += bytes;
+    if (bytes.size() < buffer.length) run.close(joined_data_, true);
+  });
+  run.close(joined_data_, false);
+  run.found.may_gain = !run.found.has_value;
+  return run.found;
+}
+
+}  // namespace pfx
