@@ -8,6 +8,7 @@
 #include "pfx/cli/command_line.hpp"
 #include "pfx/cli/help.hpp"
 #include "pfx/cli/options.hpp"
+#include "pfx/filter/expression.hpp"
 
 namespace pfx {
 namespace {
@@ -67,6 +68,7 @@ std::string values_of(const Option& option) {
   const std::string& name = option.value_name;
   if (by_option.contains(option.long_name)) return std::string(by_option.at(option.long_name));
   if (name == "FILE" || name == "PATH") return "@files";
+  if (name == "EXPR") return "@fields";
   if (name == "USER") return "@users";
   if (name.starts_with("PID")) return "@pids";
   const bool lists_words = name.find('|') != std::string::npos && name.front() >= 'a';
@@ -110,6 +112,7 @@ std::map<std::string, std::string> placeholders(const OptionTable& table) {
       {"@MAN_EXAMPLES@", man_examples()},
       {"@CLASSES@", join(syscall_class_names, " ")},
       {"@SYSCALLS@", join(all_syscall_names(), " ")},
+      {"@FIELDS@", join(field_names(), " ")},
       {"@SIGNALS@", names_up_to(last_signal, signal_name)},
       {"@ERRNOS@", names_up_to(EHWPOISON, errno_name)},
       {"@QUALIFIERS@", join(qualifier_names(), "= ") + "="},

@@ -67,7 +67,6 @@ void declare_ptrace_options(OptionTable& table) {
                "the tracer stays the command's parent; start the command yourself and use -p");
   table.alias("--daemonized");
   table.alias("--daemonised");
-  table.refuse("-F", Takes::nothing, "it is obsolete; use -f");
   table.refuse("-d,--debug", Takes::nothing,
                "there is no debug output; --check tests this machine");
   table.refuse("--kvm", Takes::value, "vCPU exit reasons are not captured; use strace for that");
@@ -82,6 +81,7 @@ void declare_ptrace_options(OptionTable& table) {
 OptionTable make_option_table(Config& config) {
   OptionTable table;
   declare_target_options(table, config);
+  table.flag("-F", "an old spelling of -f", config.target.follow);
   declare_selection_options(table, config);
   declare_filter_options(table, config);
   declare_output_options(table, config);

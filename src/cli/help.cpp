@@ -6,6 +6,7 @@
 #include <array>
 
 #include "pfx/base/values.hpp"
+#include "pfx/filter/expression.hpp"
 #include "pfx/filter/syscall_set.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
@@ -21,7 +22,8 @@ constexpr std::array common_cases{
     Example{"-p 1234 -tt -T", "attach; show times and durations"},
     Example{"-p 1234 -e %file -Z", "only file calls that failed"},
     Example{"-p 1234 -e %net -yy -s 200", "network calls, with their peers"},
-    Example{"-p 1234 --slower-than 10ms -y", "slow calls, with their files"},
+    Example{"-p 1234 --slower-than 10ms -Tyqq -e '!%wait'", "slow calls, but not idle waits"},
+    Example{"-p 1234 --where 'path ~ \"/etc/*\"'", "calls on the files in a folder"},
     Example{"-p 1234 -c --timeout 10s", "count calls for ten seconds"},
     Example{"--container web --top", "watch a container's busiest calls"},
     Example{"-p 1234 --format json -o -", "JSON lines on stdout"},
@@ -86,7 +88,8 @@ std::string help_text(const OptionTable& table) {
       "\n"
       "Examples:\n";
   for (const Example& example : examples()) {
-    text += fmt::format("  pfx-trace {:<31}{}\n", example.arguments, example.purpose);
+    const std::string gap = example.arguments.size() > 30 ? fmt::format("\n{:43}", "") : "";
+    text += fmt::format("  pfx-trace {:<31}{}{}\n", example.arguments, gap, example.purpose);
   }
   text += "\nCtrl-C ends a trace and leaves an attached program running.\n";
   for (const OptionSection& section : option_sections(table)) {
@@ -98,6 +101,10 @@ std::string help_text(const OptionTable& table) {
   text += "\nSets:\n";
   text += two_columns("  SET", "a list with commas, all or none; a leading ! means all but these");
   text += two_columns("  Syscall classes", join(syscall_class_names, " "));
+  text += "\nExpressions:\n";
+  text += two_columns(
+      "  Fields", join(own_field_names, " ") + ", or an argument: flags, count, statbuf.st_size");
+  text += two_columns("  Operators", "== != < <= > >= & (any bit) ~ (glob) contains in && || !");
   return text;
 }
 

@@ -21,6 +21,7 @@ void CaptureOptions::merge(const CaptureOptions& other) {
   descriptors |= other.descriptors;
   all_descriptors |= other.all_descriptors;
   paths |= other.paths;
+  working_directory |= other.working_directory;
   registers |= other.registers;
   stack_bytes = std::max(stack_bytes, other.stack_bytes);
   dump_reads |= other.dump_reads;

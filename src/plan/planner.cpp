@@ -1,5 +1,7 @@
 #include "pfx/plan/planner.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -59,6 +61,11 @@ void Planner::plan(const Description& description) {
   if (stack_bytes || (phase_ == Phase::entry && (options_.registers || options_.stack_bytes))) {
     const Operand stack = assembler_.store_registers();
     assembler_.copy(PFX_OP_STACK, stack.reg, assembler_.number(stack_bytes), 1, stack_bytes);
+  }
+  if (options_.working_directory && phase_ == Phase::entry) {
+    const PlanAssembler::Mark start = assembler_.mark();
+    assembler_.describe(assembler_.in_register(assembler_.number(AT_FDCWD)));
+    assembler_.release_temporaries(start);
   }
   visit(description.arguments, {});
   const Site result{Phase::exit, result_node};

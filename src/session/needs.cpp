@@ -1,5 +1,8 @@
 #include "pfx/session/needs.hpp"
 
+#include <algorithm>
+
+#include "pfx/filter/named_files.hpp"
 #include "pfx/session/reports.hpp"
 
 namespace pfx {
@@ -25,8 +28,12 @@ std::vector<CaptureNeeds> needs_of_each(const Config& config) {
   std::vector<CaptureNeeds> each{code_needs(config.code)};
   for (const Condition* condition : config.filter.conditions()) each.push_back(condition->needs());
   for (const WantedReport& report : wanted_reports(config)) each.push_back(report.recipe.needs);
-  if (!config.store.record.empty()) each.push_back(recording_needs(config));
   if (config.details.time_split) each.push_back({.exact_times = true, .off_cpu = true});
+  if (config.store.record.empty()) return each;
+  each.push_back(recording_needs(config));
+  // A replay takes a recording with descriptors to hold all that makes its paths absolute.
+  const auto labels = [](const CaptureNeeds& needs) { return needs.copies_for_any().descriptors; };
+  if (std::ranges::any_of(each, labels)) each.push_back({.copies = NamedFiles::copies});
   return each;
 }
 

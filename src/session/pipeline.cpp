@@ -63,7 +63,8 @@ void Pipeline::finish() {
   report_losses(tracker_.end());
   if (const uint64_t calls = filter_.undecided_calls()) {
     notify(fmt::format(
-        "{} calls were left out, because the filter could not see all their descriptors", calls));
+        "{} calls were left out, because the filter could not see all their descriptors or values",
+        calls));
   }
 }
 

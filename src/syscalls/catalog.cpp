@@ -61,9 +61,9 @@ constexpr auto errno_slots = [] {
   return slots;
 }();
 
-constexpr std::array<std::string_view, 17> class_names{
+constexpr std::array<std::string_view, 18> class_names{
     "%file", "%desc",  "%net",   "%process", "%signal", "%ipc",     "%memory",  "%creds", "%clock",
-    "%stat", "%lstat", "%fstat", "%%stat",   "%statfs", "%fstatfs", "%%statfs", "%pure"};
+    "%stat", "%lstat", "%fstat", "%%stat",   "%statfs", "%fstatfs", "%%statfs", "%pure",  "%wait"};
 
 constexpr std::array<std::array<char, 10>, last_signal + 1> signal_names{{
     {""},         {"SIGHUP"},   {"SIGINT"},    {"SIGQUIT"},  {"SIGILL"},    {"SIGTRAP"},

@@ -10,7 +10,7 @@ from .syntax import ABIS
 # In the order of SyscallClass.
 CLASSES = (
     "file", "desc", "net", "process", "signal", "ipc", "memory", "creds", "clock", "stat", "lstat",
-    "fstat", "any_stat", "statfs", "fstatfs", "any_statfs", "pure",
+    "fstat", "any_stat", "statfs", "fstatfs", "any_statfs", "pure", "wait",
 )
 
 

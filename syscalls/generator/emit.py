@@ -95,6 +95,8 @@ class Exports:
 
 
 def schema_source(tables: Tables, descriptions: list[Lowered], exports: Iterable[Exports]) -> str:
+    exports = list(exports)
+    types = (braced([braced(nodes)]) for export in exports for nodes in export.types.values())
     nodes = (
         braced((f"Kind::{node.kind}", *node[1:-1], braced(node.operands))) for node in tables.nodes
     )
@@ -113,6 +115,8 @@ def schema_source(tables: Tables, descriptions: list[Lowered], exports: Iterable
             f"const Entry entries[] = {rows(entries)};\n"
             f"const char names[] = {names};\n"
             f"const Description descriptions[] = {rows(map(braced, descriptions))};\n"
+            f"const TypeId all_types[] = {rows(types)};\n"
+            "const std::span<const TypeId> exported_types = all_types;\n"
             "void run_formatter(uint32_t index, [[maybe_unused]] Walker& walker,\n"
             "[[maybe_unused]] const Subject& subject) {\n"
             f"switch (index) {{\n{cases}}}\n}}\n"

@@ -26,6 +26,8 @@ class DescriptorTarget {
   // nothing appended, unless it is a socket of a known protocol.
   bool append_socket(TextBuffer& out) const;
 
+  // All zero unless it is a socket.
+  pfx_endpoints endpoints() const { return load<pfx_endpoints>(endpoints_); }
   const pfx_descriptor& facts() const { return facts_; }
 
  private:

@@ -80,7 +80,8 @@ extern const Node nodes[];
 extern const NodeId links[];
 extern const Entry entries[];
 extern const char names[];
-extern const Description descriptions[];  // by Syscall::description
+extern const Description descriptions[];              // by Syscall::description
+extern const std::span<const TypeId> exported_types;  // those that formatters print
 
 void run_formatter(uint32_t index, Walker& walker, const Subject& subject);
 

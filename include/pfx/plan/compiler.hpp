@@ -20,13 +20,14 @@ struct CaptureOptions {
   bool memory = true;  // false where no argument will be shown, as in a summary
   uint32_t string_limit = 32;
   CallStyle style;
-  bool descriptors = false;      // what each refers to: -y, -P, summaries by file
-  bool all_descriptors = false;  // the memory that lists descriptors, whatever `string_limit` is
-  bool paths = false;            // path arguments even without `memory`: -P, summaries by file
-  bool registers = false;        // -i, -k; at entry
-  uint32_t stack_bytes = 0;      // -k; implies registers
-  bool stack_at_exit = false;    // so that calls which a filter on the result drops copy none
-  bool dump_reads = false;       // -e read=: data buffers up to max_string_limit
+  bool descriptors = false;        // what each refers to: -y, -P, summaries by file
+  bool all_descriptors = false;    // the memory that lists descriptors, whatever `string_limit` is
+  bool paths = false;              // path arguments even without `memory`: -P, summaries by file
+  bool working_directory = false;  // as the descriptor AT_FDCWD, to make relative paths absolute
+  bool registers = false;          // -i, -k; at entry
+  uint32_t stack_bytes = 0;        // -k; implies registers
+  bool stack_at_exit = false;      // so that calls which a filter on the result drops copy none
+  bool dump_reads = false;         // -e read=: data buffers up to max_string_limit
   bool dump_writes = false;
 };
 

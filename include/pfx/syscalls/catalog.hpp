@@ -30,6 +30,7 @@ enum class SyscallClass : uint32_t {
   fstatfs = 1U << 14,
   any_statfs = 1U << 15,
   pure = 1U << 16,
+  wait = 1U << 17,  // our own
 };
 
 // What a call does. syscalls/traits.sys defines them, and described/trait.hpp lists them.
