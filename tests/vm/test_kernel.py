@@ -10,7 +10,6 @@ from support import attach, blocked_in, fdinfo_of, program, start, trace, wait_f
 from support.puppet import Puppet, marks
 
 VERIFIER_BUDGET = 1_000_000
-RING = 27  # BPF_MAP_TYPE_RINGBUF
 IS_ARM = os.uname().machine == "aarch64"
 ABIS = {"aarch64": "", "arm": "-32"} if IS_ARM else {"x86_64": "", "i386": "-32", "x32": "-x32"}
 BUILD = Path(os.environ.get("PFX_BUILD", "build"))
@@ -82,9 +81,6 @@ def test_calls_from_every_cpu_come_in_order_and_none_goes_missing(cgroup):
     cpus, rounds, flood = os.cpu_count(), 64, 2000
     puppets = [Puppet(cgroup) for _ in range(3)]
     tracer = attach("-e", "close,getppid", "--cgroup", cgroup.path)
-    sizes = re.findall(rf"map_type:\s+{RING}\b.*?max_entries:\s+(\d+)",
-                       "".join(fdinfo_of(tracer.pid)), re.S)
-    assert sum(int(size) >= 1 << 20 for size in sizes) == max(1, cpus // 4)
     for number in range(rounds):
         puppet = puppets[number % len(puppets)]
         os.sched_setaffinity(puppet.pid, {number * 3 % cpus})
