@@ -211,10 +211,12 @@ static __always_inline bool send_ended_call(struct thread_state* state, enum urg
 
   *(struct pfx_call*)(to + 1) = state->call;
   volatile __u64* items = (void*)(to + 1) + sizeof state->call;
-  if (used > WORDS_COPIED_INLINE * 8) {
+  __u64 words = used / 8;
+  KEEP(words);
+  if (words > WORDS_COPIED_INLINE) {
     bpf_probe_read_kernel((void*)items, used, state->items);
   } else {
-    for (__u64 word = 0; word * 8 < used; word++) items[word] = ((const __u64*)state->items)[word];
+    for (__u64 word = 0; word < words; word++) items[word] = ((const __u64*)state->items)[word];
   }
   publish_word(to, stamp);
   return true;

@@ -38,9 +38,9 @@ bool Spool::pop(Batch& batch) {
   return true;
 }
 
-bool Spool::empty() const {
+size_t Spool::size() const {
   const std::lock_guard lock(mutex_);
-  return queue_.empty();
+  return queue_.size();
 }
 
 void Spool::close() {

@@ -66,6 +66,7 @@ void Tracker::on_record(const pfx_header& header, Bytes record) {
     case PFX_RECORD_INTERFACE:
     case PFX_RECORD_CONTAINER: {
       auto& names = header.type == PFX_RECORD_INTERFACE ? interfaces : containers;
+      ++revision;
       names[load<pfx_name>(record).key] =
           until_nul(record.subspan(std::min(record.size(), sizeof(pfx_name))));
       return;

@@ -52,7 +52,7 @@ Ending run_live(const Config& config) {
   // Before the outputs are opened, so that a trace which cannot start replaces no file.
   Probes probes(request);
   std::optional<Capture> capture;
-  Pipeline pipeline(config, [&capture] { capture->request_snapshot(); });
+  Pipeline pipeline(config, [&capture] { capture->request_snapshot(); }, [&capture] { return capture->is_behind(); });
   Recording recording(config, pipeline.tracker());
   std::optional<Resolver> resolver;
   RecordSink* enriched = &recording;

@@ -65,7 +65,8 @@ void run_replay(Config config) {
   const std::string& path = config.store.replay;
   store::FileReader reader(store::open_recording(path), path);
   fit_to_recording(config, reader.properties());
-  Pipeline pipeline(config);
+  // A recording on a pipe may be live, and its lines should not wait for later ones.
+  Pipeline pipeline(config, {}, [is_file = reader.size().has_value()] { return is_file; });
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   for (const std::string& warning : config.warnings) notify(warning);
   try {

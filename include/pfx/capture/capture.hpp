@@ -27,6 +27,8 @@ class Capture {
 
   // The rest may be called from any thread.
   void request_snapshot();
+  // Whether several batches are waiting for deliver().
+  bool is_behind() const { return spool_.size() > 2; }
   void exclude(const std::vector<uint32_t>& pids) { probes_.exclude(pids); }
   // Detaches; the stream ends after what has been captured. It ends by itself when the last
   // target has gone or the call limit is reached.

@@ -23,7 +23,8 @@ class Spool {
   void push(Batch& batch);
   // Waits for a batch, and swaps it for the used one. False once closed and empty.
   bool pop(Batch& batch);
-  bool empty() const;
+  size_t size() const;
+  bool empty() const { return size() == 0; }
   void close();
   // The decoder has gone: whatever is pushed from now on is dropped.
   void abandon();

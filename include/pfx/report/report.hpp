@@ -30,6 +30,8 @@ struct ReportTools {
   std::function<void()> request_snapshot;
   // Calls end_open_line() on every report.
   std::function<void()> end_open_lines;
+  // Whether more records are waiting, so that other cores should help. Empty is never.
+  std::function<bool()> is_behind;
 };
 
 // What a report needs captured, and how to make it. Each row of the table in session/reports.cpp

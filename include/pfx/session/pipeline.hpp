@@ -16,8 +16,8 @@ namespace pfx {
 class Pipeline {
  public:
   // Opens the output; throws Error. `config` must outlive the pipeline.
-  // `request_snapshot` asks the kernel for its summary rows.
-  explicit Pipeline(const Config& config, std::function<void()> request_snapshot = {});
+  // `request_snapshot` and `is_behind` are as in ReportTools.
+  explicit Pipeline(const Config& config, std::function<void()> request_snapshot = {}, std::function<bool()> is_behind = {});
 
   Tracker& tracker() { return tracker_; }
   const Output& output() const { return output_; }

@@ -5,11 +5,7 @@
 #include <cstdlib>
 
 #include "described/trait.hpp"
-#include "pfx/report/text/code_labels.hpp"
-#include "pfx/report/text/descriptor_labels.hpp"
-#include "pfx/report/text/dump.hpp"
-#include "pfx/report/text/ids.hpp"
-#include "pfx/report/text/time_split.hpp"
+#include <fmt/core.h>
 
 namespace pfx {
 namespace {
@@ -18,20 +14,15 @@ constexpr std::string_view unfinished = " <unfinished ...>";
 constexpr std::string_view detached = " <detached ...>";
 constexpr int restart_with_block = 516;  // ERESTART_RESTARTBLOCK
 
-constexpr std::string_view name_color = "\033[33m";
-constexpr std::string_view result_color = "\033[32m";
 constexpr std::string_view loss_color = "\033[31m";
-constexpr std::string_view plain = "\033[0m";
 
-DecodeOptions with_color(DecodeOptions options, ColorWhen when, const Output& output) {
+bool uses_color(ColorWhen when, const Output& output) {
   const auto variable = [](const char* name) {
     const char* value = std::getenv(name);
     return std::string_view(value != nullptr ? value : "");
   };
-  options.color =
-      when == ColorWhen::always || (when == ColorWhen::automatic && output.is_terminal() &&
+  return      when == ColorWhen::always || (when == ColorWhen::automatic && output.is_terminal() &&
                                     variable("NO_COLOR").empty() && variable("TERM") != "dumb");
-  return options;
 }
 
 std::string_view mode_name(Abi abi) {
@@ -55,30 +46,17 @@ ReportRecipe text_report(const ReportConfig& common, const TextConfig& config,
           }};
 }
 
-TextReport::TextReport(const ReportTools& tools, const ReportConfig& common, TextConfig config,
-                       NumberSet signals)
-    : output_(tools.output),
-      config_(config),
-      details_(common.details),
-      options_(with_color(common.decode, config_.color, output_)),
-      signals_(std::move(signals)),
-      dumps_(details_.dumps()),
-      sink_(line_, options_, this),
-      leader_(config_, details_) {
-  if (config_.thread_names || details_.pid_translation) {
-    extensions_.push_back(
-        std::make_unique<IdAnnotator>(config_.thread_names, details_.pid_translation));
-  }
-  if (details_.descriptors.any()) {
-    extensions_.push_back(
-        std::make_unique<DescriptorLabels>(details_.descriptors, options_.hex_strings));
-  }
-  if (common.code.any()) extensions_.push_back(std::make_unique<CodeLabels>(tools.frames));
-}
+TextReport::TextReport(const ReportTools& tools, const ReportConfig& common, TextConfig config, NumberSet signals)
+    : output_(tools.output), frames_(tools.frames), common_(common), config_(config), details_(common.details),
+      signals_(std::move(signals)), leader_(config_, details_), writer_(tools) {}
 
 void TextReport::on_start(const TraceContext& context) {
   context_ = &context;
-  decoder_ = std::make_unique<Decoder>(options_, context);
+  const auto make_line = [this, color = uses_color(config_.color, output_)](const TraceContext& tables) {
+    return std::make_unique<TextLine>(common_, config_, color, frames_, tables);
+  };
+  line_ = make_line(context);
+  if (!TextLine::looks_beyond_the_call(common_, config_)) writer_.allow_workers(context, make_line);
   leader_.set_clock(context.start);
   const uint16_t flags = context.start.header.flags;
   always_identify_ = (flags & PFX_START_OPEN_ENDED) != 0 ||
@@ -98,16 +76,16 @@ void TextReport::on_exec(const Exec& exec) {
   now_ns_ = exec.time_ns;
   if (!exec.changed_id()) return;
   if (ThreadState& state = threads_[thread]; state.open_width) {
-    line_ += " <pid changed to ";
-    line_.append_number(thread.tid);
+    text() += " <pid changed to ";
+    text().append_number(thread.tid);
     close_line(state, " ...>");
   }
   threads_[thread].latest_in_file_ns = std::exchange(superseded_file_ns_, std::nullopt);
   if (details_.quiet.thread_execve) return;
   begin_line(thread, exec.time_ns);
-  line_ += "+++ superseded by execve in pid ";
-  line_.append_number(exec.old_tid);
-  line_ += " +++\n";
+  text() += "+++ superseded by execve in pid ";
+  text().append_number(exec.old_tid);
+  text() += " +++\n";
   send();
 }
 
@@ -125,14 +103,14 @@ void TextReport::on_thread_end(const ThreadEnd& end) {
   }
   if (!WIFSIGNALED(end.status) && !details_.quiet.exit) {
     begin_line(thread, end.time_ns);
-    line_ += "+++ exited with ";
-    line_.append_number(WEXITSTATUS(end.status));
-    line_ += " +++\n";
+    text() += "+++ exited with ";
+    text().append_number(WEXITSTATUS(end.status));
+    text() += " +++\n";
   } else if (WIFSIGNALED(end.status) && signals_.contains(WTERMSIG(end.status))) {
     begin_line(thread, end.time_ns);
-    line_ += "+++ killed by ";
-    append_signal_name(line_, WTERMSIG(end.status));
-    line_ += WCOREDUMP(end.status) ? " (core dumped) +++\n" : " +++\n";
+    text() += "+++ killed by ";
+    append_signal_name(text(), WTERMSIG(end.status));
+    text() += WCOREDUMP(end.status) ? " (core dumped) +++\n" : " +++\n";
   }
   send();
   threads_.erase(thread);
@@ -141,11 +119,11 @@ void TextReport::on_thread_end(const ThreadEnd& end) {
 void TextReport::on_blocked(const Call& call) {
   ThreadState& state = threads_[*call.thread];
   now_ns_ = call.exit_ns;
-  set_call(&call);
+  line_->set_call(&call);
   begin_call(call, state, CallPart::entry);
-  set_call(nullptr);
+  line_->set_call(nullptr);
   state.blocked = true;
-  state.open_width = line_width();
+  state.open_width = line_->width();
   state.tid = call.thread->tid;
   if (!output_.is_per_thread()) open_ = &state;
   send();
@@ -153,37 +131,34 @@ void TextReport::on_blocked(const Call& call) {
 
 void TextReport::on_call(const Call& call) {
   ThreadState& state = threads_[*call.thread];
-  const bool returned = call.state == CallState::returned;
   now_ns_ = call.exit_ns;
-  set_call(&call);
-  if (call.resumed && state.blocked) {
-    resume_call(*call.thread, state, call.exit_ns, address_of(call));
-    if (returned) decoder_->arguments(call, CallPart::exit, sink_);
+  if (writer_.defers() && call.state == CallState::returned && !state.blocked && !call.has(Trait::resumes_interrupted_call)) {
+    begin_line_of(call, state);
+    writer_.write_call(text().view(), call);
+    text().clear();
   } else {
-    begin_call(call, state, returned ? CallPart::whole : CallPart::entry);
+    write_call(call, state);
   }
-  if (!returned && state.has_exit_arguments) line_ += unfinished;
-  end_arguments(state);
-  paint(result_color);
-  decoder_->result(call, sink_);
-  paint(plain);
-  if (const auto duration_ns = call.duration_ns(); duration_ns && config_.duration_precision) {
-    line_ += " <";
-    append_seconds(line_, *duration_ns, *config_.duration_precision);
-    if (const auto split = details_.time_split ? time_split(call) : std::nullopt) {
-      append_time_split(line_, *split, *config_.duration_precision);
-    }
-    line_ += '>';
-  }
-  line_ += '\n';
-  if (dumps_ && returned) append_data_dump(line_, *decoder_, call, details_);
-  for (const auto& extension : extensions_) extension->after_call(call, line_);
-  set_call(nullptr);
-  send();
   state.interrupted = call.error() == restart_with_block
                           ? find_syscall(call.abi, call.number, call.subcall)
                           : nullptr;
 }
+
+void TextReport::write_call(const Call& call, ThreadState& state) {
+const bool returned = call.state == CallState::returned;
+  line_->set_call(&call);
+  if (call.resumed && state.blocked) {
+    resume_call(*call.thread, state, call.exit_ns, address_of(call));
+    if (returned) line_->add_exit_arguments(call);
+  } else {
+    begin_call(call, state, returned ? CallPart::whole : CallPart::entry);
+  }
+  if (!returned && state.has_exit_arguments) text() += unfinished;
+  end_arguments(state);
+  line_->end_call(call);
+  line_->set_call(nullptr);
+  send();
+  }
 
 void TextReport::on_abandoned(const Thread& thread) {
   end_without_result(thread, "? <unavailable>");
@@ -194,21 +169,15 @@ void TextReport::on_signal(const Signal& signal) {
   if (signal.instruction_pointer != 0) address = signal.instruction_pointer;
   now_ns_ = signal.time_ns;
   begin_line(*signal.thread, signal.time_ns, address);
-  line_ += "--- ";
-  append_signal_name(line_, signal.number);
-  if (!signal.info.empty()) {
-    line_ += ' ';
-    decoder_->signal_info(signal.info, sink_);
-    paint(plain);
-  }
-  line_ += " ---\n";
-  for (const auto& extension : extensions_) extension->after_signal(signal, line_);
+  text() += "--- ";
+  append_signal_name(text(), signal.number);
+  line_->end_signal(signal);
   send();
   if (!signal.stops) return;
   begin_line(*signal.thread, signal.time_ns, address);
-  line_ += "--- stopped by ";
-  append_signal_name(line_, signal.number);
-  line_ += " ---\n";
+  text() += "--- stopped by ";
+  append_signal_name(text(), signal.number);
+  text() += " ---\n";
   send();
 }
 
@@ -217,53 +186,43 @@ void TextReport::on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns)
     threads_[*thread].interrupted = nullptr;
     begin_line(*thread, time_ns);
   } else {
-    end_open_line();
+    close_open_line();
     output_.select_thread(0);
-    leader_.append(line_, PidStyle::none, {.time_ns = time_ns, .abi = context_->host});
+    leader_.append(text(), PidStyle::none, {.time_ns = time_ns, .abi = context_->host});
   }
-  paint(loss_color);
-  line_ += "+++ lost ";
-  line_.append_number(calls);
-  line_ += " calls +++";
-  paint(plain);
-  line_ += '\n';
+  line_->paint(loss_color);
+  text() += "+++ lost ";
+  text().append_number(calls);
+  text() += " calls +++";
+  line_->paint(plain_color);
+  text() += '\n';
   send();
 }
 
 void TextReport::on_tick(uint64_t time_ns) {
   now_ns_ = time_ns;
-  output_.flush();
+  writer_.flush();
 }
 
 void TextReport::on_finish(const TraceEnd& /*end*/) {
   for (auto& [key, state] : threads_) close_line(state, detached);
+  writer_.catch_up();
   output_.select_thread(0);
   output_.flush();
 }
 
 void TextReport::end_open_line() {
+  close_open_line();
+  writer_.catch_up();
+}
+
+void TextReport::close_open_line() {
   if (open_ != nullptr) close_line(*open_, unfinished);
-}
-
-void TextReport::after_address(uint64_t address, TextBuffer& out) {
-  for (const auto& extension : extensions_) extension->after_address(address, out);
-}
-
-void TextReport::after_process_id(int32_t id, IdKind kind, TextBuffer& out) {
-  for (const auto& extension : extensions_) extension->after_process_id(id, kind, out);
-}
-
-void TextReport::after_descriptor(const Descriptor& descriptor, TextBuffer& out) {
-  for (const auto& extension : extensions_) extension->after_descriptor(descriptor, out);
-}
-
-void TextReport::set_call(const Call* call) {
-  for (const auto& extension : extensions_) extension->set_call(call);
 }
 
 void TextReport::select(const Thread& thread) {
   output_.select_thread(thread.tid);
-  for (const auto& extension : extensions_) extension->set_thread(thread, *context_);
+  line_->set_thread(thread);
 }
 
 PidStyle TextReport::pid_style() const {
@@ -274,33 +233,29 @@ PidStyle TextReport::pid_style() const {
 
 void TextReport::begin_line(const Thread& thread, uint64_t time_ns,
                             std::optional<uint64_t> address) {
-  end_open_line();
+  close_open_line();
   ThreadState& state = threads_[thread];
   if (state.open_width) close_line(state, unfinished);
   select(thread);
-  leader_.append(line_, pid_style(),
-                 {&thread, time_ns, state.abi, state.number, address, this,
+  leader_.append(text(), pid_style(),
+                 {&thread, time_ns, state.abi, state.number, address, line_.get(),
                   output_.is_per_thread() ? &state.latest_in_file_ns : nullptr});
 }
 
-void TextReport::begin_call(const Call& call, ThreadState& state, CallPart part) {
+void TextReport::begin_line_of(const Call& call, ThreadState& state) {
   if (call.abi != state.abi) note_abi(call, state);
   state.number = call.number;
   state.subcall = call.subcall;
   begin_line(*call.thread, call.entry_ns, address_of(call));
-  NameBuffer buffer;
-  const std::string_view name = syscall_name(call.abi, call.number, call.subcall, buffer);
-  paint(name_color);
-  line_ += name;
-  paint(plain);
-  line_ += '(';
+}
+
+void TextReport::begin_call(const Call& call, ThreadState& state, CallPart part) {
+  begin_line_of(call, state);
+  std::string remark;
   if (call.has(Trait::resumes_interrupted_call)) {
-    line_ += "<... resuming interrupted ";
-    line_ += state.interrupted != nullptr ? state.interrupted->name() : "system call";
-    line_ += " ...>";
+    remark = fmt::format("<... resuming interrupted {} ...>", state.interrupted != nullptr ? state.interrupted->name() : "system call");
   }
-  state.has_exit_arguments = decoder_->arguments(call, part, sink_);
-  paint(plain);
+  state.has_exit_arguments = line_->begin_call(call, part, remark);
 }
 
 void TextReport::resume_call(const Thread& thread, ThreadState& state, uint64_t time_ns,
@@ -311,17 +266,13 @@ void TextReport::resume_call(const Thread& thread, ThreadState& state, uint64_t 
   }
   begin_line(thread, time_ns, address);
   NameBuffer buffer;
-  line_ += "<... ";
-  line_ += syscall_name(state.abi, state.number.value_or(0), state.subcall, buffer);
-  line_ += " resumed>";
+  text() += "<... ";
+  text() += syscall_name(state.abi, state.number.value_or(0), state.subcall, buffer);
+  text() += " resumed>";
 }
 
 void TextReport::end_arguments(ThreadState& state) {
-  paint(plain);
-  line_ += ") ";
-  const size_t width = state.open_width.value_or(0) + line_width();
-  if (width < config_.result_column) line_.append(config_.result_column - width, ' ');
-  line_ += "= ";
+  line_->end_arguments(state.open_width.value_or(0));
   state.open_width.reset();
   state.blocked = false;
 }
@@ -330,10 +281,10 @@ void TextReport::end_without_result(const Thread& thread, std::string_view resul
   ThreadState& state = threads_[thread];
   if (!state.blocked) return;
   resume_call(thread, state, now_ns_);
-  if (state.has_exit_arguments) line_ += unfinished;
+  if (state.has_exit_arguments) text() += unfinished;
   end_arguments(state);
-  line_ += result;
-  line_ += '\n';
+  text() += result;
+  text() += '\n';
   send();
 }
 
@@ -341,8 +292,8 @@ void TextReport::close_line(ThreadState& state, std::string_view ending) {
   if (!std::exchange(state.open_width, std::nullopt)) return;
   open_ = nullptr;
   output_.select_thread(state.tid);
-  line_ += ending;
-  line_ += '\n';
+  text() += ending;
+  text() += '\n';
   send();
 }
 
@@ -350,11 +301,11 @@ void TextReport::note_abi(const Call& call, ThreadState& state) {
   state.abi = call.abi;
   if (details_.quiet.personality) return;
   begin_line(*call.thread, call.entry_ns, address_of(call));
-  line_ += "[ Process PID=";
-  line_.append_number(call.thread->tid);
-  line_ += " runs in ";
-  line_ += mode_name(call.abi);
-  line_ += " mode. ]\n";
+  text() += "[ Process PID=";
+  text().append_number(call.thread->tid);
+  text() += " runs in ";
+  text() += mode_name(call.abi);
+  text() += " mode. ]\n";
   send();
 }
 
@@ -364,25 +315,9 @@ std::optional<uint64_t> TextReport::address_of(const Call& call) const {
   return position ? std::optional(position->instruction_pointer) : std::nullopt;
 }
 
-size_t TextReport::line_width() const {
-  if (!options_.color) return line_.size();
-  size_t width = 0;
-  bool in_escape = false;
-  for (const char c : line_.view()) {
-    in_escape |= c == '\033';
-    width += in_escape ? 0 : 1;
-    in_escape &= c != 'm';
-  }
-  return width;
-}
-
-void TextReport::paint(std::string_view color) {
-  if (options_.color) line_ += color;
-}
-
 void TextReport::send() {
-  output_.write(line_.view());
-  line_.clear();
+  writer_.write(text().view());
+  text().clear();
 }
 
 }  // namespace pfx

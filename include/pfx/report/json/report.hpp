@@ -2,9 +2,8 @@
 
 #include <optional>
 
-#include "pfx/decode/decoder.hpp"
-#include "pfx/report/json/values.hpp"
 #include "pfx/report/report.hpp"
+#include "pfx/report/json/line.hpp"
 
 namespace pfx {
 
@@ -13,6 +12,7 @@ class JsonReport final : public Report {
  public:
   JsonReport(const ReportTools& tools, const ReportConfig& config);
 
+  void end_open_line() override { writer_.catch_up(); }
   void on_start(const TraceContext& context) override;
   void on_process(const Process& process, uint64_t time_ns) override;
   void on_thread_end(const ThreadEnd& end) override;
@@ -24,29 +24,23 @@ class JsonReport final : public Report {
   void on_finish(const TraceEnd& end) override;
 
  private:
-  JsonValues::AddressNamer address_namer();
+  JsonWriter& json() { return line_->json(); }
   void begin_line(std::string_view type, const Thread* thread, uint64_t time_ns);
   void end_line(uint32_t tid);
   void write_thread(const Thread& thread);
-  void write_call(const Call& call, CallPart part);
-  void write_code(const Call& call);
-  void write_data(const Call& call);
-
+  
   Output& output_;
-  DecodeOptions options_;
-  CallDetails details_;
+  const ReportConfig& config_;
+  const CallDetails& details_;
   FrameTable& frames_;
   const TraceContext* context_ = nullptr;
-  const Call* call_ = nullptr;  // being written
-  std::optional<Decoder> decoder_;
+  std::unique_ptr<JsonLine> line_;
+  LineWriter writer_;
+
   // The latest line's thread, and its fields as they were written.
   Thread described_;
   TextBuffer description_;
-  TextBuffer line_;
-  JsonWriter json_{line_};
-  JsonValues values_{line_, details_.descriptors, address_namer()};
-  JsonResult result_{line_, details_.descriptors, address_namer()};
-};
+  };
 
 ReportRecipe json_report(const ReportConfig& config);
 

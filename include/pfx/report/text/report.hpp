@@ -4,12 +4,11 @@
 #include <optional>
 #include <vector>
 
-#include "pfx/decode/decoder.hpp"
 #include "pfx/events/per_thread.hpp"
 #include "pfx/report/report.hpp"
 #include "pfx/report/text/config.hpp"
-#include "pfx/report/text/extension.hpp"
 #include "pfx/report/text/leader.hpp"
+#include "pfx/report/text/line.hpp"
 
 namespace pfx {
 
@@ -17,7 +16,7 @@ namespace pfx {
 //
 // A blocked call's line is left open, so that its result can follow on the same line. Any other
 // line first closes it with "<unfinished ...>".
-class TextReport final : public Report, private Annotator {
+class TextReport final : public Report {
  public:
   // `signals` is the set of -e signal=, which also selects the "killed by" lines.
   TextReport(const ReportTools& tools, const ReportConfig& common, TextConfig config,
@@ -50,15 +49,14 @@ class TextReport final : public Report, private Annotator {
     std::optional<uint64_t> latest_in_file_ns;  // see LineFacts
   };
 
-  void after_address(uint64_t address, TextBuffer& out) override;
-  void after_process_id(int32_t id, IdKind kind, TextBuffer& out) override;
-  void after_descriptor(const Descriptor& descriptor, TextBuffer& out) override;
-
-  void set_call(const Call* call);
+  TextBuffer& text() { return line_->text(); }
+  void write_call(const Call& call, ThreadState& state);
+  void close_open_line();
   void select(const Thread& thread);
   PidStyle pid_style() const;
 
   void begin_line(const Thread& thread, uint64_t time_ns, std::optional<uint64_t> address = {});
+  void begin_line_of(const Call& call, ThreadState& state);
   void begin_call(const Call& call, ThreadState& state, CallPart part);
   void resume_call(const Thread& thread, ThreadState& state, uint64_t time_ns,
                    std::optional<uint64_t> address = {});
@@ -67,22 +65,18 @@ class TextReport final : public Report, private Annotator {
   void close_line(ThreadState& state, std::string_view ending);
   void note_abi(const Call& call, ThreadState& state);
   std::optional<uint64_t> address_of(const Call& call) const;
-  size_t line_width() const;
-  void paint(std::string_view color);
   void send();
 
   Output& output_;
+  FrameTable& frames_;
+  const ReportConfig& common_;
   TextConfig config_;
-  CallDetails details_;
-  DecodeOptions options_;
+  const CallDetails& details_;
   NumberSet signals_;
-  bool dumps_;
-  TextBuffer line_;
-  TextSink sink_;
   LineLeader leader_;
-  std::vector<std::unique_ptr<TextExtension>> extensions_;
   const TraceContext* context_ = nullptr;
-  std::unique_ptr<Decoder> decoder_;
+  std::unique_ptr<TextLine> line_;
+  LineWriter writer_;
 
   PerThread<ThreadState> threads_;
   ThreadState* open_ = nullptr;  // whose line is open; with -ff each thread has its own instead
