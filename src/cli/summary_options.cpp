@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include "pfx/base/values.hpp"
+#include "pfx/base/words.hpp"
 #include "pfx/cli/option_table.hpp"
 #include "pfx/cli/options.hpp"
+#include "pfx/session/reports.hpp"
 
 namespace pfx {
 namespace {
@@ -93,7 +95,7 @@ void check_byte_columns(const SummaryConfig& summary) {
   const auto counts_bytes = [](SummaryColumn column) {
     return column == SummaryColumn::bytes_read || column == SummaryColumn::bytes_written;
   };
-  if (summary.by == SummaryBy::file) return;
+  if (summary.by.counts_bytes()) return;
   if (counts_bytes(summary.sort_by) || std::ranges::any_of(summary.columns, counts_bytes)) {
     throw Error("only a summary by file counts bytes; add --summary-by file");
   }
@@ -120,12 +122,51 @@ void finish_top_options(Config& config) {
   if (!config.store.replay.empty()) {
     throw Error("--top shows a live trace; with --replay, use --summary-by thread --interval 1s");
   }
-  if (summary.by == SummaryBy::file || summary.by == SummaryBy::stack) {
+  if (summary.by.looks_into_calls()) {
     throw Error("--top groups by thread, process or container; leave it out for files or stacks");
   }
-  if (summary.by == SummaryBy::syscall) summary.by = SummaryBy::thread;
+  if (summary.by.empty()) summary.by = SummaryBy::thread;
   summary.sort_by = summary.sort_given ? top_order(summary.sort_by) : SummaryColumn::calls;
   if (summary.interval_ns == 0) summary.interval_ns = second_ns;
+}
+
+std::vector<std::string_view> report_names() {
+  std::vector<std::string_view> names;
+  for (const NamedReport& report : named_reports()) names.push_back(report.name);
+  return names;
+}
+
+void add_reports(Config& config, std::string_view list) {
+  SummaryConfig& summary = config.summary;
+  std::vector<std::string_view> words = split(list);
+  if (words.empty()) words.push_back(list);
+  for (const std::string_view word : words) {
+    const NamedReport& report = named_reports()[parse_word(word, report_names())];
+    if (!std::ranges::count(summary.reports, report.name)) summary.reports.push_back(report.name);
+    summary.reports_show_stacks |= report.shows_stacks;
+  }
+}
+
+void finish_report_options(Config& config) {
+  const SummaryConfig& summary = config.summary;
+  if (summary.prints_summary() || summary.top || !summary.by.empty() || summary.histogram ||
+      summary.interval_ns != 0 || summary.flat) {
+    throw Error(
+        "--report is printed in place of the calls and their summary; leave out -c, -C, "
+        "--summary-by, --flat, --histogram, --interval and --top");
+  }
+  if (config.format != Format::text && config.format != Format::json) {
+    throw Error("--report is text or JSON; use --format json, or leave --format out");
+  }
+  if (config.output.per_thread) throw Error("--report writes one file; use -f in place of -ff");
+  for (const NamedReport& report : named_reports()) {
+    if (!std::ranges::count(summary.reports, report.name)) continue;
+    config.target.follow |= report.follows_forks && config.store.replay.empty();
+    if (report.is_document && summary.reports.size() > 1) {
+      throw Error("--report " + std::string(report.name) +
+                  " fills its output alone; use --record, and --replay for each report");
+    }
+  }
 }
 
 }  // namespace
@@ -163,16 +204,27 @@ void declare_summary_options(OptionTable& table, Config& config) {
               });
   table.flag("--top", "show the busiest threads and syscalls live, on the whole terminal",
              summary.top);
+  table.value("--limit", "N|all", "show the first N groups or rows, and the rest as one",
+              [&summary](std::string_view text) {
+                summary.limit = equal_ignoring_case(trimmed(text), "all")
+                                    ? SIZE_MAX
+                                    : parse_number(text, 1, INT32_MAX);
+              });
+  table.since_release(2);
+  table.value("--report", join(report_names(), "|"), "print this report in place of the calls",
+              [&config](std::string_view text) { add_reports(config, text); });
+  table.since_release(2);
 }
 
 void finish_summary_options(Config& config) {
   SummaryConfig& summary = config.summary;
   config.ranks_by_calls = summary.sort_by == SummaryColumn::calls;
+  if (!summary.reports.empty()) finish_report_options(config);
   if (summary.top) return finish_top_options(config);
   if (summary.summary_only && summary.with_calls) {
     throw Error("-c hides the calls and -C shows them; give only one");
   }
-  const bool implied = summary.by != SummaryBy::syscall || summary.histogram || summary.interval_ns;
+  const bool implied = !summary.by.empty() || summary.histogram || summary.interval_ns;
   if (implied && !summary.with_calls) summary.summary_only = true;
 
   if (!summary.prints_summary()) {

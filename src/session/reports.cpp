@@ -1,6 +1,8 @@
 // The table of reports.
 #include "pfx/session/reports.hpp"
 
+#include <algorithm>
+#include "pfx/digest/digest.hpp"
 #include "pfx/report/json/report.hpp"
 #include "pfx/report/text/report.hpp"
 #include "pfx/summary/report.hpp"
@@ -12,6 +14,16 @@ namespace pfx {
 ReportRecipe annotate_report(const ReportConfig& config);
 ReportRecipe folded_report(const ReportConfig& config);
 ReportRecipe perfetto_report(const ReportConfig& config);
+ReportRecipe seccomp_report(const DigestConfig& config);
+ReportRecipe tree_report(const DigestConfig& config);
+
+std::span<const NamedReport> named_reports() {
+  static constexpr NamedReport table[] = {
+      {.name = "tree", .recipe = tree_report, .follows_forks = true},
+      {.name = "seccomp", .recipe = seccomp_report, .follows_forks = true, .is_document = true},
+  };
+  return table;
+}
 
 std::vector<WantedReport> wanted_reports(const Config& config) {
   struct Row {
@@ -34,6 +46,11 @@ std::vector<WantedReport> wanted_reports(const Config& config) {
   std::vector<WantedReport> wanted;
   for (const Row& row : table) {
     if (row.is_wanted) wanted.push_back({row.name, row.recipe});
+  }
+  for (const std::string_view name : config.summary.reports) {
+    const NamedReport& report = *std::ranges::find(named_reports(), name, &NamedReport::name);
+    wanted.push_back({name, report.recipe({name, config, config.filter, config.stop.syscall_limit,
+                                           config.summary.limit, report.follows_forks})});
   }
   return wanted;
 }

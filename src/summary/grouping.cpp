@@ -25,6 +25,7 @@ std::unique_ptr<Grouping> make_grouping(SummaryBy by, const TraceContext& contex
       return std::make_unique<FileGrouping>(context);
     case SummaryBy::stack:
       return std::make_unique<StackGrouping>(context, frames);
+    case SummaryBy::peer:
     case SummaryBy::syscall:
       break;
   }

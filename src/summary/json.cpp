@@ -44,7 +44,7 @@ void JsonSummary::write_key(const GroupKey& key) {
   if (key.comm) json_.text_field("comm", *key.comm);
   if (key.container) {
     json_.text_field("container", *key.container);
-  } else if (config_.by == SummaryBy::container) {
+  } else if (config_.by.has(SummaryBy::container)) {
     json_.key("container").raw("null");
   }
   if (key.file) json_.text_field("file", *key.file);
@@ -80,7 +80,7 @@ void JsonSummary::write_stats(const CallStats& stats) {
     json_.key(name.empty() ? std::to_string(error) : std::string(name)).number(calls);
   }
   json_.raw("}");
-  if (config_.by == SummaryBy::file) {
+  if (config_.by.counts_bytes()) {
     json_.key("bytes_read").number(stats.bytes_read);
     json_.key("bytes_written").number(stats.bytes_written);
   }

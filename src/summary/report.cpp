@@ -15,7 +15,7 @@ std::unique_ptr<SummaryRenderer> make_renderer(const SummaryConfig& config, Form
 }  // namespace
 
 ReportRecipe summary_report(const ReportConfig& common, const SummaryConfig& config) {
-  CaptureNeeds needs = grouping_needs(config.by);
+  CaptureNeeds needs = grouping_needs(config.by.first());
   needs.blocked_calls = config.interval_ns != 0;
   needs.exact_times = true;
   needs.container_names |= common.format == Format::json;
@@ -42,7 +42,7 @@ void PeriodicSummary::on_tick(uint64_t time_ns) {
 }
 
 SummaryReport::SummaryReport(const ReportTools& tools, const SummaryConfig& config, Format format)
-    : PeriodicSummary(tools, config.by, config.interval_ns),
+    : PeriodicSummary(tools, config.by.first(), config.interval_ns),
       end_open_lines_(tools.end_open_lines),
       sort_by_(config.sort_by),
       renderer_(make_renderer(config, format, tools.output)) {}

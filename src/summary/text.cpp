@@ -79,7 +79,7 @@ double seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) /
 
 SummaryText::SummaryText(SummaryConfig config, Output& output)
     : config_(std::move(config)), output_(output) {
-  if (config_.columns.empty()) config_.columns = default_columns(config_.by);
+  if (config_.columns.empty()) config_.columns = default_columns(config_.by.first());
 }
 
 void SummaryText::render(const Summary& summary) {

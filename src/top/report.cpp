@@ -10,7 +10,7 @@ ReportRecipe top_report(const SummaryConfig& config) {
 
 TopReport::TopReport(const ReportTools& tools, const SummaryConfig& config)
     : PeriodicSummary(tools, SummaryBy::thread, config.interval_ns),
-      view_(config.by, config.sort_by) {}
+      view_(config.by.first(), config.sort_by) {}
 
 void TopReport::draw() {
   screen_.draw(view_.lines(screen_.size()));

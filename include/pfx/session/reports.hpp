@@ -2,10 +2,24 @@
 
 #include <vector>
 
+#include <span>
 #include "pfx/report/report.hpp"
 #include "pfx/session/config.hpp"
 
 namespace pfx {
+
+struct DigestConfig;
+
+// A report that --report asks for by name.
+struct NamedReport {
+  std::string_view name;
+  ReportRecipe (*recipe)(const DigestConfig&);
+  bool follows_forks = false;  // it implies -f
+  bool shows_stacks = false;   // with -k
+  bool is_document = false;    // no other report can share its output
+};
+
+std::span<const NamedReport> named_reports();
 
 struct WantedReport {
   std::string_view name;

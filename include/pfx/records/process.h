@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// Records about a whole process: its command line and its CPU time.
+#pragma once
+
+#include "wire.h"
+
+enum pfx_process_record_type {
+  PFX_RECORD_COMMAND = 16,   // pfx_command; written by the kernel and by user space
+  PFX_RECORD_CPU_TIME = 45,  // pfx_cpu_time: of a process that outlives the trace
+};
+
+#define PFX_COMMAND_BYTES 4096
+
+// Followed by the first `copied` bytes of what /proc/PID/cmdline holds.
+struct pfx_command {
+  struct pfx_header header;
+  __u32 copied;
+  __u32 is_cut;
+};
+
+struct pfx_cpu_time {
+  struct pfx_header header;
+  __u64 cpu_ns;
+};

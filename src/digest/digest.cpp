@@ -1,0 +1,68 @@
+#include "pfx/digest/digest.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <utility>
+
+namespace pfx {
+
+Digest::Digest(const ReportTools& tools, const DigestConfig& config, CaptureNeeds::Calls needed)
+    : output_(tools.output), config_(config), needed_(std::move(needed)) {}
+
+void Digest::on_start(const TraceContext& context) {
+  context_ = &context;
+  if (config_.needs_children && !(context.start.header.flags & PFX_START_FOLLOWS)) {
+    note_gap("child processes were not traced; record with -f");
+  }
+  note_filters();
+}
+
+void Digest::note_filters() {
+  if (config_.syscall_limit != 0) note_gap("--syscall-limit may have ended the trace early");
+  if (!needed_) return;
+  const KernelFilter filter = config_.filter.lowered();
+  bool hides_calls = filter.decides_at_exit() || !filter.is_exact;
+  for (const pfx_gate gate : {PFX_GATE_NATIVE, PFX_GATE_COMPAT, PFX_GATE_X32}) {
+    const std::optional<Abi> abi = abi_of_call(elf_machine(context_->host), gate);
+    if (!abi || !filter.wants_syscall) continue;
+    hides_calls |= std::ranges::any_of(syscalls_of(*abi), [&](const Syscall& syscall) {
+      return needed_(&syscall) && !filter.wants_syscall(*abi, syscall.number, syscall.subcall);
+    });
+  }
+  if (hides_calls) note_gap("a filter hides calls that this report needs");
+}
+
+void Digest::on_finish(const TraceEnd& end) {
+  if (needed_ && end.lost_calls != 0) note_gap(fmt::format("{} calls were lost", end.lost_calls));
+  if (end.lost_events != 0) {
+    note_gap(fmt::format("{} fork, exec or exit events were lost", end.lost_events));
+  }
+  if (end.loss_inexact) note_gap("the kernel skipped hooks, so events may have been lost");
+  output_.lift_limit();
+  write_answer(end.time_ns);
+  for (const std::string& reason : gaps_) write_gap(reason);
+  output_.flush();
+}
+
+void Digest::write_gap(const std::string& reason) {
+  if (!is_json()) return write_line("Incomplete: " + reason);
+  begin_json("incomplete").key("report").name(config_.name);
+  json_.text_field("reason", reason);
+  end_json();
+}
+
+size_t Digest::most_rows() const {
+  constexpr size_t rows_on_a_screen = 40;
+  return config_.row_limit.value_or(is_json() ? SIZE_MAX : rows_on_a_screen);
+}
+
+void Digest::write_line(std::string_view line) {
+  output_.write(std::string(line.substr(0, line.find_last_not_of(' ') + 1)) + '\n');
+}
+
+JsonWriter& Digest::begin_json(std::string_view type) {
+  json_.begin_line(type);
+  return json_;
+}
+
+}  // namespace pfx
