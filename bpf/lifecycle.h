@@ -3,6 +3,7 @@
 #pragma once
 
 #include "calls.h"
+#include "command.h"
 
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
@@ -61,6 +62,7 @@ static __always_inline void end_thread(struct thread_state* state, __u16 flags, 
   if (state->hidden) return;
   if (!hand_over_rows(state)) flags |= PFX_EXIT_ROWS_PENDING;
   struct pfx_exit exit = {state->call.header, exit_status, state->call.lost};
+  exit.cpu_ns = bpf_get_current_task_btf()->se.sum_exec_runtime ?: 1;
   exit.header.flags = flags;
   exit.header.time_ns = bpf_ktime_get_ns();
   send_event(&exit.header, PFX_RECORD_EXIT, sizeof exit, VITAL);
@@ -94,6 +96,7 @@ int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_
   const bool rows_pending = old_tid != task->pid && !hand_over_rows(state);
   state->task_address = (__u64)task;
   describe_thread(state, PFX_RECORD_EXEC, rows_pending ? PFX_THREAD_ROWS_PENDING : 0, 0);
+  send_command(state, task, COMMAND_AT_EXEC);
   if (copies_stacks()) mappings_at_exec();
 
   if (task->tgid == status.launched_pid) {
@@ -123,6 +126,7 @@ int BPF_PROG(on_exit, struct task_struct* task) {
       state->call.header.time_ns = bpf_ktime_get_ns();
       end_call(state, true);
     }
+    if (last) send_title(state, task);
     int own_status = task->exit_code, group_status = group->group_exit_code;
     KEEP(own_status);
     KEEP(group_status);

@@ -13,7 +13,7 @@ typedef struct {
   const struct vdso_image* vdso_image;  // x86 only
 } mm_context_t;
 struct mm_struct {
-  unsigned long start_code, start_stack;
+  unsigned long start_code, start_stack, arg_start, arg_end;
   unsigned long saved_auxv[1];
   mm_context_t context;
   struct file* exe_file;

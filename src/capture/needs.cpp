@@ -23,6 +23,7 @@ void CaptureNeeds::merge(const CaptureNeeds& other) {
   exact_times |= other.exact_times;
   off_cpu |= other.off_cpu;
   mappings |= other.mappings;
+  command_lines |= other.command_lines;
   container_names |= other.container_names;
   signal_stack_bytes = std::max(signal_stack_bytes, other.signal_stack_bytes);
 }

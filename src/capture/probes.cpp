@@ -71,6 +71,7 @@ void describe_trace(pfx_settings& settings, const CaptureRequest& request) {
   settings.stream = request.streams();
   settings.summarise = request.needs.summary_rows;
   settings.descriptors = request.needs.copies_for_any().descriptors;
+  settings.command_lines = request.needs.command_lines;
   settings.stacks = request.needs.mappings;
   settings.signals_with_stacks = request.needs.signal_stack_bytes ? request.filter.signals : 0;
   settings.page_size = getpagesize();
@@ -102,7 +103,8 @@ Probes::Probes(const CaptureRequest& request)
   describe_trace(bpf_->rodata->settings, request);
   bpf_->rodata->scope = kernel_scope(request.scope);
   // The variable lets tests take the path of older kernels.
-  if (const auto ids = types_.ids_for_direct_reads(); ids && !std::getenv("PFX_TRACE_NO_DIRECT_READS")) {
+  if (const auto ids = types_.ids_for_direct_reads();
+      ids && !std::getenv("PFX_TRACE_NO_DIRECT_READS")) {
     bpf_->rodata->settings.type_ids = *ids;
     bpf_->rodata->settings.reads_directly = true;
   }
@@ -125,15 +127,18 @@ Probes::Probes(const CaptureRequest& request)
   std::memcpy(bpf_->bss->rules, rules.gates, sizeof rules.gates);
   bpf_->bss->status.signal_plan = rules.signal_plan;
   std::ranges::copy(rules.ops, bpf_->bss->ops);
-  }
+}
 
 TransportMaps Probes::transport_maps() const {
-  return {pool_shape_, &bpf_->bss->pool, bpf_map__fd(bpf_->maps.chunks), bpf_map__fd(bpf_->maps.free_chunks), bpf_map__fd(bpf_->maps.doorbell)};
+  return {pool_shape_, &bpf_->bss->pool, bpf_map__fd(bpf_->maps.chunks),
+          bpf_map__fd(bpf_->maps.free_chunks), bpf_map__fd(bpf_->maps.doorbell)};
 }
 
 void Probes::size_maps(const CaptureRequest& request) {
   const int cpus = libbpf_num_possible_cpus();
-  if (cpus <= 0) throw system_error("cannot count the CPUs in /sys/devices/system/cpu/possible", -cpus, "mount /sys");
+  if (cpus <= 0)
+    throw system_error("cannot count the CPUs in /sys/devices/system/cpu/possible", -cpus,
+                       "mount /sys");
   pool_shape_ = bpf_->rodata->settings.pool = shape_pool(request.tuning, cpus);
   bpf_map__set_max_entries(bpf_->maps.chunks, pool_shape_.chunks);
   bpf_map__set_max_entries(bpf_->maps.free_chunks, pool_shape_.chunks);

@@ -44,10 +44,10 @@ void finish_code_options(Config& config) {
   if (code.annotate && (format != Format::text || summary.top || config.output.per_thread)) {
     throw Error("--annotate ends one text trace; leave out --format, --top and -ff");
   }
-  const bool by_stack = summary.by == SummaryBy::stack;
+  const bool by_stack = summary.by.has(SummaryBy::stack);
   code.stacks |= format == Format::folded || by_stack;
 
-  if (summary.hides_calls() && !by_stack && config.store.record.empty()) {
+  if (summary.hides_calls() && !summary.shows_stacks() && config.store.record.empty()) {
     if (code.symbols || (code.stacks && !code.annotate)) {
       config.warnings.emplace_back(
           "-k and --symbols have no effect on this summary; try --summary-by stack");

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "pfx/base/error.hpp"
+#include "pfx/process/process_facts.hpp"
 
 namespace pfx {
 namespace {
@@ -71,6 +72,11 @@ void Tracker::on_record(const pfx_header& header, Bytes record) {
           until_nul(record.subspan(std::min(record.size(), sizeof(pfx_name))));
       return;
     }
+    case PFX_RECORD_COMMAND:
+    case PFX_RECORD_CPU_TIME:
+      if (const auto owner = processes_.find(header.pid); owner != processes_.end())
+        note_process_fact(owner->second.process, record);
+      return;
     case PFX_RECORD_TICK:
       return on_tick(header.time_ns);
     case PFX_RECORD_END:
@@ -110,8 +116,10 @@ Tracker::TrackedProcess& Tracker::identify(const pfx_identity& record) {
   TrackedProcess& owner = place->second;
   owner.abis = abis_of(identity.machine);
   const ProcessKey key = is_new ? ProcessKey{++last_key_} : owner.process.key;
+  const std::optional<uint64_t> cpu_ns = owner.process.cpu_ns;
   owner.process = {key, header.pid, header.generation, identity,
                    abi_of_process(identity, owner.abis, owner.abis[header.gate])};
+  owner.process.cpu_ns = cpu_ns;
   sink_.on_process(owner.process, header.time_ns);
   return owner;
 }
@@ -148,6 +156,7 @@ Tracker::TrackedThread& Tracker::add_thread(const pfx_thread& record, ThreadOrig
   describe(tracked, record);
   const Thread* parent = origin == ThreadOrigin::forked ? find_thread(record.related_tid) : nullptr;
   if (origin == ThreadOrigin::forked && !parent) origin = ThreadOrigin::joined;
+  if (parent) inherit_command_line(tracked.owner->process, *parent->process);
   sink_.on_thread(tracked.thread, origin, parent, header.time_ns);
   return tracked;
 }
@@ -252,6 +261,7 @@ void Tracker::on_exit(const pfx_exit& record) {
   tracked->pairer.note_losses(record.lost, header.time_ns);
   tracked->thread.rows_complete = !(header.flags & PFX_EXIT_ROWS_PENDING);
   TrackedProcess& owner = *tracked->owner;
+  if (record.cpu_ns) owner.process.cpu_ns = owner.process.cpu_ns.value_or(0) + record.cpu_ns;
   const auto status = static_cast<int>(record.status);
   const bool is_leader = header.tid == header.pid;
 

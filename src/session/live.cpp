@@ -8,6 +8,7 @@
 
 #include "pfx/base/on_leave.hpp"
 #include "pfx/process/enricher.hpp"
+#include "pfx/process/process_facts.hpp"
 #include "pfx/process/sleep_namer.hpp"
 #include "pfx/session/needs.hpp"
 #include "pfx/session/pipeline.hpp"
@@ -59,6 +60,8 @@ Ending run_live(const Config& config) {
   if (config.code.any()) enriched = &resolver.emplace(config.code, recording);
   std::optional<SleepNamer> sleep_namer;
   if (request.needs.off_cpu) enriched = &sleep_namer.emplace(*enriched);
+  std::optional<ProcessFactFinder> fact_finder;
+  if (request.needs.command_lines) enriched = &fact_finder.emplace(*enriched);
   Enricher enricher(*enriched, targets.container_namer());
   targets.set_output(pipeline.output().fd());
   SignalQueue signals;

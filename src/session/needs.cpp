@@ -19,6 +19,7 @@ CaptureNeeds code_needs(const CodeConfig& code) {
 CaptureNeeds recording_needs(const Config& config) {
   CaptureNeeds needs = needs_of_shown_calls(config);
   needs.container_names = true;
+  needs.command_lines = true;
   return needs;
 }
 

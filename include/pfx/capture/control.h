@@ -2,8 +2,8 @@
 // How user space sets up the BPF programs, and what it reads back besides records.
 #pragma once
 
-#include "pfx/records/wire.h"
 #include "pfx/capture/lanes.h"
+#include "pfx/records/wire.h"
 
 #define PFX_MAX_ERRNO 4095
 
@@ -27,6 +27,7 @@ struct pfx_settings {
   __u8 descriptors;
   __u8 exact_times;
   __u8 stacks;
+  __u8 command_lines;
   __u8 detach_on_exec;
   __u8 filter_results;
   __u8 reads_directly;

@@ -29,6 +29,7 @@ struct CaptureNeeds {
   bool off_cpu = false;      // the time that each call spends asleep or on a run queue
   bool mappings = false;     // where code is mapped, which stacks and symbols are looked up in
   bool container_names = false;
+  bool command_lines = false;
   uint32_t signal_stack_bytes = 0;
 };
 

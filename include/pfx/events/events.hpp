@@ -28,13 +28,18 @@ struct ElfIdentity {
 enum class ThreadKey : uint64_t {};
 enum class ProcessKey : uint64_t {};
 
-// One thread group. An exec changes all of it but the key and the pid.
+// One thread group. An exec changes all of it but the key, the pid and the CPU time.
 struct Process {
   ProcessKey key{};
   uint32_t pid = 0;
   uint32_t generation = 0;
   ElfIdentity identity;
   Abi abi = Abi::x86_64;  // of its code; a single call may use another
+  // As /proc/PID/cmdline had it when last seen; empty if unknown. It follows on_exec.
+  std::string command_line;
+  bool command_is_cut = false;
+  // Of its threads that have ended; at the end of the trace, of all. Empty if not captured.
+  std::optional<uint64_t> cpu_ns;
 };
 
 struct Thread {

@@ -131,6 +131,7 @@ struct pfx_exit {
   struct pfx_header header;
   __u32 status;  // as wait() reports it
   __u32 lost;    // as in pfx_call
+  __u64 cpu_ns;  // of the thread, as of its last tick or switch; at least 1
 };
 
 enum pfx_signal_flags {
