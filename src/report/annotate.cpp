@@ -10,6 +10,8 @@ namespace pfx {
 namespace {
 
 constexpr size_t shown_sites = 10;
+// A site that calls syscall() can pass any number.
+constexpr size_t max_syscalls_of_site = 64;
 
 template <typename Calls, typename Errors>
 std::string margin(const Calls& calls, const Errors& errors, std::string_view seconds) {
@@ -41,7 +43,7 @@ class AnnotateReport final : public Report {
   Output& output_;
   const FrameTable& frames_;
   bool ranks_by_calls_;
-  std::unordered_map<uint32_t, CallSite> sites_;  // by frame id
+  std::unordered_map<uint32_t, CallSite> sites_;  // by frame id, of which there is a limit
 };
 
 void AnnotateReport::on_call(const Call& call) {
@@ -55,7 +57,11 @@ void AnnotateReport::on_call(const Call& call) {
   site->errors += call.error() != 0;
   site->total_ns += call.duration_ns().value_or(0);
   NameBuffer buffer;
-  const std::string_view name = syscall_name(call.abi, call.number, call.subcall, buffer);
+  std::string_view name = syscall_name(call.abi, call.number, call.subcall, buffer);
+  if (site->calls_by_syscall.size() >= max_syscalls_of_site &&
+      !site->calls_by_syscall.contains(name)) {
+    name = "(others)";
+  }
   auto entry = site->calls_by_syscall.find(name);
   if (entry == site->calls_by_syscall.end()) entry = site->calls_by_syscall.emplace(name, 0).first;
   ++entry->second;

@@ -1,12 +1,19 @@
 // Folded stacks, for flame-graph tools: "comm;main;flush;write 1200" for each distinct stack.
 #include <fmt/core.h>
+#include <algorithm>
 #include <array>
 #include <map>
 
+#include "pfx/base/error.hpp"
+#include "pfx/events/per_thread.hpp"
 #include "pfx/report/report.hpp"
 
 namespace pfx {
 namespace {
+
+// A program can make new thread names and stacks without end.
+constexpr size_t max_stacks = 100'000;
+constexpr size_t max_key_bytes = 32 << 20;
 
 std::string name_of(const Frame& frame, const CodeFrame& function) {
   if (frame.is_cut()) return "[stack cut]";
@@ -21,32 +28,73 @@ class FoldedReport final : public Report {
   FoldedReport(const ReportTools& tools, bool counts_calls)
       : output_(tools.output), frames_(tools.frames), counts_calls_(counts_calls) {}
 
+  void on_blocked(const Call& call) override;
   void on_call(const Call& call) override;
+  void on_abandoned(const Thread& thread) override { blocked_.erase(thread); }
+  void on_thread_end(const ThreadEnd& end) override;
   void on_finish(const TraceEnd& end) override;
 
  private:
   // The thread's name, the frame ids, the syscall and its lock.
   using Key = std::array<std::string, 4>;
+  struct Blocked {
+    Key key;
+    uint64_t since_ns = 0;
+  };
 
+  void describe(const Call& call, Key& key);
+  void add(const Key& key, uint64_t from_ns, uint64_t to_ns);
   std::string fold(const Key& key) const;
 
   Output& output_;
   FrameTable& frames_;
   bool counts_calls_;
   std::map<Key, uint64_t> weights_;
+  size_t key_bytes_ = 0;
+  uint64_t others_weight_ = 0;
+  PerThread<Blocked> blocked_;
   Key key_;  // kept between calls for its capacity
 };
 
-void FoldedReport::on_call(const Call& call) {
-  const uint64_t weight = counts_calls_ ? 1 : call.duration_ns().value_or(0);
-  if (weight == 0) return;
+void FoldedReport::describe(const Call& call, Key& key) {
   NameBuffer buffer;
-  auto& [comm, stack, syscall, lock] = key_;
+  auto& [comm, stack, syscall, lock] = key;
   comm = call.thread->comm;
   stack = FrameTable::stack_of(call);
   syscall = syscall_name(call.abi, call.number, call.subcall, buffer);
   lock = frames_.lock_of(call);
-  weights_[key_] += weight;
+}
+
+void FoldedReport::add(const Key& key, uint64_t from_ns, uint64_t to_ns) {
+  const uint64_t weight = counts_calls_ ? 1 : to_ns - std::min(from_ns, to_ns);
+  if (weight == 0) return;
+  if (const auto known = weights_.find(key); known != weights_.end()) {
+    known->second += weight;
+  } else if (weights_.size() >= max_stacks || key_bytes_ >= max_key_bytes) {
+    others_weight_ += weight;
+  } else {
+    weights_.emplace(key, weight);
+    for (const std::string& part : key) key_bytes_ += part.size();
+  }
+}
+
+void FoldedReport::on_blocked(const Call& call) {
+  Blocked& blocked = blocked_[*call.thread];
+  describe(call, blocked.key);
+  blocked.since_ns = call.entry_ns;
+}
+
+// A call that began before the trace, or that its thread died in, weighs the time it was seen for.
+void FoldedReport::on_call(const Call& call) {
+  if (call.resumed) blocked_.erase(*call.thread);
+  describe(call, key_);
+  add(key_, call.entry_ns, call.resumed || call.duration_ns() ? call.exit_ns : call.entry_ns);
+}
+
+void FoldedReport::on_thread_end(const ThreadEnd& end) {
+  if (const auto blocked = blocked_.take(*end.thread)) {
+    add(blocked->key, blocked->since_ns, end.time_ns);
+  }
 }
 
 std::string FoldedReport::fold(const Key& key) const {
@@ -69,10 +117,16 @@ std::string FoldedReport::fold(const Key& key) const {
   return line;
 }
 
-void FoldedReport::on_finish(const TraceEnd& /*end*/) {
+void FoldedReport::on_finish(const TraceEnd& end) {
+  for (const auto& [thread, blocked] : blocked_) add(blocked.key, blocked.since_ns, end.time_ns);
   // Calls from different places in one function fold into one line.
   std::map<std::string, uint64_t> lines;
   for (const auto& [key, weight] : weights_) lines[fold(key)] += weight;
+  if (others_weight_ != 0) {
+    lines["(others)"] = others_weight_;
+    notify(fmt::format("only {} stacks fit, and the rest count as (others); trace less with -e",
+                       weights_.size()));
+  }
   output_.lift_limit();
   for (const auto& [line, weight] : lines) output_.write(fmt::format("{} {}\n", line, weight));
   output_.flush();

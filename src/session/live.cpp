@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 
+#include "pfx/base/files.hpp"
 #include "pfx/base/on_leave.hpp"
 #include "pfx/process/enricher.hpp"
 #include "pfx/process/process_facts.hpp"
@@ -14,8 +16,10 @@
 #include "pfx/session/pipeline.hpp"
 #include "pfx/session/recording.hpp"
 #include "pfx/session/supervisor.hpp"
+#include "pfx/session/survivors.hpp"
 #include "pfx/session/targets.hpp"
 #include "pfx/symbols/resolver.hpp"
+#include "pfx/target/inherited.hpp"
 
 namespace pfx {
 namespace {
@@ -34,6 +38,13 @@ void decode_supervised(Supervisor& supervisor, const std::function<void()>& deco
   decoder.get();
 }
 
+// The descriptor that a path such as "-" or /dev/fd/3 stands for; -1 for any other path.
+int descriptor_named(const std::string& path) {
+  if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
+  if (!path.starts_with("/dev/fd/") && !path.starts_with("/proc/self/fd/")) return -1;
+  return to_number<int>(path.substr(path.rfind('/') + 1)).value_or(-1);
+}
+
 Ending ending_of(std::optional<int> command_status, int interruption) {
   if (!command_status) return {.signal = interruption};
   if (WIFSIGNALED(*command_status)) return {.signal = WTERMSIG(*command_status)};
@@ -43,6 +54,8 @@ Ending ending_of(std::optional<int> command_status, int interruption) {
 }  // namespace
 
 Ending run_live(const Config& config) {
+  const InheritedDescriptors inherited;
+  const SurvivorKiller killer;
   CaptureRequest request = capture_request(config);
   Targets targets(config, request.needs.container_names);
   request.scope = targets.scope();
@@ -65,15 +78,21 @@ Ending run_live(const Config& config) {
   Enricher enricher(*enriched, targets.container_namer());
   targets.set_output(pipeline.output().fd());
   SignalQueue signals;
+  std::optional<StopSignals> stop_signals;
+  if (command) stop_signals.emplace(probes.stop_signals_fd(), command->pid());
   capture.emplace(request, probes);
   targets.announce();
   std::optional<Targets::Watcher> watcher;
   if (config.selection.is_open_ended()) watcher.emplace(targets, *capture);
-  if (command) command->release();
+  if (command) {
+    inherited.let_go({pipeline.output().fd(), descriptor_named(config.store.record)});
+    command->release();
+  }
 
   Supervisor supervisor({.capture = *capture,
                          .signals = signals,
                          .command = command ? &*command : nullptr,
+                         .stop_signals = stop_signals ? &*stop_signals : nullptr,
                          .timeout_ns = config.stop.timeout_ns,
                          .leaves_terminal_signals = !pipeline.output().is_stderr(),
                          .wants_no_more =
@@ -86,10 +105,7 @@ Ending run_live(const Config& config) {
                     [&] { capture->deliver(enricher, [&] { pipeline.after_snapshot(); }); });
   watcher.reset();
 
-  const std::vector<uint32_t> survivors = pipeline.tracker().live_pids();
-  if (config.target.kill_on_exit) {
-    for (const uint32_t pid : survivors) kill(static_cast<pid_t>(pid), SIGKILL);
-  }
+  if (config.target.kill_on_exit) killer.kill_all(pipeline.tracker());
   recording.finish();
   signals.release();  // what follows may wait for the command, or for that of -o
   pipeline.finish();

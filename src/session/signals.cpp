@@ -16,7 +16,7 @@ SignalQueue::SignalQueue() {
   std::signal(SIGCHLD, SIG_DFL);  // if ignored, the command's status would be discarded
 
   sigemptyset(&steering_);
-  for (const int signal : {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2})
+  for (const int signal : {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD})
     sigaddset(&steering_, signal);
   struct sigaction hangup {};
   sigaction(SIGHUP, nullptr, &hangup);

@@ -12,6 +12,8 @@ constexpr int check_period_ms = 25;
 // to print what has been captured.
 constexpr auto command_grace = 300ms;
 constexpr auto backlog_grace = 1s;
+// How long the command's children are still traced when it has shut down on a shared signal.
+constexpr auto shutdown_grace = 1s;
 
 }  // namespace
 
@@ -30,21 +32,45 @@ void Supervisor::run(const Wakeup& decoded) {
 void Supervisor::on_signal(const ReceivedSignal& signal) {
   if (signal.number == SIGUSR1) return trace_.capture.request_snapshot();
   if (signal.number == SIGUSR2) return trace_.on_dump_request();
-  const Clock::time_point now = Clock::now();
+  if (signal.number != SIGCHLD) return on_stop_signal(signal);
+  if (!trace_.command) return;
+  trace_.command->reap_ended_children();
+  if (shutdown_signal_ != 0 && interruption_ == 0 && trace_.command->reap(false)) {
+    interrupt(shutdown_signal_, shutdown_grace);
+  }
+}
+
+void Supervisor::on_stop_signal(const ReceivedSignal& signal) {
   if (interruption_ != 0) {
     // The output must be stuck. An earlier repeat is only sudo or timeout passing the signal on.
-    if (now >= skip_backlog_at_) die_of(signal.number);
+    if (Clock::now() >= skip_backlog_at_) die_of(signal.number);
     return;
   }
-
   const bool command_runs = trace_.command && !trace_.command->reap(false);
-  if (command_runs && signal.from_terminal && trace_.leaves_terminal_signals) return;
-  if (command_runs && !signal.from_terminal) trace_.command->send_signal(signal.number);
-  interruption_ = signal.number;
-  // Only if something else is still traced: Ctrl-C may itself have ended the command.
-  interrupted_after_command_ = !command_runs && !trace_.capture.targets_ended();
-  stop_at_ = std::min(stop_at_, command_runs ? now + command_grace : now);
-  skip_backlog_at_ = now + backlog_grace;
+  if (command_runs && signal.from_terminal) {
+    if (!trace_.leaves_terminal_signals) interrupt(signal.number, command_grace);
+  } else if (trace_.command && !signal.from_terminal &&
+             trace_.stop_signals->command_also_got(signal.number)) {
+    if (signal.number != SIGTERM && !trace_.leaves_terminal_signals) {
+      return interrupt(signal.number, command_grace);
+    }
+    shutdown_signal_ = signal.number;
+    if (!command_runs) interrupt(signal.number, shutdown_grace);
+  } else if (command_runs) {
+    trace_.command->send_signal(signal.number);
+    interrupt(signal.number, command_grace);
+  } else {
+    // Only if something else is still traced: Ctrl-C may itself have ended the command.
+    interrupted_after_command_ = !trace_.capture.targets_ended();
+    interrupt(signal.number, {});
+  }
+}
+
+void Supervisor::interrupt(int signal, Clock::duration grace) {
+  const Clock::time_point now = Clock::now();
+  interruption_ = signal;
+  stop_at_ = std::min(stop_at_, now + grace);
+  skip_backlog_at_ = now + std::max<Clock::duration>(backlog_grace, grace + command_grace);
 }
 
 }  // namespace pfx

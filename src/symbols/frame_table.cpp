@@ -119,6 +119,15 @@ std::span<const CodeFrame> FrameTable::frames(const Call& call) {
   return answer_;
 }
 
+std::optional<std::string> FrameTable::lines_of(const Call& call) const {
+  std::string lines;
+  for_each_frame(wanted_.stacks ? stack_of(call) : "",
+                 [&](uint32_t, const Frame& frame) { lines += frame.lines; });
+  if (lines.empty()) return std::nullopt;
+  lines.pop_back();
+  return lines;
+}
+
 bool FrameTable::stack_was_cut(const Call& call) {
   bool is_cut = false;
   for_each_frame(wanted_.stacks ? stack_of(call) : "",

@@ -10,6 +10,7 @@
 #include <csignal>
 
 #include "pfx/base/error.hpp"
+#include "pfx/base/files.hpp"
 #include "pfx/target/credentials.hpp"
 
 namespace pfx {
@@ -87,6 +88,12 @@ void touch(char* const* strings) {
   _exit(1);
 }
 
+// Of the calling thread alone, so not the commands that other threads run and wait for.
+std::vector<pid_t> own_children() {
+  std::istringstream list(read_file("/proc/thread-self/children").value_or(""));
+  return {std::istream_iterator<pid_t>(list), {}};
+}
+
 }  // namespace
 
 LaunchedCommand::LaunchedCommand(const TargetConfig& config) {
@@ -115,16 +122,29 @@ LaunchedCommand::LaunchedCommand(const TargetConfig& config) {
 }
 
 void LaunchedCommand::release() {
+  earlier_children_ = own_children();
   send(gate_.get(), "", 1, MSG_NOSIGNAL);
   gate_.reset();
 }
 
 std::optional<int> LaunchedCommand::reap(bool wait) {
   int status = 0;
-  if (!status_ && waitpid(pid_, &status, wait ? 0 : WNOHANG) == pid_) status_ = status;
+  if (!status_ && waitpid(pid_, &status, wait ? 0 : WNOHANG) == pid_) {
+    status_ = status;
+    std::erase(earlier_children_, pid_);
+  }
   return status_;
 }
 
+void LaunchedCommand::reap_ended_children() {
+  reap(false);
+  for (const pid_t child : own_children()) {
+    const bool is_earlier = std::ranges::find(earlier_children_, child) != earlier_children_.end();
+    if (!is_earlier) waitpid(child, nullptr, WNOHANG | __WALL);
+  }
+}
+
+// The pid is still the command's for as long as it has not been reaped.
 void LaunchedCommand::send_signal(int signal) {
   if (!reap(false)) kill(pid_, signal);
 }

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "pfx/capture/capture.hpp"
+#include "pfx/capture/stop_signals.hpp"
 #include "pfx/session/signals.hpp"
 #include "pfx/target/launch.hpp"
 
@@ -12,7 +13,8 @@ namespace pfx {
 struct Supervised {
   Capture& capture;
   SignalQueue& signals;
-  LaunchedCommand* command;  // null if there is none
+  LaunchedCommand* command;         // null if there is none
+  const StopSignals* stop_signals;  // null without a command
   uint64_t timeout_ns;
   // As in strace with -o: Ctrl-C is the command's business, and the trace goes on while it does.
   bool leaves_terminal_signals;
@@ -37,9 +39,12 @@ class Supervisor {
   using Clock = std::chrono::steady_clock;
 
   void on_signal(const ReceivedSignal& signal);
+  void on_stop_signal(const ReceivedSignal& signal);
+  void interrupt(int signal, Clock::duration grace);
 
   Supervised trace_;
   int interruption_ = 0;
+  int shutdown_signal_ = 0;  // the command got it too, and the trace ends after the command
   bool interrupted_after_command_ = false;
   Clock::time_point stop_at_ = Clock::time_point::max();
   Clock::time_point skip_backlog_at_ = Clock::time_point::max();

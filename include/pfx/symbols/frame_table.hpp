@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -71,6 +72,8 @@ class FrameTable final : public EventSink {
 
   // The functions on a call's stack, innermost first. Valid until this is called again.
   std::span<const CodeFrame> frames(const Call& call);
+  // The stack as raw text, one frame a line; nothing if the call has none.
+  std::optional<std::string> lines_of(const Call& call) const;
   bool stack_was_cut(const Call& call);
   // Empty if the address has no name.
   std::string_view address_name(const Call& call, uint64_t address);

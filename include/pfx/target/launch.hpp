@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <vector>
 
 #include "pfx/base/unique_fd.hpp"
 #include "pfx/target/config.hpp"
@@ -21,11 +22,15 @@ class LaunchedCommand {
   // Its wait status, once it has ended.
   std::optional<int> reap(bool wait);
   void send_signal(int signal);
+  // Reaps the command, and the other children that the tracer has gained since the release: those
+  // made with CLONE_PARENT, and orphans if it is a container's first process.
+  void reap_ended_children();
 
  private:
   pid_t pid_ = 0;
   UniqueFd gate_;
   std::optional<int> status_;
+  std::vector<pid_t> earlier_children_;  // are waited for by whoever started them
 };
 
 }  // namespace pfx

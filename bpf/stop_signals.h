@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// Notes when the tracer and its command are sent a signal that asks them to stop. Nothing else
+// tells the tracer whether a signal went to it alone.
+#pragma once
+
+#include "pfx/capture/stop_signals.h"
+#include "thread.h"
+
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(max_entries, PFX_SIGNALLED_PROCESSES);
+  __type(key, __u32);
+  __type(value, struct pfx_signalled);
+} stop_signals SEC(".maps");
+
+SEC("tp_btf/signal_generate")
+int BPF_PROG(on_stop_signal, int number, const void* info, struct task_struct* task) {
+  __u64 index = number;
+  KEEP(index);
+  if (index >= PFX_STOP_SIGNALS_END || !(PFX_STOP_SIGNALS >> index & 1)) return 0;
+  const __u32 pid = pid_in_namespace(address_of(task), scope.pid_namespace);
+  for (__u32 which = 0; pid && which < PFX_SIGNALLED_PROCESSES; which++) {
+    const __u32 key = which;
+    struct pfx_signalled* process = bpf_map_lookup_elem(&stop_signals, &key);
+    if (process && process->pid == pid)
+      process->sent_ns[index % PFX_STOP_SIGNALS_END] = bpf_ktime_get_ns();
+  }
+  return 0;
+}
