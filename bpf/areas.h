@@ -21,9 +21,16 @@ static long copy_area(struct task_struct* task, struct vm_area_struct* found, st
   return 0;
 }
 
-// Also fails while another thread is changing the address space.
+// The kernel cannot tell while another thread is changing the address space, nor after the first
+// time in a hook that runs with interrupts off, as a signal's does.
+enum { AREA_FOUND = 0, AREA_CANNOT_TELL = -16 };
+
+static __always_inline long look_for_area(__u64 address, struct area* area) {
+  return bpf_find_vma(bpf_get_current_task_btf(), address, copy_area, area, 0);
+}
+
 static __always_inline bool find_area(__u64 address, struct area* area) {
-  return !bpf_find_vma(bpf_get_current_task_btf(), address, copy_area, area, 0);
+  return look_for_area(address, area) == AREA_FOUND;
 }
 
 // Above the main thread's first frame lie only its arguments and environment.
@@ -35,5 +42,8 @@ static __always_inline __u64 stack_bytes_in_use(__u64 stack_pointer, __u64 limit
 // Whether an unreadable page is merely untouched, as in a large local array, and not past the end.
 __noinline int stack_goes_on(__u64 page) {
   struct area area = {};
-  return copies_stacks() && find_area(page, &area) && area.start < page && area.flags & VM_READ;
+  if (!copies_stacks()) return false;
+  const long answer = look_for_area(page, &area);
+  if (answer == AREA_CANNOT_TELL) return true;
+  return answer == AREA_FOUND && area.start < page && area.flags & VM_READ;
 }

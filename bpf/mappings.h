@@ -5,6 +5,7 @@
 #include "areas.h"
 #include "descriptor.h"
 #include "pfx/records/code.h"
+#include "scope.h"
 
 enum { PROT_EXEC = 4, MAP_PRIVATE = 2, MAP_FIXED = 0x10, MAP_ANONYMOUS = 0x20 };
 enum { AT_PHDR = 3, AT_BASE = 7, MAX_AUXV_ENTRIES = 24, MMAP2_UNIT = 4096, ELF_MAGIC = 0x464c457f };
@@ -119,11 +120,31 @@ static __always_inline void describe_mapping(struct pfx_mapping* record, __u32 k
   record->mount_namespace = BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum);
 }
 
+// The processes of which a mapping's record was lost, until user space has been told so.
+static struct id_set lost_mappings;
+
+static __always_inline bool note_if_lost(bool was_sent) {
+  if (!was_sent) insert(&lost_mappings, bpf_get_current_pid_tgid() >> 32);
+  return was_sent;
+}
+
+// User space then forgets what it knew of the process, and reads /proc/PID/maps.
+__noinline int report_lost_mappings(void) {
+  if (!copies_stacks() || !erase(&lost_mappings, bpf_get_current_pid_tgid() >> 32)) return 0;
+  const struct task_struct* task = (const struct task_struct*)bpf_get_current_task();
+  struct pfx_mapping record;
+  describe_mapping(&record, PFX_MAPPING_LOST, 0, 0);
+  record.file.inode = BPF_CORE_READ(task, mm, exe_file, f_inode, i_ino);
+  record.header.type = PFX_RECORD_MAPPING;
+  record.header.length = sizeof record;
+  return note_if_lost(send(&record.header, sizeof record, PROMPT));
+}
+
 __noinline int send_fileless_mapping(__u32 kind, __u64 start, __u64 end) {
   if (!copies_stacks()) return 0;
   struct pfx_mapping record;
   describe_mapping(&record, kind, start, end);
-  return send_event(&record.header, PFX_RECORD_MAPPING, sizeof record, VITAL);
+  return note_if_lost(send_event(&record.header, PFX_RECORD_MAPPING, sizeof record, VITAL));
 }
 
 __noinline int send_mapping(__u64 start, __u64 end, __u64 offset, __u64 file_address, __u32 flags) {
@@ -132,7 +153,7 @@ __noinline int send_mapping(__u64 start, __u64 end, __u64 offset, __u64 file_add
   struct mapping_state* state = own_mapping_state(BPF_LOCAL_STORAGE_GET_F_CREATE);
   if (!state) {
     count(&status.lost_events);
-    return 0;
+    return note_if_lost(false);
   }
   struct pfx_mapping* record = &state->record;
   describe_mapping(record, PFX_MAPPING_FILE, start, end);
@@ -149,7 +170,8 @@ __noinline int send_mapping(__u64 start, __u64 end, __u64 offset, __u64 file_add
   if (length > PATHS_BYTES) length = PATHS_BYTES;
   KEEP(length);
   // The process may be gone in a millisecond, and with it the only way to its file.
-  return send_event(&record->header, PFX_RECORD_MAPPING, sizeof *record + length, PROMPT);
+  return note_if_lost(
+      send_event(&record->header, PFX_RECORD_MAPPING, sizeof *record + length, PROMPT));
 }
 
 // Returns the file, if code is mapped from one at that address.
@@ -185,8 +207,7 @@ static __always_inline void try_file_start(struct awaited_file* awaited) {
   const __u64 now_ns = bpf_ktime_get_ns();
   struct pfx_file_start* record = reserve(length, length, ORDINARY);
   if (!record) return;
-  record->header =
-      (struct pfx_header){length, PFX_RECORD_FILE_START, .time_ns = now_ns};
+  record->header = (struct pfx_header){length, PFX_RECORD_FILE_START, .time_ns = now_ns};
   record->file = awaited->file;
   bpf_probe_read_user(record + 1, FILE_START_BYTES, page);
   publish(record, now_ns);
@@ -195,6 +216,7 @@ static __always_inline void try_file_start(struct awaited_file* awaited) {
 // Code is forgotten before the call, since another thread may reuse the range before it returns.
 __noinline int mappings_at_entry(__u32 rule_flags, __u32 gate) {
   if (!copies_stacks()) return 0;
+  if (contains(&lost_mappings, bpf_get_current_task_btf()->tgid)) report_lost_mappings();
   struct mapping_state* state = own_mapping_state(0);
   for (int slot = 0; state && slot < AWAITED_FILES; slot++) {
     try_file_start(&state->awaited[slot]);

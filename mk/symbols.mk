@@ -1,9 +1,11 @@
 # Capstone is loaded only for --annotate: its 77,000 relocations would slow every start.
-BUILD_PACKAGES += libdw-dev libcapstone-dev libiberty-dev
-LIBRARIES += -ldw -lelf -liberty -lz
+BUILD_PACKAGES += libdw-dev libcapstone-dev libiberty-dev liblzma-dev
+LIBRARIES += -ldw -lelf -liberty -llzma -lz
 
 # The references that stacks are compared with, and libc's separate debug file.
 TEST_PACKAGES += binutils dwz elfutils gdb libc6-dbg
+# The languages whose stacks the manual gives recipes for.
+TEST_PACKAGES += default-jdk-headless golang-go nodejs xz-utils
 $(O)/tests/programs/stacks $(O)/tests/programs/stacks-32: PROGRAM_FLAGS = -O2 -g \
   -fomit-frame-pointer -fno-optimize-sibling-calls -funwind-tables
 

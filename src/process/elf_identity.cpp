@@ -1,41 +1,44 @@
 #include "pfx/process/elf_identity.hpp"
 
-#include <fcntl.h>
+#include <elf.h>
+#include <endian.h>
 #include <fmt/core.h>
-#include <gelf.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
-#include <fstream>
-#include <memory>
+#include <array>
+#include <optional>
 #include <sstream>
 
-#include "pfx/base/unique_fd.hpp"
+#include "pfx/process/foreign_file.hpp"
 
 namespace pfx {
 namespace {
 
-std::optional<ElfIdentity> identity_of_file(const std::string& path, uint64_t inode,
-                                            pfx_identity_source source) {
-  // Checked before opening as well, because opening a device can have effects.
-  struct stat status {};
-  const auto is_expected = [&] { return S_ISREG(status.st_mode) && status.st_ino == inode; };
-  if (stat(path.c_str(), &status) != 0 || !is_expected()) return std::nullopt;
-  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file || fstat(file.get(), &status) != 0 || !is_expected()) return std::nullopt;
-
-  elf_version(EV_CURRENT);
-  const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(file.get(), ELF_C_READ, nullptr),
-                                                elf_end);
-  GElf_Ehdr header{};
-  if (!gelf_getehdr(elf.get(), &header)) return std::nullopt;
-  return ElfIdentity{header.e_machine, header.e_ident[EI_CLASS], header.e_ident[EI_DATA],
-                     header.e_flags, source};
+template <typename Header>
+ElfIdentity identity_in(Bytes head, pfx_identity_source source) {
+  const auto header = load<Header>(head);
+  const bool is_big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
+  return {is_big_endian ? be16toh(header.e_machine) : header.e_machine, header.e_ident[EI_CLASS],
+          header.e_ident[EI_DATA], is_big_endian ? be32toh(header.e_flags) : header.e_flags,
+          source};
 }
 
-std::optional<ElfIdentity> identity_from_maps(const std::string& task, uint64_t exe_inode) {
+std::optional<ElfIdentity> identity_of_file(FileAccess& access, const FilePlace& place,
+                                            uint64_t inode, pfx_identity_source source) {
+  const auto file = ForeignFile::open(access, place, sizeof(Elf64_Ehdr));
+  if (!file || file->status().inode != inode) return std::nullopt;
+  const std::string_view head = as_text(file->head());
+  if (head.size() < sizeof(Elf32_Ehdr) || !head.starts_with(ELFMAG)) return std::nullopt;
+  if (head[EI_CLASS] == ELFCLASS32) return identity_in<Elf32_Ehdr>(file->head(), source);
+  if (head[EI_CLASS] != ELFCLASS64 || head.size() < sizeof(Elf64_Ehdr)) return std::nullopt;
+  return identity_in<Elf64_Ehdr>(file->head(), source);
+}
+
+std::optional<ElfIdentity> identity_from_maps(FileAccess& access, const std::string& task,
+                                              uint64_t exe_inode) {
   std::optional<ElfIdentity> identity;
   bool runs_that_executable = false;
-  std::ifstream maps(task + "/maps");
+  std::istringstream maps(read_process_file(access, task + "/maps").value_or(""));
   for (std::string line; std::getline(maps, line) && !(identity && runs_that_executable);) {
     std::istringstream fields(line);
     std::string range, permissions, offset, device, path;
@@ -45,7 +48,7 @@ std::optional<ElfIdentity> identity_from_maps(const std::string& task, uint64_t 
     if (inode == 0) continue;
     runs_that_executable |= inode == exe_inode;
     if (!identity && permissions.find('x') != std::string::npos) {
-      identity = identity_of_file(fmt::format("{}/root{}", task, path), inode, PFX_SOURCE_MAPS);
+      identity = identity_of_file(access, {task + "/root", path}, inode, PFX_SOURCE_MAPS);
     }
   }
   return runs_that_executable ? identity : std::nullopt;
@@ -53,17 +56,24 @@ std::optional<ElfIdentity> identity_from_maps(const std::string& task, uint64_t 
 
 }  // namespace
 
-ElfIdentity read_elf_identity(const std::string& proc_root, uint32_t pid, uint32_t tid,
-                              uint64_t exe_inode) {
+ElfIdentity read_elf_identity(FileAccess& access, const std::string& proc_root, uint32_t pid,
+                              uint32_t tid, uint64_t exe_inode) {
   // A leader that has exited has neither an executable nor mappings; its other threads do.
   const std::array tasks{fmt::format("{}/{}", proc_root, pid),
                          fmt::format("{}/{}/task/{}", proc_root, pid, tid)};
+  // Neither a process that has gone nor storage that has stalled is worth another request.
+  const uint64_t stalls = access.stalls();
+  const auto is_worth_asking = [&](const std::string& task) {
+    return access.stalls() == stalls && ::access(task.c_str(), F_OK) == 0;
+  };
   for (const std::string& task : tasks) {
-    if (const auto found = identity_of_file(task + "/exe", exe_inode, PFX_SOURCE_EXE))
-      return *found;
+    if (!is_worth_asking(task)) continue;
+    const auto found = identity_of_file(access, {.path = task + "/exe"}, exe_inode, PFX_SOURCE_EXE);
+    if (found) return *found;
   }
   for (const std::string& task : tasks) {
-    if (const auto found = identity_from_maps(task, exe_inode)) return *found;
+    if (!is_worth_asking(task)) continue;
+    if (const auto found = identity_from_maps(access, task, exe_inode)) return *found;
   }
   return {elf_machine(host_abi()), ELFCLASS64, ELFDATA2LSB, 0, PFX_SOURCE_DEFAULT};
 }

@@ -8,8 +8,12 @@
 
 namespace pfx {
 
-Enricher::Enricher(RecordSink& next, ContainerNamer name_container, std::string proc_root)
-    : next_(next), name_container_(std::move(name_container)), proc_root_(std::move(proc_root)) {}
+Enricher::Enricher(FileAccess& access, RecordSink& next, ContainerNamer name_container,
+                   std::string proc_root)
+    : access_(access),
+      next_(next),
+      name_container_(std::move(name_container)),
+      proc_root_(std::move(proc_root)) {}
 
 void Enricher::on_records(Bytes records) {
   const std::byte* unsent = records.data();
@@ -21,6 +25,8 @@ void Enricher::on_records(Bytes records) {
       name_container(thread);
     } else if (header.type == PFX_RECORD_EXIT && header.flags & PFX_EXIT_LAST_THREAD) {
       processes_.erase(header.pid);
+    } else if (header.type == PFX_RECORD_TICK) {
+      for (const uint32_t pid : departures_.find(processes_, header.time_ns)) processes_.erase(pid);
     }
     if (header.time_ns >= next_interface_check_ns_) name_interfaces(header.time_ns);
     if (added_.empty()) return;
@@ -46,7 +52,7 @@ void Enricher::identify(const pfx_thread& thread) {
                         parent->second.identity.source != PFX_SOURCE_DEFAULT;
   const ElfIdentity identity =
       inherits ? parent->second.identity
-               : read_elf_identity(proc_root_, header.pid, header.tid, thread.exe_inode);
+               : read_elf_identity(access_, proc_root_, header.pid, header.tid, thread.exe_inode);
   processes_[header.pid] = {header.generation, identity, thread.exe_inode == 0};
   append_record(added_, PFX_RECORD_IDENTITY,
                 pfx_identity{.header = {.gate = header.gate,
@@ -62,6 +68,8 @@ void Enricher::identify(const pfx_thread& thread) {
 }
 
 void Enricher::name_container(const pfx_thread& thread) {
+  constexpr size_t max_named_cgroups = 1 << 16;
+  if (named_cgroups_.size() >= max_named_cgroups) named_cgroups_.clear();
   if (!name_container_ || !named_cgroups_.insert(thread.cgroup_id).second) return;
   const std::string name = name_container_(thread);
   if (!name.empty()) add_name(PFX_RECORD_CONTAINER, thread.cgroup_id, name, thread.header.time_ns);
@@ -71,10 +79,10 @@ void Enricher::name_interfaces(uint64_t time_ns) {
   next_interface_check_ns_ = time_ns + 1'000'000'000;
   using Entry = struct if_nameindex;
   const std::unique_ptr<Entry, void (*)(Entry*)> list(if_nameindex(), if_freenameindex);
+  auto before = std::exchange(interfaces_, {});
   for (const Entry* entry = list.get(); entry && entry->if_index != 0; entry++) {
-    std::string& known = interfaces_[entry->if_index];
-    if (known == entry->if_name) continue;
-    known = entry->if_name;
+    const std::string& known = interfaces_[entry->if_index] = entry->if_name;
+    if (before[entry->if_index] == known) continue;
     add_name(PFX_RECORD_INTERFACE, entry->if_index, known, time_ns);
   }
 }

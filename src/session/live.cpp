@@ -56,9 +56,15 @@ Ending ending_of(std::optional<int> command_status, int interruption) {
 Ending run_live(const Config& config) {
   const InheritedDescriptors inherited;
   const SurvivorKiller killer;
+  FileAccess files;
   CaptureRequest request = capture_request(config);
   Targets targets(config, request.needs.container_names);
   request.scope = targets.scope();
+  request.scope.find_exclusions = [&files, find_others = request.scope.find_exclusions] {
+    std::vector<uint32_t> pids = find_others();
+    pids.push_back(files.server_pid());
+    return pids;
+  };
   std::optional<LaunchedCommand> command;
   if (!config.target.command.empty())
     request.scope.launched_pid = command.emplace(config.target).pid();
@@ -66,16 +72,18 @@ Ending run_live(const Config& config) {
   // Before the outputs are opened, so that a trace which cannot start replaces no file.
   Probes probes(request);
   std::optional<Capture> capture;
-  Pipeline pipeline(config, [&capture] { capture->request_snapshot(); }, [&capture] { return capture->is_behind(); });
+  Pipeline pipeline(
+      config, [&capture] { capture->request_snapshot(); },
+      [&capture] { return capture->is_behind(); });
   Recording recording(config, pipeline.tracker());
   std::optional<Resolver> resolver;
   RecordSink* enriched = &recording;
-  if (config.code.any()) enriched = &resolver.emplace(config.code, recording);
+  if (config.code.any()) enriched = &resolver.emplace(config.code, files, recording);
   std::optional<SleepNamer> sleep_namer;
   if (request.needs.off_cpu) enriched = &sleep_namer.emplace(*enriched);
   std::optional<ProcessFactFinder> fact_finder;
   if (request.needs.command_lines) enriched = &fact_finder.emplace(*enriched);
-  Enricher enricher(*enriched, targets.container_namer());
+  Enricher enricher(files, *enriched, targets.container_namer());
   targets.set_output(pipeline.output().fd());
   SignalQueue signals;
   std::optional<StopSignals> stop_signals;
@@ -91,6 +99,7 @@ Ending run_live(const Config& config) {
 
   Supervisor supervisor({.capture = *capture,
                          .signals = signals,
+                         .files = files,
                          .command = command ? &*command : nullptr,
                          .stop_signals = stop_signals ? &*stop_signals : nullptr,
                          .timeout_ns = config.stop.timeout_ns,

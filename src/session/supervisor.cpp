@@ -24,7 +24,10 @@ void Supervisor::run(const Wakeup& decoded) {
     poll(watched.data(), watched.size(), check_period_ms);
     while (const auto signal = trace_.signals.take()) on_signal(*signal);
     const Clock::time_point now = Clock::now();
-    if (now >= stop_at_ || trace_.wants_no_more()) trace_.capture.stop();
+    if (now >= stop_at_ || trace_.wants_no_more()) {
+      trace_.files.hurry();
+      trace_.capture.stop();
+    }
     if (now >= skip_backlog_at_) trace_.capture.skip_backlog();
   }
 }

@@ -3,6 +3,9 @@
 namespace pfx {
 namespace {
 
+// Twice what the kernel allows by default. Unlike the kernel, this does not merge neighbours.
+constexpr size_t max_regions = 1 << 17;
+
 // V8, for one, maps a piece from the middle of its code a second time, with no data beside it.
 bool is_in_its_place(const Region& region) {
   return std::ranges::any_of(region.module()->file().segments(), [&](const Segment& segment) {
@@ -22,6 +25,7 @@ std::optional<uint64_t> Region::linked_address(uint64_t address) const {
 void AddressSpace::map(Region region) {
   if (region.start >= region.end) return;
   unmap(region.start, region.end);
+  if (regions_.size() >= max_regions) return;
   const auto place = std::ranges::upper_bound(regions_, region.start, {}, &Region::start);
   regions_.insert(place, std::move(region));
 }

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "pfx/symbols/dwarf_types.hpp"
+#include "pfx/symbols/line_program.hpp"
 
 namespace pfx {
 namespace {
@@ -75,12 +76,24 @@ SourcePosition position_in(Dwarf_Die unit, const char* path, uint64_t line) {
   return position;
 }
 
-SourcePosition position_of_call(Dwarf_Die unit, Dwarf_Die inlined) {
+SourcePosition position_by_index(Dwarf_Die unit, uint64_t file, uint64_t line) {
   Dwarf_Files* files = nullptr;
+  if (dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return {};
+  return position_in(unit, dwarf_filesrc(files, file, nullptr, nullptr), line);
+}
+
+bool has_discarded_lines(Dwarf_Die unit) {
+  Dwarf_Lines* lines = nullptr;
+  size_t count = 0;
+  Dwarf_Addr lowest = 0;
+  return dwarf_getsrclines(&unit, &lines, &count) == 0 &&
+         dwarf_lineaddr(dwarf_onesrcline(lines, 0), &lowest) == 0 && lowest <= 1;
+}
+
+SourcePosition position_of_call(Dwarf_Die unit, Dwarf_Die inlined) {
   const auto file = number_attribute(inlined, DW_AT_call_file);
-  if (!file || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return {};
-  return position_in(unit, dwarf_filesrc(files, *file, nullptr, nullptr),
-                     number_attribute(inlined, DW_AT_call_line).value_or(0));
+  if (!file) return {};
+  return position_by_index(unit, *file, number_attribute(inlined, DW_AT_call_line).value_or(0));
 }
 
 // The inlined call directly inside `scope` that holds the address.
@@ -118,6 +131,14 @@ std::optional<uint64_t> fixed_address(Dwarf_Die variable) {
   return std::nullopt;
 }
 
+Dwarf* begin_dwarf(const ElfFile& file) {
+  for (const std::string_view prefix : {".debug_", ".zdebug_", ".gnu_debugaltlink"}) {
+    file.fetch_sections(prefix);
+  }
+  if (file.image().is_incomplete()) return nullptr;
+  return dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr);
+}
+
 // libdw reads a string up to its NUL, even past the end of the section.
 bool strings_are_terminated(const ElfFile& file) {
   for (const std::string_view name : {".debug_str", ".debug_line_str"}) {
@@ -131,15 +152,16 @@ bool strings_are_terminated(const ElfFile& file) {
 
 std::unique_ptr<DebugInfo> DebugInfo::open(const ElfFile& file, const ElfFile* shared) {
   auto self = std::make_unique<DebugInfo>();
-  self->dwarf_.reset(dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr));
+  self->dwarf_.reset(begin_dwarf(file));
   if (!self->dwarf_ || !strings_are_terminated(file)) return nullptr;
   if (file.has_section(".gnu_debugaltlink")) {
     // Left without it, libdw would open whatever the link names, unchecked.
     if (!shared || shared->has_section(".gnu_debugaltlink")) return nullptr;
-    self->shared_.reset(dwarf_begin_elf(shared->handle(), DWARF_C_READ, nullptr));
+    self->shared_.reset(begin_dwarf(*shared));
     if (!self->shared_ || !strings_are_terminated(*shared)) return nullptr;
     dwarf_setalt(self->dwarf_.get(), self->shared_.get());
   }
+  self->line_programs_ = file.section(".debug_line");
   return self;
 }
 
@@ -189,6 +211,12 @@ const DebugInfo::Ranges& DebugInfo::functions_of(Dwarf_Die unit) {
 
 SourcePosition DebugInfo::position(uint64_t address) {
   auto unit = unit_at(address);
+  if (unit && !line_programs_.empty() && has_discarded_lines(*unit)) {
+    const uint64_t offset = number_attribute(*unit, DW_AT_stmt_list).value_or(UINT64_MAX);
+    if (offset >= line_programs_.size()) return {};
+    const std::optional<LineRow> found = find_line_row(line_programs_.subspan(offset), address);
+    return found ? position_by_index(*unit, found->file, found->line) : SourcePosition{};
+  }
   Dwarf_Line* row = unit ? dwarf_getsrc_die(&*unit, address) : nullptr;
   int line = 0;
   if (!row || dwarf_lineno(row, &line) != 0) return {};

@@ -1,12 +1,9 @@
 #include "pfx/symbols/elf_file.hpp"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <gelf.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
-#include "pfx/symbols/foreign_files.hpp"
+#include <algorithm>
 
 namespace pfx {
 namespace {
@@ -14,16 +11,35 @@ namespace {
 constexpr size_t max_segments = 256;
 constexpr ssize_t max_build_id_bytes = 64;
 
-Elf_Scn* find_section(Elf* elf, std::string_view wanted) {
+constexpr uint64_t max_section_table_bytes = 16 << 20;
+constexpr uint64_t max_note_bytes = 64 << 10;
+
+// Calls visit(section, name) for each one that has bytes in the file, until it returns true.
+template <typename Visit>
+Elf_Scn* find_section_if(Elf* elf, Visit&& visit) {
   size_t names = 0;
   if (elf_getshdrstrndx(elf, &names) != 0) return nullptr;
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section));) {
     GElf_Shdr header;
     if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS) continue;
     const char* name = elf_strptr(elf, names, header.sh_name);
-    if (name && name == wanted) return section;
+    if (name && visit(section, std::string_view(name))) return section;
   }
   return nullptr;
+}
+
+Elf_Scn* find_section(Elf* elf, std::string_view wanted) {
+  return find_section_if(elf, [&](Elf_Scn*, std::string_view name) { return name == wanted; });
+}
+
+// libelf looks at these as soon as it is given the image.
+template <typename Header>
+void fetch_header_tables(FileImage& image) {
+  const auto header = load<Header>(image.fetch(0, sizeof(Header)));
+  image.fetch(header.e_phoff, max_segments * sizeof(Elf64_Phdr));
+  if (header.e_shoff == 0) return;
+  image.fetch(header.e_shoff,
+              header.e_shnum != 0 ? header.e_shnum * sizeof(Elf64_Shdr) : max_section_table_bytes);
 }
 
 }  // namespace
@@ -38,11 +54,26 @@ std::string to_hex(Bytes bytes) {
   return text;
 }
 
-std::unique_ptr<ElfFile> ElfFile::open(UniqueFd file) {
-  if (!file) return nullptr;
+std::unique_ptr<ElfFile> ElfFile::open(std::unique_ptr<ForeignFile> file) {
+  return file ? from_image(FileImage::of(std::move(file))) : nullptr;
+}
+
+std::unique_ptr<ElfFile> ElfFile::from_bytes(Bytes image) {
+  return from_image(FileImage::of(image));
+}
+
+std::unique_ptr<ElfFile> ElfFile::from_image(std::unique_ptr<FileImage> image) {
+  const std::string_view start = image ? as_text(image->fetch(0, EI_NIDENT)) : "";
+  if (start.size() < EI_NIDENT || !start.starts_with(ELFMAG)) return nullptr;
+  if (start[EI_CLASS] == ELFCLASS32) {
+    fetch_header_tables<Elf32_Ehdr>(*image);
+  } else {
+    fetch_header_tables<Elf64_Ehdr>(*image);
+  }
+  std::unique_ptr<ElfFile> self(new ElfFile(std::move(image)));
+  const std::span<std::byte> memory = self->image_->memory();
   elf_version(EV_CURRENT);
-  Elf* elf = elf_begin(file.get(), ELF_C_READ, nullptr);
-  std::unique_ptr<ElfFile> self(new ElfFile(std::move(file), elf));
+  Elf* elf = self->elf_ = elf_memory(reinterpret_cast<char*>(memory.data()), memory.size());
   GElf_Ehdr header;
   if (!elf || !gelf_getehdr(elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB) return nullptr;
   self->machine_ = header.e_machine;
@@ -56,18 +87,38 @@ std::unique_ptr<ElfFile> ElfFile::open(UniqueFd file) {
     self->segments_.push_back({segment.p_type, (segment.p_flags & PF_X) != 0, segment.p_vaddr,
                                segment.p_offset, segment.p_filesz, segment.p_memsz});
   }
-  const void* id = nullptr;
-  if (const ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
-      size > 0 && size <= max_build_id_bytes) {
-    self->build_id_ = to_hex({static_cast<const std::byte*>(id), static_cast<size_t>(size)});
-  }
+  if (size_t names = 0; elf_getshdrstrndx(elf, &names) == 0) self->fetch(elf_getscn(elf, names));
+  self->read_build_id();
   return self;
 }
 
-std::unique_ptr<ElfFile> ElfFile::from_bytes(Bytes image) {
-  UniqueFd file(memfd_create("elf", MFD_CLOEXEC));
-  if (!file || write(file.get(), image.data(), image.size()) != std::ssize(image)) return nullptr;
-  return open(std::move(file));
+void ElfFile::read_build_id() {
+  for (const Segment& segment : segments_) {
+    if (segment.type == PT_NOTE) {
+      image_->fetch(segment.offset, std::min(segment.file_size, max_note_bytes));
+    }
+  }
+  fetch_sections(".note.gnu.build-id");
+  const void* id = nullptr;
+  if (const ssize_t size = dwelf_elf_gnu_build_id(elf_, &id);
+      size > 0 && size <= max_build_id_bytes) {
+    build_id_ = to_hex({static_cast<const std::byte*>(id), static_cast<size_t>(size)});
+  }
+}
+
+void ElfFile::fetch(Elf_Scn* section) const {
+  GElf_Shdr header;
+  if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
+      fetched_.insert(section).second) {
+    image_->fetch(header.sh_offset, header.sh_size);
+  }
+}
+
+void ElfFile::fetch_sections(std::string_view name_prefix) const {
+  find_section_if(elf_, [&](Elf_Scn* section, std::string_view name) {
+    if (name.starts_with(name_prefix)) fetch(section);
+    return false;
+  });
 }
 
 ElfFile::~ElfFile() { elf_end(elf_); }
@@ -99,14 +150,16 @@ std::vector<std::byte> ElfFile::read(uint64_t address, size_t size) const {
   const Segment* segment = loaded_segment_at(address);
   if (!segment || address - segment->address >= segment->file_size) return {};
   const uint64_t skip = address - segment->address;
-  return read_at(file_, segment->offset + skip,
-                 std::min<uint64_t>(size, segment->file_size - skip));
+  const Bytes bytes =
+      image_->fetch(segment->offset + skip, std::min<uint64_t>(size, segment->file_size - skip));
+  return {bytes.begin(), bytes.end()};
 }
 
 bool ElfFile::has_section(std::string_view name) const { return find_section(elf_, name); }
 
 Bytes ElfFile::section(std::string_view name) const {
   Elf_Scn* found = find_section(elf_, name);
+  fetch(found);
   const Elf_Data* data = found ? elf_rawdata(found, nullptr) : nullptr;
   if (!data || !data->d_buf) return {};
   return {static_cast<const std::byte*>(data->d_buf), data->d_size};

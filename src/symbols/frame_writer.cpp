@@ -8,6 +8,12 @@ namespace pfx {
 namespace {
 
 constexpr size_t max_text_bytes = 8192;
+constexpr size_t max_frames = 1 << 18;
+constexpr size_t max_defined_bytes = 64 << 20;
+// A compiler can go on making new ones, and must leave room for the frames in files.
+constexpr size_t max_fileless_frames = max_frames / 2;
+constexpr std::string_view generated_code = "[jit]", unknown_code = "[unknown]";
+constexpr size_t max_listings = 1 << 14;
 
 void append_text(std::string& tail, std::string_view text) {
   tail += text.substr(0, std::min(text.find('\0'), max_text_bytes));
@@ -74,65 +80,74 @@ void FrameWriter::define(const RawFrame& frame) {
     }
   }
   const uint16_t flags =
-      (site.is_runtime ? PFX_FRAME_RUNTIME : 0) | (file.was_found ? 0 : PFX_FRAME_NO_FILE);
+      (site.is_runtime ? PFX_FRAME_RUNTIME : 0) | (file.is_in_reach() ? 0 : PFX_FRAME_NO_FILE);
+  // A program that was rebuilt has other instructions around the same call.
+  std::string version;
+  const ForeignFile* source = file.module ? file.module->file().image().file() : nullptr;
+  if (disassembler_ && source && file.build_id.empty()) {
+    version = fmt::format("{}.{}", source->status().modified_s, source->status().modified_ns);
+  }
   site.frame_id =
-      write(flags, file_offset(*frame.region, frame.pc), file.path, file.build_id, levels);
+      id_of(flags, file_offset(*frame.region, frame.pc), file.path, file.build_id, levels, version);
 }
 
 std::optional<uint32_t> FrameWriter::outside_files(const RawFrame& frame,
                                                    const PerfMap::Function* function) {
   const Level level = function ? Level{function->name, frame.pc - function->start} : Level{};
-  // Every frame is remembered for good, and a compiler can go on making new ones.
-  constexpr size_t max_fileless_frames = 1 << 17;
-  if (fileless_ids_.size() >= max_fileless_frames &&
-      !fileless_ids_.contains({frame.pc, level.function})) {
-    return std::nullopt;
-  }
-  const auto [entry, is_new] = fileless_ids_.try_emplace({frame.pc, level.function});
-  if (is_new) {
-    entry->second = write(0, frame.pc, frame.region || function ? "[jit]" : "[unknown]", {},
-                          std::span(&level, 1));
-  }
-  return entry->second;
+  return id_of(0, frame.pc, frame.region || function ? generated_code : unknown_code, {},
+               std::span(&level, 1));
 }
 
-uint32_t FrameWriter::cut(const std::string& reason) {
-  const auto [entry, is_new] = cut_ids_.try_emplace(reason);
-  if (is_new) entry->second = write(PFX_FRAME_CUT, 0, {}, {}, std::array{Level{reason}});
-  return entry->second;
+uint32_t FrameWriter::cut(std::string_view reason) {
+  return id_of(PFX_FRAME_CUT, 0, {}, {}, std::array{Level{std::string(reason)}}).value_or(0);
 }
 
-uint32_t FrameWriter::write(uint16_t flags, uint64_t address, std::string_view module,
-                            std::string_view build_id, std::span<const Level> levels) {
-  std::string tail;
-  append_text(tail, module);
-  append_text(tail, build_id);
+std::optional<uint32_t> FrameWriter::id_of(uint16_t flags, uint64_t address,
+                                           std::string_view module, std::string_view build_id,
+                                           std::span<const Level> levels,
+                                           std::string_view code_version) {
+  key_.clear();
+  append_text(key_, module);
+  append_text(key_, build_id);
   for (const Level& level : levels) {
     const auto offset = static_cast<__u32>(level.function.empty() ? 0 : level.offset);
-    tail += as_text(bytes_of(pfx_frame_level{offset, level.position.line}));
-    append_text(tail, level.function);
-    append_text(tail, level.position.file);
+    key_ += as_text(bytes_of(pfx_frame_level{offset, level.position.line}));
+    append_text(key_, level.function);
+    append_text(key_, level.position.file);
   }
-  append_record(stream_, static_cast<pfx_record_type>(PFX_RECORD_FRAME),
-                pfx_frame{{.flags = flags, .time_ns = time_ns_},
-                          address,
-                          next_id_,
-                          static_cast<__u32>(levels.size())},
-                std::as_bytes(std::span(tail)));
-  return next_id_++;
+  const size_t tail_bytes = key_.size();
+  key_.append(as_text(bytes_of(address))).append(as_text(bytes_of(flags))).append(code_version);
+  if (const auto known = ids_.find(key_); known != ids_.end()) return known->second;
+
+  const bool is_fileless = module == generated_code || module == unknown_code;
+  const bool is_full = ids_.size() >= max_frames || defined_bytes_ >= max_defined_bytes ||
+                       (is_fileless && fileless_frames_ >= max_fileless_frames);
+  if (is_full && !(flags & PFX_FRAME_CUT)) return std::nullopt;
+  fileless_frames_ += is_fileless;
+  defined_bytes_ += key_.size();
+  const auto id = static_cast<uint32_t>(ids_.size());
+  ids_.emplace(key_, id);
+  append_record(
+      stream_, static_cast<pfx_record_type>(PFX_RECORD_FRAME),
+      pfx_frame{
+          {.flags = flags, .time_ns = time_ns_}, address, id, static_cast<__u32>(levels.size())},
+      std::as_bytes(std::span(key_).first(tail_bytes)));
+  return id;
 }
 
 void FrameWriter::list_call_site(std::span<const RawFrame> frames) {
   if (!disassembler_) return;
   const auto own = std::ranges::find_if(
       frames, [](const RawFrame& frame) { return !frame.site || !frame.site->is_runtime; });
-  if (own == frames.end() || !own->site || std::exchange(own->site->is_listed, true)) return;
+  if (own == frames.end() || !own->site) return;
+  const std::optional<uint32_t> id = in_file(*own);
+  if (!id || listed_.size() >= max_listings || !listed_.insert(*id).second) return;
   const auto linked = own->region->linked_address(own->pc);
   if (!linked) return;
   Module& module = *own->region->module();
   const uint64_t to_offset = file_offset(*own->region, own->pc) - *linked;
 
-  pfx_listing listing{{.time_ns = time_ns_}, in_file(*own), 0};
+  pfx_listing listing{{.time_ns = time_ns_}, *id, 0};
   std::string tail;
   const auto add_line = [&](uint64_t address, uint64_t end, std::string_view text) {
     tail += as_text(bytes_of(pfx_listing_line{address, end}));

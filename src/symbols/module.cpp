@@ -1,11 +1,9 @@
 #include "pfx/symbols/module.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include "pfx/symbols/code_patterns.hpp"
 #include "pfx/symbols/debug_files.hpp"
-#include "pfx/symbols/foreign_files.hpp"
 
 namespace pfx {
 namespace {
@@ -53,8 +51,7 @@ std::string line_of(std::string_view text, uint32_t number) {
 
 }  // namespace
 
-Module::Module(std::unique_ptr<ElfFile> file, const std::string& path,
-               std::vector<std::string> roots)
+Module::Module(std::unique_ptr<ElfFile> file, const std::string& path, FileRoots roots)
     : roots_(std::move(roots)), file_(std::move(file)) {
   if (!file_->has_section(".debug_info")) debug_file_ = find_debug_file(*file_, path, roots_);
   shared_debug_file_ = find_shared_debug_file(debug_file_ ? *debug_file_ : *file_, path, roots_);
@@ -64,8 +61,46 @@ Module::~Module() {
   if (eh_frame_ && *eh_frame_) dwarf_cfi_end(*eh_frame_);
 }
 
+std::array<const ElfFile*, 3> Module::files() const {
+  return {file_.get(), debug_file_.get(), shared_debug_file_.get()};
+}
+
+size_t Module::fetched_bytes() const {
+  size_t bytes = debug_data_ ? debug_data_->image().fetched_bytes() : 0;
+  for (const ElfFile* elf : files()) bytes += elf ? elf->image().fetched_bytes() : 0;
+  return bytes;
+}
+
+void Module::let_go() {
+  for (const ElfFile* elf : files()) {
+    if (ForeignFile* file = elf ? elf->image().file() : nullptr) file->let_go();
+  }
+}
+
+void Module::hold(const std::vector<FilePlace>& places, const std::vector<std::string>& roots) {
+  roots_.folders = roots;
+  if (ForeignFile* file = file_->image().file()) file->hold(places);
+  for (const ElfFile* elf : {debug_file_.get(), shared_debug_file_.get()}) {
+    if (!elf) continue;
+    ForeignFile& file = *elf->image().file();
+    std::vector<FilePlace> below_roots(roots.size());
+    std::ranges::transform(roots, below_roots.begin(), [&](const std::string& root) {
+      return FilePlace{root, file.place().path};
+    });
+    file.hold(below_roots);
+  }
+}
+
+const GoTable& Module::go_table() {
+  if (!go_table_) go_table_.emplace(*file_);
+  return *go_table_;
+}
+
 const SymbolTable& Module::symbols() {
-  if (!symbols_) symbols_.emplace(*file_, debug_file_.get());
+  if (!symbols_) {
+    if (!debug_file_) debug_data_ = unpack_debug_data(*file_);
+    symbols_.emplace(*file_, (debug_file_ ? debug_file_ : debug_data_).get(), go_table());
+  }
   return *symbols_;
 }
 
@@ -77,7 +112,13 @@ DebugInfo* Module::debug_info() {
 }
 
 Dwarf_CFI* Module::eh_frame() {
-  if (!eh_frame_) eh_frame_ = dwarf_getcfi_elf(file_->handle());
+  if (eh_frame_) return *eh_frame_;
+  file_->fetch_sections(".eh_frame");
+  // Without section headers, all that is known is that the tables lie beside their index.
+  const Segment* index = file_->segment_of_type(PT_GNU_EH_FRAME);
+  const Segment* home = index ? file_->loaded_segment_at(index->address) : nullptr;
+  if (home && !file_->has_section(".eh_frame")) file_->image().fetch(home->offset, home->file_size);
+  eh_frame_ = is_incomplete() ? nullptr : dwarf_getcfi_elf(file_->handle());
   return *eh_frame_;
 }
 
@@ -92,6 +133,7 @@ UnwindRule Module::unwind_rule(uint64_t address) {
   if (cpu->machine == EM_AARCH64 && is_aarch64_signal_return(*file_, address)) {
     return SignalReturnRule{};
   }
+  if (const auto rule = go_table().rule(address)) return *rule;
   if (auto rule = CfiRule::find(eh_frame(), *cpu, address)) return std::move(*rule);
 
   std::optional<ExidxRule> arm_rule;
@@ -112,7 +154,9 @@ bool Module::keeps_frame_pointer(uint64_t address) {
   if (file_->machine() == EM_ARM) return false;
   if (file_->machine() == EM_AARCH64 || file_->has_section(".gopclntab")) return true;
   const Symbol* function = symbols().find(address);
-  return function && saves_x86_frame_pointer(*file_, function->address);
+  // V8's builtins run in the frames of the code that it generates.
+  return function && (function->name.starts_with("Builtins_") ||
+                      saves_x86_frame_pointer(*file_, function->address));
 }
 
 bool Module::starts_thread(uint64_t address, bool is_innermost) {
@@ -169,17 +213,15 @@ std::string_view Module::import_at(uint64_t address) {
 std::string Module::source_line(const SourcePosition& position) const {
   const std::string path =
       position.file.starts_with('/') ? position.file : position.directory + '/' + position.file;
-  for (const std::string& root : roots_) {
-    const UniqueFd found = find_regular_file(root, path);
-    struct stat source {};
-    struct stat program {};
-    if (!found || fstat(found.get(), &source) != 0 || fstat(file_->file().get(), &program) != 0) {
-      continue;
-    }
+  const ForeignFile* program = file_->image().file();
+  for (const std::string& root : roots_.folders) {
+    const auto source = program ? ForeignFile::open(*roots_.access, {root, path}) : nullptr;
+    if (!source) continue;
     // The program chose this path, and the tracer may be able to read far more than its owner.
-    if (source.st_uid != program.st_uid && !(source.st_mode & S_IROTH)) continue;
-    const size_t size = std::min(static_cast<size_t>(source.st_size), max_source_bytes);
-    return line_of(as_text(read_at(open_for_reading(found), 0, size)), position.line);
+    const FileStatus& status = source->status();
+    if (status.owner != program->status().owner && !status.is_public) continue;
+    const auto text = source->read(0, std::min<uint64_t>(status.size, max_source_bytes));
+    return text ? line_of(as_text(*text), position.line) : "";
   }
   return {};
 }

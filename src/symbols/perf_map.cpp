@@ -1,14 +1,22 @@
 #include "pfx/symbols/perf_map.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "pfx/base/bytes.hpp"
 #include "pfx/base/files.hpp"
-#include "pfx/symbols/foreign_files.hpp"
 
 namespace pfx {
 namespace {
 
-constexpr size_t block_bytes = 16 << 10;
+constexpr size_t block_bytes = 48 << 10;
+constexpr size_t compared_bytes = 256;
+constexpr size_t max_kept_bytes = 64 << 20;
 constexpr uint64_t max_file_bytes = 1 << 30;
+
+size_t bytes_of_entry(const PerfMap::Function& function) {
+  return 2 * sizeof function + function.name.size();
+}
 
 std::optional<uint64_t> take_hex(std::string_view& line) {
   std::string_view word = line.substr(0, line.find_first_of(" \t"));
@@ -20,15 +28,27 @@ std::optional<uint64_t> take_hex(std::string_view& line) {
 }  // namespace
 
 void PerfMap::refresh() {
-  while (offset_ < max_file_bytes) {
-    const auto block = read_at(file_, offset_, block_bytes);
-    std::string_view rest = as_text(block);
+  for (bool has_restarted = false; offset_ < max_file_bytes;) {
+    const auto read = file_->read(offset_ - last_read_.size(), last_read_.size() + block_bytes);
+    if (!read) return;
+    if (!as_text(*read).starts_with(last_read_)) {
+      functions_.clear();
+      last_read_.clear();
+      offset_ = kept_bytes_ = 0;
+      if (std::exchange(has_restarted, true)) return;
+      continue;
+    }
+    const std::string_view block = as_text(*read).substr(last_read_.size());
+    std::string_view rest = block;
     for (size_t end = 0; (end = rest.find('\n')) != std::string_view::npos;) {
       add_line(rest.substr(0, end));
       rest.remove_prefix(end + 1);
     }
     // Half a line waits for its other half, unless it is too long ever to fit.
-    offset_ += rest.size() == block_bytes ? block_bytes : block.size() - rest.size();
+    const size_t used = rest.size() == block_bytes ? block_bytes : block.size() - rest.size();
+    offset_ += used;
+    last_read_ += block.substr(0, used);
+    last_read_.erase(0, last_read_.size() - std::min(last_read_.size(), compared_bytes));
     if (block.size() < block_bytes) return;
   }
 }
@@ -41,9 +61,12 @@ void PerfMap::add_line(std::string_view line) {
   const uint64_t end = *start + *size;
   auto overlapped = functions_.upper_bound(*start);
   while (overlapped != functions_.end() && overlapped->second.start < end) {
+    kept_bytes_ -= bytes_of_entry(overlapped->second);
     overlapped = functions_.erase(overlapped);
   }
+  if (kept_bytes_ >= max_kept_bytes) return;
   functions_[end] = {*start, end, std::string(line.substr(0, line.find('\0')))};
+  kept_bytes_ += bytes_of_entry(functions_[end]);
 }
 
 const PerfMap::Function* PerfMap::find(uint64_t address) const {

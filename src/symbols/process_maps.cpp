@@ -3,24 +3,28 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <cinttypes>
 #include <cstdio>
+#include <utility>
 
 #include "pfx/base/error.hpp"
 #include "pfx/base/files.hpp"
 
-#include "pfx/symbols/foreign_files.hpp"
-
 namespace pfx {
 namespace {
 
-constexpr size_t max_roots = 4;
-constexpr uint64_t perf_map_refresh_ns = 1'000'000;
+constexpr size_t max_elders = 3;
+constexpr uint64_t tidying_period_ns = 20'000'000;
+// The execve's own record follows its EXEC record at once, unless it is not traced.
+constexpr uint64_t exec_return_ns = 100'000'000;
 constexpr int64_t second_ns = 1'000'000'000;
 
-uint64_t inode_at(const std::string& path) {
+uint32_t mount_namespace_of(const std::string& task) {
   struct stat status {};
-  return stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
+  const std::string path = fmt::format("/proc/{}/ns/mnt", task);
+  return stat(path.c_str(), &status) == 0 ? static_cast<uint32_t>(status.st_ino) : 0;
 }
 
 // Takes a list of names, the last first, off the front.
@@ -41,8 +45,8 @@ std::string map_files_link(uint32_t tid, uint64_t start, uint64_t end) {
 
 }  // namespace
 
-ProcessMaps::ProcessMaps()
-    : own_mount_namespace_(static_cast<uint32_t>(inode_at("/proc/self/ns/mnt"))) {}
+ProcessMaps::ProcessMaps(FileAccess& access)
+    : access_(access), files_(access), own_mount_namespace_(mount_namespace_of("self")) {}
 
 void ProcessMaps::on_record(const pfx_header& header, Bytes record) {
   const auto after = [&](size_t size) { return record.subspan(std::min(size, record.size())); };
@@ -62,6 +66,8 @@ void ProcessMaps::on_record(const pfx_header& header, Bytes record) {
       return on_mapping(load<pfx_mapping>(record), as_text(after(sizeof(pfx_mapping))));
     case PFX_RECORD_FILE_START:
       return files_.learn_start(load<pfx_file_start>(record).file, after(sizeof(pfx_file_start)));
+    case PFX_RECORD_TICK:
+      return on_tick(header.time_ns);
     default:
       break;
   }
@@ -73,7 +79,9 @@ void ProcessMaps::on_thread(const pfx_thread& thread) {
   if (header.type == PFX_RECORD_EXEC) {
     self = Process{.space_before_exec = std::move(self.space),
                    .exec_sequence = header.sequence,
+                   .exec_ns = header.time_ns,
                    .has_all_mappings = true};
+    recent_execs_.emplace_back(header.time_ns, header.pid);
   } else if (header.flags & PFX_THREAD_FORKED && header.tid == header.pid) {
     const auto parent = processes_.find(thread.related_pid);
     self = {};
@@ -83,13 +91,15 @@ void ProcessMaps::on_thread(const pfx_thread& thread) {
       self.mount_namespace = parent->second.mount_namespace;
     }
   } else if (self.generation != 0 && self.generation != header.generation) {
-    self = {};  // it made an exec while it was not traced
+    self = {};  // it made an exec that was not seen
+  } else if (header.tid == header.pid && self.start_ns != 0 && self.start_ns != thread.start_ns) {
+    self = {};  // neither was the end of its pid's last holder
   }
   self.generation = header.generation;
   self.inner_pid = thread.inner_pid;
   self.uid = thread.uid;
   if (header.tid == header.pid) self.start_ns = thread.start_ns;
-  if (!self.has_all_mappings) read_from_proc(thread, self);
+  if (!self.has_all_mappings) read_from_proc(header, thread.exe_inode, self);
 }
 
 void ProcessMaps::on_mapping(const pfx_mapping& mapping, std::string_view paths) {
@@ -98,9 +108,15 @@ void ProcessMaps::on_mapping(const pfx_mapping& mapping, std::string_view paths)
   Process& self = process(header.pid);
   // The record of its exec was lost.
   if (self.generation != 0 && self.generation != header.generation) {
-    self = Process{.generation = header.generation};
+    self = {};
   }
+  self.generation = header.generation;
   self.mount_namespace = mapping.mount_namespace;
+  if (mapping.kind == PFX_MAPPING_LOST) {
+    self.space = {};
+    self.has_all_mappings = self.runs_java = false;
+    return read_from_proc(header, mapping.file.inode, self);
+  }
   const uint64_t page = std::max<uint64_t>(start_.page_size, 1);
   Region region{mapping.start, (mapping.end + page - 1) / page * page, mapping.offset};
   if (mapping.kind == PFX_MAPPING_NONE) return self.space.unmap(region.start, region.end);
@@ -111,28 +127,31 @@ void ProcessMaps::on_mapping(const pfx_mapping& mapping, std::string_view paths)
                           map_files_link(header.tid, region.start, region.end),
                           roots_of(header.pid, header.tid)};
     region.file = files_.open(mapping.file, clues);
-    if (!region.file->was_found && inode_at(clues.roots.front()) == 0) explain_refusal();
+    if (!region.file->was_found && read_link(clues.roots.front()).empty()) explain_refusal(errno);
+    note_runtime(clues.path, header.tid, self);
     if (header.flags & PFX_MAPPING_BY_EXEC) self.space.map_other_segments(region);
-  } else if (!self.perf_map) {
+  } else if (!self.perf_map && std::exchange(self.perf_map_batch, batch_) != batch_) {
     open_perf_map(header.pid, self);
   }
   self.space.map(std::move(region));
 }
 
-void ProcessMaps::read_from_proc(const pfx_thread& thread, Process& self) {
-  if (thread.exe_inode == 0) return;
+void ProcessMaps::read_from_proc(const pfx_header& thread, uint64_t exe_inode, Process& self) {
+  if (exe_inode == 0) return;
   self.has_all_mappings = true;
   // The thread's own folder, since the process's is empty once its first thread has ended.
-  const uint32_t tid = thread.header.tid;
-  const std::optional<std::string> maps = read_file(fmt::format("/proc/{}/maps", tid));
-  if (!maps) return explain_refusal();
-  const uint64_t program = inode_at(fmt::format("/proc/{}/exe", tid));
-  if (static_cast<uint32_t>(program) != static_cast<uint32_t>(thread.exe_inode)) {
+  const uint32_t tid = thread.tid;
+  const std::optional<std::string> maps =
+      read_process_file(access_, fmt::format("/proc/{}/maps", tid));
+  if (!maps) return explain_refusal(access_.last_error());
+  const FilePlace exe{.path = fmt::format("/proc/{}/exe", tid)};
+  const uint64_t program = access_.ask({FileOperation::inspect}, exe).reply.status.inode;
+  if (static_cast<uint32_t>(program) != static_cast<uint32_t>(exe_inode)) {
     self.has_all_mappings = false;  // it has ended, or is another program by now
     return;
   }
-  self.mount_namespace = static_cast<uint32_t>(inode_at(fmt::format("/proc/{}/ns/mnt", tid)));
-  const std::vector<std::string> roots = roots_of(thread.header.pid, tid);
+  self.mount_namespace = mount_namespace_of(std::to_string(tid));
+  const std::vector<std::string> roots = roots_of(thread.pid, tid);
 
   for (size_t at = 0, end = 0; (end = maps->find('\n', at)) != std::string::npos; at = end + 1) {
     const std::string line = maps->substr(at, end - at);
@@ -158,25 +177,63 @@ void ProcessMaps::read_from_proc(const pfx_thread& thread, Process& self) {
       region.file = files_.open_by_inode(
           inode, major << 20 | minor,
           {std::string(path), {}, map_files_link(tid, region.start, region.end), roots});
+      note_runtime(path, tid, self);
     }
     self.space.map(std::move(region));
   }
+}
+
+void ProcessMaps::on_tick(uint64_t time_ns) {
+  if (time_ns < next_tidying_ns_) return;
+  next_tidying_ns_ = time_ns + tidying_period_ns;
+  for (const uint32_t pid : departures_.find(processes_, time_ns)) processes_.erase(pid);
+  for (; !recent_execs_.empty() && recent_execs_.front().first + exec_return_ns < time_ns;
+       recent_execs_.pop_front()) {
+    const auto found = processes_.find(recent_execs_.front().second);
+    if (found != processes_.end() && found->second.exec_ns == recent_execs_.front().first) {
+      found->second.space_before_exec = {};
+    }
+  }
+  std::erase_if(elders_, [this](const auto& entry) {
+    return std::ranges::none_of(entry.second,
+                                [&](uint32_t pid) { return is_in(entry.first, pid); });
+  });
+  files_.tidy();
+  // A tracer that is behind does not know which files are still mapped, and lets them all expire.
+  if (time_ns + second_ns > clock_.now_ns()) access_.tell({FileOperation::keep_open});
+  if (access_.stalls() != 0 && !std::exchange(explained_stall_, true)) {
+    notify("a file system does not answer; until it does, the frames of its files have no names");
+  }
+}
+
+void ProcessMaps::note_runtime(std::string_view path, uint32_t tid, Process& self) {
+  if (!path.ends_with("/libjvm.so") || std::exchange(self.runs_java, true)) return;
+  // The environment has options in variables such as JAVA_TOOL_OPTIONS. The command line wins.
+  std::string options;
+  for (const std::string_view file : {"environ", "cmdline"}) {
+    options += read_process_file(access_, fmt::format("/proc/{}/{}", tid, file)).value_or("");
+  }
+  const size_t last = options.rfind("PreserveFramePointer");
+  const bool preserves = last != std::string::npos && options.substr(0, last).ends_with("-XX:+");
+  if (!preserves) self.space.distrust_frame_pointers();
+}
+
+bool ProcessMaps::is_in(uint32_t mount_namespace, uint32_t pid) const {
+  const auto found = processes_.find(pid);
+  return found != processes_.end() && found->second.mount_namespace == mount_namespace;
 }
 
 std::vector<std::string> ProcessMaps::roots_of(uint32_t pid, uint32_t tid) {
   std::vector<std::string> roots{fmt::format("/proc/{}/root", tid)};
   const uint32_t mount_namespace = process(pid).mount_namespace;
   if (mount_namespace != own_mount_namespace_) {
-    // The oldest are the likeliest to outlive a short-lived neighbour.
-    std::vector<std::pair<uint64_t, uint32_t>> neighbours;
-    for (const auto& [other_pid, other] : processes_) {
-      if (other_pid != pid && other.mount_namespace == mount_namespace) {
-        neighbours.emplace_back(other.start_ns, other_pid);
-      }
+    std::vector<uint32_t>& elders = elders_[mount_namespace];
+    std::erase_if(elders, [&](uint32_t elder) { return !is_in(mount_namespace, elder); });
+    for (const uint32_t elder : elders) {
+      if (elder != pid) roots.push_back(fmt::format("/proc/{}/root", elder));
     }
-    std::ranges::sort(neighbours);
-    for (const auto& [start_ns, other_pid] : neighbours) {
-      if (roots.size() < max_roots) roots.push_back(fmt::format("/proc/{}/root", other_pid));
+    if (elders.size() < max_elders && std::ranges::find(elders, pid) == elders.end()) {
+      elders.push_back(pid);
     }
   }
   roots.emplace_back("/");
@@ -187,33 +244,42 @@ void ProcessMaps::open_perf_map(uint32_t pid, Process& self) {
   std::vector<std::string> roots = roots_of(pid, pid);
   if (self.mount_namespace != own_mount_namespace_) roots.pop_back();
   for (const std::string& root : roots) {
-    const UniqueFd found = find_regular_file(root, fmt::format("/tmp/perf-{}.map", self.inner_pid));
-    struct stat status {};
-    if (!found || fstat(found.get(), &status) != 0) continue;
+    auto found =
+        ForeignFile::open(access_, {root, fmt::format("/tmp/perf-{}.map", self.inner_pid)});
+    if (!found) continue;
     // Anyone may write to /tmp, and an earlier holder of the pid may have left its map there.
+    const FileStatus& status = found->status();
     const int64_t started_s =
         (static_cast<int64_t>(self.start_ns) + start_.realtime_offset_ns) / second_ns;
-    if ((status.st_uid != self.uid && status.st_uid != 0) || status.st_mtime + 1 < started_s)
+    if ((status.owner != self.uid && status.owner != 0) || status.modified_s + 1 < started_s)
       return;
-    self.perf_map = std::make_unique<PerfMap>(open_for_reading(found));
+    self.perf_map = std::make_unique<PerfMap>(std::move(found));
+    self.perf_map->refresh();
     return;
   }
 }
 
-const PerfMap::Function* ProcessMaps::generated_function(uint32_t pid, uint64_t address,
-                                                         uint64_t time_ns) {
+const PerfMap::Function* ProcessMaps::generated_function(uint32_t pid, uint64_t address) {
   Process& self = process(pid);
-  const bool is_due = time_ns >= self.perf_map_checked_ns + perf_map_refresh_ns;
-  if (is_due) self.perf_map_checked_ns = time_ns;
-  if (is_due && !self.perf_map) open_perf_map(pid, self);
-  if (!self.perf_map) return nullptr;
-  if (is_due || !self.perf_map->find(address)) self.perf_map->refresh();
-  return self.perf_map->find(address);
+  if (std::exchange(self.perf_map_batch, batch_) != batch_) {
+    self.perf_map ? self.perf_map->refresh() : open_perf_map(pid, self);
+  }
+  const PerfMap::Function* function = self.perf_map ? self.perf_map->find(address) : nullptr;
+  if (!function && self.space.find(address)) explain_unnamed_code(pid, self);
+  return function;
+}
+
+void ProcessMaps::explain_unnamed_code(uint32_t pid, const Process& self) {
+  if (std::exchange(explained_unnamed_code_, true)) return;
+  notify(fmt::format(
+      "[jit] frames of process {} have no names in its /tmp/perf-{}.map; {}", pid, self.inner_pid,
+      self.runs_java ? fmt::format("write it with 'jcmd {} Compiler.perfmap'", pid)
+                     : "have the runtime write it, as 'node --perf-basic-prof' does"));
 }
 
 // After a failure in /proc/PID.
-void ProcessMaps::explain_refusal() {
-  if ((errno != EACCES && errno != EPERM) || std::exchange(explained_refusal_, true)) return;
+void ProcessMaps::explain_refusal(int error) {
+  if ((error != EACCES && error != EPERM) || std::exchange(explained_refusal_, true)) return;
   notify("symbols of another user's process need CAP_SYS_PTRACE; showing addresses instead");
 }
 

@@ -22,14 +22,18 @@ Resolver::Gathered& Resolver::gathered_for(const pfx_header& call) {
   return (call.flags & by_sweep) == by_sweep ? thread.swept_call : thread.call;
 }
 
-Resolver::Resolver(const CodeConfig& config, RecordSink& next)
-    : config_(config), next_(next), writer_(stream_, config.source, config.annotate) {}
+Resolver::Resolver(const CodeConfig& config, FileAccess& access, RecordSink& next)
+    : config_(config),
+      next_(next),
+      maps_(access),
+      writer_(stream_, config.source, config.annotate) {}
 
 void Resolver::on_records(Bytes records) {
   const auto flush = [&] {
     if (!stream_.empty()) next_.on_records(stream_);
     stream_.clear();
   };
+  maps_.begin_batch();
   for_each_record(records, [&](const pfx_header& header, Bytes record) {
     if (stream_.size() > batch_bytes) flush();
     if ((header.type == PFX_RECORD_CALL || header.type == PFX_RECORD_ENTRY ||
@@ -42,6 +46,11 @@ void Resolver::on_records(Bytes records) {
     }
     maps_.on_record(header, record);
     threads_.follow(header, record);
+    if (header.type == PFX_RECORD_TICK) {
+      for (const uint32_t tid : departures_.find(threads_, header.time_ns)) {
+        threads_.follow({.type = PFX_RECORD_EXIT, .tid = tid}, {});
+      }
+    }
     if (header.type < PFX_RECORD_FIRST_CODE) {
       stream_.insert(stream_.end(), record.begin(), record.end());
     }
@@ -68,7 +77,7 @@ void Resolver::on_call_record(const pfx_header& header, Bytes record) {
 
 void Resolver::on_signal_record(const pfx_header& header, Bytes record) {
   items_.clear();
-  add_frames(header, maps_.process(header.pid).space,
+  add_frames(header, maps_.process(header.pid).space_of_signal(header),
              std::exchange(threads_[header.tid].signal, {}));
   append_record(stream_, PFX_RECORD_SIGNAL, load<pfx_signal>(record), items_);
 }
@@ -127,16 +136,19 @@ void Resolver::add_frames(const pfx_header& header, const AddressSpace& space,
   ids_.clear();
   for (const RawFrame& frame : frames_) {
     const std::optional<uint32_t> id =
-        frame.site ? writer_.in_file(frame)
-                   : writer_.outside_files(
-                         frame, maps_.generated_function(header.pid, frame.pc - 1, header.time_ns));
+        frame.site
+            ? writer_.in_file(frame)
+            : writer_.outside_files(frame, maps_.generated_function(header.pid, frame.pc - 1));
     if (!id) break;
     ids_.push_back(*id);
   }
   if (ids_.size() < frames_.size()) {
-    ids_.push_back(writer_.cut("too many addresses in generated code"));
+    ids_.push_back(writer_.cut(frames_[ids_.size()].site ? "too many different frames"
+                                                         : "too many addresses in generated code"));
   } else if (end == Step::caller) {
     ids_.push_back(writer_.cut("too many frames"));
+  } else if (end == Step::no_frame_pointer) {
+    ids_.push_back(writer_.cut("java was run without -XX:+PreserveFramePointer"));
   } else if (end == Step::unknown) {
     ids_.push_back(writer_.cut("no unwind information"));
   } else if (end == Step::beyond_copy && stack.bytes.size() >= config_.stack_size) {

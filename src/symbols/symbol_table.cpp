@@ -65,6 +65,8 @@ std::optional<Candidate> candidate_from(const ElfFile& file, const GElf_Shdr& ta
 void collect(const ElfFile& file, std::vector<Candidate>& candidates) {
   for_each_section(file.handle(), [&](Elf_Scn* section, const GElf_Shdr& table) {
     if (table.sh_type != SHT_SYMTAB && table.sh_type != SHT_DYNSYM) return;
+    file.fetch(section);
+    file.fetch(elf_getscn(file.handle(), table.sh_link));
     Elf_Data* data = elf_getdata(section, nullptr);
     GElf_Sym entry;
     for (int index = 0; gelf_getsym(data, index, &entry); ++index) {
@@ -109,10 +111,15 @@ std::string demangle(std::string_view symbol) {
   return name;
 }
 
-SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug_file) {
+SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug_file, const GoTable& go) {
   std::vector<Candidate> candidates;
   collect(file, candidates);
   if (debug_file) collect(*debug_file, candidates);
+  const bool is_stripped = !(debug_file ? *debug_file : file).has_section(".symtab");
+  for (size_t index = 0; is_stripped && index < go.size(); ++index) {
+    const auto [address, size, name] = go.function(index);
+    if (size != 0 && !name.empty()) candidates.push_back({{address, size, name, true}, false});
+  }
   std::ranges::sort(candidates, [](const Candidate& left, const Candidate& right) {
     if (left.symbol.address != right.symbol.address) {
       return left.symbol.address < right.symbol.address;
@@ -149,6 +156,7 @@ std::unordered_map<uint64_t, std::string_view> imported_symbols(const ElfFile& f
     Elf_Scn* symbols = elf_getscn(elf, header.sh_link);
     GElf_Shdr table;
     if (!gelf_getshdr(symbols, &table) || table.sh_type != SHT_DYNSYM) return;
+    for (Elf_Scn* part : {section, symbols, elf_getscn(elf, table.sh_link)}) file.fetch(part);
     const auto add = [&](const auto& relocation) {
       GElf_Sym symbol;
       if (gelf_getsym(elf_getdata(symbols, nullptr),

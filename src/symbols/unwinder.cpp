@@ -54,6 +54,7 @@ class Walk {
     while (frames.size() < max_frames) {
       const RawFrame frame = frames.emplace_back(locate(was_interrupted));
       const Registers callee = registers_;
+      is_in_syscall_ = frames.size() == 1 && !was_interrupted;
       const Step step = leave(frame, may_be_leaf);
       if (step != Step::caller) return step;
       was_interrupted = frame.site && frame.site->is_signal_frame;
@@ -88,6 +89,7 @@ class Walk {
     const bool lacks_stack_pointer = std::exchange(lacks_stack_pointer_, false);
     if (!frame.region) return may_be_leaf && leave_stray_call(frame) ? Step::caller : Step::unknown;
     if (frame.site && frame.site->starts_context) return Step::outermost;
+    if (!frame.site && !space_.trusts_frame_pointers()) return Step::no_frame_pointer;
     if (!frame.site) return guess(frame, may_be_leaf, true);
     const UnwindRule& rule = frame.site->rule;
     if (const auto* cfi = std::get_if<CfiRule>(&rule)) {
@@ -95,12 +97,19 @@ class Walk {
       return cfi->apply(registers_, stack_);
     }
     if (const auto* exidx = std::get_if<ExidxRule>(&rule)) return exidx->apply(registers_, stack_);
+    if (const auto* go = std::get_if<GoRule>(&rule)) return leave_go(*go);
     if (std::holds_alternative<SignalReturnRule>(rule)) return leave_aarch64_signal();
     Module* module = frame.region->module();
-    if (!module) return Step::unknown;
+    if (!module || module->is_incomplete()) return Step::unknown;
     const Step step = guess(frame, may_be_leaf, std::holds_alternative<FramePointerRule>(rule));
     if (step == Step::caller) return step;
     return module->starts_thread(frame.site->address, may_be_leaf) ? Step::outermost : step;
+  }
+
+  Step leave_go(const GoRule& rule) {
+    const Step step = rule.apply(registers_, stack_, is_in_syscall_);
+    const uint64_t pc = code_address(registers_.pc);
+    return step == Step::caller && pc != 0 && !space_.find(pc - 1) ? Step::unknown : step;
   }
 
   // A call through a bad pointer faults before its target has touched the stack.
@@ -206,6 +215,7 @@ class Walk {
   const StackCopy& stack_;
   const AddressSpace& space_;
   bool lacks_stack_pointer_ = false;
+  bool is_in_syscall_ = false;
 };
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include <unordered_set>
 
 #include "pfx/events/events.hpp"
+#include "pfx/process/departures.hpp"
+#include "pfx/process/file_access.hpp"
 #include "pfx/records/stream.hpp"
 
 namespace pfx {
@@ -18,8 +20,8 @@ class Enricher : public RecordSink {
   // The name of the container that a thread is in; empty if none.
   using ContainerNamer = std::function<std::string(const pfx_thread&)>;
 
-  explicit Enricher(RecordSink& next, ContainerNamer name_container = {},
-                    std::string proc_root = "/proc");
+  Enricher(FileAccess& access, RecordSink& next, ContainerNamer name_container = {},
+           std::string proc_root = "/proc");
   void on_records(Bytes records) override;
 
  private:
@@ -34,10 +36,12 @@ class Enricher : public RecordSink {
   void name_interfaces(uint64_t time_ns);
   void add_name(pfx_record_type type, uint64_t key, const std::string& name, uint64_t time_ns);
 
+  FileAccess& access_;
   RecordSink& next_;
   ContainerNamer name_container_;
   std::string proc_root_;
   std::unordered_map<uint32_t, Known> processes_;
+  Departures departures_;
   std::unordered_set<uint64_t> named_cgroups_;
   std::map<uint32_t, std::string> interfaces_;
   uint64_t next_interface_check_ns_ = 0;

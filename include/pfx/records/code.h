@@ -28,6 +28,7 @@ enum pfx_mapping_kind {
   PFX_MAPPING_FILE = 1,
   PFX_MAPPING_ANONYMOUS = 2,
   PFX_MAPPING_VDSO = 3,
+  PFX_MAPPING_LOST = 4,  // an earlier record found no room; `file` is the process's executable
 };
 
 enum pfx_mapping_flags {

@@ -5,6 +5,7 @@
 
 #include "pfx/capture/capture.hpp"
 #include "pfx/capture/stop_signals.hpp"
+#include "pfx/process/file_access.hpp"
 #include "pfx/session/signals.hpp"
 #include "pfx/target/launch.hpp"
 
@@ -13,6 +14,7 @@ namespace pfx {
 struct Supervised {
   Capture& capture;
   SignalQueue& signals;
+  FileAccess& files;
   LaunchedCommand* command;         // null if there is none
   const StopSignals* stop_signals;  // null without a command
   uint64_t timeout_ns;

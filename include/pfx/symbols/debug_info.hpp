@@ -63,6 +63,7 @@ class DebugInfo {
 
   Handle shared_{nullptr, dwarf_end};
   Handle dwarf_{nullptr, dwarf_end};
+  Bytes line_programs_;
   std::optional<Ranges> unit_ranges_;
   std::unordered_map<Dwarf_Off, Ranges> functions_by_unit_;
   std::optional<Ranges> variables_;

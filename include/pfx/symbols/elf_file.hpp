@@ -4,12 +4,14 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "pfx/base/bytes.hpp"
-#include "pfx/base/unique_fd.hpp"
+#include "pfx/symbols/file_image.hpp"
 
 struct Elf;
+struct Elf_Scn;
 
 namespace pfx {
 
@@ -26,18 +28,18 @@ struct Segment {
 
 // An ELF file, which may be malformed. Addresses are those it was linked at.
 //
-// It is read, never mapped, so that truncating it cannot raise SIGBUS in the tracer.
+// libelf sees only the parts that have been fetched: at first, the headers and the notes.
 class ElfFile {
  public:
   // Both are null for anything but a little-endian ELF file.
-  static std::unique_ptr<ElfFile> open(UniqueFd file);
+  static std::unique_ptr<ElfFile> open(std::unique_ptr<ForeignFile> file);
   static std::unique_ptr<ElfFile> from_bytes(Bytes image);
   ElfFile(const ElfFile&) = delete;
   ElfFile& operator=(const ElfFile&) = delete;
   ~ElfFile();
 
   Elf* handle() const { return elf_; }
-  const UniqueFd& file() const { return file_; }
+  FileImage& image() const { return *image_; }
   uint16_t machine() const { return machine_; }
   uint64_t entry() const { return entry_; }
   bool is_relocatable() const { return relocatable_; }
@@ -53,13 +55,20 @@ class ElfFile {
   std::vector<std::byte> read(uint64_t address, size_t size) const;
 
   bool has_section(std::string_view name) const;
+  // Fetches it, too. Once libdw has unpacked a compressed section, this gives the unpacked bytes.
   Bytes section(std::string_view name) const;
+  // Call one of these before a library is to read the section.
+  void fetch(Elf_Scn* section) const;
+  void fetch_sections(std::string_view name_prefix) const;
 
  private:
-  ElfFile(UniqueFd file, Elf* elf) : file_(std::move(file)), elf_(elf) {}
+  explicit ElfFile(std::unique_ptr<FileImage> image) : image_(std::move(image)) {}
+  static std::unique_ptr<ElfFile> from_image(std::unique_ptr<FileImage> image);
+  void read_build_id();
 
-  UniqueFd file_;
-  Elf* elf_;
+  std::unique_ptr<FileImage> image_;
+  Elf* elf_ = nullptr;
+  mutable std::unordered_set<const Elf_Scn*> fetched_;
   uint16_t machine_ = 0;
   bool relocatable_ = false;
   uint64_t entry_ = 0;

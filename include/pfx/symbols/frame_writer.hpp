@@ -1,8 +1,10 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <span>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "pfx/symbols/disassembler.hpp"
@@ -16,13 +18,13 @@ class FrameWriter {
  public:
   FrameWriter(std::vector<std::byte>& stream, bool with_source, bool with_listings);
 
-  uint32_t in_file(const RawFrame& frame) {
+  // Both give nothing for a new frame once there are too many.
+  std::optional<uint32_t> in_file(const RawFrame& frame) {
     if (!frame.site->frame_id) define(frame);
-    return *frame.site->frame_id;
+    return frame.site->frame_id;
   }
-  // Nothing for a new one, once there are too many.
   std::optional<uint32_t> outside_files(const RawFrame& frame, const PerfMap::Function* function);
-  uint32_t cut(const std::string& reason);
+  uint32_t cut(std::string_view reason);
   // Adds the disassembly of the first frame in the program's own code, if it is new and wanted.
   void list_call_site(std::span<const RawFrame> frames);
 
@@ -37,16 +39,22 @@ class FrameWriter {
 
   void define(const RawFrame& frame);
   std::vector<Level> levels_of(Module& module, uint64_t address, uint64_t return_address) const;
-  uint32_t write(uint16_t flags, uint64_t address, std::string_view module,
-                 std::string_view build_id, std::span<const Level> levels);
+  // `code_version` keeps apart frames that read alike.
+  std::optional<uint32_t> id_of(uint16_t flags, uint64_t address, std::string_view module,
+                                std::string_view build_id, std::span<const Level> levels,
+                                std::string_view code_version = {});
 
   std::vector<std::byte>& stream_;
   bool with_source_;
   std::unique_ptr<Disassembler> disassembler_;
   uint64_t time_ns_ = 0;
-  uint32_t next_id_ = 0;
-  std::map<std::pair<uint64_t, std::string>, uint32_t> fileless_ids_;
-  std::map<std::string, uint32_t> cut_ids_;
+  // Every later stage keeps each frame for good, so a frame that is met again, in a file that had
+  // been forgotten or in another process, must get the id that it had.
+  std::unordered_map<std::string, uint32_t> ids_;
+  size_t defined_bytes_ = 0;
+  size_t fileless_frames_ = 0;
+  std::unordered_set<uint32_t> listed_;
+  std::string key_;  // kept between calls for its capacity
 };
 
 }  // namespace pfx

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <unordered_map>
@@ -19,7 +20,6 @@ struct Site {
   bool is_signal_frame = false;
   bool starts_context = false;
   bool is_runtime = false;
-  bool is_listed = false;
   std::optional<uint32_t> frame_id;
 };
 
@@ -30,6 +30,8 @@ struct MappedFile {
   bool was_found = false;
   bool is_vdso = false;
   std::unordered_map<uint64_t, Site> sites;
+
+  bool is_in_reach() const { return was_found && !(module && module->is_incomplete()); }
 };
 
 // Where a mapped file might be found.
@@ -40,31 +42,48 @@ struct FileClues {
   std::vector<std::string> roots;  // of the process, then of others in its mount namespace
 };
 
-// Opens the files that processes map, once each.
+// Finds the files that processes map, once each. A path proves nothing, so a file is used only if
+// its inode or build-id is the mapped one's.
 //
-// A path proves nothing, so a file is used only if its inode or build-id is the mapped one's.
+// A file is held open only while some process maps it. What was read of it is kept for a while
+// longer, for programs that run again.
 class MappedFiles {
  public:
+  explicit MappedFiles(FileAccess& access) : access_(access) {}
+
   std::shared_ptr<MappedFile> open(const pfx_file_identity& identity, const FileClues& clues);
   // For /proc/PID/maps, which gives only the inode's number and device.
   std::shared_ptr<MappedFile> open_by_inode(uint64_t inode, uint32_t device,
                                             const FileClues& clues);
   // The first page, as the process saw it.
   void learn_start(const pfx_file_identity& identity, Bytes start);
-
   std::shared_ptr<MappedFile> vdso(uint32_t pid, uint64_t start, uint64_t end);
+
+  // Lets go of the files that nothing maps, and tries again those whose storage had stalled. No
+  // Site may be in use.
+  void tidy();
 
  private:
   using Identity = std::tuple<uint64_t, uint32_t, uint64_t, int64_t, uint32_t>;
   struct Entry {
     std::shared_ptr<MappedFile> file;
-    FileClues clues;
+    pfx_file_identity identity{};  // of size 0 if only the inode is known
+    FileClues clues;               // the latest
+    uint64_t last_use = 0;
+    bool is_held = false;
+    bool has_stalled = false;
   };
 
-  void forget_unmapped_files();
+  Entry& entry_for(const pfx_file_identity& identity, const FileClues& clues);
+  void find(Entry& entry, std::unique_ptr<ForeignFile> found = nullptr);
+  void adopt(MappedFile& file, std::unique_ptr<ElfFile> elf, const std::vector<std::string>& roots);
+  void forget_oldest_spares();
 
+  FileAccess& access_;
   std::multimap<Identity, Entry> files_;
-  size_t next_cleaning_ = 0;
+  uint64_t uses_ = 0;
+  size_t files_after_tidying_ = 0;
+  uint64_t late_answers_ = 0;
   std::shared_ptr<MappedFile> own_vdso_;
   std::shared_ptr<MappedFile> compat_vdso_;
 };

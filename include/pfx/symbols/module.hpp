@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "pfx/symbols/cfi_rule.hpp"
+#include "pfx/symbols/debug_files.hpp"
 #include "pfx/symbols/debug_info.hpp"
 #include "pfx/symbols/elf_file.hpp"
 #include "pfx/symbols/exidx.hpp"
@@ -19,7 +21,7 @@ struct FramePointerRule {};
 // aarch64's signal trampoline, which has no tables.
 struct SignalReturnRule {};
 using UnwindRule =
-    std::variant<std::monostate, CfiRule, ExidxRule, FramePointerRule, SignalReturnRule>;
+    std::variant<std::monostate, CfiRule, ExidxRule, GoRule, FramePointerRule, SignalReturnRule>;
 
 // A program or library with its debug files. Addresses are those it was linked at.
 //
@@ -27,12 +29,20 @@ using UnwindRule =
 class Module {
  public:
   // `path` is the file's name below each of `roots`, where its debug files are looked for.
-  Module(std::unique_ptr<ElfFile> file, const std::string& path, std::vector<std::string> roots);
+  Module(std::unique_ptr<ElfFile> file, const std::string& path, FileRoots roots);
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
   ~Module();
 
   const ElfFile& file() const { return *file_; }
+  // A part of the file could not be read, so names and rules may be missing.
+  bool is_incomplete() const { return file_->image().is_incomplete(); }
+  size_t fetched_bytes() const;
+  // Closes its files. What has been read of them stays.
+  void let_go();
+  // A process has mapped it: its files are opened again if need be, and are now also found here.
+  void hold(const std::vector<FilePlace>& places, const std::vector<std::string>& roots);
+
   const SymbolTable& symbols();
   DebugInfo* debug_info();  // null without DWARF
 
@@ -56,11 +66,15 @@ class Module {
   bool keeps_frame_pointer(uint64_t address);
   Dwarf_CFI* eh_frame();
   const ExidxTable& exidx();
+  const GoTable& go_table();
+  std::array<const ElfFile*, 3> files() const;  // the missing ones are null
 
-  std::vector<std::string> roots_;
+  FileRoots roots_;
   std::unique_ptr<ElfFile> file_;
   std::unique_ptr<ElfFile> debug_file_;
   std::unique_ptr<ElfFile> shared_debug_file_;
+  std::unique_ptr<ElfFile> debug_data_;
+  std::optional<GoTable> go_table_;
   std::optional<SymbolTable> symbols_;
   std::optional<std::unique_ptr<DebugInfo>> debug_info_;
   std::optional<Dwarf_CFI*> eh_frame_;

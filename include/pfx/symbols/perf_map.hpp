@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
-#include "pfx/base/unique_fd.hpp"
+#include "pfx/process/foreign_file.hpp"
 
 namespace pfx {
 
@@ -18,17 +19,22 @@ class PerfMap {
     std::string name;
   };
 
-  explicit PerfMap(UniqueFd file) : file_(std::move(file)) {}
+  explicit PerfMap(std::unique_ptr<ForeignFile> file) : file_(std::move(file)) {
+    file_->expect_changes();
+  }
 
-  // Reads the lines that have been added. Each replaces the code that it overlaps.
+  // Reads the lines that have been added. Each replaces the code that it overlaps. A file that has
+  // been written anew, as by jcmd, is read from its start.
   void refresh();
   const Function* find(uint64_t address) const;
 
  private:
   void add_line(std::string_view line);
 
-  UniqueFd file_;
+  std::unique_ptr<ForeignFile> file_;
   uint64_t offset_ = 0;
+  std::string last_read_;  // ends at the offset
+  size_t kept_bytes_ = 0;
   std::map<uint64_t, Function> functions_;  // by end
 };
 

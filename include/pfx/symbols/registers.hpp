@@ -52,6 +52,13 @@ struct StackCopy {
 };
 
 // What came of moving from a frame's registers to its caller's.
-enum class Step : uint8_t { caller, outermost, null_caller, beyond_copy, unknown };
+enum class Step : uint8_t {
+  caller,
+  outermost,
+  null_caller,
+  beyond_copy,
+  no_frame_pointer,
+  unknown
+};
 
 }  // namespace pfx

@@ -16,7 +16,7 @@ namespace pfx {
 class Resolver : public RecordSink {
  public:
   // Throws Error if the options need a library that is missing.
-  Resolver(const CodeConfig& config, RecordSink& next);
+  Resolver(const CodeConfig& config, FileAccess& access, RecordSink& next);
 
   void on_records(Bytes records) override;
 
@@ -52,6 +52,7 @@ class Resolver : public RecordSink {
   ProcessMaps maps_;
   FrameWriter writer_;
   ByTid<ThreadState> threads_;
+  Departures departures_;
 
   // Kept between calls for their capacity.
   std::vector<std::byte> items_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "pfx/symbols/elf_file.hpp"
+#include "pfx/symbols/go_table.hpp"
 
 namespace pfx {
 
@@ -24,7 +25,7 @@ struct Symbol {
 // The functions and variables of a file and of its debug file, which must outlive it.
 class SymbolTable {
  public:
-  SymbolTable(const ElfFile& file, const ElfFile* debug_file);
+  SymbolTable(const ElfFile& file, const ElfFile* debug_file, const GoTable& go);
 
   // The symbol that covers the address, never merely the nearest. Of aliases, the public one.
   const Symbol* find(uint64_t address) const;

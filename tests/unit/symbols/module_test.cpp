@@ -30,8 +30,7 @@ std::string sample(const std::string& target) {
 
 std::unique_ptr<Module> module_of(const std::string& image) {
   auto file = ElfFile::from_bytes(std::as_bytes(std::span(image)));
-  return file ? std::make_unique<Module>(std::move(file), "/sample.so", std::vector<std::string>{})
-              : nullptr;
+  return file ? std::make_unique<Module>(std::move(file), "/sample.so", FileRoots{}) : nullptr;
 }
 
 uint64_t address_of(Module& module, std::string_view name) {
@@ -206,7 +205,8 @@ TEST(AddressSpace, UnmappingTheMiddleKeepsBothEnds) {
 TEST(PerfMap, FollowsAGrowingFile) {
   std::array<char, 32> path{"/tmp/pfx-map-XXXXXX"};
   const UniqueFd file(mkstemp(path.data()));
-  PerfMap map(UniqueFd(open(path.data(), O_RDONLY)));
+  FileAccess access;
+  PerfMap map(ForeignFile::open(access, {"/", path.data()}));
   unlink(path.data());
   const auto name_after = [&](std::string_view text, uint64_t address) {
     EXPECT_EQ(write(file.get(), text.data(), text.size()), std::ssize(text));
@@ -216,6 +216,9 @@ TEST(PerfMap, FollowsAGrowingFile) {
   EXPECT_EQ(name_after("junk\n0x100 0x20 old code\n110 8 ne", 0x112), "old code");
   EXPECT_EQ(name_after("w\n", 0x112), "new");
   EXPECT_EQ(name_after("", 0x100), "");
+  lseek(file.get(), 0, SEEK_SET);
+  EXPECT_EQ(name_after("110 8 written anew, and longer than it was before\n", 0x112),
+            "written anew, and longer than it was before");
 }
 
 TEST(FrameTable, TakesAFrameRecordThatLies) {

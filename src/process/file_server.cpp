@@ -1,0 +1,301 @@
+#include "pfx/process/file_server.hpp"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <cstring>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "pfx/base/bytes.hpp"
+#include "pfx/base/on_leave.hpp"
+#include "pfx/base/unique_fd.hpp"
+
+namespace pfx {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr auto longest_idle_hold = std::chrono::seconds(1);
+constexpr auto expiry_period = std::chrono::milliseconds(200);
+constexpr auto last_closes_wait = std::chrono::milliseconds(500);
+constexpr int max_workers = 128;
+
+// Finds a file without opening it: a traced program may have left a FIFO or a device there.
+UniqueFd find(const std::string& root, const std::string& path, bool only_cached) {
+  if (root.empty()) return UniqueFd(open(path.c_str(), O_PATH | O_CLOEXEC));
+  const UniqueFd directory(open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!directory) return {};
+  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+  if (only_cached) how.resolve |= RESOLVE_CACHED;
+  return UniqueFd(
+      static_cast<int>(syscall(SYS_openat2, directory.get(), path.c_str(), &how, sizeof how)));
+}
+
+// What the kernel has cached, which is also what BPF saw. Returns an errno.
+int inspect(const UniqueFd& found, FileStatus& status) {
+  struct statx facts {};
+  if (statx(found.get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &facts) != 0) {
+    return errno;
+  }
+  status = {.inode = facts.stx_ino,
+            .size = facts.stx_size,
+            .modified_s = facts.stx_mtime.tv_sec,
+            .modified_ns = facts.stx_mtime.tv_nsec,
+            .device = facts.stx_dev_major << 20 | facts.stx_dev_minor,
+            .owner = facts.stx_uid,
+            .is_public = (facts.stx_mode & S_IROTH) != 0};
+  return S_ISREG(facts.stx_mode) ? 0 : EINVAL;
+}
+
+UniqueFd open_for_reading(const UniqueFd& found) {
+  const std::string link = "/proc/self/fd/" + std::to_string(found.get());
+  // Without O_NONBLOCK, a lease on the file would hold up the open.
+  constexpr int flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC;
+  const int fd = open(link.c_str(), flags | O_NOATIME);
+  return UniqueFd(fd < 0 && errno == EPERM ? open(link.c_str(), flags) : fd);
+}
+
+// Reading a file of these, such as /proc/kmsg, can take what was meant for another reader.
+bool is_kernel_interface(const struct statfs& system) {
+  return system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC ||
+         system.f_type == DEBUGFS_MAGIC || system.f_type == TRACEFS_MAGIC;
+}
+
+// Each request is served by whichever worker thread is free, and a new one is started whenever the
+// last has been taken. The tracer sends a request only when it has given up on the one before, so a
+// device that is still being worked on is a stuck one, and further requests for it fail at once.
+class FileServer {
+ public:
+  explicit FileServer(int socket) : socket_(socket) {}
+
+  [[noreturn]] void work();
+
+ private:
+  struct OpenFile {
+    std::shared_ptr<UniqueFd> fd;
+    uint32_t device = 0;
+    Clock::time_point used_at;
+  };
+  struct Answer {
+    FileReply reply;
+    std::vector<std::byte> bytes;
+  };
+  using Lock = std::unique_lock<std::mutex>;
+
+  void serve(const FileRequest& request, std::string_view place);
+  int open_file(const FileRequest& request, std::string_view place, Answer& answer);
+  int read_file(uint64_t handle, const FileRequest& request, Answer& answer);
+  bool enter_device(uint32_t device);
+  void leave_device(uint32_t device);
+  // These four need the lock.
+  void add_worker();
+  void close_file(uint64_t handle);
+  void close_files_unused_since(Clock::time_point time);
+  [[noreturn]] void end(Lock& lock);
+  void close_queued(uint32_t device);
+
+  const int socket_;
+  std::mutex mutex_;
+  int workers_ = 1;
+  int free_workers_ = 1;
+  std::map<uint64_t, OpenFile> files_;
+  uint64_t last_handle_ = 0;
+  Clock::time_point kept_at_;
+  Clock::time_point next_expiry_;
+  std::set<uint32_t> busy_devices_;
+  // A close can hang too, so each device that has files to close has a thread for them.
+  std::map<uint32_t, std::vector<std::shared_ptr<UniqueFd>>> closing_;
+  std::condition_variable closed_;
+};
+
+template <typename Work>
+bool start_thread(Work work) {
+  try {
+    std::thread(std::move(work)).detach();
+    return true;
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
+void FileServer::work() {
+  std::vector<std::byte> message(sizeof(FileRequest) + max_file_place_bytes);
+  for (;;) {
+    const ssize_t length = recv(socket_, message.data(), message.size(), 0);
+    const bool tracer_left = length == 0 || (length < 0 && errno != EAGAIN && errno != EINTR);
+    const auto request = load<FileRequest>(message);
+    const Clock::time_point now = Clock::now();
+    Lock lock(mutex_);
+    if (tracer_left) end(lock);
+    if (length > 0 && request.operation == FileOperation::keep_open) {
+      kept_at_ = now;
+    } else if (length > 0 && request.operation == FileOperation::close) {
+      close_file(request.handle);
+    } else if (length > 0) {
+      if (--free_workers_ == 0) add_worker();
+      lock.unlock();
+      serve(request, as_text(Bytes(message).first(length).subspan(sizeof request)));
+      lock.lock();
+      ++free_workers_;
+    }
+    if (now >= next_expiry_ && now > kept_at_ + longest_idle_hold) {
+      next_expiry_ = now + expiry_period;
+      close_files_unused_since(now - longest_idle_hold);
+    }
+  }
+}
+
+void FileServer::add_worker() {
+  if (workers_ == max_workers || !start_thread([this] { work(); })) return;
+  ++workers_;
+  ++free_workers_;
+}
+
+void FileServer::serve(const FileRequest& request, std::string_view place) {
+  Answer answer{{.serial = request.serial}, {}};
+  FileReply& reply = answer.reply;
+  const bool opens = request.operation != FileOperation::read;
+  if (opens) reply.error = open_file(request, place, answer);
+  if (reply.error == 0 && request.size != 0) {
+    reply.error = read_file(opens ? reply.handle : request.handle, request, answer);
+  }
+  answer.bytes.insert(answer.bytes.begin(), bytes_of(reply).begin(), bytes_of(reply).end());
+  send(socket_, answer.bytes.data(), answer.bytes.size(), MSG_NOSIGNAL);
+}
+
+int FileServer::open_file(const FileRequest& request, std::string_view place, Answer& answer) {
+  const std::string root(place.substr(0, place.find('\0')));
+  const std::string path(place.substr(root.size() + 1));
+  const UniqueFd found = find(root, path, request.operation == FileOperation::open_cached);
+  FileStatus& status = answer.reply.status;
+  if (const int error = found ? inspect(found, status) : errno) return error;
+  if (request.operation == FileOperation::inspect) return 0;
+
+  if (!enter_device(status.device)) return ETIMEDOUT;
+  const OnLeave leave([&] { leave_device(status.device); });
+  struct statfs system {};
+  fstatfs(found.get(), &system);
+  if (!root.empty() && is_kernel_interface(system)) return EINVAL;
+  status.has_made_up_ids =
+      system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC;
+  UniqueFd file = open_for_reading(found);
+  if (!file) return errno;
+  const Lock lock(mutex_);
+  answer.reply.handle = ++last_handle_;
+  files_[last_handle_] = {std::make_shared<UniqueFd>(std::move(file)), status.device, Clock::now()};
+  return 0;
+}
+
+int FileServer::read_file(uint64_t handle, const FileRequest& request, Answer& answer) {
+  OpenFile file;
+  {
+    const Lock lock(mutex_);
+    const auto found = files_.find(handle);
+    if (found == files_.end()) return EBADF;
+    found->second.used_at = Clock::now();
+    file = found->second;
+  }
+  if (!enter_device(file.device)) return ETIMEDOUT;
+  const OnLeave leave([&] { leave_device(file.device); });
+  answer.bytes.resize(request.size);
+  size_t filled = 0;
+  // A file in /proc comes a page at a time.
+  for (ssize_t got = 1; got > 0 && filled < request.size; filled += got) {
+    got = pread(file.fd->get(), &answer.bytes[filled], request.size - filled,
+                static_cast<off_t>(request.offset + filled));
+    if (got < 0 && filled == 0) return errno;
+    got = std::max<ssize_t>(got, 0);
+  }
+  answer.bytes.resize(filled);
+  return 0;
+}
+
+bool FileServer::enter_device(uint32_t device) {
+  const Lock lock(mutex_);
+  return busy_devices_.insert(device).second;
+}
+
+void FileServer::leave_device(uint32_t device) {
+  const Lock lock(mutex_);
+  busy_devices_.erase(device);
+}
+
+void FileServer::close_file(uint64_t handle) {
+  auto file = files_.extract(handle);
+  if (!file) return;
+  const uint32_t device = file.mapped().device;
+  const auto [queue, is_new] = closing_.try_emplace(device);
+  queue->second.push_back(std::move(file.mapped().fd));
+  if (is_new && !start_thread([this, device] { close_queued(device); })) closing_.erase(queue);
+}
+
+void FileServer::close_queued(uint32_t device) {
+  Lock lock(mutex_);
+  while (!closing_[device].empty()) {
+    auto files = std::exchange(closing_[device], {});
+    lock.unlock();
+    files.clear();
+    lock.lock();
+  }
+  closing_.erase(device);
+  closed_.notify_all();
+}
+
+void FileServer::close_files_unused_since(Clock::time_point time) {
+  for (auto next = files_.begin(); next != files_.end();) {
+    const auto file = next++;
+    if (file->second.used_at < time) close_file(file->first);
+  }
+}
+
+// A stuck thread would keep the whole table of descriptors alive, so they are closed one by one.
+void FileServer::end(Lock& lock) {
+  close_files_unused_since(Clock::time_point::max());
+  closed_.wait_for(lock, last_closes_wait, [this] { return closing_.empty(); });
+  _exit(0);
+}
+
+// The server may outlive the tracer, so it keeps neither its pipes, its terminal nor its folder.
+void leave_the_tracer(int socket) {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, nullptr);
+  setsid();
+  prctl(PR_SET_NAME, "pfx-files");
+  if (dup2(socket, STDIN_FILENO) < 0 || chdir("/") != 0) _exit(1);
+  syscall(SYS_close_range, STDIN_FILENO + 1, ~0U, 0);
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
+}  // namespace
+
+void serve_files(int socket) {
+  leave_the_tracer(socket);
+  const timeval period{0, std::chrono::microseconds(expiry_period).count()};
+  setsockopt(STDIN_FILENO, SOL_SOCKET, SO_RCVTIMEO, &period, sizeof period);
+  FileServer(STDIN_FILENO).work();
+}
+
+}  // namespace pfx

@@ -1,0 +1,120 @@
+#include "pfx/symbols/line_program.hpp"
+
+#include <dwarf.h>
+
+#include <algorithm>
+
+namespace pfx {
+namespace {
+
+// Takes fields off the front. Past the end, they are zero.
+class Cursor {
+ public:
+  explicit Cursor(Bytes bytes) : rest_(bytes) {}
+
+  bool empty() const { return rest_.empty(); }
+  Bytes take(uint64_t size) {
+    const Bytes taken = rest_.first(std::min<uint64_t>(size, rest_.size()));
+    rest_ = rest_.subspan(taken.size());
+    return taken;
+  }
+  uint64_t fixed(size_t size) { return load<uint64_t>(take(size)); }
+  uint64_t leb128(bool is_signed = false) {
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64;) {
+      const uint64_t byte = fixed(1);
+      value |= (byte & 0x7f) << shift;
+      shift += 7;
+      if (byte & 0x80) continue;
+      return is_signed && byte & 0x40 && shift < 64 ? value | ~uint64_t{0} << shift : value;
+    }
+    return value;
+  }
+
+ private:
+  Bytes rest_;
+};
+
+struct Header {
+  uint64_t instruction_bytes = 1;
+  int64_t line_base = 0;
+  uint64_t line_range = 0;
+  uint64_t first_special = 0;
+  Bytes operand_counts;
+};
+
+// Leaves the cursor on the unit's instructions.
+Header take_header(Cursor& program) {
+  uint64_t length = program.fixed(4);
+  const size_t offset_bytes = length == UINT32_MAX ? 8 : 4;
+  if (offset_bytes == 8) length = program.fixed(8);
+  program = Cursor(program.take(length));
+  const uint64_t version = program.fixed(2);
+  if (version >= 5) program.take(2);  // the sizes of an address and a segment
+  Cursor fields(program.take(program.fixed(offset_bytes)));
+  Header header;
+  header.instruction_bytes = fields.fixed(1);
+  fields.take(version >= 4 ? 2 : 1);  // operations to an instruction, and is_stmt
+  const auto line_base = static_cast<int64_t>(fields.fixed(1));
+  header.line_base = line_base < 0x80 ? line_base : line_base - 0x100;
+  header.line_range = fields.fixed(1);
+  header.first_special = fields.fixed(1);
+  header.operand_counts = fields.take(header.first_special - 1);
+  return header;
+}
+
+}  // namespace
+
+std::optional<LineRow> find_line_row(Bytes program, uint64_t address) {
+  Cursor code(program);
+  const Header header = take_header(code);
+  if (header.line_range == 0) return std::nullopt;
+  const auto distance_of = [&](uint64_t special) {
+    return (special - header.first_special) / header.line_range * header.instruction_bytes;
+  };
+  uint64_t at = 0;
+  LineRow row;
+  std::optional<LineRow> covering;  // the sequence's last row at or before the address
+  std::optional<uint64_t> sequence_start;
+  while (!code.empty()) {
+    const uint64_t opcode = code.fixed(1);
+    bool adds_row = opcode == DW_LNS_copy;
+    bool ends_sequence = false;
+    if (opcode >= header.first_special) {
+      at += distance_of(opcode);
+      row.line += header.line_base + (opcode - header.first_special) % header.line_range;
+      adds_row = true;
+    } else if (opcode == 0) {
+      Cursor extended(code.take(code.leb128()));
+      const uint64_t operation = extended.fixed(1);
+      if (operation == DW_LNE_set_address) at = extended.fixed(8);
+      adds_row = ends_sequence = operation == DW_LNE_end_sequence;
+    } else if (opcode == DW_LNS_advance_pc) {
+      at += code.leb128() * header.instruction_bytes;
+    } else if (opcode == DW_LNS_const_add_pc) {
+      at += distance_of(UINT8_MAX);
+    } else if (opcode == DW_LNS_fixed_advance_pc) {
+      at += code.fixed(2);
+    } else if (opcode == DW_LNS_advance_line) {
+      row.line += code.leb128(true);
+    } else if (opcode == DW_LNS_set_file) {
+      row.file = code.leb128();
+    } else if (opcode <= header.operand_counts.size()) {
+      for (auto left = std::to_integer<int>(header.operand_counts[opcode - 1]); left > 0; --left) {
+        code.leb128();
+      }
+    }
+    if (!adds_row) continue;
+    if (!sequence_start) sequence_start = at;
+    if (at > address && covering) return covering;
+    if (at <= address && *sequence_start > 1) covering = row;
+    if (!ends_sequence) continue;
+    at = 0;
+    row = {};
+    covering.reset();
+    sequence_start.reset();
+  }
+  return std::nullopt;
+}
+
+}  // namespace pfx
