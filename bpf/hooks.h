@@ -5,6 +5,7 @@
 #include "calls.h"
 #include "lifecycle.h"
 #include "signals.h"
+#include "stop_signals.h"
 #include "sweep.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

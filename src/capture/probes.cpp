@@ -122,6 +122,7 @@ Probes::Probes(const CaptureRequest& request)
     bpf_->rodata->preempt_count_offset = count.offset;
     bpf_->rodata->hardirq_bits = count.hardirq_bits;
   }
+  bpf_program__set_autoload(bpf_->progs.on_stop_signal, request.scope.launched_pid != 0);
   if (const int result = trace_bpf::load(bpf_.get())) throw load_error(-result);
   const Rules rules = compiling.get();
   std::memcpy(bpf_->bss->rules, rules.gates, sizeof rules.gates);
@@ -259,6 +260,8 @@ pfx_status Probes::status() const {
           .passed_calls = read(live.passed_calls),
           .live_targets = read(live.live_targets)};
 }
+
+int Probes::stop_signals_fd() const { return bpf_map__fd(bpf_->maps.stop_signals); }
 
 bool Probes::skipped_hooks() const {
   bpf_program* program = nullptr;

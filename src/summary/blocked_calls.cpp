@@ -6,12 +6,13 @@
 
 namespace pfx {
 
-void BlockedCalls::add(const Call& call) {
+void BlockedCalls::add(const Call& call, const FrameTable& frames) {
   const Thread& thread = *call.thread;
   NameBuffer buffer;
   const std::string name(syscall_name(call.abi, call.number, call.subcall, buffer));
   waiting_[thread] = {{thread.tid, thread.pid, thread.comm, call.abi, name, 0, call.entry_seen},
                       call.entry_ns};
+  waiting_[thread].call.stack = frames.lines_of(call);
 }
 
 std::vector<BlockedCall> BlockedCalls::list(const TraceContext& context, uint64_t now_ns) const {

@@ -42,7 +42,7 @@ void SummaryCollector::complete(RowOwner thread, bool has_all_rows) {
 }
 
 void SummaryCollector::on_blocked(const Call& call) {
-  blocked_.add(call);
+  blocked_.add(call, frames_);
   advance_to(call.exit_ns);
 }
 

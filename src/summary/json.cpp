@@ -103,7 +103,7 @@ void JsonSummary::write_histogram(const LatencyHistogram& latency) {
 }
 
 void JsonSummary::write_blocked(const BlockedCall& call) {
-  write_key({.tid = call.tid, .pid = call.pid, .comm = call.comm});
+  write_key({.tid = call.tid, .pid = call.pid, .comm = call.comm, .stack = call.stack});
   json_.key("abi").name(abi_name(call.abi));
   json_.key("name").name(call.name);
   json_.key("waited_ns").number(call.waited_ns);

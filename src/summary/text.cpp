@@ -147,6 +147,11 @@ void SummaryText::write_footnotes(const Summary& summary) {
     output_.write(fmt::format("  {} in {} for {}{:.3f} s\n", thread_title(call.tid, call.comm),
                               call.name, call.entry_seen ? "" : "at least ",
                               seconds(call.waited_ns)));
+    for (std::string_view rest = call.stack ? std::string_view(*call.stack) : ""; !rest.empty();) {
+      const std::string_view frame = rest.substr(0, rest.find('\n'));
+      output_.write(fmt::format("   > {}\n", printable(frame)));
+      rest.remove_prefix(std::min(rest.size(), frame.size() + 1));
+    }
   }
   if (summary.uncounted_calls) {
     write_paragraph(fmt::format("Not counted: {} lost call{}\n", summary.uncounted_calls,

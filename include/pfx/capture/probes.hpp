@@ -37,6 +37,7 @@ class Probes {
 
   TransportMaps transport_maps() const;
   pfx_status status() const;
+  int stop_signals_fd() const;
   // Whether the kernel has skipped a program because a preempted run of it held the CPU's slot.
   bool skipped_hooks() const;
 

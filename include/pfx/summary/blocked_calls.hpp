@@ -2,13 +2,14 @@
 
 #include "pfx/events/per_thread.hpp"
 #include "pfx/summary/model.hpp"
+#include "pfx/symbols/frame_table.hpp"
 
 namespace pfx {
 
 // The calls that are in progress, which a summary lists below its totals.
 class BlockedCalls {
  public:
-  void add(const Call& call);
+  void add(const Call& call, const FrameTable& frames);
   void remove(const Thread& thread) { waiting_.erase(thread); }
 
   // The longest wait first.

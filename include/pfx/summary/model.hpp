@@ -48,6 +48,7 @@ struct BlockedCall {
   uint64_t waited_ns = 0;
   bool entry_seen = true;  // if not, it began before the trace and has waited longer
   std::optional<std::string> container;
+  std::optional<std::string> stack;  // as in GroupKey
 };
 
 // Totals since the trace began. Calls that have not returned are not among them.

@@ -3,9 +3,10 @@
 #include <sys/wait.h>
 
 #include <cstdlib>
+#include <map>
 
-#include "described/trait.hpp"
 #include <fmt/core.h>
+#include "described/trait.hpp"
 
 namespace pfx {
 namespace {
@@ -21,8 +22,8 @@ bool uses_color(ColorWhen when, const Output& output) {
     const char* value = std::getenv(name);
     return std::string_view(value != nullptr ? value : "");
   };
-  return      when == ColorWhen::always || (when == ColorWhen::automatic && output.is_terminal() &&
-                                    variable("NO_COLOR").empty() && variable("TERM") != "dumb");
+  return when == ColorWhen::always || (when == ColorWhen::automatic && output.is_terminal() &&
+                                       variable("NO_COLOR").empty() && variable("TERM") != "dumb");
 }
 
 std::string_view mode_name(Abi abi) {
@@ -46,13 +47,21 @@ ReportRecipe text_report(const ReportConfig& common, const TextConfig& config,
           }};
 }
 
-TextReport::TextReport(const ReportTools& tools, const ReportConfig& common, TextConfig config, NumberSet signals)
-    : output_(tools.output), frames_(tools.frames), common_(common), config_(config), details_(common.details),
-      signals_(std::move(signals)), leader_(config_, details_), writer_(tools) {}
+TextReport::TextReport(const ReportTools& tools, const ReportConfig& common, TextConfig config,
+                       NumberSet signals)
+    : output_(tools.output),
+      frames_(tools.frames),
+      common_(common),
+      config_(config),
+      details_(common.details),
+      signals_(std::move(signals)),
+      leader_(config_, details_),
+      writer_(tools) {}
 
 void TextReport::on_start(const TraceContext& context) {
   context_ = &context;
-  const auto make_line = [this, color = uses_color(config_.color, output_)](const TraceContext& tables) {
+  const auto make_line = [this,
+                          color = uses_color(config_.color, output_)](const TraceContext& tables) {
     return std::make_unique<TextLine>(common_, config_, color, frames_, tables);
   };
   line_ = make_line(context);
@@ -93,7 +102,7 @@ void TextReport::on_thread_end(const ThreadEnd& end) {
   const Thread& thread = *end.thread;
   now_ns_ = end.time_ns;
   if (end.detached) {
-    close_line(threads_[thread], detached);
+    detach(threads_[thread]);
     return threads_.erase(thread);
   }
   end_without_result(thread, "?");
@@ -127,12 +136,16 @@ void TextReport::on_blocked(const Call& call) {
   state.tid = call.thread->tid;
   if (!output_.is_per_thread()) open_ = &state;
   send();
+  line_->add_detached_lines(call);
+  state.detached_lines = text().view();
+  text().clear();
 }
 
 void TextReport::on_call(const Call& call) {
   ThreadState& state = threads_[*call.thread];
   now_ns_ = call.exit_ns;
-  if (writer_.defers() && call.state == CallState::returned && !state.blocked && !call.has(Trait::resumes_interrupted_call)) {
+  if (writer_.defers() && call.state == CallState::returned && !state.blocked &&
+      !call.has(Trait::resumes_interrupted_call)) {
     begin_line_of(call, state);
     writer_.write_call(text().view(), call);
     text().clear();
@@ -145,7 +158,7 @@ void TextReport::on_call(const Call& call) {
 }
 
 void TextReport::write_call(const Call& call, ThreadState& state) {
-const bool returned = call.state == CallState::returned;
+  const bool returned = call.state == CallState::returned;
   line_->set_call(&call);
   if (call.resumed && state.blocked) {
     resume_call(*call.thread, state, call.exit_ns, address_of(call));
@@ -158,7 +171,7 @@ const bool returned = call.state == CallState::returned;
   line_->end_call(call);
   line_->set_call(nullptr);
   send();
-  }
+}
 
 void TextReport::on_abandoned(const Thread& thread) {
   end_without_result(thread, "? <unavailable>");
@@ -205,7 +218,12 @@ void TextReport::on_tick(uint64_t time_ns) {
 }
 
 void TextReport::on_finish(const TraceEnd& /*end*/) {
-  for (auto& [key, state] : threads_) close_line(state, detached);
+  if (open_ != nullptr) detach(*open_);
+  std::map<uint32_t, ThreadState*> blocked;
+  for (auto& [key, state] : threads_) {
+    if (state.blocked) blocked[state.tid] = &state;
+  }
+  for (const auto& [tid, state] : blocked) detach(*state);
   writer_.catch_up();
   output_.select_thread(0);
   output_.flush();
@@ -238,7 +256,7 @@ void TextReport::begin_line(const Thread& thread, uint64_t time_ns,
   if (state.open_width) close_line(state, unfinished);
   select(thread);
   leader_.append(text(), pid_style(),
-                 {&thread, time_ns, state.abi, state.number, address, line_.get(),
+                 {&thread, time_ns, state.abi, state.number, address, text().get(),
                   output_.is_per_thread() ? &state.latest_in_file_ns : nullptr});
 }
 
@@ -253,7 +271,8 @@ void TextReport::begin_call(const Call& call, ThreadState& state, CallPart part)
   begin_line_of(call, state);
   std::string remark;
   if (call.has(Trait::resumes_interrupted_call)) {
-    remark = fmt::format("<... resuming interrupted {} ...>", state.interrupted != nullptr ? state.interrupted->name() : "system call");
+    remark = fmt::format("<... resuming interrupted {} ...>",
+                         state.interrupted != nullptr ? state.interrupted->name() : "system call");
   }
   state.has_exit_arguments = line_->begin_call(call, part, remark);
 }
@@ -285,6 +304,19 @@ void TextReport::end_without_result(const Thread& thread, std::string_view resul
   end_arguments(state);
   text() += result;
   text() += '\n';
+  send();
+}
+
+void TextReport::detach(ThreadState& state) {
+  const Thread* thread = context_->find_thread(state.tid);
+  if (!std::exchange(state.blocked, false) || state.detached_lines.empty() || !thread) {
+    return close_line(state, detached);
+  }
+  resume_call(*thread, state, now_ns_);
+  state.open_width.reset();
+  text() += detached;
+  text() += '\n';
+  text() += state.detached_lines;
   send();
 }
 

@@ -43,7 +43,9 @@ class Identity : public testing::Test, public RecordSink {
     return write(name, as_text(bytes_of(header)));
   }
 
-  ElfIdentity read(uint64_t exe_inode) { return read_elf_identity(root_, 7, 8, exe_inode); }
+  ElfIdentity read(uint64_t exe_inode) {
+    return read_elf_identity(access_, root_, 7, 8, exe_inode);
+  }
 
   void see(pfx_record_type type, const pfx_thread& thread) {
     std::vector<std::byte> records;
@@ -59,7 +61,8 @@ class Identity : public testing::Test, public RecordSink {
   }
 
   fs::path root_ = fs::path(testing::TempDir()) / fmt::format("pfx-proc-{}", getpid());
-  Enricher enricher_{*this, {}, root_};
+  FileAccess access_;
+  Enricher enricher_{access_, *this, {}, root_};
   std::vector<int> machines_;
 };
 
@@ -75,7 +78,8 @@ TEST_F(Identity, ComesFromTheExecutable) {
 TEST_F(Identity, OfThisProgramIsTheHosts) {
   struct stat status {};
   ASSERT_EQ(stat("/proc/self/exe", &status), 0);
-  const ElfIdentity identity = read_elf_identity("/proc", getpid(), gettid(), status.st_ino);
+  const ElfIdentity identity =
+      read_elf_identity(access_, "/proc", getpid(), gettid(), status.st_ino);
   EXPECT_EQ(identity.source, PFX_SOURCE_EXE);
   EXPECT_EQ(identity.machine, elf_machine(host_abi()));
 }

@@ -15,6 +15,7 @@ class CodeLabels final : public TextExtension {
   void set_call(const Call* call) override { call_ = call; }
   void after_address(uint64_t address, TextBuffer& out) override;
   void after_call(const Call& call, TextBuffer& out) override;
+  void after_detached_call(const Call& call, TextBuffer& out) override { after_call(call, out); }
   void after_signal(const Signal& signal, TextBuffer& out) override {
     after_call({.captured = signal.captured}, out);
   }

@@ -14,6 +14,8 @@ class TextExtension : public Annotator {
   virtual void set_call(const Call* /*call*/) {}
   // Each may append whole lines.
   virtual void after_call(const Call& /*call*/, TextBuffer& /*out*/) {}
+  // Called when the call blocks; these are shown only if the trace ends before the call does.
+  virtual void after_detached_call(const Call& /*call*/, TextBuffer& /*out*/) {}
   virtual void after_signal(const Signal& /*signal*/, TextBuffer& /*out*/) {}
 };
 

@@ -39,6 +39,10 @@ class TextLine final : public CallWording, public Annotator {
   void end_arguments(size_t earlier_width = 0);
   // The result and the end of the line, then any dump or stack.
   void end_call(const Call& call);
+  // The lines that follow a blocked call if the trace ends before it does.
+  void add_detached_lines(const Call& call) {
+    for (const auto& extension : extensions_) extension->after_detached_call(call, text_);
+  }
   // What follows a signal's name, up to the end of its line and its stack.
   void end_signal(const Signal& signal);
 

@@ -47,6 +47,7 @@ class TextReport final : public Report {
     uint32_t tid = 0;                           // under which its line was left open
     std::optional<size_t> open_width;           // of its line, while that is open
     std::optional<uint64_t> latest_in_file_ns;  // see LineFacts
+    std::string detached_lines;  // follow the blocked call if it is never seen to end
   };
 
   TextBuffer& text() { return line_->text(); }
@@ -62,6 +63,7 @@ class TextReport final : public Report {
                    std::optional<uint64_t> address = {});
   void end_arguments(ThreadState& state);
   void end_without_result(const Thread& thread, std::string_view result);
+  void detach(ThreadState& state);
   void close_line(ThreadState& state, std::string_view ending);
   void note_abi(const Call& call, ThreadState& state);
   std::optional<uint64_t> address_of(const Call& call) const;
