@@ -31,14 +31,16 @@ static __always_inline bool add_name(struct thread_state* state, const void* nam
 }
 
 // As add_name, but without a helper call for a short name.
-static __always_inline bool add_name_of(struct thread_state* state, __u64 dentry, const void* name) {
+static __always_inline bool add_name_of(struct thread_state* state, __u64 dentry,
+                                        const void* name) {
   if (!settings.reads_directly) return add_name(state, name);
   __u64 length = TYPED(dentry, dentry)->d_name.len;
   KEEP(length);
   if (!length || length > SHORT_NAME_WORDS * 8) return add_name(state, name);
   char* room = room_for_name(state);
 #pragma unroll
-  for (int word = 0; word < SHORT_NAME_WORDS; word++) ((__u64*)room)[word] = direct_word(name + word * 8);
+  for (int word = 0; word < SHORT_NAME_WORDS; word++)
+    ((__u64*)room)[word] = direct_word(name + word * 8);
   // Ends the name, and wipes the kernel's bytes from what may become the item's padding.
   *(__u64*)(room + length) = *(__u64*)(room + length + 8) = 0;
   state->walk_length += length + 1;
@@ -161,22 +163,28 @@ static __always_inline void describe_pseudo_file(struct thread_state* state,
 
 static __always_inline const struct file* file_of(const struct task_struct* task, int fd) {
   const bool is_direct = settings.reads_directly;
-  const struct fdtable* table = is_direct ? TYPED(task_struct, task)->files->fdt : BPF_CORE_READ(task, files, fdt);
+  const struct fdtable* table =
+      is_direct ? TYPED(task_struct, task)->files->fdt : BPF_CORE_READ(task, files, fdt);
   if ((__u32)fd >= (is_direct ? table->max_fds : BPF_CORE_READ(table, max_fds))) return 0;
   return (const void*)kernel_word((is_direct ? table->fd : BPF_CORE_READ(table, fd)) + (__u32)fd);
 }
 
 // Where the descriptor's path starts; with no file, where that of the working directory does.
-static __always_inline struct path_walk start_of_path(const struct task_struct* task, const struct file* file) {
-  if (file) return (struct path_walk){(__u64)FIELD(file, file, f_path.dentry), (__u64)FIELD(file, file, f_path.mnt)};
-  const struct path* path = (const void*)FIELD(task_struct, task, fs) + bpf_core_field_offset(((struct fs_struct*)0)->pwd);
+static __always_inline struct path_walk start_of_path(const struct task_struct* task,
+                                                      const struct file* file) {
+  if (file)
+    return (struct path_walk){(__u64)FIELD(file, file, f_path.dentry),
+                              (__u64)FIELD(file, file, f_path.mnt)};
+  const struct path* path = (const void*)FIELD(task_struct, task, fs) +
+                            bpf_core_field_offset(((struct fs_struct*)0)->pwd);
   return (struct path_walk){kernel_word((const void*)path + bpf_core_field_offset(path->dentry)),
                             kernel_word((const void*)path + bpf_core_field_offset(path->mnt))};
 }
 
 static __always_inline bool has_made_up_name(const struct dentry* dentry) {
   const void* operations = FIELD(dentry, dentry, d_op);
-  return operations && kernel_word(operations + bpf_core_field_offset(((struct dentry_operations*)0)->d_dname));
+  return operations &&
+         kernel_word(operations + bpf_core_field_offset(((struct dentry_operations*)0)->d_dname));
 }
 
 // Stores no item for a descriptor that is not open.
@@ -193,7 +201,8 @@ __noinline int capture_descriptor(struct thread_state* state, int fd) {
   struct pfx_descriptor* head = (void*)(open_item(state, PFX_ITEM_DESCRIPTOR, fd, false) + 1);
   __builtin_memset(head, 0, sizeof *head);
   head->inode = FIELD(inode, inode, i_ino);
-  head->filesystem = kernel_word((const void*)FIELD(inode, inode, i_sb) + bpf_core_field_offset(((struct super_block*)0)->s_magic));
+  head->filesystem = kernel_word((const void*)FIELD(inode, inode, i_sb) +
+                                 bpf_core_field_offset(((struct super_block*)0)->s_magic));
   head->device = FIELD(inode, inode, i_rdev);
   head->mode = FIELD(inode, inode, i_mode);
   state->walk_fd = fd;

@@ -72,8 +72,8 @@ static __always_inline __u64* word_at(__u64 cursor, __u64 most) {
 
 static __always_inline __u64 free_chunk_count(__u64 taken) { return READ_ONCE(pool.freed) - taken; }
 
-// Returns a cursor at the start of a free chunk, or NO_ROOM. The chunk is the caller's only if `got`
-// is set; otherwise another CPU was faster.
+// Returns a cursor at the start of a free chunk, or NO_ROOM. The chunk is the caller's only if
+// `got` is set; otherwise another CPU was faster.
 static __always_inline __u64 take_chunk(enum urgency urgency, bool* got) {
   const __u64 taken = READ_ONCE(pool.taken);
   // An atomic read, so that the queue's entry is read after it on CPUs that reorder loads.
@@ -98,7 +98,8 @@ __noinline __u64 claim_in_new_chunk(__u64 lane, __u64 bytes, __u32 urgency) {
   }
   if (!got) return NO_ROOM;
   // If another writer has moved the lane on meanwhile, this merely ends its chunk early.
-  const __u64 end = __sync_lock_test_and_set(&pool.lanes[lane % PFX_MAX_LANES].cursor, start + bytes);
+  const __u64 end =
+      __sync_lock_test_and_set(&pool.lanes[lane % PFX_MAX_LANES].cursor, start + bytes);
   __u64* jump = word_at(end, 0);
   if (jump) publish_word(jump, PFX_JUMP | start >> 32);
   return start;
@@ -114,13 +115,15 @@ __noinline __u64 claim(__u64 length, __u32 last_start, __u32 urgency) {
     const __u64 cursor = READ_ONCE(*shared);
     __u64 start = cursor;
     if (cursor & PFX_CURSOR_RESERVED) {
-      const bool has_recovered = free_chunk_count(READ_ONCE(pool.taken)) > settings.pool.reserved_chunks;
+      const bool has_recovered =
+          free_chunk_count(READ_ONCE(pool.taken)) > settings.pool.reserved_chunks;
       if (has_recovered) start -= PFX_CURSOR_RESERVED;
       if (!has_recovered && urgency == ORDINARY) return NO_ROOM;
     }
     const __u32 offset = cursor % PFX_CURSOR_RESERVED;
     if (offset > last_start || (offset > settings.pool.last_start && urgency == ORDINARY)) break;
-    if (__sync_val_compare_and_swap(shared, cursor, start + PFX_STAMP_BYTES + length) == cursor) return start;
+    if (__sync_val_compare_and_swap(shared, cursor, start + PFX_STAMP_BYTES + length) == cursor)
+      return start;
   }
   return claim_in_new_chunk(lane, PFX_STAMP_BYTES + length, urgency);
 }
@@ -134,9 +137,12 @@ static __always_inline void* reserve(__u64 length, __u64 most, enum urgency urge
 }
 
 // `stamp` is the time, read before reserve().
-static __always_inline void publish(void* record, __u64 stamp) { publish_word((__u64*)record - 1, stamp); }
+static __always_inline void publish(void* record, __u64 stamp) {
+  publish_word((__u64*)record - 1, stamp);
+}
 
-static __always_inline bool send_up_to(void* record, __u64 length, __u64 most, enum urgency urgency) {
+static __always_inline bool send_up_to(void* record, __u64 length, __u64 most,
+                                       enum urgency urgency) {
   if (length > most) return false;
   const __u64 stamp = bpf_ktime_get_ns();
   void* room = reserve(length, most, urgency);
@@ -149,11 +155,13 @@ static __always_inline bool send_up_to(void* record, __u64 length, __u64 most, e
 
 // `length` is a multiple of 8, and the same as in the record's header.
 static __always_inline bool send(void* record, __u64 length, enum urgency urgency) {
-  return length <= PFX_SMALL_RECORD_BYTES ? send_up_to(record, length, PFX_SMALL_RECORD_BYTES, urgency)
-                                          : send_up_to(record, length, LARGEST_RECORD, urgency);
+  return length <= PFX_SMALL_RECORD_BYTES
+             ? send_up_to(record, length, PFX_SMALL_RECORD_BYTES, urgency)
+             : send_up_to(record, length, LARGEST_RECORD, urgency);
 }
 
-static __always_inline bool send_event(struct pfx_header* header, __u8 type, __u32 length, enum urgency urgency) {
+static __always_inline bool send_event(struct pfx_header* header, __u8 type, __u32 length,
+                                       enum urgency urgency) {
   header->type = type;
   header->length = length;
   if (send(header, length, urgency)) return true;
@@ -187,8 +195,8 @@ static __always_inline __u64 stamp_of_ended_call(const struct pfx_call* call, __
   return now_ns;
 }
 
-// As send_call for a CALL record, in the hook in which the call has ended. Nearly every record takes
-// this path, so it calls no function unless the chunk is full or the items are long.
+// As send_call for a CALL record, in the hook in which the call has ended. Nearly every record
+// takes this path, so it calls no function unless the chunk is full or the items are long.
 static __always_inline bool send_ended_call(struct thread_state* state, enum urgency urgency) {
   __u64 used = state->items_used;
   KEEP(used);

@@ -61,7 +61,8 @@ static __always_inline void move_if_busy(struct task_struct* task,
                                          const struct thread_state* state) {
   if (state->call.header.sequence % CALLS_TO_BE_BUSY) return;
   struct busy_thread* slot = busy_slot(task->pid);
-  if (!slot || READ_ONCE(slot->tid) || __sync_val_compare_and_swap(&slot->tid, 0, task->pid)) return;
+  if (!slot || READ_ONCE(slot->tid) || __sync_val_compare_and_swap(&slot->tid, 0, task->pid))
+    return;
   bpf_probe_read_kernel(&slot->state, sizeof slot->state, state);
   __sync_lock_test_and_set(&slot->task_address, address_of(task));
 }

@@ -1,6 +1,5 @@
 #include "pfx/capture/capture.hpp"
 
-
 #include <ctime>
 
 namespace pfx {
@@ -130,7 +129,7 @@ void Capture::drain() {
       spool_.push(filling_);
     if (!stopping_)
       transport_.wait(requests_.watch().fd, is_busy ? busy_drain_period_ms : drain_period_ms);
- requests_.take();
+    requests_.take();
   }
 
   // A program that was running at the detach may still be writing, ahead of finished records.

@@ -23,9 +23,16 @@ std::string_view root_name(const btf* types, uint32_t id) {
 }
 
 void note_id(pfx_type_ids& ids, std::string_view name, uint32_t id) {
-  const std::pair<std::string_view, __u32*> fields[] = {
-      {"task_struct", &ids.task_struct}, {"file", &ids.file}, {"dentry", &ids.dentry}, {"inode", &ids.inode}, {"mount", &ids.mount},
-      {"vfsmount", &ids.vfsmount}, {"socket", &ids.socket}, {"sock", &ids.sock}, {"sock_common", &ids.sock_common}, {"timespec64", &ids.timespec64}};
+  const std::pair<std::string_view, __u32*> fields[] = {{"task_struct", &ids.task_struct},
+                                                        {"file", &ids.file},
+                                                        {"dentry", &ids.dentry},
+                                                        {"inode", &ids.inode},
+                                                        {"mount", &ids.mount},
+                                                        {"vfsmount", &ids.vfsmount},
+                                                        {"socket", &ids.socket},
+                                                        {"sock", &ids.sock},
+                                                        {"sock_common", &ids.sock_common},
+                                                        {"timespec64", &ids.timespec64}};
   for (const auto& [wanted, field] : fields) {
     if (name == wanted && *field == 0) *field = id;
   }

@@ -25,7 +25,8 @@ uint32_t offset_of(uint64_t cursor) { return static_cast<uint32_t>(cursor); }
 pfx_pool_shape shape_pool(const TuningConfig& tuning, unsigned cpus) {
   // A small buffer keeps this many chunks all the same, and fills less of each.
   constexpr uint32_t fewest_chunks = 16;
-  const uint32_t lanes = std::min({cpus, tuning.rings ? tuning.rings : cpus, unsigned{PFX_MAX_LANES}});
+  const uint32_t lanes =
+      std::min({cpus, tuning.rings ? tuning.rings : cpus, unsigned{PFX_MAX_LANES}});
   const auto spare = std::max<uint32_t>(tuning.buffer_bytes / PFX_CHUNK_BYTES, fewest_chunks);
   return {.lanes = lanes,
           .chunks = lanes + spare,
@@ -35,7 +36,8 @@ pfx_pool_shape shape_pool(const TuningConfig& tuning, unsigned cpus) {
           .lanes_are_shared = lanes < cpus};
 }
 
-LaneReader::LaneReader(const pfx_pool_shape& shape, pfx_pool& pool, pfx_chunk* chunks, __u64* free_chunks)
+LaneReader::LaneReader(const pfx_pool_shape& shape, pfx_pool& pool, pfx_chunk* chunks,
+                       __u64* free_chunks)
     : shape_(shape), pool_(pool), chunks_(chunks), free_chunks_(free_chunks), lanes_(shape.lanes) {
   for (uint64_t number = 0; number < shape.chunks; number++) {
     if (number < shape.lanes) {
@@ -71,12 +73,14 @@ uint64_t LaneReader::next_stamp(Lane& lane) {
 
 // Takes the lane's next record, and those after it that are stamped before `before`. Returns the
 // stamp of the record that is then next.
-uint64_t LaneReader::take_run(Lane& lane, uint64_t before, std::vector<std::byte>& batch, size_t batch_bytes) {
+uint64_t LaneReader::take_run(Lane& lane, uint64_t before, std::vector<std::byte>& batch,
+                              size_t batch_bytes) {
   const size_t size_before = batch.size();
   uint64_t stamp = 0;
   do {
     const __u64* record = word_at(lane.position) + 1;
-    for (size_t line = 0; line < 3; line++) __builtin_prefetch(record + words_read_ahead + line * words_in_a_line);
+    for (size_t line = 0; line < 3; line++)
+      __builtin_prefetch(record + words_read_ahead + line * words_in_a_line);
     const uint32_t length = reinterpret_cast<const pfx_header*>(record)->length;
     const auto* bytes = reinterpret_cast<const std::byte*>(record);
     batch.insert(batch.end(), bytes, bytes + length);
@@ -91,12 +95,14 @@ bool LaneReader::read(std::vector<std::byte>& batch, size_t batch_bytes, uint64_
   heads_.clear();
   for (size_t index = 0; index < lanes_.size(); index++) {
     Lane& lane = lanes_[index];
-    lane.end = std::atomic_ref(pool_.lanes[index].cursor).load(std::memory_order_acquire) & ~PFX_CURSOR_RESERVED;
+    lane.end = std::atomic_ref(pool_.lanes[index].cursor).load(std::memory_order_acquire) &
+               ~PFX_CURSOR_RESERVED;
     lane.bytes_read = 0;
     heads_.push_back({next_stamp(lane), &lane});
   }
   std::make_heap(heads_.begin(), heads_.end(), std::greater<>());
-  while (batch.size() < batch_bytes && heads_.front().stamp != being_written && heads_.front().stamp < now_ns) {
+  while (batch.size() < batch_bytes && heads_.front().stamp != being_written &&
+         heads_.front().stamp < now_ns) {
     std::pop_heap(heads_.begin(), heads_.end(), std::greater<>());
     const uint64_t before = heads_.size() > 1 ? std::min(heads_.front().stamp, now_ns) : now_ns;
     heads_.back().stamp = take_run(*heads_.back().lane, before, batch, batch_bytes);

@@ -10,12 +10,15 @@ Transport::Transport(const TransportMaps& maps)
     : chunks_(maps.chunks, maps.shape.chunks * sizeof(pfx_chunk)),
       free_chunks_(maps.free_chunks, maps.shape.chunks * sizeof(__u64)),
       reader_(maps.shape, *maps.pool, chunks_.as<pfx_chunk>(), free_chunks_.as<__u64>()),
-      doorbell_(ring_buffer__new(maps.doorbell, [](void*, void*, size_t) { return 0; }, nullptr, nullptr), ring_buffer__free) {
+      doorbell_(ring_buffer__new(
+                    maps.doorbell, [](void*, void*, size_t) { return 0; }, nullptr, nullptr),
+                ring_buffer__free) {
   if (!doorbell_) throw system_error("cannot watch the kernel's buffer", errno);
 }
 
 void Transport::wait(int other_fd, int timeout_ms) {
-  std::array<pollfd, 2> watched{{{ring_buffer__epoll_fd(doorbell_.get()), POLLIN}, {other_fd, POLLIN}}};
+  std::array<pollfd, 2> watched{
+      {{ring_buffer__epoll_fd(doorbell_.get()), POLLIN}, {other_fd, POLLIN}}};
   poll(watched.data(), watched.size(), timeout_ms);
   ring_buffer__consume(doorbell_.get());
 }

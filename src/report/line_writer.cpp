@@ -16,7 +16,8 @@ constexpr size_t most_workers = 4;
 
 size_t usable_cores() {
   cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : most_workers + 1;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                             : most_workers + 1;
 }
 
 }  // namespace
@@ -30,7 +31,8 @@ LineWriter::~LineWriter() {
 void LineWriter::allow_workers(const TraceContext& context, MakeWording make_wording) {
   context_ = &context;
   make_wording_ = std::move(make_wording);
-  if (is_behind_ && !output_.is_per_thread()) spare_cores_ = std::min(usable_cores() - 1, most_workers);
+  if (is_behind_ && !output_.is_per_thread())
+    spare_cores_ = std::min(usable_cores() - 1, most_workers);
 }
 
 void LineWriter::start_deferring() {
@@ -40,7 +42,8 @@ void LineWriter::start_deferring() {
   own_wording_ = make_wording_(tables_);
   filling_ = std::make_unique<Batch>();
   for (size_t core = 0; core < spare_cores_; core++) {
-    workers_.push_back(std::async(std::launch::async, [this, wording = make_wording_(tables_)] { work(*wording); }));
+    workers_.push_back(std::async(std::launch::async,
+                                  [this, wording = make_wording_(tables_)] { work(*wording); }));
   }
 }
 
@@ -52,13 +55,15 @@ void LineWriter::write_call(std::string_view start, const Call& call) {
     return output_.write(own_wording_->finish_line(start, call));
   }
   Batch& batch = *filling_;
-  if (batch.threads.empty() || batch.threads.back().key != call.thread->key || call.thread->tid != batch.threads.back().tid) {
+  if (batch.threads.empty() || batch.threads.back().key != call.thread->key ||
+      call.thread->tid != batch.threads.back().tid) {
     batch.threads.emplace_back(*call.thread).process = nullptr;
   }
   const size_t before = batch.text.size();
   batch.text += start;
   batch.items += items;
-  batch.calls.push_back({before, batch.text.size(), batch.items.size(), batch.threads.size() - 1, call});
+  batch.calls.push_back(
+      {before, batch.text.size(), batch.items.size(), batch.threads.size() - 1, call});
   if (batch.calls.size() >= calls_in_a_batch || batch.items.size() >= bytes_in_a_batch) submit();
 }
 
@@ -109,7 +114,8 @@ void LineWriter::word_next(std::unique_lock<std::mutex>& lock, CallWording& word
     deferred.call.thread = &batch.threads[deferred.thread];
     deferred.call.captured = Captured(items.first(deferred.items_end).subspan(items_done));
     batch.worded += text.substr(text_done, deferred.start - text_done);
-    batch.worded += wording.finish_line(text.substr(deferred.start, deferred.start_end - deferred.start), deferred.call);
+    batch.worded += wording.finish_line(
+        text.substr(deferred.start, deferred.start_end - deferred.start), deferred.call);
     text_done = deferred.start_end;
     items_done = deferred.items_end;
   }

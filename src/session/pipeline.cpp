@@ -32,7 +32,8 @@ void report_losses(const TraceEnd& end) {
 
 }  // namespace
 
-Pipeline::Pipeline(const Config& config, std::function<void()> request_snapshot, std::function<bool()> is_behind)
+Pipeline::Pipeline(const Config& config, std::function<void()> request_snapshot,
+                   std::function<bool()> is_behind)
     : output_(config.output),
       frames_(config.code),
       filter_(config.filter, config.stop.syscall_limit, fan_out_),
@@ -43,7 +44,8 @@ Pipeline::Pipeline(const Config& config, std::function<void()> request_snapshot,
   };
   // Text that is still being worded would not count towards --max-output in time.
   if (config.output.max_bytes != 0) is_behind = {};
-  const ReportTools tools{output_, frames_, std::move(request_snapshot), end_open_lines, std::move(is_behind)};
+  const ReportTools tools{output_, frames_, std::move(request_snapshot), end_open_lines,
+                          std::move(is_behind)};
   for (const WantedReport& wanted : wanted_reports(config)) {
     fan_out_.add(*reports_.emplace_back(wanted.recipe.make(tools)));
   }

@@ -7,8 +7,8 @@
 #include "pfx/base/wakeup.hpp"
 #include "pfx/capture/clock.hpp"
 #include "pfx/capture/probes.hpp"
-#include "pfx/capture/transport.hpp"
 #include "pfx/capture/spool.hpp"
+#include "pfx/capture/transport.hpp"
 #include "pfx/records/stream.hpp"
 
 namespace pfx {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "pfx/base/unique_fd.hpp"
 #include <optional>
+#include "pfx/base/unique_fd.hpp"
 #include "pfx/capture/control.h"
 
 struct btf;
@@ -25,7 +25,9 @@ class KernelTypes {
   bool has_prepare_exec() const { return has_prepare_exec_; }
 
   // Unset if the kernel lacks bpf_rdonly_cast, which came with Linux 6.2.
-  std::optional<pfx_type_ids> ids_for_direct_reads() const { return can_cast_ ? std::optional(ids_) : std::nullopt; }
+  std::optional<pfx_type_ids> ids_for_direct_reads() const {
+    return can_cast_ ? std::optional(ids_) : std::nullopt;
+  }
 
  private:
   UniqueFd file_;

@@ -13,7 +13,8 @@ namespace pfx {
 // Divides --buffer-size into chunks, and chooses the lanes for a machine with this many CPUs.
 pfx_pool_shape shape_pool(const TuningConfig& tuning, unsigned cpus);
 
-// Reads the lanes of lanes.h as one stream, and gives their chunks back. Runs on the draining thread.
+// Reads the lanes of lanes.h as one stream, and gives their chunks back. Runs on the draining
+// thread.
 class LaneReader {
  public:
   // Gives each lane its first chunk and queues the others, so it must be made before any writer

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 // The buffer that carries records from BPF to user space, without locks.
 //
-// It is a pool of chunks. Each CPU writes to a lane of its own, which is a chain of chunks. A writer
-// claims room by moving the lane's cursor, copies its record there, and then publishes it by storing
-// the word before it. The reader zeroes each chunk that it has finished, and queues it for reuse.
+// It is a pool of chunks. Each CPU writes to a lane of its own, which is a chain of chunks. A
+// writer claims room by moving the lane's cursor, copies its record there, and then publishes it by
+// storing the word before it. The reader zeroes each chunk that it has finished, and queues it for
+// reuse.
 //
 //   lane 0:  [stamp|record][stamp|record][jump] ──▶ [stamp|record][0 ...
 //   lane 1:  [stamp|record][0 ...                                 ▲ cursor
@@ -58,9 +59,9 @@ struct pfx_pool {
 // Fixed before the programs load.
 struct pfx_pool_shape {
   __u32 lanes;
-  __u32 chunks;          // in all
-  __u32 last_start;      // a record that would start past this offset takes a new chunk
-  __u32 reserved_chunks; // free chunks that only vital records may take
-  __u32 wake_level;      // the number of free chunks at which the reader is woken
+  __u32 chunks;            // in all
+  __u32 last_start;        // a record that would start past this offset takes a new chunk
+  __u32 reserved_chunks;   // free chunks that only vital records may take
+  __u32 wake_level;        // the number of free chunks at which the reader is woken
   __u32 lanes_are_shared;  // there are more CPUs than lanes
 };

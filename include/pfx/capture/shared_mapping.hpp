@@ -14,20 +14,19 @@ class SharedMapping {
  public:
   // Throws Error.
   SharedMapping(int fd, size_t length)
-      : data_(mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)),
-        length_(length) {
+      : data_(mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)), length_(length) {
     if (data_ == MAP_FAILED) {
       throw system_error("cannot map the kernel's buffer", errno, "try a smaller --buffer-size");
     }
   }
   SharedMapping(SharedMapping&&) = delete;
-SharedMapping& operator=(SharedMapping&&) = delete;
-  ~SharedMapping() {
-    munmap(data_, length_);
-  }
+  SharedMapping& operator=(SharedMapping&&) = delete;
+  ~SharedMapping() { munmap(data_, length_); }
 
   template <typename T>
- T* as() const { return static_cast<T*>(data_); }
+  T* as() const {
+    return static_cast<T*>(data_);
+  }
 
  private:
   void* data_;

@@ -69,7 +69,7 @@ class TraceContext {
 
   pfx_start start{};
   Abi host = Abi::x86_64;
-  uint64_t revision = 0;  // rises whenever one of the tables below changes
+  uint64_t revision = 0;                       // rises whenever one of the tables below changes
   std::map<uint64_t, std::string> interfaces;  // by index
   std::map<uint64_t, std::string> containers;  // by cgroup id
 };

@@ -31,7 +31,8 @@ class LineWriter {
  public:
   using MakeWording = std::function<std::unique_ptr<CallWording>(const TraceContext&)>;
 
-  explicit LineWriter(const ReportTools& tools) : output_(tools.output), is_behind_(tools.is_behind) {}
+  explicit LineWriter(const ReportTools& tools)
+      : output_(tools.output), is_behind_(tools.is_behind) {}
   ~LineWriter();
 
   // Allows deferring. Each thread gets a wording of its own.
@@ -64,7 +65,9 @@ class LineWriter {
   // The tracker changes its tables as it goes, so the workers read a copy.
   struct Tables final : TraceContext {
     const Thread* find_thread(uint32_t /*tid*/) const override { return nullptr; }
-    const Thread* find_thread_seen_by(const Thread& /*viewer*/, uint32_t /*tid*/) const override { return nullptr; }
+    const Thread* find_thread_seen_by(const Thread& /*viewer*/, uint32_t /*tid*/) const override {
+      return nullptr;
+    }
   };
 
   void start_deferring();

@@ -17,7 +17,8 @@ class Pipeline {
  public:
   // Opens the output; throws Error. `config` must outlive the pipeline.
   // `request_snapshot` and `is_behind` are as in ReportTools.
-  explicit Pipeline(const Config& config, std::function<void()> request_snapshot = {}, std::function<bool()> is_behind = {});
+  explicit Pipeline(const Config& config, std::function<void()> request_snapshot = {},
+                    std::function<bool()> is_behind = {});
 
   Tracker& tracker() { return tracker_; }
   const Output& output() const { return output_; }

@@ -56,7 +56,7 @@ void JsonLine::add_blocked_call(const Call& call) {
 }
 
 void JsonLine::add_call(const Call& call) {
-write_call(call, CallPart::whole);
+  write_call(call, CallPart::whole);
   result_.member("ret");
   decoder_.result(call, result_);
   result_.finish();
@@ -70,14 +70,14 @@ write_call(call, CallPart::whole);
   }
   if (details_.dumps()) write_data(call);
   write_code(call);
-  }
+}
 
 void JsonLine::add_signal_info(const Signal& signal) {
-values_.member("info");
+  values_.member("info");
   decoder_.signal_info(signal.info, values_);
   values_.finish();
   write_code({.captured = signal.captured});
-  }
+}
 
 std::string_view JsonLine::finish_line(std::string_view start, const Call& call) {
   text_.clear();

@@ -39,11 +39,16 @@ ReportRecipe json_report(const ReportConfig& config) {
 
 JsonReport::JsonReport(const ReportTools& tools, const ReportConfig& config)
     : output_(tools.output),
-      config_(config), details_(config.details), frames_(tools.frames), writer_(tools) {}
+      config_(config),
+      details_(config.details),
+      frames_(tools.frames),
+      writer_(tools) {}
 
 void JsonReport::on_start(const TraceContext& context) {
   context_ = &context;
-  const auto make_line = [this](const TraceContext& tables) { return std::make_unique<JsonLine>(config_, frames_, tables); };
+  const auto make_line = [this](const TraceContext& tables) {
+    return std::make_unique<JsonLine>(config_, frames_, tables);
+  };
   line_ = make_line(context);
   if (!config_.code.any()) writer_.allow_workers(context, make_line);
 }
@@ -130,7 +135,8 @@ void JsonReport::on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns)
 void JsonReport::on_tick(uint64_t /*time_ns*/) { writer_.flush(); }
 
 void JsonReport::on_finish(const TraceEnd& /*end*/) {
- writer_.catch_up();
- output_.flush(); }
+  writer_.catch_up();
+  output_.flush();
+}
 
 }  // namespace pfx

@@ -24,10 +24,16 @@ bool TextLine::looks_beyond_the_call(const ReportConfig& common, const TextConfi
   return config.thread_names || common.details.pid_translation || common.code.any();
 }
 
-TextLine::TextLine(const ReportConfig& common, const TextConfig& config, bool color, FrameTable& frames, const TraceContext& context)
-    : details_(common.details), config_(config), context_(context), options_(with_color(common.decode, color)),
-      dumps_(details_.dumps()), sink_(text_, options_, this), decoder_(options_, context) {
-if (config_.thread_names || details_.pid_translation) {
+TextLine::TextLine(const ReportConfig& common, const TextConfig& config, bool color,
+                   FrameTable& frames, const TraceContext& context)
+    : details_(common.details),
+      config_(config),
+      context_(context),
+      options_(with_color(common.decode, color)),
+      dumps_(details_.dumps()),
+      sink_(text_, options_, this),
+      decoder_(options_, context) {
+  if (config_.thread_names || details_.pid_translation) {
     extensions_.push_back(
         std::make_unique<IdAnnotator>(config_.thread_names, details_.pid_translation));
   }
@@ -91,7 +97,7 @@ void TextLine::end_arguments(size_t earlier_width) {
 }
 
 void TextLine::end_call(const Call& call) {
-paint(result_color);
+  paint(result_color);
   decoder_.result(call, sink_);
   paint(plain_color);
   if (const auto duration_ns = call.duration_ns(); duration_ns && config_.duration_precision) {
@@ -103,19 +109,20 @@ paint(result_color);
     text_ += '>';
   }
   text_ += '\n';
-  if (dumps_ && call.state == CallState::returned) append_data_dump(text_, decoder_, call, details_);
+  if (dumps_ && call.state == CallState::returned)
+    append_data_dump(text_, decoder_, call, details_);
   for (const auto& extension : extensions_) extension->after_call(call, text_);
-  }
+}
 
 void TextLine::end_signal(const Signal& signal) {
-if (!signal.info.empty()) {
+  if (!signal.info.empty()) {
     text_ += ' ';
     decoder_.signal_info(signal.info, sink_);
     paint(plain_color);
   }
   text_ += " ---\n";
   for (const auto& extension : extensions_) extension->after_signal(signal, text_);
-  }
+}
 
 std::string_view TextLine::finish_line(std::string_view start, const Call& call) {
   text_.clear();

@@ -15,7 +15,9 @@ using testing::ElementsAre;
 // Plays the part of BPF. A record is known by its tid.
 class Lanes : public testing::Test {
  protected:
-  __u64* word_at(uint64_t cursor) { return chunks_[cursor >> 32].words + static_cast<uint32_t>(cursor) / 8; }
+  __u64* word_at(uint64_t cursor) {
+    return chunks_[cursor >> 32].words + static_cast<uint32_t>(cursor) / 8;
+  }
 
   // Returns the place of the stamp, which is still to be stored.
   __u64* claim(unsigned lane, uint32_t tid) {

@@ -6,8 +6,8 @@
 
 namespace pfx {
 
-// A line of JSON while it is being built, and the fields that a call or a signal adds to it. It knows
-// nothing of earlier lines, so each thread that words calls can have one.
+// A line of JSON while it is being built, and the fields that a call or a signal adds to it. It
+// knows nothing of earlier lines, so each thread that words calls can have one.
 class JsonLine final : public CallWording {
  public:
   // The config must outlive it.

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "pfx/report/report.hpp"
 #include "pfx/report/json/line.hpp"
+#include "pfx/report/report.hpp"
 
 namespace pfx {
 
@@ -28,7 +28,7 @@ class JsonReport final : public Report {
   void begin_line(std::string_view type, const Thread* thread, uint64_t time_ns);
   void end_line(uint32_t tid);
   void write_thread(const Thread& thread);
-  
+
   Output& output_;
   const ReportConfig& config_;
   const CallDetails& details_;
@@ -40,7 +40,7 @@ class JsonReport final : public Report {
   // The latest line's thread, and its fields as they were written.
   Thread described_;
   TextBuffer description_;
-  };
+};
 
 ReportRecipe json_report(const ReportConfig& config);
 

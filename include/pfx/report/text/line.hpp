@@ -10,8 +10,8 @@
 
 namespace pfx {
 
-// A line of strace's text while it is being built, and the wording of a call on it. It knows nothing
-// of earlier lines, so each thread that words calls can have one.
+// A line of strace's text while it is being built, and the wording of a call on it. It knows
+// nothing of earlier lines, so each thread that words calls can have one.
 class TextLine final : public CallWording, public Annotator {
  public:
   // Whether a call's wording depends on other threads or on frames, which only the decoding thread
@@ -19,7 +19,8 @@ class TextLine final : public CallWording, public Annotator {
   static bool looks_beyond_the_call(const ReportConfig& common, const TextConfig& config);
 
   // The configs must outlive it.
-  TextLine(const ReportConfig& common, const TextConfig& config, bool color, FrameTable& frames, const TraceContext& context);
+  TextLine(const ReportConfig& common, const TextConfig& config, bool color, FrameTable& frames,
+           const TraceContext& context);
 
   TextBuffer& text() { return text_; }
   // Without colour codes.
