@@ -89,7 +89,7 @@ static __always_inline __u64 take_chunk(enum urgency urgency, bool* got) {
 }
 
 // Moves the lane on to a new chunk, with `bytes` claimed at its start. Returns that cursor.
-__noinline __u64 claim_in_new_chunk(__u64 lane, __u64 bytes, __u32 urgency) {
+static __always_inline __u64 claim_in_new_chunk(__u64 lane, __u64 bytes, __u32 urgency) {
   __u64 start = NO_ROOM;
   bool got = false;
   for (int attempt = 0; attempt < 8 && !got; attempt++) {

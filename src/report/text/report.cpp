@@ -256,7 +256,7 @@ void TextReport::begin_line(const Thread& thread, uint64_t time_ns,
   if (state.open_width) close_line(state, unfinished);
   select(thread);
   leader_.append(text(), pid_style(),
-                 {&thread, time_ns, state.abi, state.number, address, text().get(),
+                 {&thread, time_ns, state.abi, state.number, address, line_.get(),
                   output_.is_per_thread() ? &state.latest_in_file_ns : nullptr});
 }
 
