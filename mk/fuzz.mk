@@ -7,19 +7,37 @@ FUZZ_SOURCES := tests/fuzz/recording_fuzzer.cpp src/base/error.cpp src/records/c
   $(addprefix src/store/,format.cpp reader.cpp writer.cpp)
 FUZZ_OBJECTS := $(patsubst %.cpp,$(O)/fuzz/%.o,$(FUZZ_SOURCES))
 
-.PHONY: fuzz
-fuzz: $(O)/fuzz/recording_fuzzer  ## Fuzz the reader of recordings
-	$(Q)rm -rf $(O)/fuzz/corpus && mkdir $(O)/fuzz/corpus
-	$(Q)$< -verbosity=0 -print_final_stats=1 -max_len=8192 -timeout=20 -malloc_limit_mb=128 \
-	  -artifact_prefix=$(O)/fuzz/ $(FUZZ_OPTIONS) $(O)/fuzz/corpus $(wildcard tests/recordings) \
-	  2>$(O)/fuzz/log || { cat $(O)/fuzz/log; exit 1; }
-	$(Q)grep '^stat::' $(O)/fuzz/log
+# The rest of what an expression needs, the descriptions among it, comes from the plain library.
+EXPRESSION_FUZZ_SOURCES := tests/fuzz/expression_fuzzer.cpp \
+  $(addprefix src/filter/,expression.cpp expression_binding.cpp expression_lowering.cpp \
+    expression_syntax.cpp expression_values.cpp field_suggestions.cpp glob.cpp)
+EXPRESSION_FUZZ_OBJECTS := $(patsubst %.cpp,$(O)/fuzz/%.o,$(EXPRESSION_FUZZ_SOURCES))
 
-$(O)/fuzz/%: override CXX = $(CLANG) --driver-mode=g++
-$(O)/fuzz/%: override CXXFLAGS = -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
+# Takes the folder of first inputs, and further options.
+define fuzz
+$(Q)rm -rf $<.corpus && mkdir $<.corpus
+$(Q)$< -verbosity=0 -print_final_stats=1 -max_len=8192 -timeout=20 -malloc_limit_mb=128 \
+  -artifact_prefix=$(O)/fuzz/ $(2) $<.corpus $(wildcard $(1)) 2>$<.log || { cat $<.log; exit 1; }
+$(Q)grep '^stat::' $<.log
+endef
+
+.PHONY: fuzz fuzz-recordings fuzz-expressions
+fuzz: fuzz-recordings fuzz-expressions  ## Fuzz the reader of recordings and the expressions
+
+fuzz-recordings: $(O)/fuzz/recording_fuzzer
+	$(call fuzz,tests/recordings,$(FUZZ_OPTIONS))
+
+# An input that parses is worked out for every syscall, so the short run has fewer.
+fuzz-expressions: $(O)/fuzz/expression_fuzzer
+	$(call fuzz,tests/fuzz/expressions,$(subst -runs=50000,-runs=5000,$(FUZZ_OPTIONS)))
+
+$(O)/fuzz/%: private override CXX = $(CLANG) --driver-mode=g++
+$(O)/fuzz/%: private override CXXFLAGS = -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
   -fno-sanitize-recover=all
 
 $(O)/fuzz/recording_fuzzer: $(FUZZ_OBJECTS)
+$(O)/fuzz/expression_fuzzer: $(EXPRESSION_FUZZ_OBJECTS) $(O)/libpfx.a
+$(O)/fuzz/recording_fuzzer $(O)/fuzz/expression_fuzzer:
 	$(call say,LINK)
 	$(link)
 
@@ -27,4 +45,4 @@ $(O)/fuzz/%.o: %.cpp | $(GENERATED_HEADERS)
 	$(call say,CXX)
 	$(compile)
 
--include $(wildcard $(FUZZ_OBJECTS:.o=.d))
+-include $(wildcard $(FUZZ_OBJECTS:.o=.d) $(EXPRESSION_FUZZ_OBJECTS:.o=.d))

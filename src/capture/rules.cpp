@@ -70,6 +70,7 @@ class RuleCompiler {
   bool selects(Abi abi, uint32_t number, const Syscall* syscall) const {
     const auto& passes = request_.filter.wants_syscall;
     if (passes && !passes(abi, number, syscall ? syscall->subcall : 0)) return false;
+    if (request_.filter.first_test(abi, syscall) == PFX_CALL_DROPPED) return false;
     return request_.needs.summary_rows || (request_.streams() && request_.needs.calls(syscall));
   }
 
@@ -78,6 +79,7 @@ class RuleCompiler {
     if (syscall && request_.needs.mappings) rule.flags |= mapping_flags_of(*syscall);
     if (!selects(abi, number, syscall)) return rule;
     rule.flags |= PFX_RULE_SELECTED;
+    rule.first_test = request_.filter.first_test(abi, syscall);
     if (request_.streams()) {
       CaptureOptions options = request_.needs.copies_for(abi, syscall);
       options.stack_at_exit = request_.filter.decides_at_exit() && keeps_its_stack(syscall);

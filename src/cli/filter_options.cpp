@@ -127,16 +127,15 @@ void warn_if_data_is_cut(const Expression& expression, Config& config) {
       longest, config.decode.string_limit));
 }
 
-void finish_where(Config& config) {
-  WhereCondition& where = config.filter.where;
-  where.string_limit = std::min(config.decode.string_limit, max_string_limit);
-  where.is_for_replay = !config.store.replay.empty();
-  for (const auto& expression : where.expressions) {
-    if (!where.is_for_replay) warn_if_data_is_cut(*expression, config);
+}  // namespace
+
+void finish_expressions(WhereCondition& condition, Config& config) {
+  condition.string_limit = std::min(config.decode.string_limit, max_string_limit);
+  condition.is_for_replay = !config.store.replay.empty();
+  for (const auto& expression : condition.expressions) {
+    if (!condition.is_for_replay) warn_if_data_is_cut(*expression, config);
   }
 }
-
-}  // namespace
 
 NumberSet parse_descriptor_set(std::string_view text) {
   return parse_number_set(
@@ -196,7 +195,7 @@ void finish_filter_options(Config& config) {
     }
     filter.outcome.statuses = only(&Statuses::failed);
   }
-  finish_where(config);
+  finish_expressions(filter.where, config);
   for (const std::string& path : std::vector(filter.arguments.paths)) {
     if (!config.details.quiet.path_resolution) point_to_where(path, config);
     // A descriptor's path is absolute and free of symbolic links.

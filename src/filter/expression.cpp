@@ -1,9 +1,6 @@
 #include "pfx/filter/expression.hpp"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
-#include <cstring>
 
 #include "pfx/filter/glob.hpp"
 #include "pfx/filter/named_files.hpp"
@@ -34,30 +31,6 @@ bool NumberTest::holds(WideNumber number) const {
   if (mask) number = static_cast<uint64_t>(number) & *mask;
   return std::ranges::any_of(
       ranges, [&](const Range& range) { return range.low <= number && number <= range.high; });
-}
-
-IpAddress mapped_ip_address(Bytes four_or_sixteen) {
-  IpAddress address{};
-  address[10] = address[11] = 0xff;
-  std::memcpy(&address[address.size() - four_or_sixteen.size()], four_or_sixteen.data(),
-              four_or_sixteen.size());
-  return address;
-}
-
-std::optional<IpAddress> parse_ip_address(std::string_view text) {
-  std::array<char, INET6_ADDRSTRLEN + 1> ended{};
-  text.copy(ended.data(), INET6_ADDRSTRLEN);
-  if (in_addr four{}; inet_pton(AF_INET, ended.data(), &four) == 1) {
-    return mapped_ip_address(bytes_of(four));
-  }
-  IpAddress six{};
-  return inet_pton(AF_INET6, ended.data(), six.data()) == 1 ? std::optional(six) : std::nullopt;
-}
-
-bool Network::contains(const IpAddress& address) const {
-  const unsigned whole_bytes = bits / 8;
-  return std::memcmp(start.data(), address.data(), whole_bytes) == 0 &&
-         (bits % 8 == 0 || (start[whole_bytes] ^ address[whole_bytes]) >> (8 - bits % 8) == 0);
 }
 
 const Comparison::Site& Comparison::site(Abi abi, const Syscall* syscall) const {

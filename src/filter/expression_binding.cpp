@@ -2,19 +2,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
-#include <iterator>
+#include <cctype>
+#include <type_traits>
 #include <utility>
 
 #include "pfx/filter/expression.hpp"
+#include "pfx/filter/expression_values.hpp"
 #include "pfx/filter/glob.hpp"
 #include "pfx/filter/syscall_set.hpp"
 
 namespace pfx {
 namespace {
 
-constexpr WideNumber least_number = INT64_MIN;
-constexpr WideNumber most_number = UINT64_MAX;
 constexpr size_t most_field_names = 8;
 
 // A number, or constants whose values depend on the ABI, or both joined by '|'.
@@ -32,42 +31,6 @@ std::string suggestion(std::string_view text, std::span<const std::string_view> 
 std::string in_upper_case(std::string text) {
   for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
   return text;
-}
-
-bool starts_as_number(std::string_view text) {
-  return text.find_first_of("0123456789") == text.find_first_not_of("+-") && !text.empty() &&
-         text.find_first_not_of("+-") <= 1;
-}
-
-// Decimal, 0x hexadecimal, 0 octal, or a size.
-WideNumber parse_integer(std::string_view text) {
-  const bool is_negative = text.starts_with('-');
-  if (is_negative || text.starts_with('+')) text.remove_prefix(1);
-  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
-  const std::string_view digits = text.substr(is_hex ? 2 : 0);
-  const bool is_whole = is_hex || digits.find_first_not_of("0123456789") == std::string_view::npos;
-  uint64_t size = is_whole ? 0 : parse_size(text, 0, INT64_MAX);
-  if (is_whole) {
-    const int base = is_hex ? 16 : text.starts_with('0') ? 8 : 10;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), size, base);
-    if (error == std::errc::result_out_of_range) throw BadValue("a number has at most 64 bits");
-    if (error != std::errc{} || end != digits.end()) {
-      throw BadValue("expected a number such as 42, 0x2a or, in octal, 052");
-    }
-  }
-  if (is_negative && -WideNumber{size} < least_number)
-    throw BadValue("a number has at most 64 bits");
-  return is_negative ? -WideNumber{size} : size;
-}
-
-Network parse_network(std::string_view text) {
-  const size_t slash = text.find('/');
-  const std::optional<IpAddress> start = parse_ip_address(text.substr(0, slash));
-  if (!start) throw BadValue("expected an IP address or network, such as 10.0.0.0/8 or ::1");
-  if (slash == std::string_view::npos) return {*start};
-  const unsigned most = text.find(':') == std::string_view::npos ? 32 : 128;
-  return {*start,
-          static_cast<unsigned>(parse_number(text.substr(slash + 1), 0, most) + 128 - most)};
 }
 
 NumberTest::Range range_of(Relation relation, WideNumber value) {
@@ -154,7 +117,7 @@ class Binder {
       throw mistake_at(written_.field.column,
                        fmt::format("expected a field of 1 to {} names", most_field_names));
     }
-    if (!survey(bound_.names)) throw unknown_field();
+    if (!survey(bound_.names)) throw unknown_field(written_.field, bound_.names);
   }
 
   // Whether any syscall has the field.
@@ -171,62 +134,6 @@ class Binder {
       for (const Syscall& syscall : syscalls_of(abi)) add(&syscall);
     }
     return is_declared;
-  }
-
-  BadValue unknown_field() {
-    return mistake_at(written_.field.column,
-                      starts_as_number(written_.field.text)
-                          ? "the field comes first, as in count > 4096"
-                          : fmt::format("no call has the field {}; {}", field_name(), remedy()));
-  }
-
-  std::string remedy() {
-    const std::span<const std::string> names = bound_.names;
-    std::string known;
-    for (size_t level = 0; level < names.size(); known += names[level++] + '.') {
-      const std::set<std::string_view> there = names_after(names.first(level));
-      if (there.contains(names[level])) continue;
-      if (there.empty()) return fmt::format("{} has no members", in_quotes(names[level - 1]));
-      if (const std::string whole = level == 0 ? with_its_argument(there) : ""; !whole.empty()) {
-        return fmt::format("did you mean '{}'?", whole);
-      }
-      std::vector<std::string_view> choices;
-      if (level == 0) choices.assign(own_field_names.begin(), own_field_names.end());
-      choices.insert(choices.end(), there.begin(), there.end());
-      const std::string_view nearest = nearest_word(names[level], choices);
-      if (!nearest.empty()) return fmt::format("did you mean '{}{}'?", known, nearest);
-      return fmt::format("use {}, or an argument as --format json names it",
-                         join(own_field_names, ", "));
-    }
-    const std::set<std::string_view> members = names_after(names);
-    if (members.empty()) return "see --format json for the names";
-    return fmt::format("name one of its members, such as '{}{}'", known, *members.begin());
-  }
-
-  // "statbuf.st_size" for "st_size"; the name that we use for one of another tool.
-  std::string with_its_argument(const std::set<std::string_view>& arguments) const {
-    constexpr std::array<std::pair<std::string_view, std::string_view>, 10> synonyms{
-        {{"syscall", "name"},
-         {"call", "name"},
-         {"result", "ret"},
-         {"retval", "ret"},
-         {"error", "errno"},
-         {"latency", "duration"},
-         {"duration_ns", "duration"},
-         {"file", "path"},
-         {"ip", "host"},
-         {"process", "comm"}}};
-    for (const auto& [other, ours] : synonyms) {
-      if (other == bound_.names.front()) return std::string(ours);
-    }
-    for (const Syscall& syscall : syscalls_of(host_abi())) {
-      for (const ArgumentForm& form : argument_forms(syscall)) {
-        if (!arguments.contains(form.name)) continue;
-        const std::array<std::string, 2> names{std::string(form.name), bound_.names.front()};
-        if (facts_of_field(&syscall, names).is_listed) return names[0] + '.' + names[1];
-      }
-    }
-    return "";
   }
 
   void check_operator() {
@@ -349,7 +256,8 @@ class Binder {
 
   std::string_view constant_named(const Word& word) const {
     const auto& constants = all_constants();
-    for (const std::string& name : {word.text, in_upper_case(word.text)}) {
+    const bool has_sign = bound_.field == Field::result && word.text.starts_with("-E");
+    for (const std::string& name : {word.text.substr(has_sign ? 1 : 0), in_upper_case(word.text)}) {
       const auto found = constants.find(name);
       if (found == constants.end()) continue;
       if (bound_.field == Field::result && errno_named(name)) {
@@ -412,7 +320,7 @@ class Binder {
       site.numbers.ranges.clear();
     }
     if (site.numbers.ranges.empty() && bound_.texts.empty()) return {};
-    applies_anywhere_ = true;
+    applies_anywhere_ |= facts.is_declared || bound_.field != Field::argument;
     return site;
   }
 

@@ -89,7 +89,8 @@ class Parser {
 
   WrittenExpression parse() && {
     Formula formula = parse_any();
-    if (!is_at({""})) throw unexpected(is_at({")"}) ? "no ')' without its '('" : "&& or ||");
+    if (is_at({")"})) throw mistake_at(next().column, "this ')' has no '('; remove it");
+    if (!is_at({""})) throw unexpected("&& or ||");
     return {std::move(formula), std::move(comparisons_)};
   }
 
@@ -111,6 +112,11 @@ class Parser {
   bool is_at_bare_word() const {
     return !next().is_quoted && !is_at({"", "and", "or"}) &&
            punctuation.find(next().text.front()) == std::string_view::npos;
+  }
+
+  const Operator* find_operator() const {
+    return std::ranges::find_if(operators,
+                                [&](const Operator& known) { return is_at({known.spelling}); });
   }
 
   BadValue unexpected(std::string_view expected) const {
@@ -168,6 +174,10 @@ class Parser {
     comparison.field = words_[position_++];
     parse_operator_and_values(comparison);
     take_test_of_bits(comparison);
+    const WrittenValue& last = comparison.values.back();
+    if (last.size() > 1 && find_operator() != operators.end()) {
+      throw mistake_at(last.back().column, "one '|' joins bits; between comparisons, write ||");
+    }
     return {.kind = Formula::Kind::comparison, .comparison = comparisons_.size() - 1};
   }
 
@@ -180,8 +190,7 @@ class Parser {
 
   void parse_operator_and_values(WrittenComparison& comparison) {
     const bool has_not = take({"not", "!"});
-    const auto* const found = std::ranges::find_if(
-        operators, [&](const Operator& known) { return is_at({known.spelling}); });
+    const Operator* const found = find_operator();
     if (is_at({"=~"})) throw mistake_at(next().column, "write ~ and a glob, such as \"/etc/*\"");
     if (found == operators.end() || (has_not && !is_at({"in", "contains", "~"}))) {
       constexpr std::array<std::string_view, 1> words{"contains"};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "pfx/filter/expression.hpp"
+#include "pfx/filter/expression_lowering.hpp"
 
 namespace pfx {
 namespace {
@@ -43,7 +44,12 @@ CaptureNeeds WhereCondition::needs() const {
           .exact_times = std::ranges::any_of(expressions, is_timed)};
 }
 
-void WhereCondition::lower(KernelFilter& kernel) const { kernel.is_exact &= passes_all(); }
+void WhereCondition::lower(KernelFilter& kernel) const {
+  if (passes_all()) return;
+  kernel.tests = lower_expressions(expressions);
+  kernel.tests_results = may_reject_at_exit();
+  kernel.is_exact = false;
+}
 
 void WhereCondition::store_in(store::Properties& properties) const {
   for (size_t index = 0; index < expressions.size(); ++index) {

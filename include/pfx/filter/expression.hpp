@@ -13,6 +13,7 @@
 #include "pfx/capture/needs.hpp"
 #include "pfx/filter/described_fields.hpp"
 #include "pfx/filter/expression_syntax.hpp"
+#include "pfx/filter/expression_values.hpp"
 
 namespace pfx {
 
@@ -51,18 +52,6 @@ struct NumberTest {
 
   std::optional<uint64_t> mask;  // applied first
   std::vector<Range> ranges;
-};
-
-// IPv4 addresses are mapped into IPv6, as the kernel does for a socket that takes both.
-using IpAddress = std::array<uint8_t, 16>;
-IpAddress mapped_ip_address(Bytes four_or_sixteen);
-std::optional<IpAddress> parse_ip_address(std::string_view text);
-
-struct Network {
-  bool contains(const IpAddress& address) const;
-
-  IpAddress start{};
-  unsigned bits = 128;
 };
 
 // A field may have several values in one call. A comparison holds if one of them passes its test,
@@ -121,5 +110,7 @@ class Expression {
 
 // Gives a written comparison its meaning. Throws BadValue.
 Comparison bind_comparison(const WrittenComparison& written);
+// Says that no syscall has the field whose parts are `names`, and what may have been meant.
+BadValue unknown_field(const Word& field, std::span<const std::string> names);
 
 }  // namespace pfx
