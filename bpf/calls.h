@@ -2,6 +2,7 @@
 // The syscall hooks. A call waits in its thread's state, and leaves as one record at exit.
 #pragma once
 
+#include "expression.h"
 #include "interpreter.h"
 #include "mappings.h"
 #include "off_cpu.h"
@@ -30,6 +31,10 @@ static __always_inline struct call_choice choose(const struct task_struct* task,
   const __u32 gate = gate_of(task, number);
   struct call_choice choice = {*rule_at(gate, pfx_slot(gate, number)), number, 0, gate, 0};
   const __u32 multiplexer = choice.rule.flags & (PFX_RULE_SOCKETCALL | PFX_RULE_IPC);
+  if (!multiplexer && has_tests(&choice.rule) &&
+      registers_drop_call(regs, gate, choice.rule.first_test)) {
+    choice.rule.flags &= ~PFX_RULE_SELECTED;
+  }
   if (!multiplexer) return choice;
 
   const __u32 selector = compat_selector(regs);
@@ -45,9 +50,9 @@ static __always_inline struct call_choice choose(const struct task_struct* task,
 static __always_inline __u32 flags_of(const struct task_struct* task, const struct pt_regs* regs,
                                       __u32 number) {
   const __u32 gate = gate_of(task, number);
-  const __u32 flags = rule_at(gate, pfx_slot(gate, number))->flags;
-  return flags & (PFX_RULE_SOCKETCALL | PFX_RULE_IPC) ? choose(task, regs, number).rule.flags
-                                                      : flags;
+  const struct pfx_rule* rule = rule_at(gate, pfx_slot(gate, number));
+  const bool varies = rule->flags & (PFX_RULE_SOCKETCALL | PFX_RULE_IPC) || has_tests(rule);
+  return varies ? choose(task, regs, number).rule.flags : rule->flags;
 }
 
 static __always_inline void unpack_arguments(struct thread_state* state,
@@ -162,6 +167,7 @@ int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
   keep_described(state, task);
   if (state->hidden) return 0;
   begin_call(state, regs, &choice, 0, 0);
+  test_at_entry(state);
   if (settings.stream) run_own_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY);
   if (state->rule.flags & PFX_RULE_NEVER_RETURNS) {
     state->call.header.flags = PFX_CALL_NO_RETURN;
@@ -221,6 +227,7 @@ int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
     wanted = passes_filters(call, error);
     if (wanted && settings.summarise) summarise(state, error);
   }
+  wanted = wanted && passes_tests_at_exit(state);
   if (wanted && settings.stream) {
     report_off_cpu(state, task);
     reread_inputs(state);

@@ -101,6 +101,7 @@ Probes::Probes(const CaptureRequest& request)
   const HeapReuse reuse;
   if (const int error = types_.extract(bpf_object__btf(bpf_->obj))) throw load_error(error);
   describe_trace(bpf_->rodata->settings, request);
+  if (request.filter.tests) bpf_->rodata->expression = request.filter.tests->table;
   bpf_->rodata->scope = kernel_scope(request.scope);
   // The variable lets tests take the path of older kernels.
   if (const auto ids = types_.ids_for_direct_reads();

@@ -88,6 +88,7 @@ OptionTable make_option_table(Config& config) {
   declare_text_options(table, config);
   declare_summary_options(table, config);
   declare_format_options(table, config);
+  declare_dump_options(table, config);
   declare_code_options(table, config);
   declare_waiting_options(table, config);
   declare_tuning_options(table, config.tuning);
@@ -105,6 +106,7 @@ Config parse_command_line(int argc, const char* const* argv) {
   finish_output_options(config);
   finish_filter_options(config);
   finish_format_options(config);
+  finish_dump_options(config);
   finish_summary_options(config);
   finish_waiting_options(config);
   finish_code_options(config);

@@ -32,6 +32,7 @@ std::vector<CaptureNeeds> needs_of_each(const Config& config) {
   if (config.details.time_split) each.push_back({.exact_times = true, .off_cpu = true});
   if (config.store.record.empty()) return each;
   each.push_back(recording_needs(config));
+  each.push_back(config.dump.on.needs());
   // A replay takes a recording with descriptors to hold all that makes its paths absolute.
   const auto labels = [](const CaptureNeeds& needs) { return needs.copies_for_any().descriptors; };
   if (std::ranges::any_of(each, labels)) each.push_back({.copies = NamedFiles::copies});

@@ -45,7 +45,7 @@ FlightRecorder::FlightRecorder(const std::string& path, Properties properties, s
       limit_bytes_(limit_bytes),
       chunk_bytes_(std::min(limit_bytes / fewest_chunks, largest_chunk)),
       prologue_(std::max(limit_bytes, least_room_for_calls)) {
-  write_file();
+  write_file(path_);
 }
 
 void FlightRecorder::on_records(Bytes records) {
@@ -86,27 +86,29 @@ void FlightRecorder::start_chunk(size_t record_size) {
 void FlightRecorder::count_tick() {
   if (ticks_until_snapshot_ == 0 || --ticks_until_snapshot_ != 0) return;
   try {
-    write_file();
+    write_file(path_);
     notify(fmt::format("wrote the newest calls to '{}'", printable(path_)));
   } catch (const Error& error) {
     notify(error.what());  // the records are still held, and the next attempt may succeed
   }
 }
 
-void FlightRecorder::write_file() const {
-  std::string draft = path_.substr(0, path_.rfind('/')) + "/.pfx-trace-XXXXXX";
+void FlightRecorder::write_file(const std::string& path,
+                                const std::function<bool(const pfx_header&, Bytes)>& omits) const {
+  std::string draft = path.substr(0, path.rfind('/') + 1) + ".pfx-trace-XXXXXX";
   UniqueFd file(mkostemp(draft.data(), O_CLOEXEC));
-  if (!file) throw cannot_write(path_);
+  if (!file) throw cannot_write(path);
   try {
-    FileWriter writer(std::move(file), path_, properties_);
+    FileWriter writer(std::move(file), path, properties_);
     prologue_.write(writer);
     for (const Chunk& chunk : window_) {
       for_each_record(chunk, [&](const pfx_header& header, Bytes record) {
-        if (!prologue_.orphans(header)) writer.on_records(record);
+        if (!prologue_.orphans(header) && !(omits && omits(header, record)))
+          writer.on_records(record);
       });
     }
     writer.finish();
-    if (std::rename(draft.c_str(), path_.c_str()) != 0) throw cannot_write(path_);
+    if (std::rename(draft.c_str(), path.c_str()) != 0) throw cannot_write(path);
   } catch (const Error&) {
     unlink(draft.c_str());
     throw;

@@ -143,6 +143,8 @@ CONTENDERS = {
     "threads": Contender("--summary-by thread", pfx_trace("--summary-by=thread"), bars(1.4, 1.4)),
     "bystander": Contender("an untraced process", beside_another, bars(1.1, 1.1)),
     "filtered": Contender("a call the filter drops", pfx_trace("-e", "chdir"), bars(1.1, 1.1)),
+    "where": Contender("dropped on a register", pfx_trace("--where", "fd == 999 || dirfd == 999"),
+                       bars(1.25, 1.25)),
     "bpftrace": Contender("bpftrace, latency summary", bpftrace, slowness=3),
     "perf": Contender("perf trace", perf_trace, slowness=10),
     "strace": Contender("strace", strace, slowness=50),

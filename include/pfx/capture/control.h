@@ -88,7 +88,8 @@ struct pfx_rule {
   __u16 entry_plan;
   __u16 exit_plan;
   __u16 flags;
-  __u16 packed_arguments;  // of a socketcall subcall
+  __u16 packed_arguments : 3;  // of a socketcall subcall
+  __u16 first_test : 13;       // of --where; see expression.h
 };
 
 // Each gate has this many rules: its numbers in order, then the special ranges.

@@ -16,6 +16,8 @@ void finish_selection_options(Config& config);
 
 void declare_filter_options(OptionTable& table, Config& config);
 void finish_filter_options(Config& config);
+// Tells the expressions of --where or --dump-on what is captured.
+void finish_expressions(WhereCondition& condition, Config& config);
 
 void declare_output_options(OptionTable& table, Config& config);
 void finish_output_options(Config& config);
@@ -27,6 +29,9 @@ void finish_summary_options(Config& config);
 
 void declare_format_options(OptionTable& table, Config& config);
 void finish_format_options(Config& config);
+
+void declare_dump_options(OptionTable& table, Config& config);
+void finish_dump_options(Config& config);
 
 void declare_code_options(OptionTable& table, Config& config);
 void finish_code_options(Config& config);

@@ -23,6 +23,12 @@ struct StopConfig {
   uint64_t timeout_ns = 0;
 };
 
+// --dump-on, which has at most one expression, and --dump-after.
+struct DumpConfig {
+  WhereCondition on;
+  uint64_t after_ns = 0;
+};
+
 // Each folder owns its part. What all reports share comes from ReportConfig.
 struct Config : ReportConfig {
   // Whether each call gets a line, or a slice, in the output.
@@ -46,6 +52,7 @@ struct Config : ReportConfig {
   TextConfig text;
   SummaryConfig summary;
   store::Config store;
+  DumpConfig dump;
   TuningConfig tuning;
 };
 

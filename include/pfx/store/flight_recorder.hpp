@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <deque>
+#include <functional>
 
 #include "pfx/store/prologue.hpp"
 #include "pfx/store/writer.hpp"
@@ -17,7 +18,11 @@ class FlightRecorder : public Recorder {
 
   void on_records(Bytes records) override;
   void request_snapshot() override { ticks_until_snapshot_ = 2; }
-  void finish() override { write_file(); }
+  void finish() override { write_file(path_); }
+
+  // Writes the window to `path`, less the records that `omits` picks. Throws Error.
+  void write_file(const std::string& path,
+                  const std::function<bool(const pfx_header&, Bytes)>& omits = {}) const;
 
  private:
   using Chunk = std::vector<std::byte>;
@@ -25,7 +30,6 @@ class FlightRecorder : public Recorder {
   void add(const pfx_header& header, Bytes record);
   void start_chunk(size_t record_size);
   void count_tick();
-  void write_file() const;
 
   std::string path_;
   Properties properties_;
