@@ -1,5 +1,6 @@
 #include "pfx/syscalls/catalog.hpp"
 #include "described/trait.hpp"
+#include "pfx/records/uring.h"
 
 #include <strings.h>
 
@@ -15,6 +16,11 @@ struct ErrnoName {
   std::array<char, 24> name;
 };
 
+struct StandIn {
+  uint8_t subcall;
+  std::array<char, 24> syscall;
+};
+
 #include "described/catalog.inc"
 #include "described/trait.hpp"
 
@@ -24,6 +30,7 @@ constexpr uint32_t arm_private_base = 0xf0000;
 constexpr uint32_t group_slots = 32;
 constexpr uint32_t socketcall_slots = direct_slots + group_slots;
 constexpr uint32_t ipc_slots = socketcall_slots + group_slots;
+constexpr uint32_t operation_slots = ipc_slots + group_slots;
 
 constexpr uint32_t slot_of(uint32_t number) {
   number &= ~PFX_X32_SYSCALL_BIT;
@@ -39,13 +46,16 @@ struct AbiCalls {
     for (const Syscall& call : calls) {
       const uint64_t traits = calls[slots[slot_of(call.number)]].traits;
       const bool of_ipc = traits & static_cast<uint64_t>(Trait::multiplexes_ipc);
-      if (call.subcall)
+      if (call.traits & static_cast<uint64_t>(Trait::ring_operation)) {
+        slots.at(operation_slots + call.subcall) = call.index;
+      } else if (call.subcall) {
         slots.at((of_ipc ? ipc_slots : socketcall_slots) + call.subcall) = call.index;
+      }
     }
   }
 
   std::span<const Syscall> calls;
-  std::array<uint16_t, ipc_slots + group_slots> slots{};
+  std::array<uint16_t, operation_slots + PFX_URING_SUBCALLS> slots{};
 };
 
 constexpr std::array<AbiCalls, all_abis.size()> abi_calls{
@@ -87,6 +97,10 @@ const Syscall* find_syscall(Abi abi, uint32_t number, uint32_t subcall) {
   const AbiCalls& table = abi_calls[static_cast<size_t>(abi)];
   const Syscall& call = table.calls[table.slots[slot_of(number)]];
   if (call.number != number) return nullptr;
+  if (subcall != 0 && slot_of(number) == PFX_URING_ENTER) {
+    const uint16_t known = table.slots[operation_slots + subcall % PFX_URING_SUBCALLS];
+    return &table.calls[known ? known : table.slots[operation_slots + PFX_URING_UNKNOWN]];
+  }
   const bool is_ipc = call.has(Trait::multiplexes_ipc);
   if (!is_ipc && !call.has(Trait::multiplexes_sockets)) return &call;
   const uint32_t selector = is_ipc ? subcall & 0xffff : subcall;
@@ -104,6 +118,13 @@ const Syscall* syscall_named(Abi abi, std::string_view name) {
   const auto calls = syscalls_of(abi);
   const auto found = std::ranges::find(calls, name, &Syscall::name);
   return found == calls.end() ? nullptr : &*found;
+}
+
+bool stands_for(const Syscall& operation, std::string_view name) {
+  return operation.has(Trait::ring_operation) &&
+         std::ranges::any_of(stand_ins, [&](const StandIn& row) {
+           return row.subcall == operation.subcall && name == row.syscall.data();
+         });
 }
 
 size_t syscall_name_count() { return name_count; }

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from .library import Library
 from .lowering import Lowered, Lowering
+from . import operations
 from .env import Env
 from .syntax import ABIS
 
@@ -21,6 +22,7 @@ class Syscall(NamedTuple):
     classes: int
     traits: int
     description: Lowered | None
+    stands_for: tuple[str, ...] = ()
 
 
 def traits_of(library: Library) -> list[str]:
@@ -31,20 +33,29 @@ def members_of(library: Library, space: str, name: str, abi: str) -> set[str]:
     return {item.text for tree in library.all(space, name, abi) for item in tree.children}
 
 
+def bits(sets: list[set[str]], name: str) -> int:
+    return sum(1 << bit for bit, members in enumerate(sets) if name in members)
+
+
 def syscalls_of(lowering: Lowering) -> list[Syscall]:
     library, abi = lowering.library, lowering.abi
     class_members = [members_of(library, "class", name, abi) for name in CLASSES]
     trait_members = [members_of(library, "trait", name, abi) for name in traits_of(library)]
 
     def entry(name: str, number: int, subcall: int = 0, multiplexer: str = "") -> Syscall:
-        classes, traits = (
-            sum(1 << bit for bit, members in enumerate(sets) if name in members)
-            for sets in (class_members, trait_members)
-        )
+        classes, traits = bits(class_members, name), bits(trait_members, name)
         found = library.find("syscall", f"{multiplexer}.{name}", abi)
         found = found or library.find("syscall", name, abi)
         description = lowering.syscall(found.children[0], Env()) if found else None
         return Syscall(name, number, subcall, classes, traits, description)
+
+    def operation_entry(operation: operations.Operation, number: int) -> Syscall:
+        model = operation.stands_for[0] if operation.stands_for else ""
+        traits = bits(trait_members, model) | 1 << traits_of(library).index(operations.TRAIT)
+        return Syscall(
+            f"uring:{operation.name}", number, operation.subcall, bits(class_members, model),
+            traits, operation.description, tuple(operation.stands_for),
+        )
 
     numbers = library.find("type", "syscall_numbers", abi)
     by_number: dict[int, str] = {}
@@ -56,6 +67,10 @@ def syscalls_of(lowering: Lowering) -> list[Syscall]:
         for call in direct
         for subcalls in library.all("subcalls", call.name, abi)
         for item in subcalls.children
+    ] + [
+        operation_entry(operation, call.number)
+        for call in direct if call.name == operations.MULTIPLEXER
+        for operation in operations.operations_of(lowering)
     ]
 
 

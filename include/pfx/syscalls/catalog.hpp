@@ -36,8 +36,8 @@ enum class SyscallClass : uint32_t {
 // What a call does. syscalls/traits.sys defines them, and described/trait.hpp lists them.
 enum class Trait : uint64_t;
 
-// One syscall of one ABI, or one subcall of socketcall or ipc. Entries live for ever, so their
-// addresses may serve as keys.
+// One syscall of one ABI, or one subcall of socketcall or ipc, or one io_uring operation, which is
+// a subcall of io_uring_enter. Entries live for ever, so their addresses may serve as keys.
 struct Syscall {
   std::string_view name() const { return {name_text.data(), name_length}; }
   bool in(SyscallClass set) const { return classes & static_cast<uint32_t>(set); }
@@ -65,6 +65,9 @@ const Syscall* find_syscall(Abi abi, uint32_t number, uint32_t subcall = 0);
 bool has_trait(Abi abi, uint32_t number, uint32_t subcall, Trait trait);
 // The call of this name; a direct one rather than a subcall. Linear: for set-up code.
 const Syscall* syscall_named(Abi abi, std::string_view name);
+
+// Whether this is an io_uring operation that does the work of the syscall of that name.
+bool stands_for(const Syscall& operation, std::string_view name);
 
 size_t syscall_name_count();
 

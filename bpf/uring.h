@@ -1,0 +1,385 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// The io_uring hooks, which load only under --io-uring. An operation sends one record when it is
+// submitted and one at each completion; user space pairs them.
+#pragma once
+
+#include "calls.h"
+#include "uring_resources.h"
+#include "uring_table.h"
+
+// A thread may be inside a syscall, so an operation's record is built elsewhere. Each program has
+// its own workspace on each CPU, where the kernel never runs it twice at once.
+enum hook { SUBMIT_HOOK, REFUSAL_HOOK, COMPLETE_HOOK, OVERFLOW_HOOK, HOOKS };
+
+struct workspace {
+  struct thread_state state;
+  struct submission_entry entry;
+  struct completion_entry completion;
+  struct provided_buffer buffer;
+  __u64 request;
+  __u64 ring;
+  __u64 pointer;
+  __u32 position;
+  bool follows_link;
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, HOOKS);
+  __type(key, __u32);
+  __type(value, struct workspace);
+} uring_workspaces SEC(".maps");
+
+static __always_inline struct workspace* workspace_of(__u32 hook) {
+  return bpf_map_lookup_elem(&uring_workspaces, &hook);
+}
+
+// As address_of, without a helper call: the verifier takes whatever a map holds for a number.
+static __always_inline __u64 as_number(struct workspace* space, const void* pointer) {
+  *(volatile __u64*)&space->pointer = (__u64)pointer;
+  return READ_ONCE(space->pointer);
+}
+
+static __always_inline __u8 opcode_of_arguments(const __u64* args) { return args[0] >> 40; }
+
+static __always_inline const struct pfx_uring_rule* uring_rule(const struct pfx_uring_setup* setup,
+                                                               __u64 gate, __u64 subcall) {
+  KEEP(gate);
+  if (gate >= PFX_GATES) gate = 0;
+  KEEP(gate);
+  KEEP(subcall);
+  return &setup->rules[gate][subcall % PFX_URING_SUBCALLS];
+}
+
+// The current thread's state, once user space has been told of the thread.
+static __always_inline struct thread_state* introduced_state(struct task_struct* task) {
+  struct thread_state* thread = state_of(task);
+  if (!thread) return 0;
+  keep_described(thread, task);
+  return thread;
+}
+
+// SQPOLL and worker threads keep the gate and the number of the call that made them.
+static __always_inline __u32 gate_of_current(struct task_struct* task) {
+#if defined(__TARGET_ARCH_x86)
+  return gate_of(task, number_in(user_registers(task)));
+#else
+  return gate_of(task, 0);
+#endif
+}
+
+// The caller has filled in the header and the arguments.
+static __always_inline void begin_record(struct workspace* space, __u32 secret, __u8 subcall,
+                                         __u64 user_data) {
+  struct thread_state* state = &space->state;
+  struct pfx_call* call = &state->call;
+  call->number = PFX_URING_ENTER | (call->header.gate == PFX_GATE_X32 ? PFX_X32_SYSCALL_BIT : 0);
+  call->subcall = subcall;
+  state->task_address = (__u64)bpf_get_current_task_btf();
+  state->items_used = 0;
+  state->faulted = state->broken = false;
+  state->phase = PFX_PHASE_ENTRY;
+  struct pfx_item* item = open_item(state, PFX_ITEM_URING, user_data, false);
+  *(__u64*)(item + 1) = scramble(space->ring, secret * secret);
+  close_item(state, item, sizeof(__u32));
+}
+
+static __always_inline void copy_words(__u64* to, const __u64* from, int words) {
+#pragma unroll
+  for (int i = 0; i < words; i++) to[i] = from[i];
+}
+
+static __always_inline void note_fixed_file(struct thread_state* state) {
+  state->has_fixed_file = state->call.args[0] >> 32 & IOSQE_FIXED_FILE;
+}
+
+// Completions
+
+// Puts the buffer that the kernel chose where a program's own would be.
+static __always_inline void use_chosen_buffer(struct workspace* space) {
+  __u64* args = space->state.call.args;
+  args[5] = space->buffer.bid = space->completion.flags >> 16;
+  // A longer result has run on into other buffers, which may lie anywhere.
+  const bool found = find_chosen_buffer(space->ring, (__u16)(args[4] >> 32), &space->buffer) &&
+                     (__u32)space->completion.res <= space->buffer.len;
+  if (opcode_of_arguments(args) == IORING_OP_RECVMSG) return;
+  args[1] = found ? space->buffer.addr : 0;
+  if (found && !(__u32)args[2]) args[2] |= space->buffer.len;
+}
+
+static __always_inline void begin_completion(struct workspace* space, __u32 secret, __u8 subcall,
+                                             __u16 flags) {
+  struct pfx_call* call = &space->state.call;
+  call->header.flags = flags | PFX_CALL_URING_COMPLETE;
+  call->header.time_ns = bpf_ktime_get_ns();
+  call->result = space->completion.res;
+  call->args[4] |= (__u64)space->completion.flags << 48;
+  begin_record(space, secret, subcall, space->completion.user_data);
+}
+
+static __always_inline void report_completion(struct workspace* space, struct operation* operation,
+                                              __u32 secret, bool is_last) {
+  struct thread_state* state = &space->state;
+  struct pfx_call* call = &state->call;
+  call->header = operation->header;
+  call->entry_ns = operation->since_ns;
+  copy_words(call->args, operation->args, 6);
+  const __u16 flags = operation->header.flags & PFX_CALL_URING_NEW_INPUT;
+  begin_completion(space, secret, operation->rule.subcall,
+                   is_last ? flags : flags | PFX_CALL_URING_MORE);
+  operation->since_ns = call->header.time_ns;
+  if (space->completion.flags & IORING_CQE_F_BUFFER) use_chosen_buffer(space);
+
+  // A completion may run in any task, and that task's memory is none of this trace's business.
+  const struct task_struct* task = bpf_get_current_task_btf();
+  if (task->tgid == operation->tgid && as_number(space, task->mm) == operation->memory) {
+    note_fixed_file(state);
+    if (operation->rule.entry_plan) {
+      copy_words(state->registers + PFX_REG_TEMP0, operation->temporaries, TEMPORARIES);
+    }
+    state->rule.entry_plan = operation->rule.entry_plan;
+    state->faulted = operation->rereads;
+    reread_inputs(state);
+    run_own_plan(state, operation->rule.exit_plan, PFX_PHASE_EXIT);
+  }
+  if (!state->broken && send_timed_call(state, PFX_RECORD_URING_COMPLETE, ORDINARY)) return;
+  if (!is_last) return count(&status.lost_calls);
+  // User space holds the submission, and would take the operation for pending.
+  state->items_used = 0;
+  if (!send_call(state, PFX_RECORD_URING_COMPLETE, VITAL)) count(&status.lost_events);
+}
+
+__noinline int report_unseen_completion(struct workspace* space, __u32 flags) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  const struct pfx_uring_setup* setup = setup_of_uring();
+  if (!space || !setup || !in_scope(task) || task->flags & PF_EXITING) return 0;
+  const __u32 gate = gate_of_current(task);
+  if (!flags && !uring_rule(setup, gate, PFX_URING_UNSEEN)->selected) return 0;
+  struct thread_state* thread = introduced_state(task);
+  if (!thread || thread->hidden) return 0;
+
+  struct pfx_call* call = &space->state.call;
+  const struct io_kiocb* request = (const void*)space->request;
+  const __u64 opcode = request ? BPF_CORE_READ(request, opcode) : PFX_URING_NO_OPCODE;
+  call->header = thread->call.header;
+  call->header.gate = gate;
+  __builtin_memset(call->args, 0, sizeof call->args);
+  call->args[0] = opcode << 40;
+  call->args[1] = space->completion.user_data;
+  call->args[5] = space->completion.flags >> 16;
+  begin_completion(space, setup->secret, PFX_URING_UNSEEN, flags | PFX_CALL_ENTRY_UNSEEN);
+  call->entry_ns = call->header.time_ns;
+  if (!send_call(&space->state, PFX_RECORD_URING_COMPLETE, ORDINARY)) lose_call(thread);
+  return 0;
+}
+
+// An update can give a poll other user_data. Any other difference marks a request's earlier use.
+static __always_inline bool is_completed_by(const struct operation* operation,
+                                            const struct workspace* space) {
+  return operation->ring == space->ring &&
+         (operation->user_data == space->completion.user_data ||
+          opcode_of_arguments(operation->args) == IORING_OP_POLL_ADD);
+}
+
+static __always_inline void complete(struct workspace* space, __u32 unseen_flags) {
+  const struct pfx_uring_setup* setup = setup_of_uring();
+  // A zero-copy send has had its result; this only frees its buffer.
+  if (!setup || space->completion.flags & IORING_CQE_F_NOTIF) return;
+  __u64 request = READ_ONCE(space->request);
+  const bool is_last = request || !(space->completion.flags & IORING_CQE_F_MORE);
+  if (!request && (!is_last || unseen_flags)) {
+    request = multishot_request(space->ring, space->completion.user_data);
+  }
+  struct operation* operation = request ? find_operation(request) : 0;
+  if (!operation || !is_completed_by(operation, space)) {
+    report_unseen_completion(space, unseen_flags);
+    return;
+  }
+  if (operation->shown) report_completion(space, operation, setup->secret, is_last);
+  if (is_last) remove_operation(operation);
+}
+
+static __always_inline int on_completion(enum hook hook, __u64 ring, __u64 request, __u64 user_data,
+                                         __s32 result, __u32 flags) {
+  struct workspace* space = workspace_of(hook);
+  if (!space) return 0;
+  space->ring = as_number(space, (const void*)ring);
+  space->request = as_number(space, (const void*)request);
+  space->completion = (struct completion_entry){user_data, result, flags};
+  complete(space, hook == OVERFLOW_HOOK ? PFX_CALL_URING_OVERFLOW : 0);
+  return 0;
+}
+
+// Hooks are detached in this order, so that no completion is seen after submissions no longer are.
+SEC("tp_btf/io_uring_complete")
+int BPF_PROG(uring_complete, __u64 ring, __u64 request, const struct completion_entry* entry) {
+  return on_completion(COMPLETE_HOOK, ring, request, entry->user_data, entry->res, entry->flags);
+}
+
+// Until Linux 6.12.
+SEC("tp_btf/io_uring_complete")
+int BPF_PROG(uring_complete_fields, __u64 ring, __u64 request, __u64 user_data, int result,
+             __u32 flags) {
+  return on_completion(COMPLETE_HOOK, ring, request, user_data, result, flags);
+}
+
+SEC("tp_btf/io_uring_cqe_overflow")
+int BPF_PROG(uring_overflow, __u64 ring, __u64 user_data, int result, __u32 flags) {
+  return on_completion(OVERFLOW_HOOK, ring, 0, user_data, result, flags);
+}
+
+// Submissions
+
+static __always_inline bool is_multishot(const struct submission_entry* entry) {
+  switch (entry->opcode) {
+    case IORING_OP_POLL_ADD:
+      return entry->len & IORING_POLL_ADD_MULTI;
+    case IORING_OP_ACCEPT:
+      return entry->ioprio & IORING_ACCEPT_MULTISHOT;
+    case IORING_OP_RECV:
+    case IORING_OP_RECVMSG:
+      return entry->ioprio & IORING_RECV_MULTISHOT;
+    case IORING_OP_TIMEOUT:
+      return entry->op_flags & IORING_TIMEOUT_MULTISHOT;
+    case IORING_OP_URING_CMD:
+      return entry->op_flags & IORING_URING_CMD_MULTISHOT;
+    default:
+      return entry->opcode == IORING_OP_READ_MULTISHOT || entry->opcode == IORING_OP_RECV_ZC;
+  }
+}
+
+static __always_inline void pack_arguments(__u64* args, const struct submission_entry* entry) {
+  args[0] = (__u32)entry->fd | (__u64)entry->flags << 32 | (__u64)entry->opcode << 40 |
+            (__u64)entry->ioprio << 48;
+  args[1] = entry->addr;
+  args[2] = entry->len | (__u64)entry->file_index << 32;
+  args[3] = entry->off;
+  args[4] = entry->op_flags | (__u64)entry->buf_index << 32;
+  args[5] = entry->addr3;
+}
+
+// The kernel has just taken the request's entry from the queue. A request's own layout changes with
+// every release, and an entry's never does.
+static __always_inline bool read_entry(struct workspace* space, const struct io_kiocb* request) {
+  const struct io_ring_ctx* ring = request->ctx;
+  const bool all_are_wide = ring->flags & IORING_SETUP_SQE128;
+  const __u8 opcode = request->opcode;
+  const bool takes_two =
+      !all_are_wide && (opcode == IORING_OP_NOP128 || opcode == IORING_OP_URING_CMD128);
+  __u32 index = (space->position - 1 - takes_two) & (ring->sq_entries - 1);
+  const __u32* indexes = (const void*)as_number(space, ring->sq_array);
+  if (indexes) index = kernel_word(indexes + (index & ~1U)) >> (index & 1) * 32;
+  const struct submission_entry* entries = (const void*)as_number(space, ring->sq_sqes);
+  const __u64* words = (const void*)(entries + (index << all_are_wide));
+  if (settings.reads_directly) {
+#pragma unroll
+    for (int i = 0; i < 8; i++) ((volatile __u64*)&space->entry)[i] = direct_word(words + i);
+    asm volatile("" ::: "memory");
+  } else {
+    bpf_probe_read_kernel(&space->entry, sizeof space->entry, words);
+  }
+  // A program can rewrite the entry at any time.
+  return space->entry.opcode == opcode && space->entry.user_data == request->cqe.user_data;
+}
+
+// Returns whether it was sent.
+static __always_inline bool report_submission(struct workspace* space, struct operation* operation,
+                                              __u32 secret) {
+  struct thread_state* state = &space->state;
+  struct pfx_call* call = &state->call;
+  const bool input_may_change = space->follows_link && operation->rule.sends_one_buffer;
+  operation->header.sequence = scramble(space->request, secret);
+  operation->header.flags =
+      PFX_CALL_URING_SUBMIT | (input_may_change ? PFX_CALL_URING_NEW_INPUT : 0);
+  call->entry_ns = operation->since_ns = operation->header.time_ns = bpf_ktime_get_ns();
+  call->header = operation->header;
+  copy_words(call->args, operation->args, 6);
+  begin_record(space, secret, operation->rule.subcall, operation->user_data);
+  note_fixed_file(state);
+  if (labels_descriptors() && state->has_fixed_file) {
+    state->fixed_file = fixed_file_of(space->ring, space->entry.fd);
+  }
+  run_own_plan(state, operation->rule.entry_plan, PFX_PHASE_ENTRY);
+  operation->rereads = state->faulted || input_may_change;
+  if (operation->rule.entry_plan && operation->rule.exit_plan) {
+    copy_words(operation->temporaries, state->registers + PFX_REG_TEMP0, TEMPORARIES);
+  }
+  return !state->broken && send_timed_call(state, PFX_RECORD_URING_SUBMIT, ORDINARY);
+}
+
+// `refused` is the entry of a request that the kernel could not prepare, or null.
+static __always_inline int on_submission(enum hook hook, const struct io_kiocb* request,
+                                         const void* refused) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct workspace* space = workspace_of(hook);
+  const struct pfx_uring_setup* setup = setup_of_uring();
+  if (!space || !setup) return 0;
+  space->request = as_number(space, request);
+  space->ring = as_number(space, request->ctx);
+  space->position = request->ctx->cached_sq_head;
+  struct operation* operation = find_operation(space->request);
+  if (operation) {
+    // Linux 6.1 can still refuse a link's request after its submission hook.
+    if (refused && operation->ring == space->ring && operation->position == space->position) {
+      return 0;
+    }
+    remove_operation(operation);
+  }
+  if (!in_scope(task)) return 0;
+
+  const bool is_readable = refused
+                               ? !bpf_probe_read_kernel(&space->entry, sizeof space->entry, refused)
+                               : read_entry(space, request);
+  const __u32 gate = gate_of_current(task), opcode = space->entry.opcode;
+  const struct pfx_uring_rule rule =
+      *uring_rule(setup, gate, opcode < PFX_URING_UNKNOWN ? opcode + 1 : PFX_URING_UNKNOWN);
+  if (opcode == IORING_OP_PROVIDE_BUFFERS) note_provided_buffers(space->ring, &space->entry);
+  // One that is not selected is kept too, or its completion would pass for an unseen operation's.
+  operation = add_operation(space->request);
+  if (operation) {
+    operation->ring = space->ring;
+    operation->user_data = space->entry.user_data;
+    operation->position = space->position;
+    operation->memory = (__u64)task->mm;
+    operation->tgid = task->tgid;
+    operation->rule = rule;
+    operation->shown = false;
+    pack_arguments(operation->args, &space->entry);
+    if (is_multishot(&space->entry)) add_multishot(operation);
+  }
+  if (!rule.selected) return 0;
+
+  struct thread_state* thread = introduced_state(task);
+  if (!thread) {
+    count(&status.lost_calls);
+    return 0;
+  }
+  if (thread->hidden) return 0;
+  if (operation && is_readable) {
+    operation->header = thread->call.header;
+    operation->header.gate = gate;
+    space->state.call.lost = thread->call.lost;
+    space->follows_link = request->ctx->submit_state.link.head;
+    operation->shown = report_submission(space, operation, setup->secret);
+    if (operation->shown) return 0;
+  }
+  lose_call(thread);
+  return 0;
+}
+
+SEC("tp_btf/io_uring_submit_req")
+int BPF_PROG(uring_submit, const struct io_kiocb* request) {
+  return on_submission(SUBMIT_HOOK, request, 0);
+}
+
+// Until Linux 6.3.
+SEC("tp_btf/io_uring_submit_sqe")
+int BPF_PROG(uring_submit_entry, const struct io_kiocb* request) {
+  return on_submission(SUBMIT_HOOK, request, 0);
+}
+
+SEC("tp_btf/io_uring_req_failed")
+int BPF_PROG(uring_refusal, const void* entry, const struct io_kiocb* request) {
+  __builtin_assume(entry != 0);
+  return on_submission(REFUSAL_HOOK, request, entry);
+}
