@@ -114,7 +114,8 @@ static __always_inline void end_call(struct thread_state* state, bool wanted) {
   const bool announced = is_announced(state);
   if (settings.stream && wanted) {
     // Half of an announced call may be on the screen already.
-    if (!state->broken && send_ended_call(state, announced ? VITAL : ORDINARY)) return;
+    if (!state->broken && send_timed_call(state, PFX_RECORD_CALL, announced ? VITAL : ORDINARY))
+      return;
     lose_call(state);
   }
   state->items_used = 0;

@@ -187,11 +187,16 @@ static __always_inline bool has_made_up_name(const struct dentry* dentry) {
          kernel_word(operations + bpf_core_field_offset(((struct dentry_operations*)0)->d_dname));
 }
 
+static __always_inline bool is_fixed_file(const struct thread_state* state, int fd) {
+  return state->has_fixed_file && fd == (int)state->call.args[0];
+}
+
 // Stores no item for a descriptor that is not open.
 __noinline int capture_descriptor(struct thread_state* state, int fd) {
   if (!state || !labels_descriptors()) return 0;
   const struct task_struct* task = (const struct task_struct*)state->task_address;
   const struct file* file = fd == AT_FDCWD ? 0 : file_of(task, fd);
+  if (state->phase == PFX_PHASE_ENTRY && is_fixed_file(state, fd)) file = (void*)state->fixed_file;
   if (fd != AT_FDCWD && !file) return 0;
   state->walk = start_of_path(task, file);
   const void* data = file ? FIELD(file, file, private_data) : 0;
@@ -234,7 +239,7 @@ static __always_inline const struct file* own_file_of(int fd) {
 
 // Runs for every send and receive, so other sockets are dismissed in as few reads as can be.
 __noinline __u32 capture_netlink(struct thread_state* state, int fd, bool is_own) {
-  if (!state || !bpf_core_type_exists(struct netlink_sock)) return 0;
+  if (!state || !bpf_core_type_exists(struct netlink_sock) || is_fixed_file(state, fd)) return 0;
   const struct file* file =
       is_own ? own_file_of(fd) : file_of((const struct task_struct*)state->task_address, fd);
   const struct socket* open = FIELD(file, file, private_data);

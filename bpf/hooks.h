@@ -7,5 +7,6 @@
 #include "signals.h"
 #include "stop_signals.h"
 #include "sweep.h"
+#include "uring.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

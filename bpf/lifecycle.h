@@ -112,12 +112,13 @@ int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct* task) {
   if (!is_or_was_in_scope(task) || task->flags & PF_KTHREAD) return 0;
+  note_use_of_io_uring(task);
   const struct signal_struct* group = task->signal;
   const bool last = !READ_ONCE(group->live.counter);
   struct thread_state* state = move_to_storage(task, task->pid);
   if (!state) {
     count(&status.lost_events);
-  } else if (last || !(task->flags & PF_IO_WORKER)) {
+  } else if (last || state->described || !(task->flags & PF_IO_WORKER)) {
     const bool superseded = task->pid == task->tgid && group->group_exec_task;
     keep_described(state, task);
     if (state->in_call) {  // killed without passing the exit hook, as by seccomp

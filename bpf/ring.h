@@ -195,14 +195,15 @@ static __always_inline __u64 stamp_of_ended_call(const struct pfx_call* call, __
   return now_ns;
 }
 
-// As send_call for a CALL record, in the hook in which the call has ended. Nearly every record
+// As send_call, in the hook that has just read the time in the record's header. Nearly every record
 // takes this path, so it calls no function unless the chunk is full or the items are long.
-static __always_inline bool send_ended_call(struct thread_state* state, enum urgency urgency) {
+static __always_inline bool send_timed_call(struct thread_state* state, __u8 type,
+                                            enum urgency urgency) {
   __u64 used = state->items_used;
   KEEP(used);
   if (used > ITEMS_BYTES) return false;
   const __u64 length = sizeof state->call + used;
-  state->call.header.type = PFX_RECORD_CALL;
+  state->call.header.type = type;
   state->call.header.length = length;
 
   const __u64 lane = own_lane();

@@ -68,6 +68,9 @@ struct thread_state {
   struct path_walk walk;  // of a descriptor
   __u32 walk_length;      // of the item that is open for it
   __s32 walk_fd;
+  // Of an io_uring operation: its first argument is no descriptor, but a slot that held this file.
+  bool has_fixed_file;
+  __u64 fixed_file;
 
   struct pfx_call call;
   __u8 items[ITEMS_BYTES];

@@ -88,6 +88,7 @@ int sweep(struct bpf_iter__task* context) {
     return 0;
   }
   if (task->flags & (PF_EXITING | PF_KTHREAD | PF_IO_WORKER) || !is_or_was_in_scope(task)) return 0;
+  note_use_of_io_uring(task);
   if (status.sweep_mode == PFX_SWEEP_ATTACH) {
     take_blank_state(task);
     describe_thread(&swept, PFX_RECORD_THREAD, PFX_THREAD_PRESENT, 0);

@@ -94,6 +94,11 @@ __noinline int describe_thread(struct thread_state* state, __u32 type, __u32 fla
   return 0;
 }
 
+// For the notice that operations were not shown. Not on the path of a call.
+static __always_inline void note_use_of_io_uring(const struct task_struct* task) {
+  if (bpf_core_field_exists(task->io_uring) && task->io_uring) status.saw_io_uring = true;
+}
+
 // Three loads on every call spare a hook on renames and another on cgroup moves.
 static __always_inline void keep_described(struct thread_state* state, struct task_struct* task) {
   const __u64* comm = (const __u64*)task->comm;

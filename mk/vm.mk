@@ -12,9 +12,9 @@ GUEST_OPTIONS_amd64-containers := --kernel linux-image-amd64
 
 # Lockdown comes last, because it cannot be lifted.
 guest_tests = $(1:%=tests/vm/test_%.py)
-GUEST_TESTS_arm64-6.1 := $(call guest_tests,kernel arm arm_stacks)
-GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel all cgroup_v1 lockdown)
-GUEST_TESTS_amd64-6.12 := $(call guest_tests,kernel all cgroup_v1 lockdown)
+GUEST_TESTS_arm64-6.1 := $(call guest_tests,kernel uring arm arm_stacks)
+GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel uring all cgroup_v1 lockdown)
+GUEST_TESTS_amd64-6.12 := $(call guest_tests,kernel uring all cgroup_v1 lockdown)
 GUEST_TESTS_amd64-containers := $(call guest_tests,terminals runtimes)
 
 GUEST_PYTEST := python3 -m pytest -c tests/pytest.ini -vv --rootdir . --timeout 400 -m 'not heavy'

@@ -142,6 +142,7 @@ struct task_struct {
   struct signal_struct* signal;
   struct sigpending pending;
   struct css_set* cgroups;
+  struct io_uring_task* io_uring;
 };
 
 struct linux_binprm {

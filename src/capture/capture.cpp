@@ -1,4 +1,5 @@
 #include "pfx/capture/capture.hpp"
+#include "pfx/records/uring.h"
 
 #include <ctime>
 
@@ -139,7 +140,8 @@ void Capture::drain() {
   add_snapshot();
   const pfx_status status = probes_.status();
   const pfx_header header{
-      .flags = static_cast<__u16>(probes_.skipped_hooks() ? PFX_END_LOSS_INEXACT : 0),
+      .flags = static_cast<__u16>((probes_.skipped_hooks() ? PFX_END_LOSS_INEXACT : 0) |
+                                  (status.saw_io_uring ? PFX_END_SAW_URING : 0)),
       .time_ns = clock_.now_ns()};
   append_record(filling_.records, PFX_RECORD_END,
                 pfx_end{header, status.lost_calls, status.lost_events, status.unsummarised_calls});
@@ -196,7 +198,10 @@ void Capture::deliver(RecordSink& sink, const std::function<void()>& after_snaps
 void Capture::drop_calls(Batch& batch) {
   std::vector<std::byte> kept;
   for_each_record(batch.records, [&](const pfx_header& header, Bytes record) {
-    if (header.type == PFX_RECORD_CALL) {
+    if (header.type == PFX_RECORD_URING_COMPLETE) {
+      // Its operation stays pending, unless the submission has just been counted.
+      skipped_calls_ += header.flags & PFX_CALL_URING_MORE || header.flags & PFX_CALL_ENTRY_UNSEEN;
+    } else if (header.type == PFX_RECORD_CALL || header.type == PFX_RECORD_URING_SUBMIT) {
       skipped_calls_++;
     } else if (header.type == PFX_RECORD_END) {
       auto end = load<pfx_end>(record);

@@ -14,6 +14,7 @@
 #include "pfx/base/unique_fd.hpp"
 #include "pfx/capture/off_cpu_hooks.hpp"
 #include "pfx/capture/rules.hpp"
+#include "pfx/capture/uring_probes.hpp"
 #include "pfx/records/stream.hpp"
 #include "pfx/target/check.hpp"
 #include "trace.skel.h"
@@ -124,11 +125,13 @@ Probes::Probes(const CaptureRequest& request)
     bpf_->rodata->hardirq_bits = count.hardirq_bits;
   }
   bpf_program__set_autoload(bpf_->progs.on_stop_signal, request.scope.launched_pid != 0);
+  choose_uring_hooks(*bpf_->obj, request.io_uring);
   if (const int result = trace_bpf::load(bpf_.get())) throw load_error(-result);
   const Rules rules = compiling.get();
   std::memcpy(bpf_->bss->rules, rules.gates, sizeof rules.gates);
   bpf_->bss->status.signal_plan = rules.signal_plan;
   std::ranges::copy(rules.ops, bpf_->bss->ops);
+  if (request.io_uring) set_up_uring_hooks(*bpf_->obj, rules.uring);
 }
 
 TransportMaps Probes::transport_maps() const {
@@ -259,7 +262,8 @@ pfx_status Probes::status() const {
           .unsummarised_calls = read(live.unsummarised_calls),
           .hidden_threads = read(live.hidden_threads),
           .passed_calls = read(live.passed_calls),
-          .live_targets = read(live.live_targets)};
+          .live_targets = read(live.live_targets),
+          .saw_io_uring = read(live.saw_io_uring)};
 }
 
 int Probes::stop_signals_fd() const { return bpf_map__fd(bpf_->maps.stop_signals); }

@@ -28,8 +28,9 @@ uint16_t mapping_flags_of(const Syscall& syscall) {
 
 // Whether the stack at the call's exit is still the one that made it.
 bool keeps_its_stack(const Syscall* syscall) {
-  return !syscall || !(syscall->has(Trait::execs) || syscall->has(Trait::never_returns) ||
-                       syscall->has(Trait::restores_registers));
+  return !syscall ||
+         !(syscall->has(Trait::execs) || syscall->has(Trait::never_returns) ||
+           syscall->has(Trait::restores_registers) || syscall->has(Trait::ring_operation));
 }
 
 class RuleCompiler {
@@ -46,6 +47,7 @@ class RuleCompiler {
     std::fill(rules + PFX_SLOT_ARM_PRIVATE, rules + PFX_SLOTS, unknown);
 
     for (const Syscall& syscall : syscalls_of(abi)) {
+      if (syscall.has(Trait::ring_operation)) continue;
       pfx_rule rule = rule_for(abi, syscall.number, &syscall);
       uint32_t slot = pfx_slot(gate, syscall.number);
       if (syscall.subcall != 0) {
@@ -55,6 +57,19 @@ class RuleCompiler {
         slot = (is_ipc ? PFX_SLOT_IPC : PFX_SLOT_SOCKETCALL) + syscall.subcall;
       }
       rules[slot] = rule;
+    }
+  }
+
+  void fill_operations(std::span<pfx_uring_rule> rules, Abi abi) {
+    for (const Syscall& operation : syscalls_of(abi)) {
+      if (!operation.has(Trait::ring_operation)) continue;
+      const pfx_rule rule = rule_for(abi, operation.number, &operation);
+      rules[operation.subcall] = {rule.entry_plan, rule.exit_plan, operation.subcall,
+                                  (rule.flags & PFX_RULE_SELECTED) != 0,
+                                  operation.has(Trait::sends_one_buffer)};
+    }
+    for (pfx_uring_rule& rule : rules) {
+      if (rule.subcall == 0) rule = rules[PFX_URING_UNKNOWN];
     }
   }
 
@@ -115,6 +130,7 @@ Rules compile_rules(const CaptureRequest& request) {
   for (const pfx_gate gate : {PFX_GATE_NATIVE, PFX_GATE_COMPAT, PFX_GATE_X32}) {
     if (const auto abi = abi_of_call(elf_machine(host_abi()), gate)) {
       compiler.fill(rules.gates[gate], *abi, gate);
+      if (request.io_uring) compiler.fill_operations(rules.uring.rules[gate], *abi);
     }
   }
   mark_ambiguous_exits(rules.gates);

@@ -146,9 +146,13 @@ void declare_filter_options(OptionTable& table, Config& config) {
   Filter& filter = config.filter;
   table.section("Filter");
   table.value("--trace", "SET", "show these syscalls: names, %class, /regex; ! negates",
-              [&filter](std::string_view text) {
-                filter.syscalls.set = SyscallSet::parse(text, "-e trace=");
+              [&config](std::string_view text) {
+                config.filter.syscalls.set = SyscallSet::parse(text, "-e trace=");
+                config.io_uring |= names_operations(text);
               });
+  table.flag("--io-uring", "show io_uring's operations too, as uring:read and so on",
+             [&config] { config.io_uring = true; });
+  table.since_release(2);
   table.value("--signal", "SET", "show these signals", [&filter](std::string_view text) {
     filter.signals.set = parse_number_set(text, signal_number);
   });

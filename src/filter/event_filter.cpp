@@ -132,6 +132,15 @@ void EventFilter::on_call(const Call& call) {
   if (++calls_ == syscall_limit_) limit_reached_ = true;
 }
 
+void EventFilter::on_pending(const Call& call, bool is_last) {
+  const bool outcome_passes =
+      is_last ? filter_.outcome.statuses.detached : filter_.outcome.passes_all();
+  if (outcome_passes && filter_.duration.passes(call.entry_ns, call.exit_ns) &&
+      selects(call) == Truth::yes) {
+    next_.on_pending(call, is_last);
+  }
+}
+
 void EventFilter::on_abandoned(const Thread& thread) {
   // If the kernel filters on results, a call may be abandoned because it was rejected.
   const Statuses& statuses = filter_.outcome.statuses;

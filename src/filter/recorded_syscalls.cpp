@@ -1,4 +1,5 @@
 #include "pfx/filter/recorded_syscalls.hpp"
+#include "described/trait.hpp"
 
 #include <fmt/core.h>
 
@@ -56,7 +57,7 @@ SyscallCount count_syscalls(const store::Recorded& recorded, const SyscallTest& 
   if (!host) throw BadValue("its host is of an unknown kind");
   SyscallCount count;
   for_each_syscall(*host, [&](Abi abi, const Syscall& syscall, std::string_view) {
-    if (!test(abi, syscall)) return;
+    if (syscall.has(Trait::ring_operation) || !test(abi, syscall)) return;
     count.names.insert(syscall.name());
     ++count.calls;
   });

@@ -95,7 +95,8 @@ Predicate matcher_of(std::string_view term) {
   if (const auto set = syscall_class_named(fmt::format("{}{}", is_old ? "%" : "", term))) {
     return [set = *set](const Syscall& syscall) { return syscall.in(set); };
   }
-  return [term](const Syscall& syscall) { return syscall.name() == term; };
+  if (term == "%uring") return [](const Syscall& call) { return call.has(Trait::ring_operation); };
+  return [term](const Syscall& call) { return call.name() == term || stands_for(call, term); };
 }
 
 // Takes "@32" and the like off the end of `term`.
@@ -149,6 +150,13 @@ std::vector<std::string_view> all_syscall_names() {
   return names;
 }
 
+bool names_operations(std::string_view text) {
+  const SetSyntax syntax = parse_set_syntax(text);
+  return !syntax.inverted && std::ranges::any_of(syntax.terms, [](std::string_view term) {
+    return term.find("uring:") != term.npos || term.find("%uring") != term.npos;
+  });
+}
+
 SyscallSet SyscallSet::parse(std::string_view text, std::string_view option) {
   const SetSyntax syntax = parse_set_syntax(text);
   if (syntax.terms.empty()) return syntax.inverted ? everything() : SyscallSet{};
@@ -188,6 +196,7 @@ bool SyscallSet::is_everything() const {
 size_t SyscallSet::slot(Abi abi, uint32_t number, uint32_t subcall) {
   const Syscall* syscall = find_syscall(abi, number, subcall);
   if (syscall == nullptr || syscall->subcall == 0) return slot(abi, number);
+  if (syscall->has(Trait::ring_operation)) return first_operation + syscall->subcall;
   const bool of_ipc = find_syscall(abi, number)->has(Trait::multiplexes_ipc);
   return first_subcall + (of_ipc ? range : 0) + syscall->subcall % range;
 }

@@ -36,10 +36,14 @@ void Tracker::on_record(const pfx_header& header, Bytes record) {
   }
   latest_ns_ = std::max<uint64_t>(latest_ns_, header.time_ns);
   switch (header.type) {
+    case PFX_RECORD_URING_SUBMIT:
+    case PFX_RECORD_URING_COMPLETE:
+      return on_operation(header, record);
     case PFX_RECORD_CALL:
     case PFX_RECORD_ENTRY:
     case PFX_RECORD_PART:
     case PFX_RECORD_REJECTED: {
+      if (header.flags & PFX_CALL_URING) return on_operation(header, record);
       // The sweep may have looked at a thread just before it ended.
       if (header.flags & PFX_CALL_SWEPT && !find_tracked(header.tid)) return;
       TrackedThread& tracked = thread_of(header);
@@ -84,6 +88,23 @@ void Tracker::on_record(const pfx_header& header, Bytes record) {
     default:
       if (header.type >= PFX_RECORD_FIRST_CODE) sink_.on_code_record(header, record);
   }
+}
+
+void Tracker::show_operations(uint64_t pending_after_ns) {
+  shows_operations_ = true;
+  operations_.report_pending_after(pending_after_ns);
+}
+
+void Tracker::on_operation(const pfx_header& header, Bytes record) {
+  // An operation may complete after its thread has ended, which ended it for this trace.
+  const bool is_by_thread =
+      header.flags & PFX_CALL_URING_SUBMIT || header.flags & PFX_CALL_ENTRY_UNSEEN;
+  if (!shows_operations_ || (!is_by_thread && !find_tracked(header.tid))) return;
+  TrackedThread& tracked = is_by_thread ? thread_of(header) : *find_tracked(header.tid);
+  if (header.type == PFX_RECORD_URING_SUBMIT) {
+    tracked.pairer.note_losses(load<pfx_call>(record).lost, header.time_ns);
+  }
+  operations_.on_record(record, tracked.thread, tracked.owner->abis[header.gate]);
 }
 
 void Tracker::on_start(const pfx_start& record) {
@@ -220,6 +241,7 @@ void Tracker::on_exec(const pfx_thread& record) {
   }
   if (TrackedThread* leader = find_tracked(header.tid)) {
     leader->pairer.close();
+    operations_.on_thread_end(leader->thread, header.time_ns, false);
     sink_.on_thread_end({.thread = &leader->thread, .time_ns = header.time_ns, .superseded = true});
     marked_losses_ += take_thread(header.tid)->pairer.reported_losses();
   }
@@ -247,6 +269,7 @@ void Tracker::end_thread(uint32_t tid, uint64_t time_ns, int status, bool detach
   const bool last = tracked.owner->tids.size() == 1;
   const uint32_t pid = tracked.thread.pid;
   if (!detached) tracked.pairer.close();
+  operations_.on_thread_end(tracked.thread, time_ns, detached);
   sink_.on_thread_end({&tracked.thread, time_ns, status, detached, last});
   marked_losses_ += take_thread(tid)->pairer.reported_losses();
   if (last) processes_.erase(pid);
@@ -291,6 +314,7 @@ void Tracker::on_tick(uint64_t time_ns) {
                                                 std::min(time_ns, longest_signal_hold_ns));
     return !tracked->pairer.holds_signals();
   });
+  operations_.on_tick(time_ns);
   sink_.on_tick(time_ns);
 }
 
@@ -306,6 +330,8 @@ void Tracker::on_end(const pfx_end& record) {
   ended_ = true;
   end_ = {time_ns, std::max<uint64_t>(record.lost_calls, marked), record.lost_events,
           record.unsummarised_calls, (record.header.flags & PFX_END_LOSS_INEXACT) != 0};
+  end_.hid_operations = !shows_operations_ && record.header.flags & PFX_END_SAW_URING;
+  operations_.on_finish(time_ns);
   sink_.on_finish(end_);
 }
 

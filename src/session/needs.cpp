@@ -49,7 +49,11 @@ CaptureRequest capture_request(const Config& config) {
   CaptureRequest request{.needs = merged_needs(config),
                          .filter = config.filter.lowered(),
                          .detach_on_exec = config.target.detach_on_exec,
+                         .io_uring = config.io_uring,
                          .tuning = config.tuning};
+  // Only user space filters and counts operations.
+  request.filter.is_exact &= !config.io_uring;
+  request.needs.exact_times |= config.io_uring;
   if (request.filter.is_exact) request.call_limit = config.stop.syscall_limit;
 
   // The kernel's totals are right only if it keeps the very calls that user space does. Under a

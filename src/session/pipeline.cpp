@@ -37,7 +37,9 @@ Pipeline::Pipeline(const Config& config, std::function<void()> request_snapshot,
     : output_(config.output),
       frames_(config.code),
       filter_(config.filter, config.stop.syscall_limit, fan_out_),
-      tracker_(filter_) {
+      tracker_(filter_),
+      is_quiet_(config.details.quiet_chosen && config.details.quiet.attach) {
+  if (config.io_uring) tracker_.show_operations(config.filter.duration.least_ns);
   if (config.code.any()) fan_out_.add(frames_);
   const auto end_open_lines = [this] {
     for (const auto& report : reports_) report->end_open_line();
@@ -65,6 +67,9 @@ void Pipeline::finish() {
   output_.close();
   if (const std::optional<Error> failure = output_.failure()) throw Error(*failure);
   report_losses(tracker_.end());
+  if (tracker_.end().hid_operations && !is_quiet_) {
+    notify("io_uring was in use, and its I/O was not shown; add --io-uring to see it");
+  }
   if (const uint64_t calls = filter_.undecided_calls()) {
     notify(fmt::format(
         "{} calls were left out, because the filter could not see all their descriptors or values",

@@ -50,6 +50,7 @@ void require_captures(const Config& config, const Recorded& recorded) {
     if (wanted && recorded.number(key) == 0) throw not_captured(option, what);
   };
   require(true, "calls", "--record", "single calls");
+  require(config.io_uring, "io_uring", "--io-uring", "io_uring's operations");
   for (const CaptureNeeds& needs : needs_of_each(config)) {
     require(needs.copies_for_any().descriptors, "descriptors", needs.option,
             "the paths of descriptors");
@@ -95,6 +96,7 @@ Properties describe_recording(const Config& config) {
       {"written_data", flag(captured.dump_writes)},
       {"syscall_limit", std::to_string(config.stop.syscall_limit)},
   };
+  if (config.io_uring) properties["io_uring"] = "1";
   for (const Condition* condition : config.filter.conditions()) condition->store_in(properties);
   return properties;
 }

@@ -1,4 +1,5 @@
 #include "pfx/store/prologue.hpp"
+#include "pfx/records/uring.h"
 
 #include <algorithm>
 #include <utility>
@@ -31,6 +32,7 @@ void Prologue::absorb(const pfx_header& header, Bytes record) {
       return;
     case PFX_RECORD_ENTRY:
     case PFX_RECORD_PART:
+      if (header.flags & PFX_CALL_URING) return;
       return extend_call(header, record);
     case PFX_RECORD_THREAD:
       return absorb_thread(header, record);
@@ -142,6 +144,7 @@ void Prologue::write(RecordSink& sink) const {
 
 bool Prologue::orphans(const pfx_header& header) const {
   if (header.type < PFX_RECORD_CALL || header.type > PFX_RECORD_REJECTED) return false;
+  if (header.flags & PFX_CALL_URING) return false;
   const LatestCall* const call = calls_.find(header.tid);
   if (!call) return false;
   const auto calls_since = static_cast<int32_t>(header.sequence - call->sequence);

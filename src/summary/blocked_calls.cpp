@@ -10,21 +10,29 @@ void BlockedCalls::add(const Call& call, const FrameTable& frames) {
   const Thread& thread = *call.thread;
   NameBuffer buffer;
   const std::string name(syscall_name(call.abi, call.number, call.subcall, buffer));
-  waiting_[thread] = {{thread.tid, thread.pid, thread.comm, call.abi, name, 0, call.entry_seen},
-                      call.entry_ns};
-  waiting_[thread].call.stack = frames.lines_of(call);
+  Waiting& waiting = call.operation != 0 ? operations_[call.operation] : waiting_[thread];
+  waiting = {{thread.tid, thread.pid, thread.comm, call.abi, name, 0, call.entry_seen},
+             call.entry_ns};
+  waiting.call.stack = frames.lines_of(call);
+}
+
+void BlockedCalls::remove(const Call& call) {
+  if (call.operation == 0) return remove(*call.thread);
+  if (!call.has_more) operations_.erase(call.operation);
 }
 
 std::vector<BlockedCall> BlockedCalls::list(const TraceContext& context, uint64_t now_ns) const {
   std::vector<BlockedCall> calls;
-  for (const auto& [key, waiting] : waiting_) {
+  const auto add_to_list = [&](const Waiting& waiting) {
     BlockedCall& call = calls.emplace_back(waiting.call);
     call.waited_ns = now_ns - std::min(now_ns, waiting.since_ns);
     if (const Thread* thread = context.find_thread(call.tid)) {
       call.comm = thread->comm;
       call.container = container_name(context, thread->cgroup_id);
     }
-  }
+  };
+  for (const auto& [key, waiting] : waiting_) add_to_list(waiting);
+  for (const auto& [id, waiting] : operations_) add_to_list(waiting);
   std::ranges::sort(calls, [](const BlockedCall& a, const BlockedCall& b) {
     return std::pair(b.waited_ns, a.tid) < std::pair(a.waited_ns, b.tid);
   });

@@ -46,8 +46,10 @@ void SummaryCollector::on_blocked(const Call& call) {
   advance_to(call.exit_ns);
 }
 
+void SummaryCollector::on_pending(const Call& call, bool /*is_last*/) { on_blocked(call); }
+
 void SummaryCollector::on_call(const Call& call) {
-  blocked_.remove(*call.thread);
+  blocked_.remove(call);
   if (!uses_rows_ && call.state == CallState::returned) grouping_->count(call);
 }
 

@@ -1,4 +1,5 @@
 #include "pfx/symbols/resolver.hpp"
+#include "pfx/records/uring.h"
 
 #include <utility>
 
@@ -19,6 +20,7 @@ Resolver::Gathered& Resolver::gathered_for(const pfx_header& call) {
   constexpr uint16_t by_sweep = PFX_CALL_SWEPT | PFX_CALL_ENTRY_UNSEEN;
   ThreadState& thread = threads_[call.tid];
   if (call.flags & PFX_CALL_OF_SIGNAL) return thread.signal;
+  if (call.flags & PFX_CALL_URING) return thread.operation;
   return (call.flags & by_sweep) == by_sweep ? thread.swept_call : thread.call;
 }
 
@@ -37,7 +39,8 @@ void Resolver::on_records(Bytes records) {
   for_each_record(records, [&](const pfx_header& header, Bytes record) {
     if (stream_.size() > batch_bytes) flush();
     if ((header.type == PFX_RECORD_CALL || header.type == PFX_RECORD_ENTRY ||
-         header.type == PFX_RECORD_PART) &&
+         header.type == PFX_RECORD_URING_SUBMIT ||
+         (header.type == PFX_RECORD_PART && !(header.flags & PFX_CALL_URING_COMPLETE))) &&
         record.size() >= sizeof(pfx_call)) {
       return on_call_record(header, record);
     }
@@ -72,6 +75,8 @@ void Resolver::on_call_record(const pfx_header& header, Bytes record) {
   } else if (items_.empty() || header.flags & PFX_CALL_OF_SIGNAL) {
     return;
   }
+  // The next operation may well have the same sequence number.
+  if (header.type == PFX_RECORD_URING_SUBMIT) gathered.sequence++;
   append_record(stream_, static_cast<pfx_record_type>(header.type), call, items_);
 }
 

@@ -141,6 +141,12 @@ def catalog_source(
             ))
             for index, call in enumerate(calls)
         ) + ";\n"
+    stand_ins = sorted({
+        (call.subcall, name)
+        for calls in catalog.values() for call in calls for name in call.stands_for
+    })
+    stand_in_rows = rows(f'{{{subcall}, "{name}"}}' for subcall, name in stand_ins)
+    text += f"constexpr StandIn stand_ins[] = {stand_in_rows};\n"
     errno_rows = rows(f'{{{number}, "{name}"}}' for name, number in errnos.items())
     return text + f"constexpr ErrnoName errno_names[] = {errno_rows};\n"
 

@@ -305,6 +305,16 @@ class Parser(Tokens):
         body = self.rebinding(body)
         return [Tree("syscall", where, name, [body]) for name in names]
 
+    def operations(self) -> list[Tree]:
+        """One declaration for each name: [block, the syscalls that it stands for...]"""
+        where = self.where()
+        names = [self.name()]
+        while self.accept(","):
+            names.append(self.name())
+        syscalls = self.set_items()
+        body = self.signature()
+        return [Tree("operation", where, name, [body, *syscalls]) for name in names]
+
     def declaration(self) -> list[Tree]:
         if self.accept("include"):
             return [self.tree("include", self.take())]
@@ -316,6 +326,8 @@ class Parser(Tokens):
             return [self.tree("extend", self.name(), *self.set_items())]
         if self.peek() in ("class", "trait", "subcalls"):
             return [self.tree(self.take(), self.name(), *self.set_items())]
+        if self.accept("operation"):
+            return self.operations()
         if self.accept("variant"):
             return [self.tree("variant", self.name(), *self.cases())]
         if self.accept("struct"):

@@ -50,6 +50,7 @@ struct pfx_status {
   __u64 live_targets;     // processes and threads that are in scope by id
   __u64 sweep_before_ns;  // a sweep reports the calls that began before this
   __u64 coarse_ns;        // the time, as of the last drain
+  __u64 saw_io_uring;     // whether a traced thread had a ring
   __u32 sweep_mode;
   __u32 last_serial;
   __u32 signal_plan;   // copies the registers and the stack

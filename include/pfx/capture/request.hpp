@@ -17,6 +17,7 @@ struct CaptureRequest {
   KernelFilter filter;
   uint64_t call_limit = 0;
   bool detach_on_exec = false;
+  bool io_uring = false;
   TuningConfig tuning;
 
   // Whether calls are sent one by one.

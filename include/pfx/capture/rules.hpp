@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "pfx/capture/request.hpp"
+#include "pfx/capture/uring.h"
 
 namespace pfx {
 
@@ -11,6 +12,7 @@ using GateRules = pfx_rule[PFX_SLOTS];
 // The kernel's filter and capture plans for each gate of the host.
 struct Rules {
   GateRules gates[PFX_GATES]{};
+  pfx_uring_setup uring{};
   uint16_t signal_plan = 0;
   std::vector<pfx_op> ops;
 };

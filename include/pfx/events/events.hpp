@@ -95,6 +95,9 @@ struct Call {
   uint64_t entry_ns = 0;
   uint64_t exit_ns = 0;  // of a blocked call, when it was reported
   Captured captured;
+  // An io_uring operation's id, from 1; 0 for a syscall. A thread can have many in flight.
+  uint64_t operation = 0;
+  bool has_more = false;  // a multishot operation: further calls with this id follow
 
   bool has(Trait trait) const { return has_trait(abi, number, subcall, trait); }
   // The errno, restart codes included; 0 unless the call returned a failure.
@@ -149,6 +152,7 @@ struct TraceEnd {
   uint64_t lost_events = 0;
   uint64_t unsummarised_calls = 0;
   bool loss_inexact = false;
+  bool hid_operations = false;  // io_uring was in use, and its operations were not asked for
 };
 
 // Runs on the decoding thread. A call is reported when it ends; only one that blocks, forks, or
@@ -169,6 +173,10 @@ class EventSink {
   // Followed by on_call or on_abandoned for that thread, unless the trace ends first.
   virtual void on_blocked(const Call& /*call*/) {}
   virtual void on_call(const Call& /*call*/) {}
+  // An io_uring operation has waited for a while, or `is_last`: it is left waiting as the trace of
+  // its thread ends. Unlike a blocked call, it does not hold up its thread, and is never resumed:
+  // on_call gets it whole.
+  virtual void on_pending(const Call& /*call*/, bool /*is_last*/) {}
   // The thread's blocked call will get no result: it was lost, or a filter dropped it.
   virtual void on_abandoned(const Thread& /*thread*/) {}
   virtual void on_signal(const Signal& /*signal*/) {}

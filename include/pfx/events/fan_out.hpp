@@ -21,6 +21,9 @@ class FanOut : public EventSink {
   }
   void on_exec(const Exec& exec) override { tell(&EventSink::on_exec, exec); }
   void on_thread_end(const ThreadEnd& end) override { tell(&EventSink::on_thread_end, end); }
+  void on_pending(const Call& call, bool is_last) override {
+    tell(&EventSink::on_pending, call, is_last);
+  }
   void on_blocked(const Call& call) override { tell(&EventSink::on_blocked, call); }
   void on_call(const Call& call) override { tell(&EventSink::on_call, call); }
   void on_abandoned(const Thread& thread) override { tell(&EventSink::on_abandoned, thread); }

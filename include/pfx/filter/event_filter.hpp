@@ -34,6 +34,7 @@ class EventFilter final : public EventSink {
   void on_thread_end(const ThreadEnd& end) override;
   void on_blocked(const Call& call) override;
   void on_call(const Call& call) override;
+  void on_pending(const Call& call, bool is_last) override;
   void on_abandoned(const Thread& thread) override;
   void on_signal(const Signal& signal) override;
   void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override;

@@ -6,18 +6,22 @@
 #include <string_view>
 #include <vector>
 
+#include "pfx/records/uring.h"
 #include "pfx/syscalls/abi.hpp"
 
 namespace pfx {
 
 // The classes that a set may name.
-inline constexpr std::array<std::string_view, 19> syscall_class_names{
+inline constexpr std::array<std::string_view, 20> syscall_class_names{
     "%clock", "%creds",  "%desc",   "%file",    "%fstat",   "%fstatfs", "%ipc",
     "%lstat", "%memory", "%net",    "%network", "%process", "%pure",    "%signal",
-    "%stat",  "%%stat",  "%statfs", "%%statfs", "%wait"};
+    "%stat",  "%%stat",  "%statfs", "%%statfs", "%uring",   "%wait"};
 
 // Every ABI's syscall names, sorted and without repeats.
 std::vector<std::string_view> all_syscall_names();
+
+// Whether a set asks for io_uring's operations by name, as %uring and uring:read do.
+bool names_operations(std::string_view text);
 
 // A set of syscalls for each ABI, as -e trace=, raw=, abbrev= and verbose= give it.
 class SyscallSet {
@@ -46,7 +50,8 @@ class SyscallSet {
   static constexpr uint32_t range = 32;  // of Arm's private calls, and of each multiplexer's calls
   static constexpr size_t first_arm_private = plain_numbers;
   static constexpr size_t first_subcall = first_arm_private + range;
-  static constexpr size_t any_other = first_subcall + 2 * range;
+  static constexpr size_t first_operation = first_subcall + 2 * range;
+  static constexpr size_t any_other = first_operation + PFX_URING_SUBCALLS;
   using Members = std::bitset<any_other + 1>;
 
   static size_t slot(Abi abi, uint32_t number) {

@@ -6,6 +6,7 @@
 
 #include "pfx/events/events.hpp"
 #include "pfx/process/call_pairer.hpp"
+#include "pfx/process/operation_pairer.hpp"
 #include "pfx/records/stream.hpp"
 
 namespace pfx {
@@ -20,6 +21,10 @@ class Tracker : public RecordSink, public TraceContext {
   void on_records(Bytes records) override;
   // Ends a stream that was cut before its END record; otherwise does nothing.
   void finish();
+  // io_uring's operations are passed over, unless this is called. One is reported as pending once
+  // it has waited this long.
+  void show_operations(uint64_t pending_after_ns);
+
   // Known once the stream has ended.
   const TraceEnd& end() const { return end_; }
 
@@ -46,6 +51,7 @@ class Tracker : public RecordSink, public TraceContext {
   };
 
   void on_record(const pfx_header& header, Bytes record);
+  void on_operation(const pfx_header& header, Bytes record);
   void on_start(const pfx_start& record);
   void on_thread(const pfx_thread& record);
   void on_exec(const pfx_thread& record);
@@ -65,6 +71,8 @@ class Tracker : public RecordSink, public TraceContext {
   GateAbis abis_of(uint16_t machine) const;
 
   EventSink& sink_;
+  OperationPairer operations_{sink_};
+  bool shows_operations_ = false;
   bool started_ = false;
   bool ended_ = false;
   TraceEnd end_;

@@ -44,6 +44,7 @@ struct Config : ReportConfig {
   bool format_given = false;
   bool string_limit_given = false;
 
+  bool io_uring = false;  // show its operations too
   TargetConfig target;
   SelectionConfig selection;
   Filter filter;

@@ -36,6 +36,7 @@ class Pipeline {
   FanOut fan_out_;
   EventFilter filter_;
   Tracker tracker_;
+  bool is_quiet_;
 };
 
 }  // namespace pfx

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "pfx/events/per_thread.hpp"
 #include "pfx/summary/model.hpp"
 #include "pfx/symbols/frame_table.hpp"
@@ -11,6 +13,7 @@ class BlockedCalls {
  public:
   void add(const Call& call, const FrameTable& frames);
   void remove(const Thread& thread) { waiting_.erase(thread); }
+  void remove(const Call& call);
 
   // The longest wait first.
   std::vector<BlockedCall> list(const TraceContext& context, uint64_t now_ns) const;
@@ -22,6 +25,7 @@ class BlockedCalls {
   };
 
   PerThread<Waiting> waiting_;
+  std::map<uint64_t, Waiting> operations_;  // by id
 };
 
 }  // namespace pfx

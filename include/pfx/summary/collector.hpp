@@ -21,6 +21,7 @@ class SummaryCollector : public Report {
   void on_thread_end(const ThreadEnd& end) override;
   void on_blocked(const Call& call) override;
   void on_call(const Call& call) override;
+  void on_pending(const Call& call, bool is_last) override;
   void on_abandoned(const Thread& thread) override { blocked_.remove(thread); }
   void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override;
   void on_summary_row(const pfx_summary_row& row, Abi abi) override;

@@ -36,6 +36,7 @@ class Resolver : public RecordSink {
     Gathered call;
     Gathered swept_call;
     Gathered signal;
+    Gathered operation;
   };
 
   Gathered& gathered_for(const pfx_header& call);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "pfx/events/operation.hpp"
 #include "pfx/events/time_split.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
@@ -93,6 +94,13 @@ void JsonLine::write_call(const Call& call, CallPart part) {
   if (details_.syscall_number) json_.key("number").number(call.number);
   if (call.resumed) json_.key("resumed").raw("true");
   if (!call.entry_seen) json_.key("entry_unseen").raw("true");
+  if (call.operation != 0) {
+    const OperationTag tag = operation_tag(call.captured);
+    json_.key("id").number(call.operation);
+    json_.key("ring").number(tag.ring);
+    json_.key("user_data").number(tag.user_data);
+    if (call.has_more) json_.key("more").raw("true");
+  }
   json_.key("args").raw("{");
   call_ = &call;
   decoder_.arguments(call, part, values_);

@@ -111,8 +111,15 @@ void JsonReport::on_blocked(const Call& call) {
   end_line(call.thread->tid);
 }
 
+void JsonReport::on_pending(const Call& call, bool is_last) {
+  begin_line("io_uring_pending", call.thread, call.entry_ns);
+  if (is_last) json().key("detached").raw("true");
+  line_->add_blocked_call(call);
+  end_line(call.thread->tid);
+}
+
 void JsonReport::on_call(const Call& call) {
-  begin_line("syscall", call.thread, call.entry_ns);
+  begin_line(call.operation != 0 ? "io_uring" : "syscall", call.thread, call.entry_ns);
   if (writer_.defers()) return writer_.write_call(line_->text().view(), call);
   line_->add_call(call);
   end_line(call.thread->tid);

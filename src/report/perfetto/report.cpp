@@ -7,6 +7,7 @@
 #include "pfx/decode/decoder.hpp"
 #include "pfx/events/per_thread.hpp"
 #include "pfx/report/perfetto/annotation_sink.hpp"
+#include "pfx/report/perfetto/lanes.hpp"
 #include "pfx/report/perfetto/proto.hpp"
 #include "pfx/report/report.hpp"
 #include "pfx/report/text/code_labels.hpp"
@@ -79,7 +80,18 @@ class PerfettoReport final : public Report, Annotator {
     encode_call(track.blocked_call, track.uuid, call, std::nullopt);
   }
 
+  void on_pending(const Call& call, bool is_last) override {
+    if (!is_last) return;
+    encode_call(packets_, lane_of(call, UINT64_MAX), call, std::nullopt);
+    output_.write_whole(std::exchange(packets_, {}));
+  }
+
   void on_call(const Call& call) override {
+    if (call.operation != 0) {
+      const uint64_t lane = lane_of(call, call.exit_ns);
+      encode_call(packets_, lane, call, std::nullopt);
+      return write_event(EventType::slice_end, lane, call.exit_ns, [](Message<Event>&) {});
+    }
     ThreadTrack& track = track_of(*call.thread, call.entry_ns);
     const uint64_t uuid = track.next_call_track != 0 ? track.next_call_track : track.uuid;
     track.next_call_track = 0;
@@ -129,6 +141,7 @@ class PerfettoReport final : public Report, Annotator {
     uint64_t next_call_track = 0;
     std::string comm;
     std::string blocked_call;  // its encoded beginning
+    perfetto::Lanes lanes;
   };
 
   struct EndedThread {
@@ -215,6 +228,17 @@ class PerfettoReport final : public Report, Annotator {
     return uuid;
   }
 
+  uint64_t lane_of(const Call& operation, uint64_t until_ns) {
+    ThreadTrack& thread = track_of(*operation.thread, operation.entry_ns);
+    uint64_t& uuid = thread.lanes.take(operation.entry_ns, until_ns).uuid;
+    if (uuid != 0) return uuid;
+    write_track(uuid = ++last_uuid_, operation.entry_ns, [&](Message<Track>& track) {
+      track.add_uint64(Track::parent, thread.uuid);
+      track.add_string(Track::name, "io_uring");
+    });
+    return uuid;
+  }
+
   uint64_t loss_track(uint64_t time_ns) {
     write_track(loss_uuid, time_ns,
                 [](Message<Track>& track) { track.add_string(Track::name, "lost"); });
@@ -238,21 +262,22 @@ class PerfettoReport final : public Report, Annotator {
   void encode_call(std::string& destination, uint64_t uuid, const Call& call,
                    const std::optional<TimeSplit>& split) {
     code_labels_.set_call(&call);
-    encode_event(
-        destination, EventType::slice_begin, uuid, call.entry_ns, [&](Message<Event>& event) {
-          NameBuffer made_up;
-          name_event(event, "syscall", syscall_name(call.abi, call.number, call.subcall, made_up));
-          decoder_->arguments(call, CallPart::whole, arguments_);
-          if (call.state != CallState::blocked) {
-            arguments_.start("ret");
-            decoder_->result(call, arguments_);
-          }
-          arguments_.finish();
-          if (call.error() != 0) add_annotation(event, "error", errno_name(call.error()));
-          if (!call.entry_seen) add_annotation(event, "entry_unseen", 1);
-          if (split) add_time_split(event, *split);
-          add_stack(event, call);
-        });
+    encode_event(destination, EventType::slice_begin, uuid, call.entry_ns,
+                 [&](Message<Event>& event) {
+                   NameBuffer made_up;
+                   name_event(event, call.operation != 0 ? "io_uring" : "syscall",
+                              syscall_name(call.abi, call.number, call.subcall, made_up));
+                   decoder_->arguments(call, CallPart::whole, arguments_);
+                   if (call.state != CallState::blocked) {
+                     arguments_.start("ret");
+                     decoder_->result(call, arguments_);
+                   }
+                   arguments_.finish();
+                   if (call.error() != 0) add_annotation(event, "error", errno_name(call.error()));
+                   if (!call.entry_seen) add_annotation(event, "entry_unseen", 1);
+                   if (split) add_time_split(event, *split);
+                   add_stack(event, call);
+                 });
     code_labels_.set_call(nullptr);
   }
 

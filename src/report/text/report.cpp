@@ -141,8 +141,38 @@ void TextReport::on_blocked(const Call& call) {
   text().clear();
 }
 
-void TextReport::on_call(const Call& call) {
+// The thread may be in the middle of a syscall, which must still be resumed after this line.
+template <typename Print>
+void TextReport::print_operation(const Call& call, const Print& print) {
   ThreadState& state = threads_[*call.thread];
+  close_line(state, unfinished);
+  auto of_syscall = std::tie(state.number, state.subcall, state.interrupted, state.blocked,
+                             state.has_exit_arguments);
+  const auto saved = std::tuple(state.number, state.subcall, state.interrupted, state.blocked,
+                                state.has_exit_arguments);
+  state.blocked = false;
+  print(state);
+  of_syscall = saved;
+}
+
+void TextReport::on_pending(const Call& call, bool is_last) {
+  print_operation(call, [&](ThreadState& state) {
+    line_->set_call(&call);
+    begin_call(call, state, CallPart::entry);
+    line_->set_call(nullptr);
+    text() += is_last ? detached : unfinished;
+    text() += '\n';
+    if (is_last) line_->add_detached_lines(call);
+    send();
+  });
+}
+
+void TextReport::on_call(const Call& call) {
+  if (call.operation == 0) return print_call(call, threads_[*call.thread]);
+  print_operation(call, [&](ThreadState& state) { print_call(call, state); });
+}
+
+void TextReport::print_call(const Call& call, ThreadState& state) {
   now_ns_ = call.exit_ns;
   if (writer_.defers() && call.state == CallState::returned && !state.blocked &&
       !call.has(Trait::resumes_interrupted_call)) {

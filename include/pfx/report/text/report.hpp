@@ -30,6 +30,7 @@ class TextReport final : public Report {
   void on_thread_end(const ThreadEnd& end) override;
   void on_blocked(const Call& call) override;
   void on_call(const Call& call) override;
+  void on_pending(const Call& call, bool is_last) override;
   void on_abandoned(const Thread& thread) override;
   void on_signal(const Signal& signal) override;
   void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override;
@@ -57,6 +58,9 @@ class TextReport final : public Report {
   PidStyle pid_style() const;
 
   void begin_line(const Thread& thread, uint64_t time_ns, std::optional<uint64_t> address = {});
+  void print_call(const Call& call, ThreadState& state);
+  template <typename Print>
+  void print_operation(const Call& call, const Print& print);
   void begin_line_of(const Call& call, ThreadState& state);
   void begin_call(const Call& call, ThreadState& state, CallPart part);
   void resume_call(const Thread& thread, ThreadState& state, uint64_t time_ns,
