@@ -65,7 +65,7 @@ static __always_inline bool climb_inline(struct thread_state* state) {
 __noinline int climb(struct thread_state* state) {
   if (!state || !labels_descriptors()) return false;
 #pragma nounroll
-  for (int step = 0; step < STEPS_AT_A_TIME; step++) {
+  for (__u64 step = 0; step < STEPS_AT_A_TIME; step++) {
     if (!climb_inline(state)) return false;
     asm volatile("" ::: "memory");  // or the verifier would track the walk, and follow every path
   }

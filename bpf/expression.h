@@ -43,7 +43,7 @@ static __noinline bool registers_drop_call(const struct pt_regs* regs, __u32 gat
   __u64 args[8] = {};
   read_arguments(args, regs, gate);
 #pragma nounroll
-  for (int step = 0; step < PFX_MAX_TEST_STEPS && next >= PFX_FIRST_TEST; step++) {
+  for (__u64 step = 0; step < PFX_MAX_TEST_STEPS && next >= PFX_FIRST_TEST; step++) {
     const volatile struct pfx_test* test = test_at(next);
     if (test->kind != PFX_TEST_REGISTER) break;
     next = after_test(test, passes_test(test, tested_register(test, args)));
@@ -72,15 +72,16 @@ __noinline int test_path(__u64 address, __u64 prefix_index) {
   const volatile struct pfx_prefix* prefix = &expression.prefixes[prefix_index % PFX_MAX_PREFIXES];
   __u64 irregular = 0, different = 0, carried = 0;
 #pragma nounroll
-  for (__u32 i = 0; i < TESTED_PATH_WORDS; i++) {
+  for (__u64 i = 0; i < TESTED_PATH_WORDS; i++) {
     const __u64 word = path[i];
     const __u64 slashes = bytes_equal(word, '/');
     const __u64 openers = slashes | bytes_equal(word, '.');
     irregular |= (openers << 8 | carried) & (slashes | bytes_equal(word, 0));
     carried = openers >> 56;
-    if (i < PFX_PREFIX_WORDS) different |= (word ^ prefix->words[i]) & prefix->masks[i];
-    if (!word) break;
   }
+#pragma unroll
+  for (int i = 0; i < PFX_PREFIX_WORDS; i++)
+    different |= (path[i] ^ prefix->words[i]) & prefix->masks[i];
   return irregular ? PFX_TEST_CANNOT_TELL : different ? PFX_TEST_NO : PFX_TEST_YES;
 }
 
@@ -142,7 +143,7 @@ __noinline int run_tests(struct thread_state* state, bool has_returned) {
   if (!state || !expression.test_count) return false;
   __u32 next = state->rule.first_test;
 #pragma nounroll
-  for (int step = 0; step < PFX_MAX_TEST_STEPS && next >= PFX_FIRST_TEST; step++) {
+  for (__u64 step = 0; step < PFX_MAX_TEST_STEPS && next >= PFX_FIRST_TEST; step++) {
     const __u32 index = next;
     next = run_test(state, index, has_returned);
     if (next == index) break;

@@ -92,7 +92,8 @@ static __always_inline __u64 take_chunk(enum urgency urgency, bool* got) {
 static __always_inline __u64 claim_in_new_chunk(__u64 lane, __u64 bytes, __u32 urgency) {
   __u64 start = NO_ROOM;
   bool got = false;
-  for (int attempt = 0; attempt < 8 && !got; attempt++) {
+  // Linux 6.1 loses track of a 32-bit counter that is kept on the stack.
+  for (__u64 attempt = 0; attempt < 8 && !got; attempt++) {
     start = take_chunk(urgency, &got);
     if (start == NO_ROOM) break;
   }
@@ -111,7 +112,7 @@ __noinline __u64 claim(__u64 length, __u32 last_start, __u32 urgency) {
   const __u64 lane = own_lane();
   __u64* shared = &pool.lanes[lane].cursor;
   end_other_solo(lane);
-  for (int attempt = 0; attempt < 4; attempt++) {
+  for (__u64 attempt = 0; attempt < 4; attempt++) {
     const __u64 cursor = READ_ONCE(*shared);
     __u64 start = cursor;
     if (cursor & PFX_CURSOR_RESERVED) {
