@@ -83,12 +83,14 @@ std::vector<SummaryColumn> parse_columns(std::string_view text) {
   return columns;
 }
 
-SummaryBy parse_grouping(std::string_view text) {
-  return parse_choice<SummaryBy>(text, {{"thread", SummaryBy::thread},
-                                        {"process", SummaryBy::process},
-                                        {"container", SummaryBy::container},
-                                        {"file", SummaryBy::file},
-                                        {"stack", SummaryBy::stack}});
+SummaryKeys parse_keys(std::string_view text) {
+  std::vector<std::string_view> names;
+  for (const auto& [name, key] : summary_keys) names.push_back(name);
+  std::vector<std::string_view> words = split(text);
+  if (words.empty()) words.push_back(text);
+  SummaryKeys keys;
+  for (const std::string_view word : words) keys.add(summary_keys[parse_word(word, names)].second);
+  return keys;
 }
 
 void check_byte_columns(const SummaryConfig& summary) {
@@ -97,7 +99,7 @@ void check_byte_columns(const SummaryConfig& summary) {
   };
   if (summary.by.counts_bytes()) return;
   if (counts_bytes(summary.sort_by) || std::ranges::any_of(summary.columns, counts_bytes)) {
-    throw Error("only a summary by file counts bytes; add --summary-by file");
+    throw Error("only a summary by file or peer counts bytes; add --summary-by file");
   }
 }
 
@@ -122,8 +124,13 @@ void finish_top_options(Config& config) {
   if (!config.store.replay.empty()) {
     throw Error("--top shows a live trace; with --replay, use --summary-by thread --interval 1s");
   }
-  if (summary.by.looks_into_calls()) {
-    throw Error("--top groups by thread, process or container; leave it out for files or stacks");
+  if (summary.by.has(SummaryBy::stack) || !summary.by.is_single()) {
+    throw Error(
+        "--top groups by one of thread, process, container, file and peer; leave it out for stacks "
+        "or several keys");
+  }
+  if (summary.flat || summary.limit) {
+    throw Error("--top has one row a group, and as many as fit; leave out --flat and --limit");
   }
   if (summary.by.empty()) summary.by = SummaryBy::thread;
   summary.sort_by = summary.sort_given ? top_order(summary.sort_by) : SummaryColumn::calls;
@@ -177,9 +184,10 @@ void declare_summary_options(OptionTable& table, Config& config) {
   table.flag("-c,--summary-only", "print counts, errors and times by syscall instead of the calls",
              summary.summary_only);
   table.flag("-C,--summary", "print the calls, then their summary", summary.with_calls);
-  table.value("--summary-by", "thread|process|container|file|stack",
-              "print a table for each of these; implies -c unless -C",
-              [&summary](std::string_view text) { summary.by = parse_grouping(text); });
+  table.value(
+      "--summary-by", "thread|process|container|file|peer|stack",
+      "print a table for each of these, or of several as in process,file; implies -c unless -C",
+      [&summary](std::string_view text) { summary.by = parse_keys(text); });
   table.value("-S,--summary-sort-by", "COLUMN",
               "sort the summary by time (the default), calls, errors, name, another column, or "
               "nothing",
@@ -204,6 +212,8 @@ void declare_summary_options(OptionTable& table, Config& config) {
               });
   table.flag("--top", "show the busiest threads and syscalls live, on the whole terminal",
              summary.top);
+  table.flag("--flat", "with --summary-by, print one row for each group", summary.flat);
+  table.since_release(2);
   table.value("--limit", "N|all", "show the first N groups or rows, and the rest as one",
               [&summary](std::string_view text) {
                 summary.limit = equal_ignoring_case(trimmed(text), "all")
@@ -227,7 +237,17 @@ void finish_summary_options(Config& config) {
   const bool implied = !summary.by.empty() || summary.histogram || summary.interval_ns;
   if (implied && !summary.with_calls) summary.summary_only = true;
 
+  if (summary.flat && summary.by.empty())
+    throw Error("--flat prints a row for each group; add --summary-by");
+  if (summary.flat && summary.histogram && config.format == Format::text) {
+    throw Error("--flat has no room for --histogram; leave one out, or use --format json");
+  }
+
   if (!summary.prints_summary()) {
+    if (summary.limit && summary.reports.empty()) {
+      throw Error(
+          "--limit shortens a summary or a report; to limit the calls, use --syscall-limit");
+    }
     if (!summary.columns.empty()) throw Error("-U chooses a summary's columns; add -c or -C");
     if (summary.wall_clock_given) throw Error("-w applies to a summary; add -c or -C");
     if (summary.sort_given && config.format != Format::folded && !config.code.annotate) {

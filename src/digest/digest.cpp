@@ -6,6 +6,27 @@
 
 namespace pfx {
 
+std::vector<std::string> aligned(const TextRows& rows, size_t numbers) {
+  constexpr size_t widest = 64;  // one long cell must not push every row off the screen
+  std::vector<size_t> widths;
+  for (const std::vector<std::string>& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t column = 0; column < row.size(); ++column) {
+      if (row[column].size() <= widest)
+        widths[column] = std::max(widths[column], row[column].size());
+    }
+  }
+  std::vector<std::string> lines;
+  for (const std::vector<std::string>& row : rows) {
+    std::string& line = lines.emplace_back();
+    for (size_t column = 0; column < row.size(); ++column) {
+      line += column < numbers ? fmt::format("{:>{}}  ", row[column], widths[column])
+                               : fmt::format("{:<{}}  ", row[column], widths[column]);
+    }
+  }
+  return lines;
+}
+
 Digest::Digest(const ReportTools& tools, const DigestConfig& config, CaptureNeeds::Calls needed)
     : output_(tools.output), config_(config), needed_(std::move(needed)) {}
 

@@ -14,12 +14,18 @@ namespace pfx {
 ReportRecipe annotate_report(const ReportConfig& config);
 ReportRecipe folded_report(const ReportConfig& config);
 ReportRecipe perfetto_report(const ReportConfig& config);
+ReportRecipe connections_report(const DigestConfig& config);
+ReportRecipe inventory_report(const DigestConfig& config);
+ReportRecipe leaks_report(const DigestConfig& config);
 ReportRecipe seccomp_report(const DigestConfig& config);
 ReportRecipe tree_report(const DigestConfig& config);
 
 std::span<const NamedReport> named_reports() {
   static constexpr NamedReport table[] = {
       {.name = "tree", .recipe = tree_report, .follows_forks = true},
+      {.name = "connections", .recipe = connections_report, .follows_forks = true},
+      {.name = "leaks", .recipe = leaks_report, .shows_stacks = true},
+      {.name = "inventory", .recipe = inventory_report, .follows_forks = true},
       {.name = "seccomp", .recipe = seccomp_report, .follows_forks = true, .is_document = true},
   };
   return table;

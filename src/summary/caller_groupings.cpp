@@ -1,7 +1,11 @@
 #include "pfx/summary/caller_groupings.hpp"
+#include <utility>
 
 namespace pfx {
 namespace {
+
+// Of threads or processes that have ended, or of cgroups.
+constexpr size_t most_groups = 100'000;
 
 Caller caller_of(const Thread& thread) {
   return {thread.tid, thread.pid, thread.start_ns, thread.cgroup_id};
@@ -21,6 +25,8 @@ Group* find_in(const Map& groups, const typename Map::key_type& key) {
 }  // namespace
 
 Group& ContainerGrouping::group_of(uint64_t cgroup_id) {
+  if (by_cgroup_.size() >= most_groups && !by_cgroup_.contains(cgroup_id))
+    return others(SummaryBy::container);
   Group*& group = by_cgroup_[cgroup_id];
   if (group == nullptr) group = &add_group();
   group->cgroup_id = cgroup_id;
@@ -28,11 +34,12 @@ Group& ContainerGrouping::group_of(uint64_t cgroup_id) {
 }
 
 GroupKey ContainerGrouping::current_key(const Group& group) const {
+  if (group.key.is_others) return group.key;
   return {.container = container_name(context_, group.cgroup_id)};
 }
 
 std::optional<std::string> ContainerGrouping::join_name(const Group& group) const {
-  return container_name(context_, group.cgroup_id).value_or("");
+  return current_key(group).container.value_or("");
 }
 
 Group& TaskGrouping::group_of(const Caller& caller) {
@@ -45,7 +52,9 @@ Group& TaskGrouping::group_of(const Caller& caller) {
 
 void TaskGrouping::note_name(const Thread& thread) {
   Group* group = find(caller_of(thread));
-  if (group && names_group(*group, thread.tid)) group->key.comm = thread.comm;
+  if (group == nullptr) return;
+  if (names_group(*group, thread.tid)) group->key.comm = thread.comm;
+  note_command(group->key, thread);
 }
 
 void TaskGrouping::count(const Call& call) {
@@ -64,14 +73,39 @@ Group* TaskGrouping::group_of_row(const pfx_summary_row& row) {
     group.cgroup_id = row.cgroup_id;
     if (group.key.tid || caller.tid == caller.pid) group.name_serial = row.key.serial;
   }
+  // Its task is gone, and so may be the group that it had then.
+  if (row.header.flags & PFX_ROW_ORPHANED && (group.key.tid || !context_.find_thread(caller.pid)))
+    group.ended = true;
   return &group;
 }
 
+void TaskGrouping::on_settled(Group& group) {
+  if (!group.ended || group.open_rows != 0) return;
+  const bool has_room = group.is_retired || retired_ < most_groups;
+  if (has_room && !(group.syscalls.empty() && group.packed.empty())) {
+    retired_ += !std::exchange(group.is_retired, true);
+    return group.pack();
+  }
+  for (const auto& [syscall, stats] : group.syscalls) others(by_).stats_of(syscall).merge(stats);
+  unlist(group);
+  groups_.erase(uint64_t{group.serial});
+}
+
+void TaskGrouping::forget_ended() {
+  std::erase_if(groups_, [this](const auto& entry) {
+    const Group& group = entry.second;
+    if (!group.is_retired || group.open_rows != 0) return false;
+    unlist(group);
+    --retired_;
+    return true;
+  });
+}
+
 GroupKey TaskGrouping::current_key(const Group& group) const {
-  GroupKey key = group.key;
-  // A thread may have been renamed since its last call.
-  const Thread* thread = context_.find_thread(key.tid.value_or(key.pid.value_or(0)));
-  if (thread && thread->start_ns == group.start_ns) key.comm = thread->comm;
+  if (group.key.is_others) return group.key;
+  GroupKey key = updated_key(group, context_);
+  if (key.tid || by_.has(SummaryBy::container))
+    key.container = container_name(context_, group.cgroup_id);
   return key;
 }
 
@@ -86,19 +120,15 @@ Group& ThreadGrouping::add(const Caller& caller) {
   return group;
 }
 
-void ThreadGrouping::on_complete(RowOwner thread) {
-  if (Group* group = find_in(by_thread_, thread)) group->ended = true;
+void ThreadGrouping::unlist(const Group& group) {
+  by_thread_.erase({group.key.tid.value_or(0), group.start_ns});
 }
 
-void ThreadGrouping::forget_ended() {
-  std::erase_if(by_thread_, [](const auto& entry) { return entry.second->ended; });
-  std::erase_if(groups_, [](const auto& entry) { return entry.second.ended; });
-}
-
-GroupKey ThreadGrouping::current_key(const Group& group) const {
-  GroupKey key = TaskGrouping::current_key(group);
-  key.container = container_name(context_, group.cgroup_id);
-  return key;
+void ThreadGrouping::on_owner_end(RowOwner thread) {
+  Group* group = find_in(by_thread_, thread);
+  if (group == nullptr) return;
+  group->ended = true;
+  on_settled(*group);
 }
 
 Group* ProcessGrouping::find(const Caller& caller) { return find_in(by_pid_, caller.pid); }
@@ -107,6 +137,11 @@ Group& ProcessGrouping::add(const Caller& caller) {
   Group& group = *(by_pid_[caller.pid] = &add_group());
   if (caller.tid == caller.pid) group.start_ns = caller.start_ns;
   return group;
+}
+
+void ProcessGrouping::unlist(const Group& group) {
+  const uint32_t pid = group.key.pid.value_or(0);
+  if (find_in(by_pid_, pid) == &group) by_pid_.erase(pid);
 }
 
 void ProcessGrouping::on_thread(const Thread& thread) {
@@ -124,7 +159,10 @@ void ProcessGrouping::on_thread(const Thread& thread) {
 
 void ProcessGrouping::on_thread_end(const ThreadEnd& end) {
   TaskGrouping::on_thread_end(end);
-  if (end.last_of_process) group_of(caller_of(*end.thread)).ended = true;
+  if (!end.last_of_process) return;
+  Group& group = group_of(caller_of(*end.thread));
+  group.ended = true;
+  on_settled(group);
 }
 
 }  // namespace pfx

@@ -24,7 +24,7 @@ void SummaryCollector::on_exec(const Exec& exec) {
   if (!exec.changed_id()) return;
   blocked_.remove(thread);
   complete({exec.old_tid, exec.old_start_ns}, thread.rows_complete);
-  if (thread.rows_complete) ledger_.settle({thread.tid, thread.start_ns});
+  if (thread.rows_complete) ledger_.settle({thread.tid, thread.start_ns}, *grouping_);
 }
 
 void SummaryCollector::on_thread_end(const ThreadEnd& end) {
@@ -36,9 +36,12 @@ void SummaryCollector::on_thread_end(const ThreadEnd& end) {
 }
 
 void SummaryCollector::complete(RowOwner thread, bool has_all_rows) {
-  if (uses_rows_ && !has_all_rows) return awaiting_rows_.push_back(thread);
-  ledger_.settle(thread);
-  grouping_->on_complete(thread);
+  if (has_all_rows) {
+    ledger_.settle(thread, *grouping_);
+  } else {
+    ledger_.await(thread);
+  }
+  grouping_->on_owner_end(thread);
 }
 
 void SummaryCollector::on_blocked(const Call& call) {
@@ -73,39 +76,35 @@ Summary SummaryCollector::summary() const {
   summary.realtime_offset_ns = context_->start.realtime_offset_ns;
   summary.blocked = blocked_.list(*context_, now_ns_);
 
-  using Totals = std::map<uint64_t, CallStats>;  // by syscall_key()
-  std::map<uint64_t, Totals> totals;             // by the serial that a group is shown under
-  std::map<std::string, uint64_t> joined_serials;
-  std::unordered_map<const Group*, Totals*> totals_of;
+  std::unordered_map<const Group*, SyscallTotals> open_totals;
+  ledger_.for_each_open_row(
+      [&](const RowLedger::OpenRow& row) { open_totals[row.group][row.syscall].merge(row.stats); });
+  std::map<std::string, size_t> joined;  // positions in the summary, by join_name()
+  summary.groups.reserve(grouping_->groups().size());
   for (const auto& [serial, group] : grouping_->groups()) {
-    const std::optional<std::string> name = grouping_->join_name(group);
-    Totals& sums = totals[name ? joined_serials.try_emplace(*name, serial).first->second : serial];
-    for (const auto& [syscall, stats] : group.syscalls) sums[syscall].merge(stats);
-    totals_of[&group] = &sums;
-  }
-  ledger_.for_each_open_row([&](const RowLedger::OpenRow& row) {
-    (*totals_of.at(row.group))[row.syscall].merge(row.stats);
-  });
-
-  for (auto& [serial, syscalls] : totals) {
-    if (syscalls.empty()) continue;
-    const Group& group = grouping_->groups().at(serial);
-    SummaryGroup& shown = summary.groups.emplace_back(
-        SummaryGroup{grouping_->current_key(group), serial, group.ended});
-    shown.lines.reserve(syscalls.size());
-    for (auto& [syscall, stats] : syscalls) {
-      shown.total.merge(stats);
-      shown.lines.push_back(summary_line(syscall, std::move(stats)));
+    PackedTotals packed = group.packed;
+    auto open = open_totals.extract(&group);
+    if (open || !group.syscalls.empty()) {
+      SyscallTotals totals = open ? std::move(open.mapped()) : SyscallTotals();
+      group.add_to(totals);
+      packed = PackedTotals(totals);
     }
-    syscalls.clear();
+    if (packed.empty()) continue;
+    const std::optional<std::string> name = grouping_->join_name(group);
+    const size_t next = summary.groups.size();
+    const size_t position = name ? joined.try_emplace(*name, next).first->second : next;
+    if (position == next) {
+      summary.groups.push_back({grouping_->current_key(group), serial, group.ended, packed});
+    } else {
+      summary.groups[position].totals.merge(packed);
+    }
   }
   return summary;
 }
 
 void SummaryCollector::forget_ended_threads() {
-  ledger_.settle_ended_groups();
+  settle_late_rows();
   grouping_->forget_ended();
-  for (const RowOwner& thread : std::exchange(awaiting_rows_, {})) complete(thread, true);
 }
 
 }  // namespace pfx

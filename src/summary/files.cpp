@@ -1,120 +1,123 @@
 #include "pfx/summary/files.hpp"
-#include "described/trait.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <optional>
+#include "described/trait.hpp"
 
 namespace pfx {
-
 namespace {
 
-// The most messages that the kernel takes in one sendmmsg or recvmmsg.
-constexpr uint32_t max_messages = 1024;
+constexpr size_t most_real_paths = 10'000;
+constexpr size_t most_connects = 100'000;
+
+std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 }  // namespace
 
-FileFinder::FileFinder(const TraceContext& context)
-    : decoder_({.string_limit = max_messages}, context) {}
-
-CaptureOptions FileFinder::copies(Abi /*abi*/, const Syscall* syscall) {
-  return {.memory = syscall && syscall->has(Trait::moves_many_messages),
-          .string_limit = max_messages,
-          .descriptors = true,
-          .paths = true};
+CaptureOptions FileFinder::copies(Abi abi, const Syscall* syscall, SummaryKeys by) {
+  CaptureOptions options = NamedFiles::copies(abi, syscall);
+  const bool has_address = by.has(SummaryBy::peer) && syscall && syscall->in(SyscallClass::net);
+  if (has_address || (syscall && syscall->has(Trait::moves_many_messages)))
+    options.merge(CallFacts::copies(syscall, 1));
+  return options;
 }
 
 std::span<const FileUse> FileFinder::files_of(const Call& call) {
   count_ = 0;
-  has_path_ = follows_directory_ = false;
-  takes_paths_ = true;
-  is_link_target_ = call.has(Trait::makes_symbolic_link);
-  const bool has_more = decoder_.arguments(call, CallPart::entry, *this);
-  takes_paths_ = false;  // one that the call hands back, as readlink does, was not used
-  if (has_more) decoder_.arguments(call, CallPart::exit, *this);
-  if (count_ == 0 || has_path_) take_result(call);
-  count_bytes(call);
-  drop_unknown_and_repeated();
+  facts_.read(call);
+  if (const Syscall* syscall = find_syscall(call.abi, call.number, call.subcall);
+      syscall && syscall->in(SyscallClass::file)) {
+    named_files_.for_each(call, facts_.decoder(), [this](const NamedFile& file) {
+      if (file.source == NamedFile::Source::path) use_of(file.path);
+    });
+  }
+  const bool has_path = count_ != 0;
+  if (finds_peers_) note_connect(call);
+
+  bool lacks_descriptor = false;
+  for (const Transfer& transfer : facts_.transfers()) {
+    FileUse* file = use_of(transfer.descriptor, transfer.address);
+    lacks_descriptor |= file == nullptr && transfer.descriptor.number >= 0;
+    if (file)
+      (transfer.direction == DataDirection::read ? file->bytes_read : file->bytes_written) +=
+          transfer.bytes;
+  }
+  for (const Descriptor& given : facts_.given()) {
+    if (!facts_.transfers().empty() || (given.is_directory_base ? has_path : given.number < 0))
+      continue;
+    lacks_descriptor |= use_of(given, "") == nullptr;
+  }
+  const bool returns_descriptor =
+      !facts_.made().empty() && facts_.made().back().number == call.result;
+  const bool is_new_peer = finds_peers_ && call.has(Trait::accepts);
+  if (returns_descriptor && (has_path || is_new_peer || (count_ == 0 && !lacks_descriptor))) {
+    take_opened_file(facts_.made().back());
+  }
+  // A call on a descriptor that is not open must not vanish.
+  if (count_ == 0 && lacks_descriptor) use_of("(unknown)");
   return std::span(files_).first(count_);
 }
 
-FileUse& FileFinder::add_file() {
-  count_ = std::min(count_ + 1, files_.size());
-  FileUse& file = files_[count_ - 1];
-  file.identity.clear();
+FileUse& FileFinder::use_of(std::string_view identity, std::string_view peer) {
+  for (FileUse& file : std::span(files_).first(count_)) {
+    if (file.identity == identity && file.peer == peer) return file;
+  }
+  if (count_ == files_.size()) files_.emplace_back();
+  FileUse& file = files_[count_++];
+  file.identity = identity;
+  file.peer = peer;
   file.label.clear();
   file.bytes_read = file.bytes_written = 0;
   return file;
 }
 
-void FileFinder::descriptor(const Descriptor& descriptor) {
-  if (depth_ != 0 || (descriptor.number < 0 && !descriptor.is_directory_base)) return;
-  FileUse& file = add_file();
-  follows_directory_ = descriptor.is_directory_base;
+FileUse* FileFinder::use_of(const Descriptor& descriptor, std::string_view address) {
   const std::optional<DescriptorTarget> target = DescriptorTarget::of(descriptor);
-  if (!target) return;
-  file.identity = target->path(path_);
+  const std::string_view path = target ? target->path(path_) : "";
+  if (!target || path.empty()) return nullptr;
+  FileUse& file = use_of(path, finds_peers_ ? peer_of(descriptor, address) : "");
   socket_.clear();
   if (target->append_socket(socket_)) file.label = socket_.view();
+  return &file;
 }
 
-void FileFinder::string(Bytes bytes, bool /*truncated*/, StringStyle style) {
-  if (depth_ != 0 || style != StringStyle::text || !takes_paths_ || is_link_target_) return;
-  const bool has_directory = std::exchange(follows_directory_, false);
-  std::string_view path = as_text(bytes);
-  if (path.empty()) return;
-  has_path_ = true;
-  std::string& whole = (has_directory ? files_[count_ - 1] : add_file()).identity;
-  if (path.front() == '/' || whole.empty()) {
-    whole = path;
-    return;
-  }
-  if (path.starts_with("./")) path.remove_prefix(2);
-  if (path.empty() || path == ".") return;
-  if (whole.back() != '/') whole += '/';
-  whole += path;
+std::string FileFinder::peer_of(const Descriptor& descriptor, std::string_view address) {
+  const std::optional<Socket> socket = Socket::of(descriptor);
+  if (!socket) return "";
+  if (!address.empty() && !socket->is_tcp()) return std::string(address);
+  const auto named = connected_to_.find(socket->inode());
+  return named != connected_to_.end() ? named->second : socket->peer();
+}
+
+void FileFinder::note_connect(const Call& call) {
+  if (!call.has(Trait::connects) || facts_.given().empty()) return;
+  const std::optional<Socket> socket = Socket::of(facts_.given().front());
+  if (connected_to_.size() >= most_connects) connected_to_.clear();
+  if (socket) connected_to_[socket->inode()] = facts_.socket_address();
 }
 
 // What an open returns is its file with every link followed, which is how later calls name it.
-void FileFinder::take_result(const Call& call) {
-  const size_t named = count_;
-  decoder_.result(call, *this);
-  if (count_ == named) return;
-  const bool is_known = !files_[named].identity.empty();
-  if (is_known) std::swap(files_.front(), files_[named]);
-  count_ = is_known ? 1 : named;
-}
-
-void FileFinder::count_bytes(const Call& call) {
-  if (count_ == 0 || call.result <= 0) return;
-  auto moved = static_cast<uint64_t>(call.result);
-  if (call.has(Trait::moves_many_messages)) {
-    moved = 0;
-    decoder_.data_buffers(call, [&moved](const DataBuffer& buffer) { moved += buffer.length; });
-  }
-  FileUse& first = files_.front();
-  FileUse& last = files_[count_ - 1];
-  if (call.has(Trait::reads)) first.bytes_read = moved;
-  if (call.has(Trait::writes)) first.bytes_written = moved;
-  if (call.has(Trait::copies_first_to_last)) first.bytes_read = last.bytes_written = moved;
-  if (call.has(Trait::copies_last_to_first)) last.bytes_read = first.bytes_written = moved;
-}
-
-void FileFinder::drop_unknown_and_repeated() {
-  size_t kept = 0;
-  for (FileUse& file : std::span(files_).first(count_)) {
-    if (file.identity.empty()) continue;
-    const std::span earlier = std::span(files_).first(kept);
-    const auto same = std::ranges::find(earlier, file.identity, &FileUse::identity);
-    if (same != earlier.end()) {
-      same->bytes_read += file.bytes_read;
-      same->bytes_written += file.bytes_written;
-    } else if (FileUse& place = files_[kept++]; &place != &file) {
-      std::swap(place, file);
+void FileFinder::take_opened_file(const Descriptor& opened) {
+  const FileUse* file = use_of(opened, "");
+  if (file == nullptr) return;
+  FileUse& named = files_.front();
+  if (file != &named) {
+    // A link at the path's end is a file of its own, and those under /proc differ by process.
+    const bool is_same_file = last_name(named.identity) == last_name(file->identity) &&
+                              named.identity.starts_with('/') &&
+                              !named.identity.starts_with("/proc/");
+    if (is_same_file && real_paths_.size() < most_real_paths) {
+      std::string& real = real_paths_.try_emplace(named.identity, file->identity).first->second;
+      if (real != file->identity) real.clear();
     }
+    named = *file;
   }
-  // A call on a descriptor that is not open must not vanish.
-  if (kept == 0 && count_ > 0) files_[kept++].identity = "(unknown)";
-  count_ = kept;
+  count_ = 1;
+}
+
+const std::string& FileFinder::real_path(const std::string& path) const {
+  const auto found = real_paths_.find(path);
+  return found == real_paths_.end() || found->second.empty() ? path : found->second;
 }
 
 }  // namespace pfx

@@ -7,6 +7,10 @@ namespace {
 
 constexpr unsigned abi_shift = 40;
 constexpr uint64_t unknown_syscall = uint64_t{1} << 32;
+// With it, a key stands for all the numbers without a name that found no room in a group.
+constexpr uint64_t other_unknowns = uint64_t{1} << 33;
+constexpr size_t most_lines = 1024;
+constexpr size_t longest_command = 512;
 
 }  // namespace
 
@@ -19,14 +23,53 @@ uint64_t syscall_key(Abi abi, uint32_t number, uint32_t subcall) {
 SummaryLine summary_line(uint64_t key, CallStats stats) {
   const auto abi = static_cast<Abi>(key >> abi_shift);
   const auto low = static_cast<uint32_t>(key);
+  if (key & other_unknowns) return {abi, std::string(others_name), key, std::move(stats)};
   NameBuffer buffer;
   const std::string_view name =
       key & unknown_syscall ? syscall_name(abi, low, 0, buffer) : syscalls_of(abi)[low].name();
   return {abi, std::string(name), key, std::move(stats)};
 }
 
+CallStats& Group::stats_of(uint64_t syscall) {
+  if (syscall & unknown_syscall && syscalls.size() >= most_lines && !syscalls.contains(syscall)) {
+    syscall = syscall >> abi_shift << abi_shift | other_unknowns;
+  }
+  return syscalls[syscall];
+}
+
+void Group::add_to(SyscallTotals& totals) const {
+  packed.add_to(totals);
+  for (const auto& [syscall, stats] : syscalls) totals[syscall].merge(stats);
+}
+
+void Group::pack() {
+  SyscallTotals totals;
+  add_to(totals);
+  packed = PackedTotals(totals);
+  syscalls = decltype(syscalls)();
+}
+
+void note_command(GroupKey& key, const Thread& thread) {
+  if (thread.process == nullptr) return;
+  const Process& process = *thread.process;
+  const std::string_view kept = std::string_view(process.command_line).substr(0, longest_command);
+  if (kept.empty() || key.command_line == kept) return;
+  key.command_line = kept;
+  key.command_is_cut = process.command_is_cut || kept.size() < process.command_line.size();
+}
+
+GroupKey updated_key(const Group& group, const TraceContext& context) {
+  GroupKey key = group.key;
+  const Thread* thread = context.find_thread(key.tid.value_or(key.pid.value_or(0)));
+  if (thread && thread->start_ns == group.start_ns) {
+    key.comm = thread->comm;
+    note_command(key, *thread);
+  }
+  return key;
+}
+
 CallStats& Group::count(const Call& call) {
-  CallStats& stats = syscalls[syscall_key(call.abi, call.number, call.subcall)];
+  CallStats& stats = stats_of(syscall_key(call.abi, call.number, call.subcall));
   if (const auto duration = call.duration_ns()) {
     stats.add_call(call.error(), *duration);
   } else {

@@ -1,5 +1,7 @@
 #include "pfx/summary/json.hpp"
 
+#include <vector>
+#include "pfx/report/json/command_line.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
 namespace pfx {
@@ -7,11 +9,17 @@ namespace pfx {
 void JsonSummary::render(const Summary& summary) {
   if (summary.is_final) output_.lift_limit();
   for (const SummaryGroup& group : summary.groups) {
-    for (const SummaryLine& line : group.lines) {
+    std::vector<SummaryLine> lines = config_.flat
+                                         ? std::vector{SummaryLine{.stats = total_of(group)}}
+                                         : lines_of(group, config_.sort_by);
+    if (config_.limit && summary.by.empty()) limit_lines(lines, *config_.limit);
+    for (const SummaryLine& line : lines) {
       begin_line("summary", summary);
       write_key(group.key);
-      json_.key("abi").name(abi_name(line.abi));
-      json_.key("name").name(line.name);
+      if (!config_.flat) {
+        json_.key("abi").name(abi_name(line.abi));
+        json_.key("name").name(line.name);
+      }
       write_stats(line.stats);
       if (summary.uncounted_calls != 0) json_.key("uncounted").number(summary.uncounted_calls);
       output_.write(json_.end_line());
@@ -42,12 +50,15 @@ void JsonSummary::write_key(const GroupKey& key) {
   if (key.pid) json_.key("pid").number(*key.pid);
   if (key.tid) json_.key("tid").number(*key.tid);
   if (key.comm) json_.text_field("comm", *key.comm);
+  if (!key.command_line.empty()) write_argv(json_, key.command_line, key.command_is_cut);
+  if (key.is_others) json_.key("others").raw("true");
   if (key.container) {
     json_.text_field("container", *key.container);
   } else if (config_.by.has(SummaryBy::container)) {
     json_.key("container").raw("null");
   }
   if (key.file) json_.text_field("file", *key.file);
+  if (key.peer) json_.text_field("peer", *key.peer);
   if (key.stack) write_stack(*key.stack);
 }
 

@@ -15,7 +15,7 @@ std::unique_ptr<SummaryRenderer> make_renderer(const SummaryConfig& config, Form
 }  // namespace
 
 ReportRecipe summary_report(const ReportConfig& common, const SummaryConfig& config) {
-  CaptureNeeds needs = grouping_needs(config.by.first());
+  CaptureNeeds needs = grouping_needs(config.by);
   needs.blocked_calls = config.interval_ns != 0;
   needs.exact_times = true;
   needs.container_names |= common.format == Format::json;
@@ -24,7 +24,7 @@ ReportRecipe summary_report(const ReportConfig& common, const SummaryConfig& con
           }};
 }
 
-PeriodicSummary::PeriodicSummary(const ReportTools& tools, SummaryBy by, uint64_t interval_ns)
+PeriodicSummary::PeriodicSummary(const ReportTools& tools, SummaryKeys by, uint64_t interval_ns)
     : SummaryCollector(by, tools.frames),
       request_snapshot_(tools.request_snapshot),
       interval_ns_(interval_ns),
@@ -42,14 +42,16 @@ void PeriodicSummary::on_tick(uint64_t time_ns) {
 }
 
 SummaryReport::SummaryReport(const ReportTools& tools, const SummaryConfig& config, Format format)
-    : PeriodicSummary(tools, config.by.first(), config.interval_ns),
+    : PeriodicSummary(tools, config.by, config.interval_ns),
       end_open_lines_(tools.end_open_lines),
       sort_by_(config.sort_by),
+      limit_(config.limit.value_or(SIZE_MAX)),
       renderer_(make_renderer(config, format, tools.output)) {}
 
 void SummaryReport::on_snapshot() {
+  settle_late_rows();
   Summary totals = summary();
-  sort_summary(totals, sort_by_);
+  sort_summary(totals, sort_by_, limit_);
   if (end_open_lines_) end_open_lines_();
   renderer_->render(totals);
 }

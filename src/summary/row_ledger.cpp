@@ -1,4 +1,5 @@
 #include "pfx/summary/row_ledger.hpp"
+#include <utility>
 
 namespace pfx {
 
@@ -11,28 +12,31 @@ void RowLedger::add(const pfx_summary_row& row, Abi abi, Grouping& grouping) {
     place =
         rows_.emplace(key, OpenRow{group, syscall_key(abi, row.key.number, row.key.subcall)}).first;
     keys_by_thread_[{row.header.tid, row.thread_start_ns}].push_back(key);
+    ++group->open_rows;
   }
+  if (row.header.flags & PFX_ROW_ORPHANED) await({row.header.tid, row.thread_start_ns});
   // Of two copies with as many calls, the first may have been read in the middle of an update.
   CallStats& stats = place->second.stats;
   if (row.calls >= stats.calls) stats = CallStats::from_row(row);
 }
 
-void RowLedger::settle(RowOwner thread) {
+void RowLedger::settle(RowOwner thread, Grouping& grouping) {
   const auto keys = keys_by_thread_.extract(thread);
   if (!keys) return;
   for (const RowKey& key : keys.mapped()) {
     const auto node = rows_.extract(key);
     const OpenRow& row = node.mapped();
-    row.group->syscalls[row.syscall].merge(row.stats);
+    row.group->stats_of(row.syscall).merge(row.stats);
+    if (--row.group->open_rows == 0) grouping.on_settled(*row.group);
   }
 }
 
-void RowLedger::settle_ended_groups() {
-  std::vector<RowOwner> ended;
-  for (const auto& [thread, keys] : keys_by_thread_) {
-    if (rows_.at(keys.front()).group->ended) ended.push_back(thread);
-  }
-  for (const RowOwner& thread : ended) settle(thread);
+void RowLedger::await(RowOwner thread) {
+  if (keys_by_thread_.contains(thread)) awaited_.insert(thread);
+}
+
+void RowLedger::settle_awaited(Grouping& grouping) {
+  for (const RowOwner& thread : std::exchange(awaited_, {})) settle(thread, grouping);
 }
 
 }  // namespace pfx

@@ -84,20 +84,29 @@ class Table {
     }
   }
 
+  size_t rows() const { return rows_.size(); }
+
+  std::string line(size_t index) const {
+    const std::vector<std::string>& row = rows_[index];
+    std::string text;
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      const Column& column = columns_[i];
+      if (i > 0) text += ' ';
+      if (row.empty()) {
+        text.append(column.width, '-');
+      } else if (column.unit == Unit::text) {
+        text += fmt::format("{:<{}}", row[i], column.width);
+      } else {
+        text += fmt::format("{:>{}}", row[i], column.width);
+      }
+    }
+    return text;
+  }
+
   std::string text() const {
     std::string text;
-    for (const std::vector<std::string>& row : rows_) {
-      for (size_t i = 0; i < columns_.size(); ++i) {
-        const Column& column = columns_[i];
-        if (i > 0) text += ' ';
-        if (row.empty()) {
-          text.append(column.width, '-');
-        } else if (column.unit == Unit::text) {
-          text += fmt::format("{:<{}}", row[i], column.width);
-        } else {
-          text += fmt::format("{:>{}}", row[i], column.width);
-        }
-      }
+    for (size_t index = 0; index < rows_.size(); ++index) {
+      text += line(index);
       if (columns_.back().unit == Unit::text) text.erase(text.find_last_not_of(' ') + 1);
       text += '\n';
     }
@@ -155,6 +164,34 @@ std::string summary_table(std::span<const SummaryLine> lines,
     table.add_line("total", total, true);
   }
   return table.text();
+}
+
+std::string flat_table(std::span<const SummaryGroup> groups, std::span<const SummaryColumn> columns,
+                       std::string_view heading,
+                       const std::function<std::string(const GroupKey&)>& label_of) {
+  CallStats total;
+  for (const SummaryGroup& group : groups) total.merge(total_of(group));
+  std::vector<SummaryColumn> ordered(columns.begin(), columns.end());
+  std::erase(ordered, SummaryColumn::name);
+  Table table(ordered, TableStyle::precise, total.total_ns);
+  table.add_rule();
+  for (const SummaryGroup& group : groups) table.add_line("", total_of(group), false);
+  table.add_rule();
+  table.add_line("", total, true);
+
+  // Labels may be of any length, so they follow the table's lines and are not padded.
+  const std::string rule(heading.size(), '-');
+  std::string text;
+  for (size_t row = 0; row < table.rows(); ++row) {
+    const bool is_group = row >= 2 && row - 2 < groups.size();
+    const std::string_view fixed = row == 0                  ? heading
+                                   : row + 1 == table.rows() ? std::string_view("total")
+                                                             : rule;
+    text += table.line(row) + (ordered.empty() ? "" : " ");
+    text += is_group ? label_of(groups[row - 2].key) : std::string(fixed);
+    text += '\n';
+  }
+  return text;
 }
 
 std::string latency_chart(const CallStats& stats) {

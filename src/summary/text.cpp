@@ -6,6 +6,7 @@
 
 #include "pfx/base/error.hpp"
 #include "pfx/output/output.hpp"
+#include "pfx/report/command_line.hpp"
 #include "pfx/summary/table.hpp"
 
 namespace pfx {
@@ -13,10 +14,15 @@ namespace {
 
 using Lines = std::span<const SummaryLine>;
 
-std::vector<SummaryColumn> default_columns(SummaryBy by) {
+constexpr size_t command_width = 100;
+
+std::vector<SummaryColumn> default_columns(const SummaryConfig& config) {
   using enum SummaryColumn;
-  if (by == SummaryBy::syscall) return {percent, total, mean, calls, errors, name};
-  if (by == SummaryBy::file) {
+  if (config.by.empty()) return {percent, total, mean, calls, errors, name};
+  if (config.flat && config.by.counts_bytes())
+    return {calls, errors, bytes_read, bytes_written, total, max};
+  if (config.flat) return {calls, errors, total, mean, max, p99};
+  if (config.by.counts_bytes()) {
     return {name, calls, errors, bytes_read, bytes_written, total, mean, max, p50, p99, errnos};
   }
   return {name, calls, errors, total, min, mean, max, stddev, p50, p99, errnos};
@@ -36,25 +42,70 @@ std::string thread_title(uint32_t tid, std::string_view comm) {
   return fmt::format("thread {} ({})", tid, printable(comm));
 }
 
-std::string group_heading(const GroupKey& key, Abi abi) {
+std::vector<std::string> frames_of(const GroupKey& key) {
+  std::vector<std::string> frames;
+  for (std::string_view rest = key.stack ? *key.stack : std::string_view(); !rest.empty();) {
+    const std::string_view frame = rest.substr(0, rest.find('\n'));
+    frames.push_back(printable(frame));
+    rest.remove_prefix(std::min(frame.size() + 1, rest.size()));
+  }
+  return frames;
+}
+
+void append_part(std::string& text, std::string_view separator, const std::string& part) {
+  text.append(text.empty() ? "" : separator).append(part);
+}
+
+std::string group_heading(const GroupKey& key, SummaryKeys by, Abi abi) {
   const std::string comm = key.comm.value_or("");
-  std::string title = "outside containers";
+  std::string title;
   if (key.tid && key.pid) {
     title = fmt::format("{} of process {}", thread_title(*key.tid, comm), *key.pid);
   } else if (key.pid) {
     title = fmt::format("process {} ({})", *key.pid, printable(comm));
-  } else if (key.container) {
-    title = "container " + printable(*key.container);
-  } else if (key.file) {
-    title = "file " + printable(*key.file);
-  } else if (key.stack) {
-    title = key.stack->empty() ? "no stack" : "stack";
+  } else if (key.comm) {
+    title = (by.has(SummaryBy::thread) ? "thread " : "process ") + comm;
   }
+  if (by.has(SummaryBy::container)) {
+    append_part(title, ", ",
+                key.container ? "container " + printable(*key.container) : "outside containers");
+  }
+  if (key.file) append_part(title, ", ", "file " + printable(*key.file));
+  if (key.peer) append_part(title, ", ", "peer " + printable(*key.peer));
+  if (key.stack) append_part(title, ", ", key.stack->empty() ? "no stack" : "stack");
   std::string heading = fmt::format("{}, {}:\n", title, abi_name(abi));
-  for (std::string_view frames = key.stack ? *key.stack : std::string_view(); !frames.empty();) {
-    const std::string_view frame = frames.substr(0, frames.find('\n'));
-    heading += fmt::format(" > {}\n", printable(frame));
-    frames.remove_prefix(std::min(frame.size() + 1, frames.size()));
+  for (const std::string& frame : frames_of(key)) heading += fmt::format(" > {}\n", frame);
+  return heading;
+}
+
+// The label of a row of --flat.
+std::string group_label(const GroupKey& key, SummaryKeys by) {
+  if (key.is_others) return std::string(others_name);
+  std::string label;
+  if (key.pid)
+    label = fmt::format("{} ({})", key.tid.value_or(*key.pid), printable(key.comm.value_or("")));
+  if (!key.command_line.empty()) {
+    append_part(
+        label, " ",
+        brief_command(key.command_line, by.is_single() ? command_width : command_width / 3));
+  }
+  if (by.has(SummaryBy::container))
+    append_part(label, " | ", printable(key.container.value_or("(none)")));
+  if (key.file) append_part(label, " | ", printable(*key.file));
+  if (key.peer) append_part(label, " | ", printable(*key.peer));
+  if (key.stack) {
+    std::string stack;
+    for (const std::string& frame : frames_of(key)) append_part(stack, " < ", frame);
+    append_part(label, " | ", stack.empty() ? "(no stack)" : stack);
+  }
+  return label;
+}
+
+std::string label_heading(SummaryKeys by) {
+  std::string heading;
+  for (const auto& [name, key] : summary_keys) {
+    const bool is_implied = key == SummaryBy::process && by.has(SummaryBy::thread);
+    if (by.has(key) && !is_implied) append_part(heading, " | ", std::string(name));
   }
   return heading;
 }
@@ -79,7 +130,7 @@ double seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) /
 
 SummaryText::SummaryText(SummaryConfig config, Output& output)
     : config_(std::move(config)), output_(output) {
-  if (config_.columns.empty()) config_.columns = default_columns(config_.by.first());
+  if (config_.columns.empty()) config_.columns = default_columns(config_);
 }
 
 void SummaryText::render(const Summary& summary) {
@@ -89,8 +140,10 @@ void SummaryText::render(const Summary& summary) {
                                 summary.is_final ? "Final summary" : "Summary",
                                 seconds(summary.elapsed_ns)));
   }
-  if (summary.by == SummaryBy::syscall) {
+  if (summary.by.empty()) {
     write_strace_tables(summary);
+  } else if (config_.flat) {
+    write_flat_table(summary);
   } else {
     write_groups(summary);
   }
@@ -104,7 +157,9 @@ void SummaryText::write_paragraph(const std::string& text) {
 
 void SummaryText::write_strace_tables(const Summary& summary) {
   if (summary.groups.empty()) return;
-  const std::vector<Lines> parts = split_by_abi(summary.groups.front().lines);
+  std::vector<SummaryLine> all_lines = lines_of(summary.groups.front(), config_.sort_by);
+  if (config_.limit) limit_lines(all_lines, *config_.limit);
+  const std::vector<Lines> parts = split_by_abi(all_lines);
   std::string text;
   for (const Lines lines : parts) {
     const Abi abi = lines.front().abi;
@@ -122,10 +177,23 @@ void SummaryText::write_strace_tables(const Summary& summary) {
   has_written_ = true;
 }
 
+void SummaryText::write_flat_table(const Summary& summary) {
+  if (summary.groups.empty()) return;
+  write_paragraph(flat_table(summary.groups, config_.columns, label_heading(summary.by),
+                             [&](const GroupKey& key) { return group_label(key, summary.by); }));
+}
+
 void SummaryText::write_groups(const Summary& summary) {
+  Namesakes namesakes;
+  for (const SummaryGroup& group : summary.groups) namesakes.add(group.key);
   for (const SummaryGroup& group : summary.groups) {
-    for (const Lines lines : split_by_abi(group.lines)) {
-      write_paragraph(group_heading(group.key, lines.front().abi) +
+    const std::string command =
+        namesakes.contains(group.key)
+            ? "$ " + brief_command(group.key.command_line, command_width) + '\n'
+            : "";
+    const std::vector<SummaryLine> all_lines = lines_of(group, config_.sort_by);
+    for (const Lines lines : split_by_abi(all_lines)) {
+      write_paragraph(command + group_heading(group.key, summary.by, lines.front().abi) +
                       summary_table(lines, config_.columns, TableStyle::precise));
       if (config_.histogram) output_.write(latency_charts(lines, false));
     }

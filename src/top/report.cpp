@@ -1,16 +1,39 @@
 #include "pfx/top/report.hpp"
+#include <utility>
 
 namespace pfx {
 
 ReportRecipe top_report(const SummaryConfig& config) {
-  return {
-      {.summary_rows = true, .blocked_calls = true, .exact_times = true, .container_names = true},
-      [&config](const ReportTools& tools) { return std::make_unique<TopReport>(tools, config); }};
+  CaptureNeeds needs = grouping_needs(SummaryBy::thread);
+  if (config.by.counts_bytes()) {
+    needs.summary_rows = false;
+    for (const SummaryBy key : {SummaryBy::file, SummaryBy::peer}) needs.merge(grouping_needs(key));
+  }
+  needs.blocked_calls = needs.exact_times = needs.container_names = true;
+  return {needs, [&config](const ReportTools& tools) {
+            return std::make_unique<TopReport>(tools, config);
+          }};
 }
 
 TopReport::TopReport(const ReportTools& tools, const SummaryConfig& config)
     : PeriodicSummary(tools, SummaryBy::thread, config.interval_ns),
+      frame_table_(tools.frames),
+      counts_files_(config.by.counts_bytes()),
       view_(config.by.first(), config.sort_by) {}
+
+void TopReport::on_start(const TraceContext& context) {
+  PeriodicSummary::on_start(context);
+  host_ = context.host;
+  if (!counts_files_) return;
+  for (const SummaryBy key : {SummaryBy::file, SummaryBy::peer})
+    recent_files_[key] = make_grouping(key, context, frame_table_);
+}
+
+void TopReport::on_call(const Call& call) {
+  PeriodicSummary::on_call(call);
+  if (call.state != CallState::returned) return;
+  for (const auto& [key, grouping] : recent_files_) grouping->count(call);
+}
 
 void TopReport::draw() {
   screen_.draw(view_.lines(screen_.size()));
@@ -18,7 +41,12 @@ void TopReport::draw() {
 }
 
 void TopReport::on_snapshot() {
-  view_.show(sampler_.sample(summary()));
+  TopSample sample = sampler_.sample(summary());
+  for (const auto& [key, grouping] : recent_files_) {
+    sample.rows[key] = rows_of(*grouping, host_);
+    grouping->forget_ended();
+  }
+  view_.show(std::move(sample));
   forget_ended_threads();
   draw();
 }

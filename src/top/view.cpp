@@ -16,9 +16,11 @@ struct Choice {
   std::string_view name;
 };
 
-constexpr std::array<Choice<SummaryBy>, 4> groupings{{{SummaryBy::thread, "thread"},
+constexpr std::array<Choice<SummaryBy>, 6> groupings{{{SummaryBy::thread, "thread"},
                                                       {SummaryBy::process, "process"},
                                                       {SummaryBy::container, "container"},
+                                                      {SummaryBy::file, "file"},
+                                                      {SummaryBy::peer, "peer"},
                                                       {SummaryBy::syscall, "syscall"}}};
 
 constexpr std::array<Choice<SummaryColumn>, 6> orders{{{SummaryColumn::calls, "calls"},
@@ -35,7 +37,20 @@ const Choice<T>& choice_after(const std::array<Choice<T>, Count>& choices, T val
   return choices[(position + steps) % Count];
 }
 
-enum class Field : uint8_t { id, name, calls, errors, time, mean, p99, total, busiest, waiting };
+enum class Field : uint8_t {
+  id,
+  name,
+  calls,
+  errors,
+  time,
+  mean,
+  p99,
+  read,
+  written,
+  total,
+  busiest,
+  waiting
+};
 
 struct Column {
   Field field;
@@ -50,11 +65,24 @@ size_t width_of(const std::vector<Column>& columns) {
   return width;
 }
 
-std::vector<Column> columns_for(SummaryBy by, size_t screen_width) {
+// A path needs all the room that it can get, so it comes last.
+std::vector<Column> columns_with_bytes(SummaryBy by) {
+  return {{Field::calls, "CALLS/s", 8},
+          {Field::errors, "ERR/s", 7},
+          {Field::read, "READ B/s", 10},
+          {Field::written, "WRITE B/s", 10},
+          {Field::time, "TIME%", 6},
+          {Field::mean, "MEAN", 7},
+          {Field::p99, "P99", 7},
+          {Field::busiest, "BUSIEST", 12, true},
+          {Field::name, by == SummaryBy::file ? "FILE" : "PEER", 32, true}};
+}
+
+std::vector<Column> columns_with_waits(SummaryBy by, size_t name_width) {
   std::vector<Column> columns;
   if (by == SummaryBy::thread || by == SummaryBy::process) {
     columns = {{Field::id, by == SummaryBy::thread ? "TID" : "PID", 7},
-               {Field::name, "NAME", 15, true}};
+               {Field::name, "NAME", name_width, true}};
   } else {
     columns = {{Field::name, by == SummaryBy::syscall ? "SYSCALL" : "CONTAINER", 23, true}};
   }
@@ -72,6 +100,12 @@ std::vector<Column> columns_for(SummaryBy by, size_t screen_width) {
     columns.push_back({Field::busiest, "BUSIEST", 16, true});
     columns.push_back({Field::waiting, "WAITING IN", 23, true});
   }
+  return columns;
+}
+
+std::vector<Column> columns_for(SummaryBy by, size_t name_width, size_t screen_width) {
+  std::vector<Column> columns =
+      SummaryKeys(by).counts_bytes() ? columns_with_bytes(by) : columns_with_waits(by, name_width);
   for (const Field spare : {Field::total, Field::busiest, Field::time, Field::mean, Field::p99}) {
     if (width_of(columns) <= screen_width) break;
     std::erase_if(columns, [spare](const Column& column) { return column.field == spare; });
@@ -115,12 +149,16 @@ std::string cell(const Column& column, const TopRow& row, uint64_t span_ns) {
       return recent.timed_calls ? brief_duration(recent.mean_ns()) : "-";
     case Field::p99:
       return recent.timed_calls ? brief_duration(recent.percentile_ns(99)) : "-";
+    case Field::read:
+      return rate(recent.bytes_read, span_ns);
+    case Field::written:
+      return rate(recent.bytes_written, span_ns);
     case Field::total:
       return std::to_string(row.total_calls);
     case Field::busiest: {
-      const auto busiest = std::ranges::max_element(row.recent_by_name, {},
+      const auto busiest = std::ranges::max_element(row.time_by_name, {},
                                                     [](const auto& entry) { return entry.second; });
-      return busiest == row.recent_by_name.end() ? "" : busiest->first;
+      return busiest == row.time_by_name.end() ? "" : busiest->first;
     }
     case Field::waiting:
       if (column.is_text) return wait_text(row);
@@ -134,7 +172,11 @@ void append_cell(std::string& line, const Column& column, std::string text) {
     line += fmt::format("{:>{}} ", text, column.width);
     return;
   }
-  if (text.size() > column.width) text = text.substr(0, column.width - 1) + '+';
+  if (text.size() > column.width) {
+    // A path is known by its end.
+    text = text.starts_with('/') ? '+' + text.substr(text.size() - column.width + 1)
+                                 : text.substr(0, column.width - 1) + '+';
+  }
   line += fmt::format("{:<{}} ", text, column.width);
 }
 
@@ -159,7 +201,9 @@ void TopView::press(TopKey key) {
       first_row_ -= std::min(first_row_, step);
       return;
     case TopKey::next_grouping:
-      by_ = choice_after(groupings, by_, 1).value;
+      do {
+        by_ = choice_after(groupings, by_, 1).value;
+      } while (SummaryKeys(by_).counts_bytes() && !has_files_);
       break;
     case TopKey::next_order:
       order_ = choice_after(orders, order_, 1).value;
@@ -189,11 +233,14 @@ std::vector<const TopRow*> TopView::sorted_rows(SummaryBy by) {
 
 void TopView::add_pane(std::vector<ScreenLine>& lines, SummaryBy by, size_t first_row,
                        ScreenSize room) {
-  const std::vector<Column> columns = columns_for(by, room.width);
+  const std::vector<const TopRow*> rows = sorted_rows(by);
+  size_t name_width = PFX_COMM_BYTES - 1;
+  for (const TopRow* row : rows)
+    name_width = std::clamp(row->name.size(), name_width, longest_top_name);
+  const std::vector<Column> columns = columns_for(by, name_width, room.width);
   const size_t end = lines.size() + room.height;
   std::string& headings = lines.emplace_back(ScreenLine{"", LineStyle::heading}).text;
   for (const Column& column : columns) append_cell(headings, column, std::string(column.heading));
-  const std::vector<const TopRow*> rows = sorted_rows(by);
   for (size_t i = first_row; i < rows.size() && lines.size() < end; ++i) {
     std::string& line = lines.emplace_back().text;
     for (const Column& column : columns) {

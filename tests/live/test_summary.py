@@ -223,3 +223,28 @@ def test_bytes_are_counted_between_two_files_and_in_batches(files):
         ("pipe", "splice"): (70, 0), ("copy", "splice"): (0, 70),
         ("sender", "sendmmsg"): (0, 200), ("receiver", "recvmmsg"): (200, 0),
     }
+
+
+def test_one_file_is_one_group_however_it_is_named(tmp_path):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "real/data").write_text("12345")
+    (tmp_path / "link").symlink_to("real")
+    script = ("import os; os.access('link/data', 0); os.chdir('real'); os.access('./data', 0); "
+              "os.access('../real/data', 0); os.access(os.path.abspath('data'), 0); "
+              "os.read(os.open('../link/data', 0), 9)")
+    result = trace("--summary-by", "process,file", "--flat", "--format", "json",
+                   sys.executable, "-c", script)
+    [row] = (row for row in result.json("summary") if row["file"].endswith("/data"))
+    assert (row["file"], row["calls"], row["bytes_read"]) == (f"{tmp_path}/real/data", 6, 5)
+    assert row["argv"] == [sys.executable, "-c", script]
+
+
+def test_namesakes_are_told_apart_and_the_rest_share_a_row():
+    loop = program("call_loop")
+    command = ("-f", "-e", "getppid", "-S", "calls", "--summary-by", "process",
+               "sh", "-c", 'for calls in 100 400 200 300; do "$0" $calls; done', loop)
+    assert re.findall(r"^\$ \S+ (\d+)\nprocess \d+ \(call_loop\)", trace(*command).text, re.M) == [
+        "400", "300", "200", "100"]
+    rows = trace("--flat", "--limit", "2", "-U", "calls", *command).text.splitlines()
+    assert [(row.split()[0], row.split()[-1]) for row in rows[2:5] + rows[-1:]] == [
+        ("400", "400"), ("300", "300"), ("301", "(others)"), ("1001", "total")]

@@ -3,6 +3,7 @@
 import re
 import shlex
 import subprocess
+import sys
 import time
 
 import pytest
@@ -59,7 +60,7 @@ def top(target):
 
 @pytest.mark.core
 def test_shows_rates_errors_and_waits_until_q(top, target):
-    top.wait_for(r"ticker .* getppid")
+    top.wait_for(r"ticker .* clock_nanosleep")
     top.wait_for(r"failer +[\d.]+ +[1-9]")
     top.wait_for(rf"{target.pid} waiter .* read >?[\d.]+ m?s")
     top.wait_for(r"SYSCALL .*\ngetppid +[1-9]")
@@ -104,3 +105,18 @@ def test_without_a_terminal_the_command_is_not_started(tmp_path):
     run = run_tracer("--top", "touch", "started")
     assert run.status == 1 and "--top needs a terminal" in run.stderr
     assert not (tmp_path / "started").exists()
+
+
+def test_groups_by_file_and_by_peer():
+    target = start(sys.executable, "-c", """if True:
+        import socket, time
+        server = socket.create_server(("127.0.0.1", 0))
+        client, zero = socket.create_connection(server.getsockname()), open("/dev/zero", "rb", 0)
+        print(server.getsockname()[1], flush=True)
+        while client.send(zero.read(1)):
+            time.sleep(0.01)""")
+    port = target.read_line()
+    top = Terminal("--top", "--summary-by", "file", "--interval", "200ms", "-p", target.pid)
+    top.wait_for(r"read +/dev/zero")
+    top.press("g")
+    top.wait_for(rf"sendto +127.0.0.1:{port}")

@@ -63,6 +63,11 @@ class Digest : public Report {
   JsonWriter json_{line_};
 };
 
+using TextRows = std::vector<std::vector<std::string>>;
+
+// Lines in which the cells stand in columns. The first `numbers` columns are set to the right.
+std::vector<std::string> aligned(const TextRows& rows, size_t numbers);
+
 template <typename Kind>
 ReportRecipe digest_recipe(const DigestConfig& config, const CaptureNeeds& needs) {
   return {needs, [config, calls = needs.calls](const ReportTools& tools) {

@@ -40,33 +40,44 @@ class ContainerGrouping final : public Grouping {
   std::unordered_map<uint64_t, Group*> by_cgroup_;
 };
 
-// What the groupings by thread and by process share: a group goes by the latest name of its task.
+// What the groupings by thread and by process share. A group goes by the latest name of its task.
+// Once the task has ended and its rows are in, the group is retired: it is packed, or past a limit
+// added to the others and removed.
 class TaskGrouping : public Grouping {
  public:
-  using Grouping::Grouping;
+  TaskGrouping(SummaryKeys by, const TraceContext& context) : Grouping(context), by_(by) {}
+
   void count(const Call& call) final;
   Group* group_of_row(const pfx_summary_row& row) final;
   void on_exec(const Thread& thread) final { note_name(thread); }
   void on_thread_end(const ThreadEnd& end) override { note_name(*end.thread); }
-  GroupKey current_key(const Group& group) const override;
+  void on_settled(Group& group) final;
+  void forget_ended() final;
+  GroupKey current_key(const Group& group) const final;
 
  protected:
   virtual Group* find(const Caller& caller) = 0;
   virtual Group& add(const Caller& caller) = 0;
+  // The group is about to be removed, so find() must no longer return it.
+  virtual void unlist(const Group& group) = 0;
   Group& group_of(const Caller& caller);
   void note_name(const Thread& thread);
+
+ private:
+  SummaryKeys by_;
+  size_t retired_ = 0;
 };
 
 class ThreadGrouping final : public TaskGrouping {
  public:
   using TaskGrouping::TaskGrouping;
-  void on_complete(RowOwner thread) override;
-  void forget_ended() override;
-  GroupKey current_key(const Group& group) const override;
+
+  void on_owner_end(RowOwner thread) override;
 
  private:
   Group* find(const Caller& caller) override;
   Group& add(const Caller& caller) override;
+  void unlist(const Group& group) override;
 
   std::map<RowOwner, Group*> by_thread_;
 };
@@ -75,12 +86,14 @@ class ThreadGrouping final : public TaskGrouping {
 class ProcessGrouping final : public TaskGrouping {
  public:
   using TaskGrouping::TaskGrouping;
+
   void on_thread(const Thread& thread) override;
   void on_thread_end(const ThreadEnd& end) override;
 
  private:
   Group* find(const Caller& caller) override;
   Group& add(const Caller& caller) override;
+  void unlist(const Group& group) override;
 
   std::unordered_map<uint32_t, Group*> by_pid_;
 };

@@ -12,7 +12,7 @@ namespace pfx {
 // may still grow, and the calls that have not returned are listed apart.
 class SummaryCollector : public Report {
  public:
-  SummaryCollector(SummaryBy by, FrameTable& frames) : by_(by), frames_(frames) {}
+  SummaryCollector(SummaryKeys by, FrameTable& frames) : by_(by), frames_(frames) {}
 
   void on_start(const TraceContext& context) override;
   void on_thread(const Thread& thread, ThreadOrigin origin, const Thread* parent,
@@ -32,6 +32,8 @@ class SummaryCollector : public Report {
   Summary summary() const;
   // For a view that must not grow with every thread that ever ran. Call it after a snapshot.
   void forget_ended_threads();
+  // Frees the rows of threads that have ended. Call it after a snapshot.
+  void settle_late_rows() { ledger_.settle_awaited(*grouping_); }
 
   bool uses_rows() const { return uses_rows_; }
   uint64_t elapsed_ns() const { return now_ns_ - start_ns_; }
@@ -40,7 +42,7 @@ class SummaryCollector : public Report {
   void complete(RowOwner thread, bool has_all_rows);
   void advance_to(uint64_t time_ns) { now_ns_ = std::max(now_ns_, time_ns); }
 
-  SummaryBy by_;
+  SummaryKeys by_;
   FrameTable& frames_;
   const TraceContext* context_ = nullptr;
   bool uses_rows_ = false;
@@ -52,7 +54,6 @@ class SummaryCollector : public Report {
   std::unique_ptr<Grouping> grouping_;
   RowLedger ledger_;
   BlockedCalls blocked_;
-  std::vector<RowOwner> awaiting_rows_;  // have ended, but their rows come with the next snapshot
 };
 
 }  // namespace pfx

@@ -4,11 +4,17 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace pfx {
 
 enum class SummaryBy : uint8_t { syscall, thread, process, container, file, peer, stack };
+
+inline constexpr std::pair<std::string_view, SummaryBy> summary_keys[] = {
+    {"thread", SummaryBy::thread},       {"process", SummaryBy::process},
+    {"container", SummaryBy::container}, {"file", SummaryBy::file},
+    {"peer", SummaryBy::peer},           {"stack", SummaryBy::stack}};
 
 // The keys of --summary-by. With none, all calls are in one group.
 class SummaryKeys {

@@ -1,15 +1,15 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
+#include <map>
 #include <span>
 #include <string>
+#include <string_view>
+#include <unordered_map>
 #include <vector>
 
-#include "pfx/decode/decoder.hpp"
-#include "pfx/decode/descriptor.hpp"
-#include "pfx/decode/null_sink.hpp"
-#include "pfx/plan/compiler.hpp"
+#include "pfx/filter/named_files.hpp"
+#include "pfx/summary/call_facts.hpp"
+#include "pfx/summary/config.hpp"
 
 namespace pfx {
 
@@ -17,45 +17,44 @@ namespace pfx {
 struct FileUse {
   std::string identity;  // its path, or "socket:[inode]", which a bind or connect does not change
   std::string label;     // a socket's endpoints; empty for others
+  std::string peer;      // a socket's other end, if that was asked for and is known
   uint64_t bytes_read = 0;
   uint64_t bytes_written = 0;
 };
 
 // Finds the files that a call names by descriptor or path, or opens. Descriptors inside arrays,
 // such as poll's, are not among them: the call's time is no one file's.
-class FileFinder final : NullSink {
+class FileFinder {
  public:
-  explicit FileFinder(const TraceContext& context);
+  FileFinder(SummaryKeys by, const TraceContext& context)
+      : finds_peers_(by.has(SummaryBy::peer)), facts_(context) {}
 
   // What must be captured of a call for its files to be found.
-  static CaptureOptions copies(Abi abi, const Syscall* syscall);
+  static CaptureOptions copies(Abi abi, const Syscall* syscall, SummaryKeys by);
 
-  // Each file once. Valid until the next call.
+  // Each file once, or once for each of its peers. Valid until the next call.
   std::span<const FileUse> files_of(const Call& call);
 
+  // The file's own path, if an open has shown that `path` leads through a link to a folder.
+  const std::string& real_path(const std::string& path) const;
+
  private:
-  void argument(unsigned position, std::string_view /*name*/, Label /*label*/) override {
-    is_link_target_ &= position == 0;
-  }
-  void begin(Compound /*compound*/, std::string_view /*name*/) override { ++depth_; }
-  void end(Compound /*compound*/) override { --depth_; }
-  void string(Bytes bytes, bool truncated, StringStyle style) override;
-  void descriptor(const Descriptor& descriptor) override;
+  FileUse& use_of(std::string_view identity, std::string_view peer = {});
+  // Null if the descriptor is not open.
+  FileUse* use_of(const Descriptor& descriptor, std::string_view address);
+  std::string peer_of(const Descriptor& descriptor, std::string_view address);
+  void take_opened_file(const Descriptor& opened);
+  void note_connect(const Call& call);
 
-  FileUse& add_file();
-  void take_result(const Call& call);
-  void count_bytes(const Call& call);
-  void drop_unknown_and_repeated();
-
-  Decoder decoder_;
-  std::array<FileUse, 6> files_;
+  bool finds_peers_;
+  CallFacts facts_;
+  NamedFiles named_files_;
+  std::vector<FileUse> files_;  // the first `count_`; the rest are kept for their capacity
   size_t count_ = 0;
-  unsigned depth_ = 0;
-  bool takes_paths_ = false;
-  bool is_link_target_ = false;
-  bool has_path_ = false;
-  bool follows_directory_ = false;  // the last file is what the next path is relative to
-  PathBuffer path_;
+  std::map<std::string, std::string> real_paths_;  // empty for a path that has led to several
+  // By inode. The kernel does not tell the name of a Unix socket's peer, nor of one that refused.
+  std::unordered_map<uint64_t, std::string> connected_to_;
+  PathBuffer path_{};
   TextBuffer socket_;
 };
 

@@ -19,13 +19,26 @@ using RowOwner = std::pair<uint32_t, uint64_t>;
 struct Group {
   // Adds a call that has returned, and gives the totals that now hold it.
   CallStats& count(const Call& call);
+  CallStats& stats_of(uint64_t syscall);
+  void add_to(SyscallTotals& totals) const;
+  // Frees most of its memory. It can still be counted in.
+  void pack();
 
   GroupKey key;
+  uint64_t serial = 0;
   uint64_t cgroup_id = 0;
   uint64_t start_ns = 0;     // of the thread, or of the process's leader if that is known
   uint32_t name_serial = 0;  // of the row that gave it its name
+  uint32_t open_rows = 0;    // in the ledger, which points to it
   bool ended = false;
+  bool is_retired = false;                           // it has ended, and been packed
   std::unordered_map<uint64_t, CallStats> syscalls;  // by syscall_key()
+  PackedTotals packed;
 };
+
+void note_command(GroupKey& key, const Thread& thread);
+
+// The key of a thread's or process's group, with the name and title that it has now if it lives.
+GroupKey updated_key(const Group& group, const TraceContext& context);
 
 }  // namespace pfx

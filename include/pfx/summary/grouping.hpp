@@ -9,8 +9,8 @@
 
 namespace pfx {
 
-// Decides which group a call belongs to, and owns the groups. There is one kind for each key of
-// --summary-by. A group stays at its address until forget_ended() removes it.
+// Decides which group a call belongs to, and owns the groups. The keys of --summary-by choose its
+// kind. A group stays at its address for as long as it has open rows.
 class Grouping {
  public:
   explicit Grouping(const TraceContext& context) : context_(context) {}
@@ -24,8 +24,11 @@ class Grouping {
   virtual void on_thread(const Thread& /*thread*/) {}
   virtual void on_exec(const Thread& /*thread*/) {}
   virtual void on_thread_end(const ThreadEnd& /*end*/) {}
-  // The thread has ended, and all its calls have been counted.
-  virtual void on_complete(RowOwner /*thread*/) {}
+  // No more calls will be made under this id.
+  virtual void on_owner_end(RowOwner /*thread*/) {}
+  // The group's last open row has been added to it. This may remove the group.
+  virtual void on_settled(Group& /*group*/) {}
+  // For a view that must not grow: removes the groups that it has no more use for.
   virtual void forget_ended() {}
 
   // The key as it is to be shown now. Groups for which join_name() is equal are shown as one.
@@ -36,18 +39,21 @@ class Grouping {
   const std::map<uint64_t, Group>& groups() const { return groups_; }
 
  protected:
-  Group& add_group() { return groups_[next_serial_++]; }
+  Group& add_group();
+  // The group for whatever is past a limit.
+  Group& others(SummaryKeys by);
 
   const TraceContext& context_;
   std::map<uint64_t, Group> groups_;
 
  private:
   uint64_t next_serial_ = 0;
+  uint64_t others_serial_ = UINT64_MAX;
 };
 
-// What must be captured to group by this key.
-CaptureNeeds grouping_needs(SummaryBy by);
-std::unique_ptr<Grouping> make_grouping(SummaryBy by, const TraceContext& context,
+// What must be captured to group by these keys.
+CaptureNeeds grouping_needs(SummaryKeys by);
+std::unique_ptr<Grouping> make_grouping(SummaryKeys by, const TraceContext& context,
                                         FrameTable& frames);
 
 std::optional<std::string> container_name(const TraceContext& context, uint64_t cgroup_id);

@@ -6,11 +6,16 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include <string_view>
 #include "pfx/summary/config.hpp"
+#include "pfx/summary/packed_stats.hpp"
 #include "pfx/summary/stats.hpp"
 #include "pfx/syscalls/abi.hpp"
 
 namespace pfx {
+
+inline constexpr std::string_view others_name = "(others)";
 
 // One group's calls to one syscall.
 struct SummaryLine {
@@ -28,15 +33,37 @@ struct GroupKey {
   std::optional<std::string> comm;       // the last name of the thread or process
   std::optional<std::string> container;  // unset for the calls made outside every container
   std::optional<std::string> file;
+  std::optional<std::string> peer;
   std::optional<std::string> stack;  // one frame a line, the innermost first
+  std::string command_line;          // of the process; empty if unknown
+  bool command_is_cut = false;
+  bool is_others = false;  // it stands for all the groups that have none of their own
 };
 
 struct SummaryGroup {
   GroupKey key;
   uint64_t serial = 0;  // tells a group from a namesake, and stays from one summary to the next
   bool ended = false;   // of a thread
-  std::vector<SummaryLine> lines;
-  CallStats total;
+  PackedTotals totals;
+};
+
+// A group's lines, by ABI and then by `order`. They are made on demand, since those of 100,000
+// groups at once would take over a gigabyte.
+std::vector<SummaryLine> lines_of(const SummaryGroup& group, SummaryColumn order);
+CallStats total_of(const SummaryGroup& group);
+
+// The key of a group that stands for the others.
+GroupKey key_of_others(SummaryKeys by);
+
+// The groups whose command line is needed to tell them from a namesake.
+class Namesakes {
+ public:
+  void add(const GroupKey& key);
+  bool contains(const GroupKey& key) const;
+
+ private:
+  std::map<std::string, std::optional<size_t>>
+      commands_;  // by comm; a hash, or empty if they differ
 };
 
 struct BlockedCall {
@@ -53,19 +80,23 @@ struct BlockedCall {
 
 // Totals since the trace began. Calls that have not returned are not among them.
 struct Summary {
-  SummaryBy by = SummaryBy::syscall;
+  SummaryKeys by;
   bool is_final = false;
   uint64_t time_ns = 0;
   uint64_t elapsed_ns = 0;
   Abi host = Abi::x86_64;
-  std::vector<SummaryGroup> groups;  // none is empty; at most one if `by` is syscall
+  std::vector<SummaryGroup> groups;  // none is empty; at most one if `by` is empty
   std::vector<BlockedCall> blocked;  // the longest wait first
   uint64_t uncounted_calls = 0;      // lost, or without room in the kernel's rows
   int64_t realtime_offset_ns = 0;    // added to time_ns, gives Unix time
 };
 
-// Orders the groups by their totals, and each group's lines by ABI and then by their own values.
-void sort_summary(Summary& summary, SummaryColumn column);
+// Orders the groups by their totals. Those after the first `limit` join the others, which come
+// last.
+void sort_summary(Summary& summary, SummaryColumn column, size_t limit);
+
+// The same for the lines of each ABI, which must be in order.
+void limit_lines(std::vector<SummaryLine>& lines, size_t limit);
 
 // The number in a column; for the share of time, the time. 0 where the column holds none.
 uint64_t column_value(const CallStats& stats, SummaryColumn column);

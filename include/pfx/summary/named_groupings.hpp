@@ -1,48 +1,41 @@
-// The groupings that depend on what a call holds, and so need every call to be sent.
+// The grouping that depends on what a call holds, and so needs every call to be sent.
 #pragma once
+
+#include <map>
+#include <optional>
+#include <string>
 
 #include "pfx/summary/files.hpp"
 #include "pfx/summary/grouping.hpp"
 
 namespace pfx {
 
-// Groups that the traced program names. Past a limit on their number, new names share the group
-// "(others)".
-class NamedGrouping : public Grouping {
- protected:
-  // `shown` is the field of the key that holds the name.
-  NamedGrouping(const TraceContext& context, std::optional<std::string> GroupKey::*shown)
-      : Grouping(context), shown_(shown) {}
-
-  // The group is shown under the longest `label` that it is given, or else under its identity.
-  Group& group_named(std::string_view identity, std::string_view label = {});
-
- private:
-  std::optional<std::string> GroupKey::*shown_;
-  std::map<std::string, Group*, std::less<>> by_identity_;
-};
-
-// A call counts under each file that it uses, with the bytes that it moved.
-class FileGrouping final : public NamedGrouping {
+// A group for each combination of keys, of which at least one is a file, a peer or a stack. A call
+// counts under each file or peer that it uses, with the bytes that it moved. The traced program
+// chooses these names, so past a limit on the groups, new ones count as the others.
+class NamedGrouping final : public Grouping {
  public:
-  explicit FileGrouping(const TraceContext& context)
-      : NamedGrouping(context, &GroupKey::file), files_(context) {}
+  NamedGrouping(SummaryKeys by, const TraceContext& context, FrameTable& frames)
+      : Grouping(context), by_(by), frames_(frames), files_(by, context) {}
+
   void count(const Call& call) override;
+  // Removes every group.
+  void forget_ended() override;
+  GroupKey current_key(const Group& group) const override;
+  std::optional<std::string> join_name(const Group& group) const override;
 
  private:
-  FileFinder files_;
-};
+  void describe_stack(const Call& call);
+  Group& group_of(const Thread& thread, const FileUse& file);
+  void name_group(Group& group, const Thread& thread, const FileUse& file) const;
 
-// A call counts under its lock, if it has one, and its frames.
-class StackGrouping final : public NamedGrouping {
- public:
-  StackGrouping(const TraceContext& context, FrameTable& frames)
-      : NamedGrouping(context, &GroupKey::stack), frames_(frames) {}
-  void count(const Call& call) override;
-
- private:
+  SummaryKeys by_;
   FrameTable& frames_;
-  std::string lines_;  // kept between calls for its capacity
+  FileFinder files_;
+  std::map<std::string, Group*> by_identity_;
+  // Of the current call; kept between calls for their capacity.
+  std::string stack_;
+  std::string identity_;
 };
 
 }  // namespace pfx

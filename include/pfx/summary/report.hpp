@@ -10,7 +10,7 @@ class PeriodicSummary : public SummaryCollector {
   void on_tick(uint64_t time_ns) override;
 
  protected:
-  PeriodicSummary(const ReportTools& tools, SummaryBy by, uint64_t interval_ns);
+  PeriodicSummary(const ReportTools& tools, SummaryKeys by, uint64_t interval_ns);
 
  private:
   std::function<void()> request_snapshot_;
@@ -29,6 +29,7 @@ class SummaryReport final : public PeriodicSummary {
  private:
   std::function<void()> end_open_lines_;
   SummaryColumn sort_by_;
+  size_t limit_;
   std::unique_ptr<SummaryRenderer> renderer_;
 };
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <tuple>
 
+#include <set>
 #include "pfx/summary/grouping.hpp"
 
 namespace pfx {
@@ -22,9 +23,11 @@ class RowLedger {
 
   void add(const pfx_summary_row& row, Abi abi, Grouping& grouping);
   // Moves the thread's rows into their groups.
-  void settle(RowOwner thread);
-  // The same for the rows that came after their group had ended, before that group is removed.
-  void settle_ended_groups();
+  void settle(RowOwner thread, Grouping& grouping);
+  // The thread has ended, but the last copies of its rows come with the next snapshot.
+  void await(RowOwner thread);
+  // Settles those threads, and all whose rows came after their end. Call it after a snapshot.
+  void settle_awaited(Grouping& grouping);
 
   template <typename Visit>
   void for_each_open_row(Visit&& visit) const {
@@ -36,6 +39,7 @@ class RowLedger {
 
   std::map<RowKey, OpenRow> rows_;
   std::map<RowOwner, std::vector<RowKey>> keys_by_thread_;
+  std::set<RowOwner> awaited_;  // only those with open rows, which the kernel's table bounds
 };
 
 }  // namespace pfx

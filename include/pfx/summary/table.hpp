@@ -3,6 +3,8 @@
 #include <span>
 #include <string>
 
+#include <functional>
+#include <string_view>
 #include "pfx/summary/model.hpp"
 
 namespace pfx {
@@ -15,6 +17,11 @@ enum class TableStyle : uint8_t {
 // Lines of one ABI under their headings, with their total.
 std::string summary_table(std::span<const SummaryLine> lines,
                           std::span<const SummaryColumn> columns, TableStyle style);
+
+// A row for each group, named in the last column under `heading`, and their total.
+std::string flat_table(std::span<const SummaryGroup> groups, std::span<const SummaryColumn> columns,
+                       std::string_view heading,
+                       const std::function<std::string(const GroupKey&)>& label_of);
 
 // One bar for each doubling of latency. Empty if no call was timed.
 std::string latency_chart(const CallStats& stats);

@@ -8,7 +8,8 @@ namespace pfx {
 
 class Output;
 
-// Writes strace's table, or with --summary-by one finer table for each group.
+// Writes strace's table, or with --summary-by one finer table or with --flat one row for each
+// group.
 class SummaryText final : public SummaryRenderer {
  public:
   SummaryText(SummaryConfig config, Output& output);
@@ -16,6 +17,7 @@ class SummaryText final : public SummaryRenderer {
 
  private:
   void write_strace_tables(const Summary& summary);
+  void write_flat_table(const Summary& summary);
   void write_groups(const Summary& summary);
   void write_footnotes(const Summary& summary);
   // Sets `text` apart from what this has written before.

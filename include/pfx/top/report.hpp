@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include <map>
+#include <memory>
 #include "pfx/summary/report.hpp"
 #include "pfx/top/screen.hpp"
 #include "pfx/top/view.hpp"
@@ -14,6 +16,8 @@ class TopReport final : public PeriodicSummary {
   // Throws Error if there is no terminal to draw on.
   TopReport(const ReportTools& tools, const SummaryConfig& config);
 
+  void on_start(const TraceContext& context) override;
+  void on_call(const Call& call) override;
   void on_snapshot() override;
   void on_tick(uint64_t time_ns) override;
   // Gives the terminal back, as destruction also does.
@@ -24,6 +28,10 @@ class TopReport final : public PeriodicSummary {
  private:
   void draw();
 
+  FrameTable& frame_table_;
+  bool counts_files_;
+  Abi host_ = Abi::x86_64;
+  std::map<SummaryBy, std::unique_ptr<Grouping>> recent_files_;  // and peers, of this interval
   TopSampler sampler_;
   TopView view_;
   TopScreen screen_;

@@ -38,7 +38,8 @@ struct ScreenSize {
 // What --top shows, as lines of text, and what its keys change. Knows no terminal.
 class TopView {
  public:
-  TopView(SummaryBy by, SummaryColumn order) : by_(by), order_(order) {}
+  TopView(SummaryBy by, SummaryColumn order)
+      : by_(by), order_(order), has_files_(SummaryKeys(by).counts_bytes()) {}
 
   // Has no effect while paused.
   void show(TopSample sample);
@@ -55,6 +56,7 @@ class TopView {
   TopSample sample_;
   SummaryBy by_;
   SummaryColumn order_;
+  bool has_files_;  // and peers, which are counted only if the view starts with one of them
   bool reversed_ = false;
   bool paused_ = false;
   size_t first_row_ = 0;

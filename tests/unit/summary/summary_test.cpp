@@ -225,6 +225,45 @@ TEST(Rows, GoToTheirThreadProcessOrContainer) {
               AllOf(has_group("container web", "6 +3"), has_group("outside containers", "2 +0")));
 }
 
+TEST(Rows, ThatCameLateAreFreedAtTheNextSnapshot) {
+  FrameTable frames{{}};
+  SummaryCollector collector{SummaryBy::thread, frames};
+  Scene scene{collector, true};
+  const Thread thread = scene.spawn(7, 7, "a");
+  scene.end(thread, false);
+  pfx_summary_row row = row_of(thread, 1, "read", {10});
+  row.header.flags = PFX_ROW_ORPHANED;
+  collector.on_summary_row(row, Abi::x86_64);
+  EXPECT_EQ(collector.summary().groups.size(), 1);
+  collector.forget_ended_threads();
+  EXPECT_TRUE(collector.summary().groups.empty());
+}
+
+TEST(Groups, OfEndedProcessesPastTheLimitAreTheOthers) {
+  FrameTable frames{{}};
+  SummaryCollector collector{SummaryBy::process, frames};
+  Scene scene{collector, false};
+  const uint32_t read = number_of("read");
+  for (uint32_t pid = 1; pid <= 100'005; ++pid) {
+    const Thread& thread = scene.spawn(pid, pid, "short");
+    collector.on_call({.thread = &thread, .number = read, .exit_ns = 100});
+    scene.end(thread);
+  }
+  const Summary summary = collector.summary();
+  ASSERT_EQ(summary.groups.size(), 100'001);
+  EXPECT_TRUE(summary.groups.back().key.is_others);
+  EXPECT_EQ(total_of(summary.groups.back()).calls, 5);
+}
+
+TEST(Groups, HoldALimitedNumberOfNamelessCalls) {
+  Group group;
+  for (uint32_t number = 10'000; number < 13'000; ++number) group.count({.number = number});
+  group.pack();
+  const SummaryGroup shown{.totals = group.packed};
+  EXPECT_EQ(lines_of(shown, SummaryColumn::calls).size(), 1025);
+  EXPECT_EQ(total_of(shown).calls, 3000);
+}
+
 TEST(Rows, ThatOutliveTheirThreadAreCountedOnce) {
   Printed run({"-c", "-U", "calls"}, true);
   const Thread thread = run.scene.spawn(7, 7, "a");

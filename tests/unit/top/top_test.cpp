@@ -52,6 +52,13 @@ TEST_F(Top, RatesAndLatencyCoverTheLastIntervalAlone) {
                               ContainsRegex("\nread +50 +50 .* 1100\n")));
 }
 
+TEST_F(Top, TheBusiestCallIsTheOneThatTookTheTime) {
+  calls(busy, "getppid", 1000, 200);
+  calls(busy, "fsync", 1, 1'000'000'000);
+  pass_two_seconds();
+  EXPECT_THAT(screen(), ContainsRegex("7 busy [^\n]* 50.0 [^\n]* fsync\n"));
+}
+
 TEST_F(Top, ShowsWhatAThreadWaitsInEvenAt80Columns) {
   scene.block(busy, "clock_nanosleep", 500'000'000);
   scene.block(failing, "read", 0, false);

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "pfx/events/per_thread.hpp"
+#include "pfx/summary/call_facts.hpp"
+
+namespace pfx {
+
+// The talk between one socket and one peer. Addresses and data are raw bytes.
+struct Connection {
+  // A client waits from its last write to its next read, and a server the other way round.
+  enum class Role : uint8_t { unknown, client, server };
+  struct User {
+    uint32_t pid = 0;
+    std::string comm;
+    std::optional<uint64_t> exit_ns;
+  };
+
+  // When it was closed or its user exited; empty while it is open.
+  std::optional<uint64_t> end_ns() const { return closed_ns ? closed_ns : user->exit_ns; }
+  void count(const Transfer& transfer, const Call& call);
+  // No reply can come after this time.
+  void stop_waiting(uint64_t time_ns);
+
+  std::string_view protocol;
+  std::string local;
+  std::string peer;
+  std::shared_ptr<const User> user;  // the last process to use it, other than by closing it
+  Role role = Role::unknown;
+  bool start_seen = false;  // if not, start_ns is when it was first used
+  bool expects_replies = false;
+  int error = 0;  // the first
+  uint64_t start_ns = 0;
+  std::optional<uint64_t> closed_ns;
+  uint64_t bytes_read = 0;
+  uint64_t bytes_written = 0;
+  std::string first_bytes;
+
+  std::optional<uint64_t> waiting_since_ns;
+  std::string request;  // the start of the one that waits
+  std::optional<uint64_t> max_reply_ns;
+  std::string slowest_request;
+  bool slowest_is_unanswered = false;
+
+ private:
+  void note_wait(uint64_t time_ns, bool answered);
+};
+
+// Rows that are shown as one.
+struct OtherConnections {
+  void add(const Connection& connection);
+
+  uint64_t count = 0;
+  uint64_t bytes_read = 0;
+  uint64_t bytes_written = 0;
+  uint64_t errors = 0;
+};
+
+// Gathers calls into connections. A socket goes by its inode, so it is the same one under any
+// descriptor and in any process. When the table is full, its less interesting half joins others().
+class ConnectionTable {
+ public:
+  static constexpr uint32_t kept_bytes = 128;  // of a request
+
+  explicit ConnectionTable(const TraceContext& context) : facts_(context) {}
+
+  // Takes blocked calls too.
+  void add(const Call& call);
+  void end_process(const Thread& last_thread, uint64_t time_ns);
+  // The longest wait first.
+  std::vector<const Connection*> finish(uint64_t end_ns);
+  const OtherConnections& others() const { return others_; }
+
+ private:
+  // The inode; and the peer, if the socket is not connected to it now.
+  using Key = std::pair<uint64_t, std::string>;
+
+  Connection& row_of(const Socket& socket, std::string_view address, const Call& call);
+  void connect(const Socket& socket, const Call& call);
+  void close(const Socket& socket, const Call& call);
+  void make_room();
+
+  CallFacts facts_;
+  std::map<Key, Connection> rows_;
+  PerProcess<std::shared_ptr<Connection::User>> users_;
+  OtherConnections others_;
+  uint64_t now_ns_ = 0;
+};
+
+}  // namespace pfx

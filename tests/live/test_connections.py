@@ -1,0 +1,146 @@
+"""--report connections, and summaries by peer."""
+
+import http.server
+import socket
+import sys
+import threading
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+from support import attach, free_port, start, trace, wait_for
+
+REPORT = ("--report", "connections", "--format", "json")
+NGINX = """
+daemon off; master_process off; pid nginx.pid; events {{}}
+http {{
+  access_log off; client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+  uwsgi_temp_path .; scgi_temp_path .;
+  server {{ listen 127.0.0.1:{}; location / {{ proxy_pass http://127.0.0.1:{}; }} }}
+}}
+"""
+
+
+class Backend(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        time.sleep(1.5 if self.path == "/item/37" else 0)
+        self.send_response(200)
+        self.end_headers()
+
+
+def test_the_one_slow_request_through_nginx_is_at_the_top(tmp_path):
+    port = free_port()
+    with http.server.HTTPServer(("127.0.0.1", 0), Backend) as backend:
+        threading.Thread(target=backend.serve_forever, daemon=True).start()
+        Path("nginx.conf").write_text(NGINX.format(port, backend.server_port))
+        nginx = start("/usr/sbin/nginx", "-p", tmp_path, "-e", "stderr", "-c", "nginx.conf")
+        wait_for(Path("nginx.pid").exists)
+        tracer = attach(*REPORT, "--record", "calls", "-s", "128", "-p", nginx.pid)
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        for item in range(50):
+            opener.open(f"http://127.0.0.1:{port}/item/{item}").read()
+        rows = tracer.interrupt().json()
+        backend.shutdown()
+    assert len(rows) == 100
+    front, back = rows[:2]
+    assert (front["local"], back["peer"]) == (
+        f"127.0.0.1:{port}", f"127.0.0.1:{backend.server_port}")
+    for row in front, back:
+        assert row["first_bytes"].startswith("GET /item/37 HTTP/1.")
+        assert row["duration_ns"] > row["max_reply_ns"] > 1.4e9
+    lines = trace("--replay", "calls", "--report", "connections", "--limit", "5").text.splitlines()
+    assert lines[1].endswith("GET /item/37 HTTP/1.1") and "95 more" in lines[6]
+
+
+# Each end prints its address. The client's socket passes through dup, fork and sendfile.
+TALK = """
+import os, socket, time
+server = socket.create_server(("127.0.0.1", 0))
+client = socket.socket()
+client.setblocking(False)
+client.connect_ex(server.getsockname())
+accepted, _ = server.accept()
+client.setblocking(True)
+print(client.getsockname()[1], server.getsockname()[1], flush=True)
+copy = os.dup(client.detach())
+if os.fork() == 0:
+    os.write(copy, b"first")
+    os.sendfile(copy, os.open("/etc/passwd", os.O_RDONLY), 0, 20)
+    os.read(copy, 100)
+    os._exit(0)
+accepted.recv(1, socket.MSG_PEEK)
+accepted.recv(25, socket.MSG_WAITALL)
+time.sleep(0.2)
+accepted.send(b"ok")
+os.wait()
+"""
+
+
+@pytest.mark.core
+def test_a_socket_is_followed_through_dup_fork_sendfile_and_a_connect_that_does_not_block():
+    result = trace(*REPORT, sys.executable, "-c", TALK)
+    client, server = (f"127.0.0.1:{port}" for port in result.stdout.split())
+    rows = result.json()
+    assert sorted((row["role"], row["local"], row["peer"], row["bytes_read"], row["bytes_written"],
+                   row["first_bytes"]) for row in rows) == [
+        ("client", client, server, 2, 25, "first"),
+        ("server", server, client, 25, 2, "first" + Path("/etc/passwd").read_text()[:20])]
+    assert all(row["max_reply_ns"] > 0.19e9 and "error" not in row for row in rows)
+
+    result = trace("--summary-by", "peer", "--flat", "-f", "--format", "json", sys.executable, "-c",
+                   TALK)
+    client, server = (f"127.0.0.1:{port}" for port in result.stdout.split())
+    assert {row["peer"]: (row["bytes_read"], row["bytes_written"]) for row in result.json()} == {
+        server: (2, 25), client: (25, 2)}
+
+
+KINDS = """
+import contextlib, socket
+closed = socket.socket()
+closed.bind(("127.0.0.1", 0))
+for timeout in None, 5:
+    with contextlib.suppress(OSError):
+        socket.create_connection(closed.getsockname(), timeout)
+with contextlib.suppress(OSError):
+    socket.socket(socket.AF_UNIX).connect("absent")
+sender = socket.socket(type=socket.SOCK_DGRAM)
+receivers = [socket.socket(type=socket.SOCK_DGRAM) for _ in range(2)]
+for size, receiver in enumerate(receivers, 3):
+    receiver.bind(("127.0.0.1", 0))
+    sender.sendto(bytes(size), receiver.getsockname())
+print(*(each.getsockname()[1] for each in (closed, *receivers)))
+"""
+
+
+def test_failures_have_their_error_and_each_peer_of_a_udp_socket_has_a_row():
+    result = trace(*REPORT, sys.executable, "-S", "-c", KINDS)
+    closed, first, second = (f"127.0.0.1:{port}" for port in result.stdout.split())
+    rows = [(row["protocol"], row["peer"], row.get("error"), row["bytes_written"])
+            for row in result.json()]
+    assert sorted(rows) == sorted([
+        ("TCP", closed, "ECONNREFUSED", 0), ("TCP", closed, "ECONNREFUSED", 0),
+        ("Unix", "absent", "ENOENT", 0), ("UDP", first, None, 3), ("UDP", second, None, 4)])
+
+
+def test_a_connection_from_before_the_attach_shows_its_unanswered_request():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+        target = start(sys.executable, "-c", f"""if True:
+            import socket
+            link = socket.create_connection(("127.0.0.1", {port}))
+            input()
+            for request in b"quick", b"hung":
+                link.send(request)
+                link.recv(9)""")
+        with server.accept()[0] as link:
+            tracer = attach(*REPORT, "-p", target.pid)
+            target.send()
+            link.send(link.recv(9))
+            link.recv(9)
+            time.sleep(1)
+            [row] = tracer.interrupt().json()
+    assert (row["peer"], row["first_bytes"], row["slowest_request"]) == (
+        f"127.0.0.1:{port}", "quick", "hung")
+    assert row["start_unseen"] and row["open"] and row["unanswered"]
+    assert row["max_reply_ns"] >= 1e9

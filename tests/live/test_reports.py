@@ -1,0 +1,232 @@
+"""--report tree, leaks, inventory and seccomp."""
+
+import errno
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import Tracer, attach, program, run_tracer, start, stopped, trace, wait_for
+from support.trace_processor import query
+
+JSON = ("--format", "json")
+SPIN = "import time\nwhile time.process_time() < 0.3: pass\nprint(time.process_time_ns())"
+BUILD = ("sh", "-c", '/bin/true "a b" ""; sh -c \'"$0" -c "$1"; exit 3\' "$0" "$1"; '
+         "sh -c 'kill -TERM $$'; true", sys.executable, SPIN)
+
+
+def python(script, *arguments):
+    return sys.executable, "-S", "-c", script, *arguments
+
+
+@pytest.mark.core
+def test_the_tree_has_each_command_with_its_times_and_its_end():
+    result = trace("--report", "tree", *JSON, "--record", "calls", *BUILD)
+    root, true, middle, spinner, killed = nodes = result.json("process_node")
+    assert [node["ppid"] for node in nodes] == [
+        None, root["pid"], root["pid"], middle["pid"], root["pid"]]
+    assert (root["argv"], true["argv"]) == (list(BUILD), ["/bin/true", "a b", ""])
+    assert [node.get("status") for node in nodes] == [0, 0, 3, 0, None]
+    assert killed["signal"] == "SIGTERM"
+    assert int(result.stdout) - 20e6 < spinner["cpu_ns"] < spinner["wall_ns"] < middle["wall_ns"]
+    assert middle["cpu_ns"] < 100e6
+    assert trace("--replay", "calls", "--report", "tree", *JSON).text == result.text
+
+    lines = trace("--replay", "calls", "--report", "tree").text.splitlines()[1:]
+    assert [" * " in line for line in lines] == [True, False, True, True, False]
+    assert lines[3].endswith("<- slowest") and lines[4].endswith("(killed by SIGTERM)")
+
+    exits = {line["pid"]: line for line in trace("--replay", "calls", *JSON).json("exit")}
+    for node in nodes[1:]:
+        end = exits[node["pid"]]
+        assert (end["argv"], end["cpu_ns"]) == (node["argv"], node["cpu_ns"])
+        assert end["wall_ns"] == pytest.approx(node["wall_ns"], abs=200e6)
+
+
+def test_repeated_siblings_fold_but_a_failure_does_not():
+    script = "for i in $(seq 300); do sh -c '/bin/true; :' $i; done; /bin/false; true"
+    lines = trace("--report", "tree", "sh", "-c", script).text.splitlines()
+    assert len(lines) < 16 and lines[-1].endswith("/bin/false  (exit 1)")
+    assert sum(int(match[1] or 1) for line in lines
+               if (match := re.search(r"─ (?:(\d+) x )?/bin/true", line))) == 300
+
+
+def test_the_tree_names_a_process_that_was_running_before_and_still_is():
+    command = python(SPIN + "\ninput()", "\033[1m")
+    target = start(*command, env={"PYTHONUNBUFFERED": "1"})
+    used_ns = int(target.read_line())
+    [node] = attach("--report", "tree", *JSON, "-p", target.pid).interrupt().json("process_node")
+    assert (node["argv"], node["running"]) == (list(command), True)
+    assert used_ns <= node["cpu_ns"] < node["wall_ns"]
+
+
+@pytest.mark.needs("trace_processor")
+def test_perfetto_has_command_lines_and_fork_arrows():
+    trace("--format", "perfetto", "-o", "timeline", "-f", "sh", "-c", "/bin/true a; /bin/true b; :",
+          to_file=False)
+    commands = query("timeline", "name", "slice where category = 'command' order by ts")
+    assert [name for [name] in commands if name.startswith("/")] == ["/bin/true a", "/bin/true b"]
+    arrows = query("timeline", "parent.name, parent.track_id != child.track_id",
+                   "flow join slice parent on slice_out = parent.id "
+                   "join slice child on slice_in = child.id")
+    assert len(arrows) == 2
+    assert all(re.search("fork|clone", name) and crosses for name, crosses in arrows)
+
+
+def open_files(pid):
+    links = {int(fd.name): os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir()}
+    return {fd: re.sub(r"^(pipe|socket):.*| \(deleted\)", r"\1", link)
+            for fd, link in links.items() if fd > 2}
+
+
+def leaked_files(result, pid):
+    return {fd: "socket" if "socket" in leak["file"] else leak["file"]
+            for leak in result.json("leak") if leak["pid"] == pid for fd in leak["fds"]}
+
+
+def start_leaky(*options, bits=64):
+    tracer = Tracer("--report", "leaks", "-f", *options, program("leaky", bits), "before",
+                    stdin=subprocess.PIPE)
+    return tracer, int(wait_for(lambda: tracer.stdout))
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("bits", [64, 32])
+def test_leaks_at_the_exit_are_what_proc_listed_after_an_exec(bits):
+    tracer, pid = start_leaky(*JSON, bits=bits)
+    before = open_files(pid)
+    tracer.process.send()
+    wait_for(lambda: tracer.stdout.count("\n") == 2)
+    after = open_files(pid)
+    tracer.process.send()
+    result = tracer.wait()
+    assert 50 < len(after) < len(before)
+    assert leaked_files(result, pid) == after
+    assert {leak["pid"] for leak in result.json()} == {pid}
+
+
+def test_leaks_at_the_end_of_the_trace_are_what_proc_lists_and_a_replay_agrees():
+    target = start("sh", "-c", 'read cue; exec "$0" before', program("leaky"))
+    tracer = attach("--report", "leaks", "-f", *JSON, "--record", "calls", "-p", target.pid)
+    target.send()
+    target.read_line()
+    result = tracer.interrupt()
+    assert leaked_files(result, target.pid) == open_files(target.pid)
+    assert trace("--replay", "calls", "--report", "leaks", *JSON).text == result.text
+
+
+def test_leaks_are_grouped_by_where_they_were_opened():
+    text = trace("--report", "leaks", "-k", "--stack-size", "1K", program("leaky"), "before").text
+    assert re.search(r"^ +15 .* /dev/urandom\n > .*open.*\n > .*open_and_forget.*\n > .*churn",
+                     text, re.MULTILINE)
+
+
+def test_a_descriptor_that_survives_a_childs_exec_is_marked_as_inherited():
+    leaks = trace("--report", "leaks", "-f", *JSON, "sh", "-c",
+                  "exec 7</dev/zero; /bin/true; (:); exec 7<&-").json("leak")
+    assert [(leak["comm"], leak["file"], leak["fds"], leak["inherited"]) for leak in leaks] == [
+        ("true", "/dev/zero", [7], True)]
+
+
+SERVICE = """
+import contextlib, os, socket, subprocess, tempfile
+os.mkdir("state")
+os.chdir("state")
+with contextlib.suppress(OSError):
+    open("../settings").read()
+descriptor, name = tempfile.mkstemp(dir=".")
+os.rename(name, "saved")
+os.unlink("saved")
+open(f"/proc/{os.getpid()}/status").read()
+server = socket.create_server(("127.0.0.1", 0))
+socket.create_connection(server.getsockname())
+subprocess.run(["/bin/true"])
+os.chdir("..")
+os.rmdir("state")
+"""
+
+
+@pytest.mark.core
+def test_the_inventories_of_a_good_and_a_bad_run_differ_in_the_cause_alone(tmp_path):
+    Path("settings").touch()
+    good = trace("--report", "inventory", "--record", "calls", *python(SERVICE)).text.splitlines()
+    Path("settings").unlink()
+    bad = trace("--report", "inventory", *python(SERVICE)).text.splitlines()
+    assert set(good) ^ set(bad) == {f"read    {tmp_path}/settings", f"missing {tmp_path}/settings"}
+    assert good == sorted(set(good))
+    items = [(item["kind"], item["value"])
+             for item in trace("--replay", "calls", "--report", "inventory", *JSON).json()]
+    assert items == [tuple(line.split(None, 1)) for line in good]
+    assert set(items) >= {
+        ("create", f"{tmp_path}/state"), ("delete", f"{tmp_path}/state"),
+        ("create", f"{tmp_path}/state/saved"), ("delete", f"{tmp_path}/state/saved"),
+        ("write", f"{tmp_path}/state/XXXXXX"), ("read", "/proc/PID/status"), ("exec", "/bin/true"),
+        ("listen", "127.0.0.1:*"), ("connect", "127.0.0.1:*")}
+
+
+def test_the_inventory_lists_what_was_denied():
+    result = trace("--report", "inventory", "-u", "nobody", "cat", "/etc/shadow", status=1)
+    assert "denied  /etc/shadow" in result.text.splitlines()
+
+
+# Loads a profile with libseccomp, as a runtime does, and runs a command under it.
+CONFINE = """
+import ctypes, errno, json, os, sys
+profile, library = json.load(open(sys.argv[1])), ctypes.CDLL("libseccomp.so.2")
+assert profile["defaultAction"] == "SCMP_ACT_ERRNO"
+library.seccomp_init.restype = ctypes.c_void_p
+rules = ctypes.c_void_p(library.seccomp_init(0x50000 | errno.EPERM))
+for name in profile["architectures"]:
+    assert library.seccomp_arch_resolve_name(name.removeprefix("SCMP_ARCH_").lower().encode())
+for name in profile["syscalls"][0]["names"]:
+    number = library.seccomp_syscall_resolve_name(name.encode())
+    assert library.seccomp_rule_add(rules, 0x7fff0000, number, 0) == 0, name
+assert library.seccomp_load(rules) == 0
+os.execv(sys.argv[2], sys.argv[2:])
+"""
+
+
+def test_a_workload_runs_under_its_own_profile_and_one_further_call_is_refused():
+    work = program("confined_work")
+    Path("profile").write_text(trace("--report", "seccomp", *JSON, work).text)
+    subprocess.run(["strace", "-f", "-o", "reference", work], check=True, capture_output=True)
+    called = set(re.findall(r"^\d+ +(\w+)\(", Path("reference").read_text(), re.MULTILINE))
+    assert called >= {"exit_group", "rt_sigsuspend"}
+    assert json.loads(Path("profile").read_text())["syscalls"][0]["names"] == sorted(called)
+    assert int(subprocess.check_output(python(CONFINE, "profile", work))) == 0
+    assert int(subprocess.check_output(python(CONFINE, "profile", work, "further"))) == errno.EPERM
+
+
+@pytest.mark.x86
+def test_the_profile_lists_each_architecture():
+    result = trace("--report", "seccomp", program("leaky", 32), "before")
+    assert json.loads(result.text)["architectures"] == ["SCMP_ARCH_X86", "SCMP_ARCH_X86_64"]
+
+
+@pytest.mark.parametrize("name", ["connections", "leaks", "inventory"])
+def test_a_report_says_when_a_filter_hides_what_it_needs(name):
+    assert "Incomplete" not in trace("--report", name, "-e", "!getppid", "true").text
+    for hiding in ("-e", "getppid"), ("-Z",), ("--where", "ret == 3"):
+        assert "Incomplete: a filter" in trace("--report", name, *hiding, "true").text
+
+
+def test_a_report_says_when_calls_were_lost():
+    target = start(*python("input()\nfor _ in range(20000): open('/dev/null')\n"
+                           "print(flush=True)\ninput()"))
+    tracer = attach("--report", "leaks", *JSON, "--buffer-size", "64K", "-p", target.pid)
+    with stopped(tracer.pid):
+        target.send()
+        target.read_line()
+    assert any("calls were lost" in gap["reason"] for gap in tracer.interrupt().json("incomplete"))
+
+
+@pytest.mark.parametrize("options, remedy", [
+    (["--report", "tre"], "tree"), (["--report", "tree", "-c"], "leave out -c"),
+    (["--report", "seccomp,tree"], "--replay"), (["--flat"], "--summary-by"),
+    (["--limit", "3"], "--syscall-limit")])
+def test_options_that_cannot_work_name_the_remedy(options, remedy):
+    result = run_tracer(*options, "true").text
+    assert remedy in result and result.count("\n") <= 2
