@@ -18,11 +18,13 @@ from .load import growth, stall, sustained
 from .measuring import Bench
 from .overhead import memory, redis, startup
 from .replay import replay
+from .reports import reports
 from .stacks import stacks
 from .waiting import why
 
 SECTIONS = {section.__name__: section for section in [
-    calls, peers, redis, memory, startup, sustained, stall, growth, replay, stacks, why]}
+    calls, peers, redis, memory, startup, sustained, stall, growth, replay,
+    reports, stacks, why]}
 
 
 def main() -> int:

@@ -4,27 +4,11 @@
 
 #include "pfx/events/operation.hpp"
 #include "pfx/events/time_split.hpp"
+#include "pfx/report/json/stack.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
 namespace pfx {
 namespace {
-
-void write_frame(JsonWriter& json, const CodeFrame& frame) {
-  json.element().raw("{");
-  if (!frame.module.empty()) json.text_field("module", frame.module);
-  json.key("address").address(frame.address);
-  if (!frame.function.empty()) {
-    json.text_field("function", frame.function);
-    json.key("offset").number(frame.offset);
-  }
-  if (!frame.file.empty()) {
-    json.text_field("file", frame.file);
-    json.key("line").number(frame.line);
-  }
-  if (!frame.build_id.empty()) json.text_field("build_id", frame.build_id);
-  if (frame.inlined) json.key("inlined").raw("true");
-  json.raw("}");
-}
 
 void write_time_split(JsonWriter& json, const TimeSplit& split) {
   json.key("cpu_ns").number(split.cpu_ns);

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "pfx/report/json/command_line.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
 namespace pfx {
@@ -31,7 +32,7 @@ bool looks_alike(const Thread& one, const Thread& other) {
 
 ReportRecipe json_report(const ReportConfig& config) {
   CaptureNeeds needs = needs_of_shown_calls(config);
-  needs.container_names = true;
+  needs.container_names = needs.command_lines = true;
   return {needs, [&config](const ReportTools& tools) {
             return std::make_unique<JsonReport>(tools, config);
           }};
@@ -102,6 +103,7 @@ void JsonReport::on_thread_end(const ThreadEnd& end) {
   } else {
     json().key("status").number(WEXITSTATUS(end.status));
   }
+  if (end.last_of_process) write_process_totals(json(), end);
   end_line(end.thread->tid);
 }
 

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include "described/trait.hpp"
 #include "pfx/decode/decoder.hpp"
 #include "pfx/events/per_thread.hpp"
+#include "pfx/report/command_line.hpp"
 #include "pfx/report/perfetto/annotation_sink.hpp"
 #include "pfx/report/perfetto/lanes.hpp"
 #include "pfx/report/perfetto/proto.hpp"
@@ -45,6 +47,14 @@ class PerfettoReport final : public Report, Annotator {
     decoder_.emplace(options_, context);
   }
 
+  // An arrow leads from the fork to the first thing that the child does.
+  void on_thread(const Thread& thread, ThreadOrigin /*origin*/, const Thread* parent,
+                 uint64_t /*time_ns*/) override {
+    if (parent == nullptr) return;
+    tracks_[*parent].fork_flow = ++last_flow_;
+    tracks_[thread].birth_flow = last_flow_;
+  }
+
   // Perfetto has one track for each id, so a thread that takes the leader's id takes its track too.
   // Only the execve itself stays on the track where it began.
   void on_exec(const Exec& exec) override {
@@ -61,6 +71,7 @@ class PerfettoReport final : public Report, Annotator {
     } else if (!end.detached) {
       write_event(EventType::instant, track.uuid, end.time_ns, [&](Message<Event>& event) {
         name_event(event, "exit", WIFSIGNALED(end.status) ? "killed" : "exited");
+        if (track.birth_flow != 0) event.add_fixed64(Event::ends_flow, track.birth_flow);
         if (WIFSIGNALED(end.status)) {
           add_annotation(event, "signal", signal_name(WTERMSIG(end.status)));
         } else {
@@ -68,6 +79,8 @@ class PerfettoReport final : public Report, Annotator {
         }
       });
     }
+    mark_command(*end.thread, end.time_ns);
+    if (end.last_of_process) commands_.erase(*end.thread->process);
     ended_[end.thread->tid % ended_.size()] = {end.thread->pid, end.thread->tid, track.uuid};
     tracks_.erase(*end.thread);
     if (end.last_of_process) process_tracks_.erase(*end.thread->process);
@@ -95,6 +108,7 @@ class PerfettoReport final : public Report, Annotator {
     ThreadTrack& track = track_of(*call.thread, call.entry_ns);
     const uint64_t uuid = track.next_call_track != 0 ? track.next_call_track : track.uuid;
     track.next_call_track = 0;
+    mark_command(*call.thread, call.exit_ns);
     track.blocked_call.clear();
     const std::optional<TimeSplit> split = splits_time_ ? time_split(call) : std::nullopt;
     encode_call(packets_, uuid, call, split);
@@ -139,6 +153,8 @@ class PerfettoReport final : public Report, Annotator {
   struct ThreadTrack {
     uint64_t uuid = 0;
     uint64_t next_call_track = 0;
+    uint64_t fork_flow = 0;   // starts at its fork in progress
+    uint64_t birth_flow = 0;  // ends at its next event
     std::string comm;
     std::string blocked_call;  // its encoded beginning
     perfetto::Lanes lanes;
@@ -276,9 +292,33 @@ class PerfettoReport final : public Report, Annotator {
                    if (call.error() != 0) add_annotation(event, "error", errno_name(call.error()));
                    if (!call.entry_seen) add_annotation(event, "entry_unseen", 1);
                    if (split) add_time_split(event, *split);
+                   if (call.operation == 0) add_fork_arrows(event, call);
                    add_stack(event, call);
                  });
     code_labels_.set_call(nullptr);
+  }
+
+  // A blocked call is encoded again when it ends, so its arrows are kept until then.
+  void add_fork_arrows(Message<Event>& event, const Call& call) {
+    ThreadTrack& track = tracks_[*call.thread];
+    if (track.birth_flow != 0) event.add_fixed64(Event::ends_flow, track.birth_flow);
+    if (track.fork_flow != 0 && call.has(Trait::forks))
+      event.add_fixed64(Event::starts_flow, track.fork_flow);
+    if (call.state != CallState::blocked) track.birth_flow = track.fork_flow = 0;
+  }
+
+  // Each new command line gets a mark on the process's own track.
+  void mark_command(const Thread& thread, uint64_t time_ns) {
+    constexpr size_t name_width = 80;
+    const std::string& command = thread.process->command_line;
+    std::string& marked = commands_[*thread.process];
+    if (command.empty() || command == marked) return;
+    marked = command;
+    write_event(EventType::instant, process_tracks_[*thread.process], time_ns,
+                [&](Message<Event>& event) {
+                  name_event(event, "command", brief_command(command, name_width));
+                  add_annotation(event, "command", brief_command(command, SIZE_MAX));
+                });
   }
 
   void add_time_split(Message<Event>& event, const TimeSplit& split) {
@@ -364,6 +404,7 @@ class PerfettoReport final : public Report, Annotator {
   // A thread wakes its parent, or one that joins it, only after its end has been reported.
   std::array<EndedThread, 1024> ended_{};
   uint64_t last_uuid_ = 0;
+  PerProcess<std::string> commands_;  // as last marked
   uint64_t last_flow_ = 0;
 
   // What is being encoded.
@@ -375,7 +416,9 @@ class PerfettoReport final : public Report, Annotator {
 }  // namespace
 
 ReportRecipe perfetto_report(const ReportConfig& config) {
-  return {needs_of_shown_calls(config), [&config](const ReportTools& tools) {
+  CaptureNeeds needs = needs_of_shown_calls(config);
+  needs.command_lines = true;
+  return {needs, [&config](const ReportTools& tools) {
             return std::make_unique<PerfettoReport>(tools, config);
           }};
 }
