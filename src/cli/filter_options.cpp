@@ -7,7 +7,6 @@
 
 #include "pfx/base/values.hpp"
 #include "pfx/cli/options.hpp"
-#include "pfx/filter/expression.hpp"
 
 namespace pfx {
 namespace {
@@ -115,25 +114,13 @@ void point_to_where(const std::string& path, Config& config) {
                   is_glob ? "a glob" : "what lies beneath it", printable(pattern)));
 }
 
-void warn_if_data_is_cut(const Expression& expression, Config& config) {
-  size_t longest = 0;
-  for (const Comparison& comparison : expression.comparisons()) {
-    if (comparison.field != Field::data || comparison.relation == Relation::matches) continue;
-    for (const std::string& text : comparison.texts) longest = std::max(longest, text.size());
-  }
-  if (longest <= config.decode.string_limit) return;
-  config.warnings.push_back(fmt::format(
-      "'data' is compared with {} bytes, but only {} of each buffer are captured; raise -s",
-      longest, config.decode.string_limit));
-}
-
 }  // namespace
 
 void finish_expressions(WhereCondition& condition, Config& config) {
   condition.string_limit = std::min(config.decode.string_limit, max_string_limit);
   condition.is_for_replay = !config.store.replay.empty();
-  for (const auto& expression : condition.expressions) {
-    if (!condition.is_for_replay) warn_if_data_is_cut(*expression, config);
+  if (const auto warning = condition.warning(); warning && !condition.is_for_replay) {
+    config.warnings.push_back(*warning);
   }
 }
 

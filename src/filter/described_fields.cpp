@@ -1,11 +1,13 @@
 #include "pfx/filter/described_fields.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <functional>
 #include <unordered_set>
+#include <utility>
 
 namespace pfx {
 
@@ -15,6 +17,13 @@ namespace {
 
 using Names = std::span<const std::string>;
 using NodeVisitor = std::function<void(NodeId)>;
+
+// Names that no line shows, or that the decoder's code shows. Every ABI gives them these values.
+constexpr std::array<std::pair<std::string_view, int>, 18> unprinted_constants{{
+    {"NULL", 0}, {"AT_FDCWD", AT_FDCWD}, {"EWOULDBLOCK", EWOULDBLOCK}, {"ENOTSUP", ENOTSUP},
+    {"EDEADLOCK", EDEADLOCK}, {"S_IFMT", S_IFMT},
+{"S_IRWXU", S_IRWXU}, {"S_IRUSR", S_IRUSR}, {"S_IWUSR", S_IWUSR}, {"S_IXUSR", S_IXUSR}, {"S_IRWXG", S_IRWXG}, {"S_IRGRP", S_IRGRP}, {"S_IWGRP", S_IWGRP}, {"S_IXGRP", S_IXGRP}, {"S_IRWXO", S_IRWXO}, {"S_IROTH", S_IROTH}, {"S_IWOTH", S_IWOTH}, {"S_IXOTH", S_IXOTH}, 
+}};
 
 // Visits the types and members directly beneath a node.
 void for_each_part(const Node& node, const NodeVisitor& visit) {
@@ -317,11 +326,7 @@ const std::map<std::string_view, ConstantValues>& all_constants() {
     const auto add = [&](std::string_view name, int64_t value) {
       if (!name.empty()) found[name].fill(static_cast<uint64_t>(value));
     };
-    add("NULL", 0);
-    add("AT_FDCWD", AT_FDCWD);
-    add("EWOULDBLOCK", EWOULDBLOCK);
-    add("ENOTSUP", ENOTSUP);
-    add("EDEADLOCK", EDEADLOCK);
+    for (const auto& [name, value] : unprinted_constants) add(name, value);
     for (int number = 1; number <= last_signal; ++number) add(signal_name(number), number);
     for (int error = 1; error < 1024; ++error) add(errno_name(error), error);
     for (const Abi abi : all_abis) {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-
-#include "described/trait.hpp"
+#include <span>
+#include <utility>
 
 namespace pfx {
 namespace {
@@ -74,7 +74,7 @@ class ExpressionMatcher::ArgumentSearch final : public NullSink {
   void descriptor(const Descriptor& descriptor) override { test(descriptor.number); }
   void process_id(int32_t id, IdKind /*kind*/) override { test(id); }
   void string(Bytes bytes, bool truncated, StringStyle /*style*/) override {
-    if (is_at_field()) findings.add(comparison_.passes_text(as_text(bytes), truncated));
+    if (is_at_field()) findings.add_text(comparison_, as_text(bytes), truncated);
   }
 
   Findings findings;
@@ -273,7 +273,7 @@ ExpressionMatcher::Findings ExpressionMatcher::search_data(const Comparison& com
     bool is_open = false;
 
     void close(std::string& bytes, bool is_truncated) {
-      if (std::exchange(is_open, false)) found.add(comparison.passes_text(bytes, is_truncated));
+      if (std::exchange(is_open, false)) found.add_text(comparison, bytes, is_truncated);
       bytes.clear();
     }
   } run{comparison};

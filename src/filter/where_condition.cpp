@@ -28,6 +28,19 @@ bool WhereCondition::may_reject_at_exit() const {
   });
 }
 
+std::optional<std::string> WhereCondition::warning() const {
+  size_t longest = 0;
+  for (const auto& expression : expressions) {
+    for (const Comparison& comparison : expression->comparisons()) {
+      if (comparison.field != Field::data || comparison.relation == Relation::matches) continue;
+      for (const std::string& text : comparison.texts) longest = std::max(longest, text.size());
+    }
+  }
+  if (longest <= string_limit) return std::nullopt;
+  return fmt::format("'data' is compared with {} bytes, but only {} of each buffer are captured; {} with a larger -s",
+                     longest, string_limit, is_for_replay ? "record" : "trace");
+}
+
 CaptureNeeds WhereCondition::needs() const {
   // What a recording lacks is for fit_to() to explain.
   if (passes_all() || is_for_replay) return {};
@@ -69,6 +82,7 @@ void WhereCondition::fit_to(const store::Recorded& recorded) {
     expressions.push_back(std::make_shared<Expression>(recorded.text(property_of(index), "")));
   }
   string_limit = std::min<uint64_t>(recorded.number("string_limit"), max_string_limit);
+  if (const std::optional<std::string> text = warning()) notify(*text);
 }
 
 }  // namespace pfx

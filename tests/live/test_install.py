@@ -40,6 +40,7 @@ def test_the_man_page_has_every_option_of_the_help(prefix):
 
 
 COMPLETIONS = [
+    ("--where dura", "--where duration"),
     ("--slow", "--slower-than"),
     ("-fe pipe2,epoll_pwait2,getppi", "-fe pipe2,epoll_pwait2,getppid"),
     ("-e trace=read,%mem", "-e trace=read,%memory"),

@@ -156,7 +156,8 @@ def test_a_32_bit_program_is_filtered(expression, names):
 def test_a_member_of_a_struct_and_an_element_of_an_array_are_fields():
     Path("big").write_bytes(bytes(3 << 20))
     inode = Path("big").stat().st_ino
-    where = f"statxbuf.stx_size >= 3M && statxbuf.stx_ino == {inode} || argv == big"
+    where = (f"statxbuf.stx_size >= 3M && statxbuf.stx_ino == {inode} && "
+             "statxbuf.stx_mode & S_IFMT == S_IFREG || argv == big")
     calls = trace("--where", where, "stat", "big", "/etc/passwd").calls()
     assert [call.name for call in calls] == ["execve", "statx"]
 

@@ -102,3 +102,10 @@ def test_a_habit_from_another_tool_is_told_the_equivalent(options, remedy):
 def test_a_folder_or_glob_for_a_path_points_to_where(path):
     result = trace("-P", path, "--replay", ROOT / "tests/recordings/x86_64.pfx")
     assert """use --where 'path ~ "/etc/*"'""" in result.stderr
+
+
+def test_what_the_string_limit_hides_is_not_left_out_in_silence():
+    result = replay("x86_64", "data == 'hello, a text of more than thirty-two bytes'")
+    assert result.calls() == []
+    assert "only 32 of each buffer are captured" in result.stderr
+    assert "1 calls were left out" in result.stderr

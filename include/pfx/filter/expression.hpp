@@ -69,6 +69,8 @@ struct Comparison {
   // `syscall` is null for an unknown number.
   const Site& site(Abi abi, const Syscall* syscall) const;
   bool passes_text(std::string_view text, bool is_truncated = false) const;
+  // Whether a text that -s has cut to this start might have been equal to one of the values.
+  bool may_equal(std::string_view start) const;
 
   // A call that succeeds has no errno, except for those who write `errno == 0`.
   bool finds_success(const NumberTest& errors) const {

@@ -30,6 +30,10 @@ class ExpressionMatcher {
       has_value = true;
       has_match |= passes;
     }
+    void add_text(const Comparison& comparison, std::string_view text, bool is_truncated) {
+      add(comparison.passes_text(text, is_truncated));
+      is_partial |= is_truncated && comparison.may_equal(text);
+    }
 
     bool has_value = false;
     bool has_match = false;

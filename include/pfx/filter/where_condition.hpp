@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +22,8 @@ struct WhereCondition final : Condition {
   bool passes_all() const { return expressions.empty(); }
   // Whether the kernel may drop a call that it has reported as blocked.
   bool may_reject_at_exit() const;
+  // For the user, if `data` is compared with more than `string_limit` lets it hold.
+  std::optional<std::string> warning() const;
 
   CaptureNeeds needs() const override;
   void lower(KernelFilter& kernel) const override;
