@@ -28,6 +28,7 @@
 
 #include "pfx/base/bytes.hpp"
 #include "pfx/base/on_leave.hpp"
+#include "pfx/base/task_stat.hpp"
 #include "pfx/base/unique_fd.hpp"
 
 namespace pfx {
@@ -35,6 +36,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr auto longest_idle_hold = std::chrono::seconds(1);
+constexpr auto longest_busy_hold = std::chrono::seconds(10);
 constexpr auto expiry_period = std::chrono::milliseconds(200);
 constexpr auto last_closes_wait = std::chrono::milliseconds(500);
 constexpr int max_workers = 128;
@@ -106,7 +108,8 @@ class FileServer {
   int read_file(uint64_t handle, const FileRequest& request, Answer& answer);
   bool enter_device(uint32_t device);
   void leave_device(uint32_t device);
-  // These four need the lock.
+  // These five need the lock.
+  void expire_files(Clock::time_point now);
   void add_worker();
   void close_file(uint64_t handle);
   void close_files_unused_since(Clock::time_point time);
@@ -119,7 +122,9 @@ class FileServer {
   int free_workers_ = 1;
   std::map<uint64_t, OpenFile> files_;
   uint64_t last_handle_ = 0;
-  Clock::time_point kept_at_;
+  Clock::time_point kept_at_ = Clock::now();
+  Clock::time_point tracer_active_at_;
+  uint32_t asking_thread_ = 0;
   Clock::time_point next_expiry_;
   std::set<uint32_t> busy_devices_;
   // A close can hang too, so each device that has files to close has a thread for them.
@@ -148,6 +153,7 @@ void FileServer::work() {
     if (tracer_left) end(lock);
     if (length > 0 && request.operation == FileOperation::keep_open) {
       kept_at_ = now;
+      asking_thread_ = static_cast<uint32_t>(request.handle);
     } else if (length > 0 && request.operation == FileOperation::close) {
       close_file(request.handle);
     } else if (length > 0) {
@@ -157,10 +163,20 @@ void FileServer::work() {
       lock.lock();
       ++free_workers_;
     }
-    if (now >= next_expiry_ && now > kept_at_ + longest_idle_hold) {
-      next_expiry_ = now + expiry_period;
-      close_files_unused_since(now - longest_idle_hold);
-    }
+    if (length > 0) tracer_active_at_ = now;
+    if (now >= next_expiry_) expire_files(now);
+  }
+}
+
+// A tracer that is busy, as with a large program's symbols, will soon want the files of processes
+// that have ended meanwhile. One that is stopped, or waits for its output, may never.
+void FileServer::expire_files(Clock::time_point now) {
+  next_expiry_ = now + expiry_period;
+  if (files_.empty() || now < kept_at_ + expiry_period) return;
+  const auto tracer = read_task_stat(getppid(), asking_thread_);
+  if (tracer && tracer->state == 'R') tracer_active_at_ = now;
+  if (now > tracer_active_at_ + longest_idle_hold || now > kept_at_ + longest_busy_hold) {
+    close_files_unused_since(now - longest_idle_hold);
   }
 }
 

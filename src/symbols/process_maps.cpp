@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -39,6 +40,10 @@ std::string take_path(std::string_view& names) {
   return path.empty() ? path : "..." + path;
 }
 
+void keep_files_open(FileAccess& access) {
+  access.tell({.operation = FileOperation::keep_open, .handle = static_cast<uint64_t>(gettid())});
+}
+
 std::string map_files_link(uint32_t tid, uint64_t start, uint64_t end) {
   return fmt::format("/proc/{}/map_files/{:x}-{:x}", tid, start, end);
 }
@@ -53,6 +58,7 @@ void ProcessMaps::on_record(const pfx_header& header, Bytes record) {
   switch (header.type) {
     case PFX_RECORD_START:
       start_ = load<pfx_start>(record);
+      keep_files_open(access_);
       // Until its exec, a launched command is a copy of the tracer, which is of no interest.
       if (header.flags & PFX_START_LAUNCHED) process(header.pid).has_all_mappings = true;
       break;
@@ -200,7 +206,7 @@ void ProcessMaps::on_tick(uint64_t time_ns) {
   });
   files_.tidy();
   // A tracer that is behind does not know which files are still mapped, and lets them all expire.
-  if (time_ns + second_ns > clock_.now_ns()) access_.tell({FileOperation::keep_open});
+  if (time_ns + second_ns > clock_.now_ns()) keep_files_open(access_);
   if (access_.stalls() != 0 && !std::exchange(explained_stall_, true)) {
     notify("a file system does not answer; until it does, the frames of its files have no names");
   }
@@ -253,6 +259,7 @@ void ProcessMaps::open_perf_map(uint32_t pid, Process& self) {
         (static_cast<int64_t>(self.start_ns) + start_.realtime_offset_ns) / second_ns;
     if ((status.owner != self.uid && status.owner != 0) || status.modified_s + 1 < started_s)
       return;
+    found->hold({{roots.back(), found->place().path}});
     self.perf_map = std::make_unique<PerfMap>(std::move(found));
     self.perf_map->refresh();
     return;

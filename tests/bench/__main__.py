@@ -12,6 +12,7 @@ import time
 
 from support import end_children
 
+from .budget import budget
 from .calls import calls, peers
 from .contenders import CONTENDERS
 from .load import growth, stall, sustained
@@ -19,12 +20,14 @@ from .measuring import Bench
 from .overhead import memory, redis, startup
 from .replay import replay
 from .reports import reports
+from .soak import soak
 from .stacks import stacks
-from .waiting import why
+from .uring import uring
+from .waiting import blocked, why
 
 SECTIONS = {section.__name__: section for section in [
     calls, peers, redis, memory, startup, sustained, stall, growth, replay,
-    reports, stacks, why]}
+    reports, stacks, why, blocked, uring, budget, soak]}
 
 
 def main() -> int:

@@ -28,7 +28,7 @@ enum class FileOperation : uint32_t {
   open_cached,  // the same, but fails if the path is not in the kernel's cache
   read,
   close,  // these two get no reply
-  keep_open,
+  keep_open,  // its handle is the id of the thread that asks
 };
 
 // Where it names a file, it is followed by a root, a NUL and a path.
@@ -51,9 +51,8 @@ struct FileReply {
 constexpr size_t max_file_read_bytes = 64 << 10;
 constexpr size_t max_file_place_bytes = 16 << 10;
 
-// Turns a newly forked process into the server, until the other end of the socket is closed. A file
-// is closed unasked when a second has passed without a read of it or a keep_open, so a tracer that
-// is stopped or behind holds nothing.
+// Turns a newly forked process into the server, until the other end of the socket is closed. Without
+// a keep_open, files are closed unasked after a second, or after ten while the tracer is at work.
 [[noreturn]] void serve_files(int socket);
 
 }  // namespace pfx
