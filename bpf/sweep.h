@@ -53,6 +53,7 @@ static __always_inline bool take_unseen_call(const struct thread_state* state, _
   swept.call.lost = state->call.lost;
   begin_call(&swept, regs, &choice, PFX_CALL_ENTRY_UNSEEN | PFX_CALL_SWEPT, task);
   swept.rereading = false;
+  if (copies_stacks()) note_time_asleep(&swept, task);
   return true;
 }
 

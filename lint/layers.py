@@ -11,7 +11,7 @@ LAYERS = """
     records syscalls events
     decode plan target capture process store
     output symbols filter
-    report report/text report/json report/perfetto summary top digest
+    report report/text report/json report/perfetto summary top digest blocked
     session
     cli
 """.split()

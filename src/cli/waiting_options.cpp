@@ -1,22 +1,44 @@
 // The options that explain waits.
+#include "pfx/base/values.hpp"
 #include "pfx/cli/options.hpp"
 
 namespace pfx {
+namespace {
+
+void finish_why(Config& config) {
+  if (config.summary.top || config.format == Format::folded) {
+    throw Error("--why has no place in --top or --format folded; use it with -c or --summary-by");
+  }
+  constexpr unsigned microseconds = 6;
+  config.text.duration_precision = config.text.duration_precision.value_or(microseconds);
+}
+
+void finish_blocked(Config& config) {
+  if (config.summary.hides_calls() || config.summary.with_calls || config.output.per_thread) {
+    throw Error("--blocked prints one list of its own; leave out summaries, --report and -ff");
+  }
+  if (!config.store.replay.empty()) return;  // it shows what the recording holds
+  config.code.stacks = config.code.symbols = true;
+  config.details.descriptors.path = config.details.descriptors.socket = true;
+  if (!config.details.quiet_chosen) config.details.quiet.attach = true;
+  // A command needs time to get stuck. Anything else is looked at as soon as it is attached to.
+  if (config.stop.timeout_ns == 0) config.stop.timeout_ns = config.target.command.empty() ? 1 : second_ns;
+}
+
+}  // namespace
 
 void declare_waiting_options(OptionTable& table, Config& config) {
   table.section("Waiting");
   table.flag("--why", "split each call's time into CPU, run queue and sleep, and name its waker",
              config.details.time_split);
   table.since_release(2);
+  table.flag("--blocked", "print what each thread waits for, and who holds it; then end", config.blocked);
+  table.since_release(2);
 }
 
 void finish_waiting_options(Config& config) {
-  if (!config.details.time_split) return;
-  if (config.summary.top || config.format == Format::folded) {
-    throw Error("--why has no place in --top or --format folded; use it with -c or --summary-by");
-  }
-  constexpr unsigned microseconds = 6;
-  config.text.duration_precision = config.text.duration_precision.value_or(microseconds);
+  if (config.details.time_split) finish_why(config);
+  if (config.blocked) finish_blocked(config);
 }
 
 }  // namespace pfx

@@ -4,6 +4,7 @@
 
 #include "pfx/base/error.hpp"
 #include "pfx/process/process_facts.hpp"
+#include "pfx/records/waiter.h"
 
 namespace pfx {
 namespace {
@@ -81,6 +82,8 @@ void Tracker::on_record(const pfx_header& header, Bytes record) {
       if (const auto owner = processes_.find(header.pid); owner != processes_.end())
         note_process_fact(owner->second.process, record);
       return;
+    case PFX_RECORD_WAITER:
+      return sink_.on_waiter_record(header, record);
     case PFX_RECORD_TICK:
       return on_tick(header.time_ns);
     case PFX_RECORD_END:

@@ -9,6 +9,7 @@
 
 #include "pfx/base/files.hpp"
 #include "pfx/base/on_leave.hpp"
+#include "pfx/blocked/survey.hpp"
 #include "pfx/process/enricher.hpp"
 #include "pfx/process/process_facts.hpp"
 #include "pfx/process/sleep_namer.hpp"
@@ -76,9 +77,11 @@ Ending run_live(const Config& config) {
       config, [&capture] { capture->request_snapshot(); },
       [&capture] { return capture->is_behind(); });
   Recording recording(config, pipeline.tracker());
-  std::optional<Resolver> resolver;
   RecordSink* enriched = &recording;
-  if (config.code.any()) enriched = &resolver.emplace(config.code, files, recording);
+  Surveyor surveyor(pipeline.tracker(), recording);
+  if (config.blocked) enriched = &surveyor;
+  std::optional<Resolver> resolver;
+  if (config.code.any()) enriched = &resolver.emplace(config.code, files, *enriched);
   std::optional<SleepNamer> sleep_namer;
   if (request.needs.off_cpu) enriched = &sleep_namer.emplace(*enriched);
   std::optional<ProcessFactFinder> fact_finder;

@@ -103,6 +103,12 @@ Properties describe_recording(const Config& config) {
 
 void fit_to_recording(Config& config, const Properties& recording) try {
   const Recorded recorded(recording);
+  if (config.blocked) {  // it shows as much as there is
+    config.code.stacks |= recorded.number("stack_bytes") != 0;
+    config.code.symbols |= recorded.number("symbols") != 0;
+    config.details.descriptors.path |= recorded.number("descriptors") != 0;
+    config.details.descriptors.socket |= recorded.number("descriptors") != 0;
+  }
   require_captures(config, recorded);
   for (Condition* condition : config.filter.conditions()) condition->fit_to(recorded);
   if (config.stop.syscall_limit == 0) config.stop.syscall_limit = recorded.number("syscall_limit");

@@ -2,6 +2,7 @@
 #include "pfx/session/reports.hpp"
 
 #include <algorithm>
+#include "pfx/blocked/report.hpp"
 #include "pfx/digest/digest.hpp"
 #include "pfx/report/json/report.hpp"
 #include "pfx/report/text/report.hpp"
@@ -47,6 +48,7 @@ std::vector<WantedReport> wanted_reports(const Config& config) {
       {"folded", calls_as(Format::folded), folded_report(config)},
       {"summary", config.summary.prints_summary(), summary_report(config, config.summary)},
       {"top", config.summary.top, top_report(config.summary)},
+      {"blocked", config.lists_blocked(), blocked_report(config)},
       {"annotate", config.code.annotate && !config.store.record_only, annotate_report(config)},
   };
   std::vector<WantedReport> wanted;

@@ -1,8 +1,9 @@
-"""The cost of --why."""
+"""The cost of --why, and the speed of --blocked."""
 
+import time
 from statistics import median
 
-from support import built, end_children, start_waiting
+from support import built, end_children, program, start_waiting, trace
 
 from .contenders import CONTENDERS, Contender, pfx_trace
 from .loops import Loops
@@ -40,3 +41,16 @@ def why(bench: Bench) -> None:
     none, _, timed, split = (medians[name]["sleeping"] for name in TRACERS)
     bench.show("pipe ping-pong: --why over -T", (split - timed) / 1000, "us/trip", None,
                f"untraced {none:.0f}, -T {timed:.0f}, --why {split:.0f} ns")
+
+
+def blocked(bench: Bench) -> None:
+    """--blocked on 1,000 threads, from start to exit"""
+    target = start_waiting(program("hangs"), "crowd", 1000)
+
+    def measure(pid: int) -> Figures:
+        began = time.perf_counter()
+        assert "1000 threads have this stack" in trace("--blocked", "-p", pid).text
+        return {"s": time.perf_counter() - began}
+
+    seconds = bench.medians({"ours": target.pid}, measure, rounds=5)["ours"]["s"]
+    bench.show("--blocked: 1,000 threads", seconds, "s", Bar(2))

@@ -186,6 +186,8 @@ class EventSink {
   virtual void on_summary_row(const pfx_summary_row& /*row*/, Abi /*abi*/) {}
   // A record of type PFX_RECORD_FIRST_CODE or above.
   virtual void on_code_record(const pfx_header& /*header*/, Bytes /*record*/) {}
+  // A PFX_RECORD_WAITER, just before the finish.
+  virtual void on_waiter_record(const pfx_header& /*header*/, Bytes /*record*/) {}
 
   // At least every 50 ms of a live trace, and soon after any event: the time to flush.
   virtual void on_tick(uint64_t /*time_ns*/) {}

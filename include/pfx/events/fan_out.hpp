@@ -37,6 +37,9 @@ class FanOut : public EventSink {
   void on_code_record(const pfx_header& header, Bytes record) override {
     tell(&EventSink::on_code_record, header, record);
   }
+  void on_waiter_record(const pfx_header& header, Bytes record) override {
+    tell(&EventSink::on_waiter_record, header, record);
+  }
   void on_tick(uint64_t time_ns) override { tell(&EventSink::on_tick, time_ns); }
   void on_finish(const TraceEnd& end) override { tell(&EventSink::on_finish, end); }
 

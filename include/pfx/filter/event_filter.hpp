@@ -40,6 +40,9 @@ class EventFilter final : public EventSink {
   void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override;
   void on_summary_row(const pfx_summary_row& row, Abi abi) override;
   void on_code_record(const pfx_header& header, Bytes record) override;
+  void on_waiter_record(const pfx_header& header, Bytes record) override {
+    next_.on_waiter_record(header, record);
+  }
   void on_tick(uint64_t time_ns) override;
   void on_finish(const TraceEnd& end) override;
 

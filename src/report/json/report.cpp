@@ -54,10 +54,11 @@ void JsonReport::on_start(const TraceContext& context) {
   if (!config_.code.any()) writer_.allow_workers(context, make_line);
 }
 
-void JsonReport::begin_line(std::string_view type, const Thread* thread, uint64_t time_ns) {
+JsonWriter& JsonReport::begin_line(std::string_view type, const Thread* thread, uint64_t time_ns) {
   json().begin_line(type);
   json().time_fields(time_ns + context_->start.realtime_offset_ns);
   if (thread != nullptr) write_thread(*thread);
+  return json();
 }
 
 void JsonReport::write_thread(const Thread& thread) {

@@ -24,10 +24,13 @@ class JsonReport final : public Report {
   void on_tick(uint64_t time_ns) override;
   void on_finish(const TraceEnd& end) override;
 
+  // For reports that write lines of their own: the common fields, then those of a call in progress.
+  JsonWriter& begin_line(std::string_view type, const Thread* thread, uint64_t time_ns);
+  void write_unfinished(const Call& call) { line_->add_blocked_call(call); }
+  void end_line(uint32_t tid);
+
  private:
   JsonWriter& json() { return line_->json(); }
-  void begin_line(std::string_view type, const Thread* thread, uint64_t time_ns);
-  void end_line(uint32_t tid);
   void write_thread(const Thread& thread);
 
   Output& output_;

@@ -1,0 +1,37 @@
+// --blocked: what every thread waits for as the trace ends.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "pfx/blocked/waiter.hpp"
+#include "pfx/report/report.hpp"
+
+namespace pfx {
+
+// One thread at the end of a trace. It has a call, facts from /proc, or both.
+struct ThreadWait {
+  const Thread* traced = nullptr;
+  const Call* call = nullptr;
+  Waiter facts;  // without any from /proc, it holds only who the thread is
+  uint64_t waited_ns = 0;  // in the call; a lower bound if its entry was not seen
+};
+
+struct BlockedThreads {
+  const TraceContext* context = nullptr;
+  uint64_t time_ns = 0;
+  std::vector<ThreadWait> waiting;  // deadlocked ones first, then the longest wait
+  std::vector<ThreadWait> running;
+  std::vector<ThreadWait> stopped;
+  std::vector<ThreadWait> others;  // asleep in a call that the trace left out, or that came after it
+  std::vector<std::vector<Party>> cycles;
+};
+
+void write_blocked_text(const BlockedThreads& threads, const ReportTools& tools,
+                        const ReportConfig& config);
+void write_blocked_json(const BlockedThreads& threads, const ReportTools& tools,
+                        const ReportConfig& config);
+
+ReportRecipe blocked_report(const ReportConfig& config);
+
+}  // namespace pfx

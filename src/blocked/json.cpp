@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <array>
+
+#include "pfx/blocked/report.hpp"
+#include "pfx/report/json/report.hpp"
+
+namespace pfx {
+namespace {
+
+// By pfx_relation.
+constexpr std::array<std::string_view, PFX_RELATIONS> relation_names{
+    "", "mutex", "mutex", "join", "file_lock", "other_end", "child"};
+
+void write_party(JsonWriter& json, const Party& party) {
+  json.key("pid").number(party.pid);
+  json.key("tid").number(party.tid);
+  json.text_field("comm", party.comm);
+}
+
+void write_parties(JsonWriter& json, std::string_view key, std::span<const Party> parties) {
+  json.key(key).raw("[");
+  for (const Party& party : parties) {
+    json.element().raw("{");
+    write_party(json, party);
+    json.raw("}");
+  }
+  json.raw("]");
+}
+
+void write_descriptors(JsonWriter& json, const Waiter& facts) {
+  if (facts.unlisted_descriptors != 0) {
+    json.key("descriptors_unlisted").number(facts.unlisted_descriptors);
+  }
+  if (facts.watched.empty()) return;
+  json.key("descriptors").raw("[");
+  for (const Watched& watched : facts.watched) {
+    json.element().raw("{");
+    json.key("fd").signed_number(watched.fd);
+    json.text_field("path", watched.label);
+    write_parties(json, "peers", watched.peers);
+    json.raw("}");
+  }
+  json.raw("]");
+}
+
+void write_facts(JsonWriter& json, const Waiter& facts) {
+  if (!facts.wait_in.empty()) json.text_field("wait_in", facts.wait_in);
+  const bool holder_is_gone = facts.relation == PFX_RELATION_EXITED_HOLDER && !facts.parties.empty();
+  write_parties(json, "waits_for", holder_is_gone ? std::span<const Party>() : facts.parties);
+  if (holder_is_gone) json.key("lost_holder").number(facts.parties.front().tid);
+  if (facts.unlisted_parties != 0) json.key("waits_for_unlisted").number(facts.unlisted_parties);
+  if (facts.relation != PFX_RELATION_NONE) json.key("relation").name(relation_names.at(facts.relation));
+  write_descriptors(json, facts);
+  json.key("deadlock").raw(facts.deadlocked ? "true" : "false");
+}
+
+}  // namespace
+
+void write_blocked_json(const BlockedThreads& threads, const ReportTools& tools,
+                        const ReportConfig& config) {
+  JsonReport lines(tools, config);
+  lines.on_start(*threads.context);
+  const uint64_t start_ns = threads.context->start.header.time_ns;
+  const auto begin = [&](std::string_view type, const ThreadWait& wait) -> JsonWriter& {
+    JsonWriter& json = lines.begin_line(type, wait.traced, threads.time_ns);
+    if (wait.traced == nullptr) write_party(json, wait.facts.thread);
+    return json;
+  };
+  for (const ThreadWait& wait : threads.waiting) {
+    JsonWriter& json = begin("blocked", wait);
+    if (wait.call != nullptr) {
+      lines.write_unfinished(*wait.call);
+      json.key("waited_ns").number(wait.waited_ns);
+    } else if (wait.facts.in_call) {
+      json.text_field("name", wait.facts.call_name);
+    }
+    if (wait.traced == nullptr) json.key("untraced").raw("true");
+    json.key("elapsed_ns").number(threads.time_ns - std::min(threads.time_ns, start_ns));
+    json.key("final").raw("true");
+    write_facts(json, wait.facts);
+    lines.end_line(0);
+  }
+  const auto write_states = [&](const std::vector<ThreadWait>& waits, std::string_view state) {
+    for (const ThreadWait& wait : waits) {
+      begin("thread", wait).key("state").name(state);
+      lines.end_line(0);
+    }
+  };
+  write_states(threads.running, "running");
+  write_states(threads.stopped, "stopped");
+  write_states(threads.others, "other");
+  for (const std::vector<Party>& cycle : threads.cycles) {
+    write_parties(lines.begin_line("deadlock", nullptr, threads.time_ns), "cycle", cycle);
+    lines.end_line(0);
+  }
+}
+
+}  // namespace pfx

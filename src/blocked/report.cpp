@@ -1,0 +1,148 @@
+#include "pfx/blocked/report.hpp"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "pfx/events/per_thread.hpp"
+
+namespace pfx {
+namespace {
+
+uint64_t waited_ns(const Call& call, uint64_t now_ns) {
+  uint64_t earlier_ns = 0;
+  call.captured.for_each([&](const pfx_item& item, Bytes bytes) {
+    if (item.kind == PFX_ITEM_ASLEEP_FOR) earlier_ns = load<uint64_t>(bytes);
+    return true;
+  });
+  return now_ns - std::min(now_ns, call.entry_ns) + earlier_ns;
+}
+
+// /proc is read a moment after the trace has ended, when the thread may be in its next call.
+bool are_about(const Waiter& facts, const Call& call) {
+  if (facts.outside_call) return false;
+  return !facts.in_call || (facts.number == call.number &&
+                            (call.subcall != 0 || facts.first_argument == call.args[0]));
+}
+
+// Keeps each thread's call in progress, and at the end joins those with the facts from /proc.
+class BlockedReport final : public Report {
+ public:
+  BlockedReport(ReportTools tools, const ReportConfig& config)
+      : tools_(std::move(tools)), config_(config) {}
+
+  void on_start(const TraceContext& context) override { context_ = &context; }
+  void on_thread(const Thread& thread, ThreadOrigin /*origin*/, const Thread* /*parent*/,
+                 uint64_t /*time_ns*/) override {
+    threads_[thread].thread = &thread;
+  }
+  void on_thread_end(const ThreadEnd& end) override { threads_.erase(*end.thread); }
+  void on_blocked(const Call& call) override {
+    Live& live = threads_[*call.thread];
+    live.items.clear();
+    live.items.append(call.captured);
+    live.call = call;
+    live.call->captured = live.items.view();
+  }
+  void on_call(const Call& call) override { on_abandoned(*call.thread); }
+  void on_abandoned(const Thread& thread) override { threads_[thread].call.reset(); }
+  void on_waiter_record(const pfx_header& header, Bytes record) override {
+    facts_[header.tid] = read_waiter(record);
+  }
+
+  void on_finish(const TraceEnd& end) override {
+    BlockedThreads threads{context_, end.time_ns};
+    threads.cycles = cycles();
+    for (ThreadWait& wait : joined(end.time_ns)) {
+      if (auto* const list = list_for(wait, threads)) list->push_back(std::move(wait));
+    }
+    std::ranges::stable_sort(threads.waiting, std::greater{}, [](const ThreadWait& wait) {
+      return std::pair(wait.facts.deadlocked, wait.waited_ns);
+    });
+    (config_.format == Format::json ? write_blocked_json : write_blocked_text)(threads, tools_, config_);
+    tools_.output.flush();
+  }
+
+ private:
+  struct Live {
+    const Thread* thread = nullptr;
+    std::optional<Call> call;
+    ItemBuffer items;
+  };
+
+  // By thread id.
+  std::vector<ThreadWait> joined(uint64_t now_ns) const {
+    std::map<uint32_t, ThreadWait> waits;
+    for (const auto& [tid, facts] : facts_) {
+      if (facts.deadlocked) waits[tid].facts = facts;
+    }
+    for (const auto& [key, live] : threads_) {
+      if (live.thread == nullptr) continue;
+      const Thread& thread = *live.thread;
+      ThreadWait& wait = waits[thread.tid];
+      wait.traced = &thread;
+      const auto found = facts_.find(thread.tid);
+      if (found != facts_.end()) wait.facts = found->second;
+      const bool has_facts = found != facts_.end();
+      const bool fits = has_facts && live.call && are_about(wait.facts, *live.call);
+      if (live.call && (fits || !wait.facts.deadlocked)) {
+        wait.call = &*live.call;
+        wait.waited_ns = waited_ns(*wait.call, now_ns);
+        if (!fits) wait.facts = {.state = 'S'};
+      } else if (!has_facts) {
+        wait.facts.state = '?';
+      }
+      wait.facts.thread = {thread.pid, thread.tid, has_facts ? found->second.thread.comm : thread.comm};
+    }
+    std::vector<ThreadWait> list;
+    list.reserve(waits.size());
+    for (auto& [tid, wait] : waits) list.push_back(std::move(wait));
+    return list;
+  }
+
+  static std::vector<ThreadWait>* list_for(const ThreadWait& wait, BlockedThreads& threads) {
+    const Waiter& facts = wait.facts;
+    if (facts.state == 'R') return &threads.running;
+    if (facts.state == 'T' || facts.state == 't') return &threads.stopped;
+    if (facts.state == 'Z' || facts.state == 'X') return nullptr;
+    const bool waits = wait.call != nullptr || facts.outside_call || facts.deadlocked;
+    return waits ? &threads.waiting : &threads.others;
+  }
+
+  std::vector<std::vector<Party>> cycles() const {
+    std::vector<std::vector<Party>> cycles;
+    std::set<uint32_t> seen;
+    for (auto first = facts_.begin(); first != facts_.end(); ++first) {
+      std::vector<Party> cycle;
+      auto next = first;
+      for (; next != facts_.end() && next->second.next_in_cycle != 0 && seen.insert(next->first).second;
+           next = facts_.find(next->second.next_in_cycle)) {
+        cycle.push_back(next->second.thread);
+      }
+      if (!cycle.empty() && next == first) cycles.push_back(std::move(cycle));
+    }
+    return cycles;
+  }
+
+  ReportTools tools_;
+  const ReportConfig& config_;
+  const TraceContext* context_ = nullptr;
+  PerThread<Live> threads_;
+  std::map<uint32_t, Waiter> facts_;
+};
+
+}  // namespace
+
+ReportRecipe blocked_report(const ReportConfig& config) {
+  CaptureNeeds needs = needs_of_shown_calls(config);
+  needs.signals = false;
+  needs.container_names = config.format == Format::json;
+  return {needs, [&config](const ReportTools& tools) {
+            return std::make_unique<BlockedReport>(tools, config);
+          }};
+}
+
+}  // namespace pfx

@@ -1,0 +1,175 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "pfx/blocked/report.hpp"
+#include "pfx/decode/decoder.hpp"
+#include "pfx/report/text/code_labels.hpp"
+#include "pfx/report/text/descriptor_labels.hpp"
+
+namespace pfx {
+namespace {
+
+constexpr size_t most_named = 16;
+
+std::string name_of(const Party& party) {
+  return fmt::format("{} ({})", party.tid, printable(party.comm));
+}
+
+std::string list_of(const std::vector<Party>& parties, size_t unlisted = 0) {
+  std::string text;
+  for (const Party& party : std::span(parties).first(std::min(parties.size(), most_named))) {
+    text += (text.empty() ? "" : ", ") + name_of(party);
+  }
+  unlisted += parties.size() - std::min(parties.size(), most_named);
+  return unlisted == 0 ? text : fmt::format("{} and {} more", text, unlisted);
+}
+
+std::string cause_text(const Waiter& facts) {
+  if (facts.parties.empty() || facts.relation == PFX_RELATION_NONE) return {};
+  if (facts.relation == PFX_RELATION_EXITED_HOLDER) {
+    return fmt::format(", held by {}, which is no longer in the process", facts.parties.front().tid);
+  }
+  const bool is_one = facts.parties.size() == 1;
+  const std::string_view lead = facts.relation == PFX_RELATION_JOINED_THREAD ? "joining"
+                                : facts.relation == PFX_RELATION_OTHER_END   ? "other end in"
+                                : facts.relation != PFX_RELATION_CHILD       ? "held by"
+                                : is_one                                     ? "for child"
+                                                                             : "for children";
+  return fmt::format(", {} {}", lead, list_of(facts.parties, facts.unlisted_parties));
+}
+
+// Rounded down, since it may be a lower bound.
+std::string waited_text(const ThreadWait& wait) {
+  if (wait.call == nullptr) return {};
+  const uint64_t ms = wait.waited_ns / 1'000'000;
+  const std::string_view bound = wait.call->entry_seen ? "" : " at least";
+  if (ms < 1000) return fmt::format("{} {} ms", bound, ms);
+  return fmt::format("{} {}.{} s", bound, ms / 1000, ms / 100 % 10);
+}
+
+class BlockedText final : private Annotator {
+ public:
+  BlockedText(const BlockedThreads& threads, const ReportTools& tools, const ReportConfig& config)
+      : threads_(threads),
+        output_(tools.output),
+        options_(config.decode),
+        decoder_(options_, *threads.context),
+        descriptors_(config.details.descriptors, options_.hex_strings),
+        code_(tools.frames) {}
+
+  void write() {
+    for (const std::vector<const ThreadWait*>& group : groups()) write_group(group);
+    if (threads_.waiting.empty()) output_.write("no thread is blocked\n");
+    write_list("running", threads_.running);
+    write_list("stopped", threads_.stopped);
+    write_list("not in a traced call", threads_.others);
+    for (const std::vector<Party>& cycle : threads_.cycles) {
+      std::string text = "DEADLOCK: ";
+      for (const Party& party : cycle) text += name_of(party) + " -> ";
+      output_.write(fmt::format("{}{}\n", text, cycle.front().tid));
+    }
+  }
+
+ private:
+  // Threads go together if they have the same stack and wait for the same parties.
+  std::vector<std::vector<const ThreadWait*>> groups() {
+    std::vector<std::vector<const ThreadWait*>> groups;
+    std::map<std::string, size_t> places;
+    for (const ThreadWait& wait : threads_.waiting) {
+      const std::string_view stack = wait.call != nullptr ? FrameTable::stack_of(*wait.call) : "";
+      const std::string key =
+          stack.empty() || wait.facts.deadlocked
+              ? std::to_string(wait.facts.thread.tid)
+              : fmt::format("{} {} {}\n{}", wait.call->number, wait.facts.wait_in,
+                            cause_text(wait.facts), stack);
+      const auto [place, is_new] = places.try_emplace(key, groups.size());
+      if (is_new) groups.emplace_back();
+      groups[place->second].push_back(&wait);
+    }
+    return groups;
+  }
+
+  void write_group(const std::vector<const ThreadWait*>& group) {
+    const ThreadWait& wait = *group.front();
+    const Waiter& facts = wait.facts;
+    text_.clear();
+    text_ += fmt::format("thread {}{} waits{} ", name_of(facts.thread),
+                         wait.traced != nullptr ? "" : ", not traced,", waited_text(wait));
+    append_call(wait);
+    if (!facts.wait_in.empty()) text_ += fmt::format(" at {}", printable(facts.wait_in));
+    text_ += cause_text(facts) + "\n";
+    append_watched(facts);
+    if (group.size() > 1) {
+      std::vector<Party> members;
+      members.reserve(group.size());
+      for (const ThreadWait* member : group) members.push_back(member->facts.thread);
+      std::ranges::sort(members, {}, &Party::tid);
+      text_ += fmt::format(" {} threads have this stack: {}\n", group.size(), list_of(members));
+    }
+    if (wait.call != nullptr) code_.after_call(*wait.call, text_);
+    text_ += '\n';
+    output_.write(text_.view());
+  }
+
+  void append_call(const ThreadWait& wait) {
+    if (wait.call == nullptr) {
+      return text_.append(wait.facts.outside_call ? "outside any call"
+                                                  : "in " + printable(wait.facts.call_name));
+    }
+    const Call& call = *wait.call;
+    NameBuffer buffer;
+    text_ += fmt::format("in {}(", syscall_name(call.abi, call.number, call.subcall, buffer));
+    TextSink sink(text_, options_, this);
+    code_.set_call(&call);
+    if (decoder_.arguments(call, CallPart::entry, sink)) {
+      text_ += text_.view().ends_with('(') || text_.view().ends_with(' ') ? "..." : ", ...";
+    }
+    text_ += ')';
+  }
+
+  void append_watched(const Waiter& facts) {
+    const size_t shown = std::min(facts.watched.size(), most_named);
+    const size_t unlisted = facts.watched.size() - shown + facts.unlisted_descriptors;
+    for (const Watched& watched : std::span(facts.watched).first(shown)) {
+      text_ += fmt::format(" watches {}<{}>", watched.fd, printable(watched.label));
+      if (!watched.peers.empty() && facts.parties.empty()) {
+        text_ += ", other end in " + list_of(watched.peers);
+      }
+      text_ += '\n';
+    }
+    if (unlisted != 0) text_ += fmt::format(" watches {} more\n", unlisted);
+  }
+
+  void write_list(std::string_view heading, const std::vector<ThreadWait>& waits) {
+    if (waits.empty()) return;
+    std::vector<Party> parties;
+    parties.reserve(waits.size());
+    for (const ThreadWait& wait : waits) parties.push_back(wait.facts.thread);
+    output_.write(fmt::format("{}: {}\n", heading, list_of(parties)));
+  }
+
+  void after_address(uint64_t address, TextBuffer& out) override { code_.after_address(address, out); }
+  void after_descriptor(const Descriptor& descriptor, TextBuffer& out) override {
+    descriptors_.after_descriptor(descriptor, out);
+  }
+
+  const BlockedThreads& threads_;
+  Output& output_;
+  DecodeOptions options_;
+  Decoder decoder_;
+  DescriptorLabels descriptors_;
+  CodeLabels code_;
+  TextBuffer text_;
+};
+
+}  // namespace
+
+void write_blocked_text(const BlockedThreads& threads, const ReportTools& tools,
+                        const ReportConfig& config) {
+  BlockedText(threads, tools, config).write();
+}
+
+}  // namespace pfx
