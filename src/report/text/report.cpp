@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <tuple>
 
 #include <fmt/core.h>
 #include "described/trait.hpp"
