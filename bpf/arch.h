@@ -4,6 +4,10 @@
 
 #include "state.h"
 
+static __always_inline struct pt_regs* user_registers(struct task_struct* task) {
+  return (struct pt_regs*)bpf_task_pt_regs(task);
+}
+
 #if defined(__TARGET_ARCH_x86)
 
 enum { USER_REGISTERS_BYTES = 21 * 8, TS_COMPAT = 0x2, ENOSYS = 38 };
@@ -11,6 +15,12 @@ enum { USER_REGISTERS_BYTES = 21 * 8, TS_COMPAT = 0x2, ENOSYS = 38 };
 static __always_inline __u32 gate_of(const struct task_struct* task, __u32 number) {
   if (task->thread_info.status & TS_COMPAT) return PFX_GATE_COMPAT;
   return number >> 30 == 1 ? PFX_GATE_X32 : PFX_GATE_NATIVE;
+}
+
+// As gate_of, for a caller that has the registers at hand, which saves arm64 a helper call.
+static __always_inline __u32 gate_in(const struct task_struct* task, const struct pt_regs* regs,
+                                     __u32 number) {
+  return gate_of(task, number);
 }
 
 static __always_inline bool is_compat(__u64 task_address) {
@@ -54,14 +64,25 @@ static __always_inline __u64 untagged(__u64 address) { return address; }
 
 #else
 
-enum { USER_REGISTERS_BYTES = 34 * 8, TIF_32BIT = 22 };
+enum { USER_REGISTERS_BYTES = 34 * 8, PSR_MODE32_BIT = 0x10 };
 
-static __always_inline __u32 gate_of(const struct task_struct* task, __u32 number) {
-  return task->thread_info.flags & (1UL << TIF_32BIT) ? PFX_GATE_COMPAT : PFX_GATE_NATIVE;
+// The saved processor state is the architecture's, whereas the kernel may renumber its thread
+// flags.
+static __always_inline __u32 gate_in(const struct task_struct* task, const struct pt_regs* regs,
+                                     __u32 number) {
+  return regs->pstate & PSR_MODE32_BIT ? PFX_GATE_COMPAT : PFX_GATE_NATIVE;
 }
 
+static __always_inline __u32 gate_of(const struct task_struct* task, __u32 number) {
+  return gate_in(task, user_registers((struct task_struct*)task), number);
+}
+
+// Every task's registers lie at the same place in its kernel stack.
 static __always_inline bool is_compat(__u64 task_address) {
-  return BPF_CORE_READ((struct task_struct*)task_address, thread_info.flags) & (1UL << TIF_32BIT);
+  struct task_struct* current = bpf_get_current_task_btf();
+  const __u64 place = address_of(user_registers(current)) - (__u64)BPF_CORE_READ(current, stack);
+  const struct pt_regs* regs = BPF_CORE_READ((struct task_struct*)task_address, stack) + place;
+  return BPF_CORE_READ(regs, pstate) & PSR_MODE32_BIT;
 }
 
 static __always_inline __u32 number_in(const struct pt_regs* regs) { return regs->syscallno; }
@@ -94,7 +115,3 @@ static __always_inline __u64 stack_pointer(const struct pt_regs* regs, __u32 gat
 static __always_inline __u64 untagged(__u64 address) { return address << 8 >> 8; }
 
 #endif
-
-static __always_inline struct pt_regs* user_registers(struct task_struct* task) {
-  return (struct pt_regs*)bpf_task_pt_regs(task);
-}

@@ -8,6 +8,7 @@
 #include "off_cpu.h"
 #include "summary.h"
 #include "thread.h"
+#include "thread_group.h"
 
 enum { NO_SYSCALL = 0xffffffff };
 
@@ -28,7 +29,7 @@ static __always_inline const struct pfx_rule* rule_at(__u32 gate, __u64 slot) {
 
 static __always_inline struct call_choice choose(const struct task_struct* task,
                                                  const struct pt_regs* regs, __u32 number) {
-  const __u32 gate = gate_of(task, number);
+  const __u32 gate = gate_in(task, regs, number);
   struct call_choice choice = {*rule_at(gate, pfx_slot(gate, number)), number, 0, gate, 0};
   const __u32 multiplexer = choice.rule.flags & (PFX_RULE_SOCKETCALL | PFX_RULE_IPC);
   if (!multiplexer && has_tests(&choice.rule) &&
@@ -49,7 +50,7 @@ static __always_inline struct call_choice choose(const struct task_struct* task,
 // As choose() would give them, but with no more work than most calls need.
 static __always_inline __u32 flags_of(const struct task_struct* task, const struct pt_regs* regs,
                                       __u32 number) {
-  const __u32 gate = gate_of(task, number);
+  const __u32 gate = gate_in(task, regs, number);
   const struct pfx_rule* rule = rule_at(gate, pfx_slot(gate, number));
   const bool varies = rule->flags & (PFX_RULE_SOCKETCALL | PFX_RULE_IPC) || has_tests(rule);
   return varies ? choose(task, regs, number).rule.flags : rule->flags;
@@ -90,6 +91,7 @@ static __always_inline void begin_call(struct thread_state* state, const struct 
   state->faulted = state->broken = false;
   if (!settings.stream) return;
   if (!other) watch_off_cpu(state);
+  reset_budget(state);
   read_arguments(call->args, regs, choice->gate);
   if (choice->multiplexer) unpack_arguments(state, choice, other);
 }
@@ -106,6 +108,7 @@ static __always_inline bool is_announced(const struct thread_state* state) {
 // Sends the call in progress, so that it stands before what it causes.
 static __always_inline void announce_own_call(struct thread_state* state) {
   if (!settings.stream || !state->in_call || state->broken || is_announced(state)) return;
+  if (!is_known_to_reader(state)) return;
   state->call.header.time_ns = bpf_ktime_get_ns();
   if (send_call(state, PFX_RECORD_ENTRY, ORDINARY)) state->announced = state->call.header.sequence;
 }
@@ -114,7 +117,8 @@ static __always_inline void end_call(struct thread_state* state, bool wanted) {
   const bool announced = is_announced(state);
   if (settings.stream && wanted) {
     // Half of an announced call may be on the screen already.
-    if (!state->broken && send_timed_call(state, PFX_RECORD_CALL, announced ? VITAL : ORDINARY))
+    if (!state->broken && is_known_to_reader(state) &&
+        send_timed_call(state, PFX_RECORD_CALL, announced ? VITAL : ORDINARY))
       return;
     lose_call(state);
   }
@@ -129,7 +133,10 @@ static __always_inline bool is_being_killed(const struct task_struct* task) {
   if (!(own >> (SIGKILL - 1) & 1)) return false;
   const __u32 cause = task->signal->group_exit_code & 0x7f;
   if (!cause || cause == SIGKILL) return true;
-  const __u64 shared = task->pid == task->tgid ? task->signal->shared_pending.signal.sig[0] : 0;
+  const bool takes_it = passes_signal_on(task->group_leader, cause)
+                            ? task->pid == task->signal->curr_target->pid
+                            : task->pid == task->tgid;
+  const __u64 shared = takes_it ? task->signal->shared_pending.signal.sig[0] : 0;
   return !((own | shared) >> ((cause - 1) & 63) & 1);
 }
 
@@ -146,7 +153,7 @@ static __always_inline bool passes_filters(const struct pfx_call* call, __u64 er
 SEC("tp_btf/sys_enter")
 int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
   struct task_struct* task = bpf_get_current_task_btf();
-  if (!in_scope(task)) return 0;
+  if (!in_scope(task) || status.has_ended) return 0;
   const struct call_choice choice = choose(task, regs, number);
   if (task->tgid == status.held_pid) {
     if (!(choice.rule.flags & PFX_RULE_EXECS)) return 0;
@@ -171,7 +178,7 @@ int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
   test_at_entry(state);
   if (settings.stream) run_own_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY);
   if (state->rule.flags & PFX_RULE_NEVER_RETURNS) {
-    state->call.header.flags = PFX_CALL_NO_RETURN;
+    state->call.header.flags |= PFX_CALL_NO_RETURN;
     end_call(state, true);
   } else {
     state->in_call = true;
@@ -202,7 +209,7 @@ __noinline int begin_unseen_call(struct thread_state* state, long result) {
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
   struct task_struct* task = bpf_get_current_task_btf();
-  if (!is_or_was_in_scope(task)) return 0;
+  if (!is_or_was_in_scope(task) || status.has_ended) return 0;
   const __u32 flags = flags_of(task, regs, number_in(regs));
   if (copies_stacks() && flags & (PFX_RULE_MMAP | PFX_RULE_MPROTECT | PFX_RULE_RETURNS_MAPPING)) {
     mappings_at_exit(flags, gate_of(task, number_in(regs)), result);

@@ -7,16 +7,17 @@
 
 #include "arch.h"
 #include "areas.h"
+#include "budget.h"
 #include "descriptor.h"
 #include "items.h"
+#include "residency.h"
 
 enum { SMALLEST_PAGE = 4096 };
 
 static __always_inline long read_user(void* to, __u64 length, __u64 address,
                                       struct task_struct* other) {
-  const void* from = (const void*)untagged(address);
-  return other ? bpf_copy_from_user_task(to, length, from, other, 0)
-               : bpf_probe_read_user(to, length, from);
+  return other ? read_resident(to, length, untagged(address), other)
+               : bpf_probe_read_user(to, length, (const void*)untagged(address));
 }
 
 static __always_inline __u64 register_value(const struct thread_state* state, __u64 index) {
@@ -74,7 +75,8 @@ static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
   const __u64 copied = code == PFX_OP_STRING ? copy_string(item + 1, wanted, address, other, &ended)
                                              : copy_bytes(item + 1, wanted, address, other);
   if (copies_stacks() && !copied && code == PFX_OP_STACK) {
-    const bool goes_on = !other && state->copy_left > in_page && stack_goes_on(address);
+    const bool goes_on = state->copy_left > in_page &&
+                         (other ? continues_mapping(other, address) : stack_goes_on(address));
     state->copy_address += in_page;
     state->copy_left = goes_on ? state->copy_left - in_page : 0;
     state->copy_continues = false;
@@ -89,6 +91,14 @@ static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
   state->copy_address += copied;
   state->copy_left = copied && !ended ? state->copy_left - copied : 0;
   state->copy_continues = true;
+}
+
+// In place of a copy, asks which pages of its next region are resident.
+static __always_inline void survey_region(struct thread_state* state) {
+  const __u64 in_region = PFX_REGION_BYTES - state->copy_address % PFX_REGION_BYTES;
+  is_resident(untagged(state->copy_address));
+  state->copy_address += in_region;
+  state->copy_left = state->copy_left > in_region ? state->copy_left - in_region : 0;
 }
 
 static __always_inline __u64 store_registers(struct thread_state* state,
@@ -127,7 +137,8 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
   __u64 value = 0;
 
   if (code == PFX_OP_COPY || code == PFX_OP_STRING || code == PFX_OP_STACK) {
-    if (!base || (code == PFX_OP_STACK && state->rereading)) return false;
+    if (!base || (code == PFX_OP_STACK && state->rereading && !(other && survey.only_asks)))
+      return false;
     state->copy_left = code == PFX_OP_STRING ? op->limit : copy_length(op, operand);
     if (copies_stacks() && code == PFX_OP_STACK && !other) {
       state->copy_left = stack_bytes_in_use(base, state->copy_left);
@@ -137,7 +148,8 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
     return false;
   }
   if (code == PFX_OP_DESCRIPTOR) {
-    if (labels_descriptors() && !state->rereading) capture_descriptor(state, (int)base);
+    if (labels_descriptors() && !state->rereading && may_label(state))
+      capture_descriptor(state, (int)base);
     return false;
   }
   if (code == PFX_OP_LOAD) {
@@ -167,7 +179,9 @@ static __always_inline int step(struct thread_state* state, struct task_struct* 
     state->next_op = op->jump;
     return true;
   }
-  if (READ_ONCE(state->copy_left)) copy_chunk(state, op->code, other);
+  if (READ_ONCE(state->copy_left)) {
+    other&& survey.only_asks ? survey_region(state) : copy_chunk(state, op->code, other);
+  }
   if (READ_ONCE(state->copy_left)) return true;
   state->next_op++;
   return !(op->flags & PFX_OP_LAST);
@@ -179,28 +193,47 @@ __noinline int step_own(struct thread_state* state) { return state && step(state
 struct plan_run {
   struct thread_state* state;
   struct task_struct* other;
+  __u32 plan;
+  bool rereading;
 };
 
-static long own_steps(__u32 index, struct plan_run* run) { return is_zero(step_own(run->state)); }
+static __always_inline void start_plan(struct thread_state* state, __u32 plan) {
+  state->next_op = plan;
+  state->copy_left = 0;
+}
 
+static long own_steps(__u32 index, struct thread_state** state) {
+  return is_zero(may_take_step(*state, index) && step_own(*state));
+}
+
+// Runs the plan twice: to ask about the pages that it needs, and then to copy them.
 static long other_steps(__u32 index, struct plan_run* run) {
+  struct thread_state* state = run->state;
   struct task_struct* other = run->other;
   __builtin_assume(other != 0);
-  return is_zero(step(run->state, other));
+  if (may_take_step(state, index) && step(state, other)) return false;
+  if (!survey.only_asks || survey.postponed) return true;
+  survey.only_asks = false;
+  state->rereading = run->rereading;
+  reset_budget(state);
+  start_plan(state, run->plan);
+  return false;
 }
 
 static __always_inline void run_plan(struct thread_state* state, __u32 plan, enum pfx_phase phase,
                                      struct task_struct* other) {
   if (!plan) return;
-  state->next_op = plan;
+  start_plan(state, plan);
   state->phase = phase;
-  state->copy_left = 0;
-  struct plan_run run = {state, other};
   if (other) {
+    struct plan_run run = {state, other, plan, state->rereading};
+    survey.only_asks = state->rereading = true;  // which keeps it from storing any other item
+    reset_budget(state);
     bpf_loop(PFX_MAX_STEPS, other_steps, &run, 0);
-  } else if (step_own(state)) {
-    bpf_loop(PFX_MAX_STEPS, own_steps, &run, 0);
+    return;
   }
+  if (step_own(state)) bpf_loop(PFX_MAX_STEPS, own_steps, &state, 0);
+  if (phase == PFX_PHASE_ENTRY) pause_budget(state);
 }
 
 // Most plans are one short copy, which this makes without the interpreter's call and bookkeeping.

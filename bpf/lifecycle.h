@@ -8,9 +8,9 @@
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
   scope_on_fork(parent, child);
-  if (!in_scope(child)) return 0;
+  if (!in_scope(child) || status.has_ended) return 0;
   struct thread_state* state = in_scope(parent) ? existing_state(parent) : 0;
-  if (state) announce_own_call(state);
+  if (state && is_known_to_reader(state)) announce_own_call(state);
 
   // Without storage, the child is described at its first call instead.
   state = state_of(child);
@@ -24,7 +24,7 @@ int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
 SEC("tp_btf/sched_prepare_exec")
 int BPF_PROG(on_prepare_exec, struct task_struct* task) {
   struct thread_state* state = is_or_was_in_scope(task) ? existing_state(task) : 0;
-  if (!state || !state->in_call) return 0;
+  if (!state || !state->in_call || status.has_ended) return 0;
   reread_inputs(state);
   state->faulted = false;
   return 0;
@@ -60,7 +60,6 @@ static __always_inline void copy_exec_path(struct thread_state* state,
 
 static __always_inline void end_thread(struct thread_state* state, __u16 flags, __u32 exit_status) {
   if (state->hidden) return;
-  if (!hand_over_rows(state)) flags |= PFX_EXIT_ROWS_PENDING;
   struct pfx_exit exit = {state->call.header, exit_status, state->call.lost};
   exit.cpu_ns = bpf_get_current_task_btf()->se.sum_exec_runtime ?: 1;
   exit.header.flags = flags;
@@ -85,6 +84,7 @@ int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_
   scope_on_exec(task, old_tid);
   if (!is_or_was_in_scope(task)) return 0;
   struct thread_state* state = move_to_storage(task, old_tid);
+  if (status.has_ended) return 0;
   if (!state) {
     count(&status.lost_events);
     return 0;
@@ -103,40 +103,62 @@ int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_
     status.launched_pid = 0;
   } else if (settings.detach_on_exec && selected_by_id(task)) {
     state->in_call = false;
-    end_thread(state, PFX_EXIT_DETACHED | PFX_EXIT_LAST_THREAD, 0);
+    const __u16 rows = hand_over_rows(state) ? 0 : PFX_EXIT_ROWS_PENDING;
+    end_thread(state, PFX_EXIT_DETACHED | PFX_EXIT_LAST_THREAD | rows, 0);
+    erase(&known_tids, task->pid);
     leave_scope(task, true);
   }
   return 0;
+}
+
+// Seccomp ends a single thread before the entry hook. When it kills the whole process it sends a
+// signal, and the call passes the exit hook.
+static __always_inline bool was_ended_by_seccomp(const struct task_struct* task) {
+  return bpf_core_field_exists(task->seccomp.mode) && task->seccomp.mode == SECCOMP_MODE_DEAD &&
+         !(task->flags & PF_SIGNALED);
+}
+
+// Reports the call that the thread died in, if that did not pass the exit hook.
+static __always_inline void end_last_call(struct thread_state* state, struct task_struct* task) {
+  if (!state->in_call) {
+    if (!settings.stream || !was_ended_by_seccomp(task)) return;
+    if (!begin_unseen_call(state, -1)) return;
+    // On older kernels the memory is gone by now, and a read might reach another process's.
+    if (BPF_CORE_READ(task, mm)) run_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY, 0);
+  }
+  state->in_call = false;
+  state->call.header.flags |= PFX_CALL_NO_RETURN;
+  state->call.header.time_ns = bpf_ktime_get_ns();
+  end_call(state, true);
+}
+
+// Returns whether it was the last of its process.
+static __always_inline bool report_exit(struct thread_state* state, struct task_struct* task) {
+  keep_described(state, task);
+  end_last_call(state, task);
+  if (!READ_ONCE(task->signal->live.counter)) send_title(state, task);
+  __u16 flags = hand_over_rows(state) ? 0 : PFX_EXIT_ROWS_PENDING;
+  if (leaves_last()) flags |= PFX_EXIT_LAST_THREAD;
+  const struct signal_struct* group = task->signal;
+  if (task->pid == task->tgid && group->group_exec_task) flags |= PFX_EXIT_SUPERSEDED;
+  if (scope_is_dynamic() && !in_scope(task)) flags |= PFX_EXIT_DETACHED;
+  int own_status = task->exit_code, group_status = group->group_exit_code;
+  KEEP(own_status);
+  KEEP(group_status);
+  end_thread(state, flags, group->flags & SIGNAL_GROUP_EXIT ? group_status : own_status);
+  return flags & PFX_EXIT_LAST_THREAD;
 }
 
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct* task) {
   if (!is_or_was_in_scope(task) || task->flags & PF_KTHREAD) return 0;
   note_use_of_io_uring(task);
-  const struct signal_struct* group = task->signal;
-  const bool last = !READ_ONCE(group->live.counter);
   struct thread_state* state = move_to_storage(task, task->pid);
-  if (!state) {
-    count(&status.lost_events);
-  } else if (last || state->described || !(task->flags & PF_IO_WORKER)) {
-    const bool superseded = task->pid == task->tgid && group->group_exec_task;
-    keep_described(state, task);
-    if (state->in_call) {  // killed without passing the exit hook, as by seccomp
-      state->in_call = false;
-      state->call.header.flags |= PFX_CALL_NO_RETURN;
-      state->call.header.time_ns = bpf_ktime_get_ns();
-      end_call(state, true);
-    }
-    if (last) send_title(state, task);
-    int own_status = task->exit_code, group_status = group->group_exit_code;
-    KEEP(own_status);
-    KEEP(group_status);
-    const __u16 departed = scope_is_dynamic() && !in_scope(task) ? PFX_EXIT_DETACHED : 0;
-    end_thread(
-        state,
-        departed | (last ? PFX_EXIT_LAST_THREAD : 0) | (superseded ? PFX_EXIT_SUPERSEDED : 0),
-        group->flags & SIGNAL_GROUP_EXIT ? group_status : own_status);
-  }
-  leave_scope(task, last);
+  if (!state) count(&status.lost_events);
+  // A worker of the kernel's is no part of the trace, unless it has submitted operations or the
+  // process ends with it.
+  const bool reports =
+      state && !status.has_ended && (state->described || !is_kernel_worker(task) || leaves_last());
+  leave_scope(task, reports ? report_exit(state, task) : leaves_last());
   return 0;
 }

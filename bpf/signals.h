@@ -7,6 +7,7 @@
 
 #include "interpreter.h"
 #include "thread.h"
+#include "thread_group.h"
 
 enum { SEND_SIG_NOINFO = 0, SEND_SIG_PRIV = 1 };
 enum { TRACE_SIGNAL_IGNORED = 1 };
@@ -17,20 +18,25 @@ struct sent_info {
   __u32 pid, uid;
 };
 
-static __always_inline void report_signal(struct task_struct* task, int number, const void* info,
-                                          __u16 flags) {
-  if (task->tgid == status.held_pid) return;
-  const __u64 task_address = address_of(task), info_address = address_of(info);
+// `taker` is `task`, unless that passes the signal on. The state of such another thread is out of
+// reach, since the verifier does not trust the pointer to it.
+static __always_inline void report_signal(struct task_struct* task, const struct task_struct* taker,
+                                          int number, const void* info, __u16 flags) {
+  if (task->tgid == status.held_pid || status.has_ended) return;
+  const __u64 task_address = address_of(taker), info_address = address_of(info);
   struct pfx_signal signal = {};
   identify(&signal.header, task_address);
   if (!signal.header.tid) return;
-  const struct thread_state* state = existing_state(task);
-  if (state) {
-    signal.header.sequence = state->call.header.sequence;
-    if (state->in_call) flags |= PFX_SIGNAL_DURING_CALL;
+  if (taker->pid != task->pid) {
+    flags |= PFX_SIGNAL_PASSED_ON;
+  } else {
+    const struct thread_state* state = existing_state(task);
+    if (state && state->unsent) return count(&status.lost_events);  // its name is out of date
+    if (state) signal.header.sequence = state->call.header.sequence;
+    if (state && state->in_call) flags |= PFX_SIGNAL_DURING_CALL;
+    signal.instruction_pointer = instruction_pointer(user_registers(task));
   }
   signal.header.flags = flags;
-  signal.instruction_pointer = instruction_pointer(user_registers(task));
 
   struct sent_info* sent = (struct sent_info*)signal.info;
   if (info_address == SEND_SIG_NOINFO) {
@@ -51,11 +57,14 @@ static __always_inline void report_signal(struct task_struct* task, int number, 
 SEC("tp_btf/signal_generate")
 int BPF_PROG(on_signal_sent, int number, const void* info, struct task_struct* task, int to_group,
              int result) {
-  if (number == SIGKILL || !in_scope(task) || task->flags & PF_KTHREAD) return 0;
+  if (number == SIGKILL || task->flags & PF_KTHREAD) return 0;
   const bool dying = task->signal->flags & SIGNAL_GROUP_EXIT;
   const bool unseen =
       result == TRACE_SIGNAL_IGNORED ? !dying : dying && task->signal->group_exit_code == number;
-  if (unseen) report_signal(task, number, info, PFX_SIGNAL_UNDELIVERED);
+  if (!unseen) return 0;
+  const struct task_struct* taker = task;
+  if (dying && to_group && passes_signal_on(task, number)) taker = task->signal->curr_target;
+  if (in_scope(taker)) report_signal(task, taker, number, info, PFX_SIGNAL_UNDELIVERED);
   return 0;
 }
 
@@ -71,21 +80,34 @@ static __always_inline bool send_stack_for_signal(struct task_struct* task) {
   header->time_ns = bpf_ktime_get_ns();
   state->items_used = 0;
   state->broken = false;
+  reset_budget(state);
   run_plan(state, status.signal_plan, PFX_PHASE_ENTRY, 0);
   flush_items(state);
   return !state->broken;
 }
 
+// Whether the signal's default action is to stop, and the kernel will take it.
+static __always_inline bool will_stop(const struct task_struct* task, int number,
+                                      const struct k_sigaction* action) {
+  if (number == SIGSTOP) return true;
+  return number > SIGSTOP && number <= SIGTTOU && !BPF_CORE_READ(action, sa.sa_handler) &&
+         !(task->signal->flags & SIGNAL_UNKILLABLE) && !own_group_is_orphaned();
+}
+
 SEC("tp_btf/signal_deliver")
 int BPF_PROG(on_signal_delivered, int number, const void* info, const struct k_sigaction* action) {
   struct task_struct* task = bpf_get_current_task_btf();
-  if (number == SIGKILL || !in_scope(task)) return 0;
-  const bool stops =
-      number >= SIGSTOP && number <= SIGTTOU && !BPF_CORE_READ(action, sa.sa_handler);
+  if (number == SIGKILL || !in_scope(task) || status.has_ended) return 0;
+  struct thread_state* state = existing_state(task);
+  if (state && task->tgid != status.held_pid) {
+    keep_described(state, task);
+    is_known_to_reader(state);
+  }
+  const bool stops = will_stop(task, number, action);
   const bool has_stack = copies_stacks() &&
                          settings.signals_with_stacks >> ((number - 1) & 63) & 1 &&
                          send_stack_for_signal(task);
-  report_signal(task, number, info,
+  report_signal(task, task, number, info,
                 (stops ? PFX_SIGNAL_STOPS : 0) | (has_stack ? PFX_SIGNAL_HAS_STACK : 0));
   return 0;
 }

@@ -39,6 +39,14 @@ struct path_walk {
   __u64 mount;  // 0 to stay within the file system
 };
 
+// See budget.h.
+struct call_budget {
+  __u64 slice_began_ns;  // 0 while the call is not being timed
+  __u32 spent_ns;
+  __u16 preemptions;  // the thread's count of them, when the slice began
+  bool has_labelled;
+};
+
 // Only the thread itself builds records here, so being preempted corrupts nothing.
 struct thread_state {
   __u64 task_address;  // global functions take no task pointers before Linux 6.8
@@ -50,12 +58,16 @@ struct thread_state {
   struct pfx_summary_key newest_row;
   __u32 serial;
   __u32 announced;  // the sequence number of the last call sent as an ENTRY
+  __u32 summary_rows;
+  __u32 tid_before_exec;  // for an EXEC record that is `unsent`
   struct pfx_rule rule;
+  __u8 unsent;  // the type of a THREAD or EXEC record that found no room, or 0
   bool described;
   bool hidden;
   bool in_call;
 
   // The interpreter.
+  struct call_budget budget;
   bool faulted;    // some input could not be read
   bool rereading;  // the entry plan is running for a second time
   bool broken;     // a part of this call found no room in the buffer

@@ -36,6 +36,7 @@ static __always_inline void move_row(struct pfx_busy_row* place,
 
 static __always_inline struct pfx_summary_row* add_row(struct thread_state* state,
                                                        const struct pfx_summary_key* key) {
+  if (state->summary_rows == MAX_ROWS_OF_A_THREAD) return 0;
   bpf_map_update_elem(&summary_rows, key, &blank_row, BPF_NOEXIST);
   struct pfx_summary_row* row = bpf_map_lookup_elem(&summary_rows, key);
   if (!row) return 0;
@@ -46,6 +47,7 @@ static __always_inline struct pfx_summary_row* add_row(struct thread_state* stat
   row->key = *key;
   row->next = state->newest_row;
   state->newest_row = *key;
+  state->summary_rows++;
   row->thread_start_ns = state->start_ns;
   row->cgroup_id = state->cgroup_id;
   __builtin_memcpy(row->comm, state->comm, sizeof row->comm);
@@ -125,6 +127,7 @@ static long send_row(__u32 index, struct row_walk* walk) {
     bpf_map_delete_elem(&summary_rows, &walk->key);
   } else {
     row->header.flags = PFX_ROW_ORPHANED;
+    count(&status.orphaned_rows);
     walk->all_sent = false;
   }
   walk->key = next;
@@ -136,5 +139,6 @@ static __always_inline bool hand_over_rows(struct thread_state* state) {
   struct row_walk walk = {state->newest_row, true};
   if (settings.summarise) bpf_loop(MAX_ROWS_OF_A_THREAD, send_row, &walk, 0);
   state->newest_row.serial = 0;
+  state->summary_rows = 0;
   return walk.all_sent;
 }

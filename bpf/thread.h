@@ -49,20 +49,38 @@ static __always_inline void identify(struct pfx_header* header, __u64 task_addre
   header->time_ns = bpf_ktime_get_ns();
 }
 
-// Reads the thread at state->task_address afresh, and tells user space.
+// Returns whether there was room. If not, the thread's next description stands in for this one.
+static __always_inline bool send_description(struct thread_state* state, struct pfx_thread* thread,
+                                             __u32 type) {
+  const bool is_news = !state->unsent || type == PFX_RECORD_EXEC;
+  if (state->unsent == PFX_RECORD_EXEC) {
+    type = PFX_RECORD_EXEC;
+    thread->related_tid = state->tid_before_exec;
+    if (thread->related_tid != thread->header.tid) thread->header.flags = PFX_THREAD_ROWS_PENDING;
+  }
+  thread->header.type = type;
+  thread->header.length = sizeof *thread;
+  // A new program may be gone in a millisecond, and user space wants to look at it first.
+  const bool sent = send(thread, sizeof *thread, type == PFX_RECORD_EXEC ? PROMPT : VITAL);
+  if (!sent && is_news) count(&status.lost_events);
+  state->unsent = sent ? 0 : type;
+  state->tid_before_exec = thread->related_tid;
+  return sent;
+}
+
+// Reads the thread at state->task_address afresh. Returns whether user space was told.
 __noinline int describe_thread(struct thread_state* state, __u32 type, __u32 flags,
                                __u64 parent_address) {
   if (!state) return 0;
   const struct task_struct* task = (const struct task_struct*)state->task_address;
   struct pfx_thread thread = {};
-  thread.related_tid = state->call.header.tid;
+  const __u32 old_tid = state->call.header.tid;
   identify(&state->call.header, state->task_address);
   if (!state->call.header.tid && !state->hidden) count(&status.hidden_threads);
   state->hidden = !state->call.header.tid;
   const __u64 cgroup_id = cgroup_id_of(task);
   // Not at a rename: some thread pools rename a thread for every job.
-  if (!state->described || state->call.header.tid != thread.related_tid ||
-      cgroup_id != state->cgroup_id) {
+  if (!state->described || state->call.header.tid != old_tid || cgroup_id != state->cgroup_id) {
     state->serial = __sync_fetch_and_add(&status.last_serial, 1) + 1;
   }
   state->start_ns = BPF_CORE_READ(task, start_time);
@@ -71,12 +89,13 @@ __noinline int describe_thread(struct thread_state* state, __u32 type, __u32 fla
   bpf_core_read(state->comm, sizeof state->comm, &task->comm);
   state->described = true;
   if (state->hidden) return 0;
-  if (scope_is_dynamic()) insert(&known_tids, BPF_CORE_READ(task, pid));
+  insert(&known_tids, BPF_CORE_READ(task, pid));
 
   const struct upid* inner = innermost_id(task);
   thread.header = state->call.header;
   thread.header.flags = flags;
   thread.header.gate = is_compat(state->task_address) ? PFX_GATE_COMPAT : PFX_GATE_NATIVE;
+  thread.related_tid = old_tid;
   thread.start_ns = state->start_ns;
   thread.cgroup_id = state->cgroup_id;
   thread.exe_inode = BPF_CORE_READ(task, mm, exe_file, f_inode, i_ino);
@@ -89,9 +108,12 @@ __noinline int describe_thread(struct thread_state* state, __u32 type, __u32 fla
     thread.related_tid = tid_in_namespace(parent_address, scope.pid_namespace);
     thread.related_pid = pid_in_namespace(parent_address, scope.pid_namespace);
   }
-  // A new program may be gone in a millisecond, and user space wants to look at it first.
-  send_event(&thread.header, type, sizeof thread, type == PFX_RECORD_EXEC ? PROMPT : VITAL);
-  return 0;
+  return send_description(state, &thread, type);
+}
+
+// A call must not be shown under an old name, so it waits for a description that found no room.
+static __always_inline bool is_known_to_reader(struct thread_state* state) {
+  return !state->unsent || describe_thread(state, PFX_RECORD_THREAD, 0, 0);
 }
 
 // For the notice that operations were not shown. Not on the path of a call.

@@ -4,8 +4,10 @@
 OTHER_PACKAGES += clang-19 cpio qemu-system-arm qemu-system-x86
 
 VM_CACHE ?= $(HOME)/.cache/pfx-trace
-GUESTS := arm64-6.1 amd64-6.1 amd64-6.12 amd64-containers
+GUESTS := arm64-6.1 arm64-16k amd64-6.1 amd64-6.12 amd64-containers
 GUEST_OPTIONS_arm64-6.1 := --kernel linux-image-arm64
+# Debian has no metapackage for this kernel. The CPU also has pointer authentication.
+GUEST_OPTIONS_arm64-16k := --kernel 'linux-image-6.12.*-arm64-16k' --cpu max,pauth-impdef=on
 GUEST_OPTIONS_amd64-6.1 := --kernel linux-image-amd64
 GUEST_OPTIONS_amd64-6.12 := --kernel linux-image-6.12-amd64 --cpus 8
 GUEST_OPTIONS_amd64-containers := --kernel linux-image-amd64
@@ -13,7 +15,8 @@ GUEST_OPTIONS_amd64-containers := --kernel linux-image-amd64
 # Lockdown comes last, because it cannot be lifted.
 guest_tests = $(1:%=tests/vm/test_%.py)
 GUEST_TESTS_arm64-6.1 := $(call guest_tests,kernel uring arm arm_stacks)
-GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel uring all cgroup_v1 lockdown)
+GUEST_TESTS_arm64-16k := $(call guest_tests,large_pages)
+GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel uring all cgroup_v1 clock lockdown)
 GUEST_TESTS_amd64-6.12 := $(call guest_tests,kernel uring all cgroup_v1 lockdown)
 GUEST_TESTS_amd64-containers := $(call guest_tests,terminals runtimes seccomp_profiles)
 

@@ -18,9 +18,6 @@ struct cgroup {
   struct kernfs_node* kn;
   struct cgroup_root* root;
 };
-struct list_head {
-  struct list_head* next;
-};
 struct cgrp_cset_link {
   struct cgroup* cgrp;
   struct list_head cgrp_link;

@@ -17,6 +17,7 @@ struct mm_struct {
   unsigned long saved_auxv[1];
   mm_context_t context;
   struct file* exe_file;
+  struct rw_semaphore mmap_lock;
 };
 struct vm_area_struct {
   unsigned long vm_start, vm_end, vm_flags, vm_pgoff;

@@ -30,7 +30,11 @@ enum { BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP = 2 };
 
 enum { TASK_INTERRUPTIBLE = 1, TASK_UNINTERRUPTIBLE = 2, TASK_NEW = 0x800 };
 enum { PF_EXITING = 0x4, PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000 };
-enum { SIGNAL_GROUP_EXIT = 0x4 };
+enum { __TASK_STOPPED = 4 };
+enum { PF_SIGNALED = 0x400, PF_USER_WORKER = 0x4000 };
+enum { JOBCTL_STOP_SIGMASK = 0xffff, SECCOMP_MODE_DEAD = 3, PIDTYPE_PGID = 2, PIDTYPE_SID = 3 };
+enum { RWSEM_WRITER_LOCKED = 1, RWSEM_FLAG_WAITERS = 2 };
+enum { SIGNAL_GROUP_EXIT = 0x4, SIGNAL_UNKILLABLE = 0x40 };
 enum { SIGKILL = 9, SIGSTOP = 19, SIGTTOU = 22 };
 enum { PID_MAX_LIMIT = 1 << 22, MAX_PID_NS_LEVEL = 32 };
 
@@ -47,7 +51,7 @@ struct thread_info {
 #elif defined(__TARGET_ARCH_arm64)
 struct pt_regs {
   __u64 regs[31];
-  __u64 sp, pc, orig_x0;
+  __u64 sp, pc, pstate, orig_x0;
   __s32 syscallno;
 };
 struct thread_info {
@@ -68,6 +72,26 @@ typedef struct {
   __u32 val;
 } kuid_t;
 
+struct rw_semaphore {
+  struct {
+    long long counter;
+  } count;
+};
+struct rw_semaphore___rt {
+  struct {
+    atomic_t readers;
+  } rwbase;
+};
+struct seccomp {
+  int mode;
+};
+
+struct list_head {
+  struct list_head* next;
+};
+struct hlist_node {
+  struct hlist_node* next;
+};
 struct hlist_head {
   void* first;
 };
@@ -87,7 +111,7 @@ struct upid {
 };
 struct pid {
   unsigned int level;
-  struct hlist_head tasks[1];
+  struct hlist_head tasks[4];
   struct upid numbers[1];
 };
 struct cred {
@@ -99,6 +123,11 @@ struct sigpending {
 };
 struct signal_struct {
   atomic_t live;
+  int nr_threads;
+  struct list_head thread_head;
+  struct task_struct* curr_target;
+  struct pid* pids[4];
+  struct rw_semaphore exec_update_lock;
   struct sigpending shared_pending;
   int group_exit_code;
   struct task_struct* group_exec_task;
@@ -126,11 +155,19 @@ struct task_struct {
   unsigned int __state;
   unsigned int flags;
   int exit_code;
+  int exit_state;
+  unsigned long jobctl;
+  unsigned long nivcsw;
+  void* stack;
+  struct task_struct* real_parent;
+  struct hlist_node pid_links[4];
+  struct list_head thread_node;
+  sigset_t blocked;
+  struct seccomp seccomp;
   unsigned int in_iowait : 1;
   int pid;
   int tgid;
   struct task_struct* group_leader;
-  struct task_struct* real_parent;
   struct pid* thread_pid;
   __u64 start_time;
   __u64 self_exec_id;

@@ -23,20 +23,17 @@ constexpr size_t batch_bytes = 224 << 10;
 // Leaves room for the record that fills a batch, and for a tick.
 constexpr size_t batch_capacity = 256 << 10;
 
-pfx_start start_record(const CaptureRequest& request, const KernelClock& clock) {
+pfx_start start_record(const CaptureRequest& request, const pfx_clock& clock) {
   const Scope& scope = request.scope;
-  const time_t now = time(nullptr);
-  tm local{};
-  localtime_r(&now, &local);
   const int flags = (scope.launched_pid ? PFX_START_LAUNCHED : 0) |
                     (scope.follow || scope.is_open_ended() ? PFX_START_FOLLOWS : 0) |
                     (scope.is_open_ended() ? PFX_START_OPEN_ENDED : 0) |
                     (request.needs.summary_rows ? PFX_START_KERNEL_SUMMARY : 0);
   return {.header = {.flags = static_cast<__u16>(flags),
                      .pid = scope.launched_pid,
-                     .time_ns = clock.now_ns()},
-          .realtime_offset_ns = clock.realtime_offset_ns(),
-          .utc_offset_s = static_cast<__s32>(local.tm_gmtoff),
+                     .time_ns = clock.since_ns},
+          .realtime_offset_ns = clock.realtime_offset_ns,
+          .utc_offset_s = clock.utc_offset_s,
           .host_machine = elf_machine(host_abi()),
           .pid_namespace = own_pid_namespace(),
           .page_size = static_cast<__u32>(getpagesize())};
@@ -54,8 +51,9 @@ Capture::Capture(const CaptureRequest& request, Probes& probes)
     : request_(request),
       probes_(probes),
       transport_(probes_.transport_maps()),
-      spool_(request.tuning.spool_bytes) {
-  append_record(filling_.records, PFX_RECORD_START, start_record(request, clock_));
+      spool_(request.tuning.spool_bytes),
+      wall_clock_(clock_.read_wall_clock()) {
+  append_record(filling_.records, PFX_RECORD_START, start_record(request, wall_clock_.current()));
   probes_.set_coarse_time(clock_.now_ns());
   probes_.attach(request.scope);
   const bool only_launched =
@@ -89,6 +87,7 @@ void Capture::stop() {
   const std::lock_guard lock(stop_mutex_);
   if (stopping_) return;
   stop_sweeping_.raise();
+  probes_.silence_hooks();
   if (request_.scope.is_open_ended() || probes_.status().live_targets != 0) {
     probes_.report_blocked_calls(clock_.now_ns() -
                                  (request_.needs.blocked_calls ? 0 : blocked_after_ns));
@@ -120,6 +119,7 @@ void Capture::drain() {
     const bool takes_snapshot = snapshot_wanted_;
     if (takes_snapshot) prepare_snapshot();
     const bool is_busy = drain_lanes() >= busy_drain_bytes;
+    collect_orphaned_rows();
     if (takes_snapshot) {
       snapshot_wanted_ = false;
       add_snapshot();
@@ -154,6 +154,7 @@ size_t Capture::drain_lanes() {
   for (bool more = true; more;) {
     const uint64_t now_ns = clock_.now_ns();
     probes_.set_coarse_time(now_ns);
+    wall_clock_.note(clock_.read_wall_clock(), filling_.records);
     const size_t size_before = filling_.records.size();
     filling_.records.reserve(batch_capacity);
     more = transport_.reader().read(filling_.records, batch_bytes, now_ns);
@@ -181,6 +182,16 @@ void Capture::prepare_snapshot() {
 
 void Capture::add_snapshot() {
   if (request_.needs.summary_rows) probes_.collect_summary(filling_.records);
+}
+
+// Rows that found no room in the buffer when their thread ended would otherwise fill the table.
+void Capture::collect_orphaned_rows() {
+  constexpr uint64_t rows_worth_a_search = 4096;
+  const uint64_t orphans = probes_.status().orphaned_rows;
+  if (orphans - collected_orphans_ < rows_worth_a_search) return;
+  collected_orphans_ = orphans;
+  probes_.collect_summary(filling_.records, true);
+  spool_.push(filling_);
 }
 
 void Capture::deliver(RecordSink& sink, const std::function<void()>& after_snapshot) {

@@ -12,7 +12,9 @@
 #include "basic.skel.h"
 #include "pfx/base/error.hpp"
 #include "pfx/base/unique_fd.hpp"
+#include "pfx/capture/budget.hpp"
 #include "pfx/capture/off_cpu_hooks.hpp"
+#include "pfx/capture/resident_pages.hpp"
 #include "pfx/capture/rules.hpp"
 #include "pfx/capture/uring_probes.hpp"
 #include "pfx/records/stream.hpp"
@@ -69,6 +71,7 @@ void describe_trace(pfx_settings& settings, const CaptureRequest& request) {
   settings.slower_than_ns = request.filter.slower_than_ns;
   settings.call_limit = request.call_limit;
   settings.exact_times = request.needs.exact_times;
+  settings.call_budget_ns = call_budget_ns(request.needs.copies_for_any());
   settings.stream = request.streams();
   settings.summarise = request.needs.summary_rows;
   settings.descriptors = request.needs.copies_for_any().descriptors;
@@ -187,6 +190,8 @@ void Probes::mark_targets(const Scope& scope) {
   sweep(PFX_SWEEP_ATTACH);
 }
 
+void Probes::silence_hooks() { std::atomic_ref(bpf_->bss->status.has_ended) = true; }
+
 void Probes::detach() {
   detached_ = true;
   const bpf_object_skeleton& skeleton = *bpf_->skeleton;
@@ -203,7 +208,8 @@ void Probes::report_blocked_calls(uint64_t began_before_ns) {
                               std::chrono::system_clock::now() + std::chrono::seconds(1));
   if (!lock) return;
   bpf_->bss->status.sweep_before_ns = began_before_ns;
-  walk_tasks(PFX_SWEEP_BLOCKED);
+  sweep_resident_pages(bpf_map__fd(bpf_->maps.regions), bpf_->bss->status,
+                       [this] { walk_tasks(PFX_SWEEP_BLOCKED); });
 }
 
 void Probes::sweep(pfx_sweep_mode mode) {
@@ -224,7 +230,7 @@ void Probes::walk_tasks(pfx_sweep_mode mode) {
   }
 }
 
-void Probes::collect_summary(std::vector<std::byte>& records) {
+void Probes::collect_summary(std::vector<std::byte>& records, bool only_orphaned) {
   constexpr uint32_t batch_rows = 1024;
   const int map = bpf_map__fd(bpf_->maps.summary_rows);
   std::vector<pfx_summary_key> keys(batch_rows);
@@ -236,10 +242,13 @@ void Probes::collect_summary(std::vector<std::byte>& records) {
                                 rows.data(), &count, nullptr) == 0;
     if (!more && errno != ENOENT) throw system_error("cannot read the kernel's summary", errno);
     for (const pfx_summary_row& row : std::span(rows).first(count)) {
+      if (only_orphaned && !(row.header.flags & PFX_ROW_ORPHANED)) continue;
       if (row.calls != 0) append_record(records, PFX_RECORD_SUMMARY_ROW, row);
       if (row.header.flags & PFX_ROW_ORPHANED) bpf_map_delete_elem(map, &row.key);
     }
   }
+  append_record(records, PFX_RECORD_ROWS_COLLECTED, pfx_header{});
+  if (only_orphaned) return;
   for (pfx_busy_row& busy : bpf_->bss->busy_rows) {
     const std::atomic_ref owner(busy.owner);
     const __u64 before = owner.load();
@@ -260,6 +269,7 @@ pfx_status Probes::status() const {
   return {.lost_calls = read(live.lost_calls),
           .lost_events = read(live.lost_events),
           .unsummarised_calls = read(live.unsummarised_calls),
+          .orphaned_rows = read(live.orphaned_rows),
           .hidden_threads = read(live.hidden_threads),
           .passed_calls = read(live.passed_calls),
           .live_targets = read(live.live_targets),

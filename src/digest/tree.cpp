@@ -45,7 +45,7 @@ void TreeReport::write_node(const ProcessNode& node) {
   node.ppid != 0 ? json.key("ppid").number(node.ppid) : json.key("ppid").raw("null");
   json.text_field("comm", node.comm);
   write_argv(json, node.command_line, node.command_is_cut);
-  json.time_fields(node.start_ns + context().start.realtime_offset_ns);
+  json.time_fields(node.start_ns + context().clock_at(node.start_ns).realtime_offset_ns);
   json.key("wall_ns").number(node.wall_ns());
   node.cpu_ns ? json.key("cpu_ns").number(*node.cpu_ns) : json.key("cpu_ns").raw("null");
   if (!node.status) {

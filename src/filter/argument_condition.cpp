@@ -19,6 +19,7 @@ class Matcher final : public NullSink {
   ArgumentCondition::Verdict verdict() const {
     using enum ArgumentCondition::Verdict;
     if (matched_) return passes;
+    if (call_.cut_short) return unknown;
     return saw_omission_ && call_.has(Trait::lists_descriptors) ? unknown : fails;
   }
 

@@ -155,6 +155,11 @@ void EventFilter::on_signal(const Signal& signal) {
   if (!limit_reached() && filter_.signals.set.contains(signal.number)) next_.on_signal(signal);
 }
 
+void EventFilter::on_stop(const Thread& thread, int signal, uint64_t time_ns) {
+  if (!limit_reached() && filter_.signals.set.contains(signal))
+    next_.on_stop(thread, signal, time_ns);
+}
+
 void EventFilter::on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) {
   if (!limit_reached()) next_.on_lost(thread, calls, time_ns);
 }

@@ -1,18 +1,25 @@
 #include "pfx/process/call_pairer.hpp"
 
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
 namespace pfx {
 namespace {
 
-// Well above what any plan captures; bounds memory when a recording lies.
-constexpr size_t max_call_bytes = 80 << 20;
+// A call that outlasts these was not woken by the signal, which is then shown without waiting.
+constexpr uint64_t longest_signal_hold_ns = 200'000'000;
+constexpr uint64_t longest_stop_hold_ns = 50'000'000;
 constexpr size_t max_held_signals = 64;
 
 bool is_before(uint32_t sequence, uint32_t other) {
   return static_cast<int32_t>(sequence - other) < 0;
 }
 
-void add_part(ItemBuffer& parts, Bytes items) {
-  if (parts.size() < max_call_bytes) parts.append(Captured(items));
+bool was_interrupted(const Call& call) {
+  constexpr int first_restart_code = 512, last_restart_code = 516;
+  return call.error() == EINTR ||
+         (call.error() >= first_restart_code && call.error() <= last_restart_code);
 }
 
 }  // namespace
@@ -24,7 +31,7 @@ bool CallPairer::has_ended(uint32_t sequence) const {
 void CallPairer::move_to(uint32_t sequence) {
   if (started_ && sequence == sequence_) return;
   if (blocked_) sink_.on_abandoned(thread_);
-  while (holds_signals() && is_before(held_signals_.front().header.sequence, sequence)) {
+  while (!held_signals_.empty() && is_before(held_signals_.front().header.sequence, sequence)) {
     report(held_signals_.front());
     held_signals_.erase(held_signals_.begin());
   }
@@ -42,7 +49,7 @@ void CallPairer::on_call_record(Bytes record, Abi abi) {
   if (record.size() < sizeof wire || (swept && has_ended(header.sequence))) return;
   const Bytes items = record.subspan(sizeof wire);
   move_to(header.sequence);
-  if (header.type == PFX_RECORD_PART) return add_part(swept ? swept_parts_ : parts_, items);
+  if (header.type == PFX_RECORD_PART) return (swept ? swept_parts_ : parts_).add(items);
   if (header.type == PFX_RECORD_REJECTED) return close();
   note_losses(wire.lost, header.time_ns);
 
@@ -58,13 +65,16 @@ void CallPairer::on_call_record(Bytes record, Abi abi) {
             .result = wire.result,
             .entry_ns = blocked_ ? blocked_since_ns_ : wire.entry_ns,
             .exit_ns = header.time_ns,
-            .captured = Captured(items)};
+            .captured = Captured(items),
+            .cut_short = (header.flags & PFX_CALL_CUT_SHORT) != 0};
   std::ranges::copy(wire.args, call.args.begin());
+  if (held_stop_ && !call.resumed && !was_interrupted(call)) release_stop();
   if (header.type == PFX_RECORD_ENTRY) return report_entry(call, items);
 
   if (!parts_.empty()) {
-    add_part(parts_, items);
+    parts_.add(items);
     call.captured = parts_.view();
+    call.cut_short |= parts_.overflowed();
   }
   blocked_ = false;
   sink_.on_call(call);
@@ -76,11 +86,14 @@ void CallPairer::report_entry(Call& call, Bytes items) {
   blocked_ = true;
   blocked_since_ns_ = call.entry_ns;
   call.state = CallState::blocked;
-  ItemBuffer joined = parts_;
+  call.cut_short |= parts_.overflowed() || swept_parts_.overflowed();
+  ItemBuffer joined;
+  joined.append(parts_.view());
   joined.append(swept_parts_.view());
   joined.append(Captured(items));
   call.captured = joined.view();
   sink_.on_blocked(call);
+  swept_parts_.clear();
 }
 
 void CallPairer::close() {
@@ -88,7 +101,8 @@ void CallPairer::close() {
   blocked_ = false;
   ended_ = true;
   parts_.clear();
-  if (holds_signals()) release_signals_sent_before(UINT64_MAX);
+  swept_parts_.clear();
+  if (holds_signals()) release_overdue_signals(UINT64_MAX);
 }
 
 void CallPairer::note_losses(uint32_t lost, uint64_t time_ns) {
@@ -99,17 +113,35 @@ void CallPairer::note_losses(uint32_t lost, uint64_t time_ns) {
 }
 
 void CallPairer::on_signal(Bytes record) {
-  const auto signal = load<pfx_signal>(record);
+  auto signal = load<pfx_signal>(record);
+  if (signal.header.flags & PFX_SIGNAL_PASSED_ON) {
+    signal.header.flags |= PFX_SIGNAL_DURING_CALL;
+    signal.header.sequence = sequence_ + (ended_ || !started_ ? 1 : 0);
+  }
   const bool waits =
       signal.header.flags & PFX_SIGNAL_DURING_CALL && !has_ended(signal.header.sequence);
   if (waits && held_signals_.size() < max_held_signals) return held_signals_.push_back(signal);
-  release_signals_sent_before(UINT64_MAX);
+  release_overdue_signals(UINT64_MAX);
   report(signal, record.subspan(std::min(record.size(), sizeof signal)));
 }
 
-void CallPairer::release_signals_sent_before(uint64_t time_ns) {
+void CallPairer::on_group_stop(const pfx_signal& signal) {
+  release_stop();
+  held_stop_ = signal;
+  held_stop_->header.flags = PFX_SIGNAL_ONLY_STOP;
+}
+
+void CallPairer::release_stop() {
+  if (const auto stop = std::exchange(held_stop_, std::nullopt)) report(*stop);
+}
+
+void CallPairer::release_overdue_signals(uint64_t now_ns) {
+  const auto is_overdue = [&](const pfx_signal& signal, uint64_t longest_hold_ns) {
+    return signal.header.time_ns < now_ns - std::min(now_ns, longest_hold_ns);
+  };
+  if (held_stop_ && is_overdue(*held_stop_, longest_stop_hold_ns)) release_stop();
   std::erase_if(held_signals_, [&](const pfx_signal& signal) {
-    if (signal.header.time_ns >= time_ns) return false;
+    if (!is_overdue(signal, longest_signal_hold_ns)) return false;
     report(signal);
     return true;
   });
@@ -117,6 +149,9 @@ void CallPairer::release_signals_sent_before(uint64_t time_ns) {
 
 void CallPairer::report(const pfx_signal& signal, Bytes items) {
   const Bytes info = std::as_bytes(std::span(signal.info));
+  if (signal.header.flags & PFX_SIGNAL_ONLY_STOP) {
+    return sink_.on_stop(thread_, load<int>(info), signal.header.time_ns);
+  }
   sink_.on_signal({.thread = &thread_,
                    .time_ns = signal.header.time_ns,
                    .instruction_pointer = signal.instruction_pointer,

@@ -19,6 +19,7 @@ void Enricher::on_records(Bytes records) {
   const std::byte* unsent = records.data();
   for_each_record(records, [&](const pfx_header& header, Bytes record) {
     if (header.type == PFX_RECORD_CALL || header.type == PFX_RECORD_START) return;
+    lost_exits_.follow(header, record, added_);
     if (header.type == PFX_RECORD_THREAD || header.type == PFX_RECORD_EXEC) {
       const auto thread = load<pfx_thread>(record);
       identify(thread);

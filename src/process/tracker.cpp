@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include <algorithm>
+
 #include "pfx/base/error.hpp"
 #include "pfx/process/process_facts.hpp"
 #include "pfx/records/waiter.h"
@@ -9,8 +11,9 @@
 namespace pfx {
 namespace {
 
-// A call that outlasts this was not woken by the signal, which is then shown without waiting.
-constexpr uint64_t longest_signal_hold_ns = 200'000'000;
+// Past these, the oldest is forgotten.
+constexpr size_t max_names = 131072;
+constexpr size_t max_clock_changes = 1024;
 
 Abi abi_of_process(const ElfIdentity& identity, std::span<const Abi> abis, Abi observed) {
   if (identity.source == PFX_SOURCE_DEFAULT) return observed;
@@ -48,14 +51,11 @@ void Tracker::on_record(const pfx_header& header, Bytes record) {
       // The sweep may have looked at a thread just before it ended.
       if (header.flags & PFX_CALL_SWEPT && !find_tracked(header.tid)) return;
       TrackedThread& tracked = thread_of(header);
+      calls_cut_short_ += header.type == PFX_RECORD_CALL && header.flags & PFX_CALL_CUT_SHORT;
       return tracked.pairer.on_call_record(record, tracked.owner->abis[header.gate]);
     }
-    case PFX_RECORD_SIGNAL: {
-      CallPairer& pairer = thread_of(header).pairer;
-      pairer.on_signal(record);
-      if (pairer.holds_signals()) holding_signals_.insert(header.tid);
-      return;
-    }
+    case PFX_RECORD_SIGNAL:
+      return on_signal(header, record);
     case PFX_RECORD_THREAD:
       return on_thread(load<pfx_thread>(record));
     case PFX_RECORD_EXEC:
@@ -69,14 +69,13 @@ void Tracker::on_record(const pfx_header& header, Bytes record) {
       const auto row = load<pfx_summary_row>(record);
       return sink_.on_summary_row(row, abis_of(start.host_machine)[row.key.gate % PFX_GATES]);
     }
+    case PFX_RECORD_ROWS_COLLECTED:
+      return sink_.on_rows_collected();
     case PFX_RECORD_INTERFACE:
-    case PFX_RECORD_CONTAINER: {
-      auto& names = header.type == PFX_RECORD_INTERFACE ? interfaces : containers;
-      ++revision;
-      names[load<pfx_name>(record).key] =
-          until_nul(record.subspan(std::min(record.size(), sizeof(pfx_name))));
-      return;
-    }
+    case PFX_RECORD_CONTAINER:
+      return on_name(header, record);
+    case PFX_RECORD_CLOCK:
+      return on_clock(load<pfx_clock>(record));
     case PFX_RECORD_COMMAND:
     case PFX_RECORD_CPU_TIME:
       if (const auto owner = processes_.find(header.pid); owner != processes_.end())
@@ -118,6 +117,38 @@ void Tracker::on_start(const pfx_start& record) {
   latest_ns_ = record.header.time_ns;
   started_ = true;
   sink_.on_start(*this);
+}
+
+void Tracker::on_signal(const pfx_header& header, Bytes record) {
+  TrackedThread* taker = &thread_of(header);
+  const TrackedProcess& owner = *taker->owner;
+  const auto is_alive = [&](uint32_t tid) { return tid != header.pid || !owner.leader_status; };
+  // An ignored signal is addressed to the leader even after that has exited.
+  const auto survivor = std::ranges::find_if(owner.tids, is_alive);
+  if (!is_alive(header.tid) && survivor != owner.tids.end()) taker = find_tracked(*survivor);
+  taker->pairer.on_signal(record);
+  if (taker->pairer.holds_signals()) holding_signals_.insert(taker->thread.tid);
+
+  if (!(header.flags & PFX_SIGNAL_STOPS)) return;
+  for (const uint32_t tid : owner.tids) {
+    if (tid == taker->thread.tid || !is_alive(tid)) continue;
+    find_tracked(tid)->pairer.on_group_stop(load<pfx_signal>(record));
+    holding_signals_.insert(tid);
+  }
+}
+
+void Tracker::on_name(const pfx_header& header, Bytes record) {
+  auto& names = header.type == PFX_RECORD_INTERFACE ? interfaces : containers;
+  ++revision;
+  // The kernel gives out both kinds of key in rising order.
+  if (names.size() == max_names) names.erase(names.begin());
+  names[load<pfx_name>(record).key] =
+      until_nul(record.subspan(std::min(record.size(), sizeof(pfx_name))));
+}
+
+void Tracker::on_clock(const pfx_clock& record) {
+  if (clock_changes.size() == max_clock_changes) clock_changes.erase(clock_changes.begin());
+  clock_changes.push_back(record);
 }
 
 // A program for another CPU family runs under an emulator, whose calls are the host's.
@@ -163,7 +194,15 @@ Tracker::TrackedThread* Tracker::find_tracked(uint32_t tid) {
 
 Tracker::TrackedThread& Tracker::thread_of(const pfx_header& header) {
   TrackedThread* tracked = find_tracked(header.tid);
-  if (tracked && tracked->thread.pid == header.pid) return *tracked;
+  if (tracked && tracked->thread.pid == header.pid) {
+    // The record of an exec was lost, so the name and the identity are those of another program.
+    if (static_cast<int32_t>(header.generation - tracked->generation) > 0) {
+      tracked->generation = header.generation;
+      tracked->thread.comm.clear();
+      process_of(header);
+    }
+    return *tracked;
+  }
   return add_thread({.header = header,
                      .inner_pid = header.pid,
                      .inner_tid = header.tid,
@@ -174,8 +213,12 @@ Tracker::TrackedThread& Tracker::thread_of(const pfx_header& header) {
 Tracker::TrackedThread& Tracker::add_thread(const pfx_thread& record, ThreadOrigin origin) {
   const pfx_header& header = record.header;
   // An earlier holder of this id, whose EXIT record was lost.
+  if (header.tid == header.pid &&
+      (origin == ThreadOrigin::forked || threads_.contains(header.tid))) {
+    end_earlier_process(header);
+  }
   if (threads_.contains(header.tid)) end_thread(header.tid, header.time_ns, 0, true);
-  TrackedThread& tracked = *(threads_[header.tid] = std::make_unique<TrackedThread>(sink_));
+  TrackedThread& tracked = *(threads_[header.tid] = std::make_unique<TrackedThread>(sink_, parts_));
   tracked.thread.key = ThreadKey{++last_key_};
   describe(tracked, record);
   const Thread* parent = origin == ThreadOrigin::forked ? find_thread(record.related_tid) : nullptr;
@@ -188,6 +231,7 @@ Tracker::TrackedThread& Tracker::add_thread(const pfx_thread& record, ThreadOrig
 void Tracker::describe(TrackedThread& tracked, const pfx_thread& record) {
   if (!tracked.owner) tracked.owner = &process_of(record.header);
   tracked.owner->tids.insert(record.header.tid);
+  tracked.generation = record.header.generation;
   tracked.thread = {.key = tracked.thread.key,
                     .tid = record.header.tid,
                     .pid = record.header.pid,
@@ -278,6 +322,14 @@ void Tracker::end_thread(uint32_t tid, uint64_t time_ns, int status, bool detach
   if (last) processes_.erase(pid);
 }
 
+// Its pid has been given to another, so the EXIT records of all its threads were lost.
+void Tracker::end_earlier_process(const pfx_header& header) {
+  const auto earlier = processes_.find(header.pid);
+  if (earlier == processes_.end()) return;
+  const std::set<uint32_t> tids = earlier->second.tids;
+  for (const uint32_t tid : tids) end_thread(tid, header.time_ns, 0, true);
+}
+
 void Tracker::on_exit(const pfx_exit& record) {
   const pfx_header& header = record.header;
   TrackedThread* tracked = find_tracked(header.tid);
@@ -313,8 +365,7 @@ void Tracker::on_tick(uint64_t time_ns) {
   std::erase_if(holding_signals_, [&](uint32_t tid) {
     TrackedThread* tracked = find_tracked(tid);
     if (!tracked) return true;
-    tracked->pairer.release_signals_sent_before(time_ns -
-                                                std::min(time_ns, longest_signal_hold_ns));
+    tracked->pairer.release_overdue_signals(time_ns);
     return !tracked->pairer.holds_signals();
   });
   operations_.on_tick(time_ns);
@@ -324,7 +375,7 @@ void Tracker::on_tick(uint64_t time_ns) {
 void Tracker::on_end(const pfx_end& record) {
   for (const uint32_t tid : holding_signals_) {
     if (TrackedThread* tracked = find_tracked(tid))
-      tracked->pairer.release_signals_sent_before(UINT64_MAX);
+      tracked->pairer.release_overdue_signals(UINT64_MAX);
   }
   uint64_t marked = marked_losses_;
   for (const auto& [tid, tracked] : threads_) marked += tracked->pairer.reported_losses();
@@ -333,6 +384,7 @@ void Tracker::on_end(const pfx_end& record) {
   ended_ = true;
   end_ = {time_ns, std::max<uint64_t>(record.lost_calls, marked), record.lost_events,
           record.unsummarised_calls, (record.header.flags & PFX_END_LOSS_INEXACT) != 0};
+  end_.calls_cut_short = calls_cut_short_;
   end_.hid_operations = !shows_operations_ && record.header.flags & PFX_END_SAW_URING;
   operations_.on_finish(time_ns);
   sink_.on_finish(end_);

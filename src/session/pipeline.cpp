@@ -22,6 +22,12 @@ void report_losses(const TraceEnd& end) {
     notify(fmt::format("lost {} signal, fork, exec or exit events; raise --buffer-size",
                        end.lost_events));
   }
+  if (end.calls_cut_short != 0) {
+    notify(
+        fmt::format("{} calls were captured in part, so as not to hold up the target; -v allows "
+                    "more time, and a smaller -s needs less",
+                    end.calls_cut_short));
+  }
   if (end.unsummarised_calls != 0) {
     notify(
         fmt::format("{} calls are missing from the summary, because the kernel's table was full; "

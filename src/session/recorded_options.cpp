@@ -94,6 +94,7 @@ Properties describe_recording(const Config& config) {
       {"listings", flag(config.code.annotate)},
       {"read_data", flag(captured.dump_reads)},
       {"written_data", flag(captured.dump_writes)},
+      {"timeout_ns", std::to_string(config.stop.timeout_ns)},
       {"syscall_limit", std::to_string(config.stop.syscall_limit)},
   };
   if (config.io_uring) properties["io_uring"] = "1";
@@ -112,6 +113,9 @@ void fit_to_recording(Config& config, const Properties& recording) try {
   require_captures(config, recorded);
   for (Condition* condition : config.filter.conditions()) condition->fit_to(recorded);
   if (config.stop.syscall_limit == 0) config.stop.syscall_limit = recorded.number("syscall_limit");
+  // The recording ends where its own --timeout ended the live trace.
+  const uint64_t timeout_ns = recorded.number("timeout_ns");
+  if (timeout_ns != 0 && config.stop.timeout_ns >= timeout_ns) config.stop.timeout_ns = 0;
   fit_string_limit(config, recorded);
   fit_styles(config, recorded);
   // As in the live run, where strace's rule for a launched command with -o applies.

@@ -45,6 +45,7 @@ void Prologue::absorb(const pfx_header& header, Bytes record) {
     case PFX_RECORD_IDENTITY:
       if (!has_room_for_thread(header)) return;
       return processes_[header.pid].identity.assign(record.begin(), record.end());
+    case PFX_RECORD_CLOCK:  // its `since_ns` lies where a name's key does
     case PFX_RECORD_INTERFACE:
     case PFX_RECORD_CONTAINER:
       if (!has_room_for_definition(record)) return;

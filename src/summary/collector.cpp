@@ -73,7 +73,7 @@ void SummaryCollector::on_finish(const TraceEnd& end) {
 Summary SummaryCollector::summary() const {
   Summary summary{by_, finished_, now_ns_, elapsed_ns(), context_->host};
   summary.uncounted_calls = uncounted_calls_;
-  summary.realtime_offset_ns = context_->start.realtime_offset_ns;
+  summary.realtime_offset_ns = context_->clock_at(now_ns_).realtime_offset_ns;
   summary.blocked = blocked_.list(*context_, now_ns_);
 
   std::unordered_map<const Group*, SyscallTotals> open_totals;

@@ -9,8 +9,9 @@ namespace {
 constexpr size_t max_frames = 16384;
 constexpr uint64_t largest_frame_bytes = 1 << 20;
 constexpr uint64_t arm_prologue_bytes = 48;
-// Pointer authentication signs a return address in its upper bits.
-constexpr uint64_t aarch64_address_mask = (uint64_t{1} << 48) - 1;
+// Pointer authentication signs a return address in the bits above the kernel's width of address,
+// which is one of these.
+constexpr int aarch64_address_bits[] = {48, 47, 42, 39, 36};
 // In aarch64's signal frame, x0 follows the siginfo, the head of the ucontext and a fault address.
 constexpr uint64_t aarch64_signal_registers = 128 + 176 + 8;
 
@@ -70,7 +71,13 @@ class Walk {
 
  private:
   uint64_t code_address(uint64_t pc) const {
-    if (cpu_.machine == EM_AARCH64) return pc & aarch64_address_mask;
+    if (cpu_.machine == EM_AARCH64) {
+      const auto low = [pc](int bits) { return pc & ((uint64_t{1} << bits) - 1); };
+      for (const int bits : aarch64_address_bits) {
+        if (space_.find(low(bits) - 1)) return low(bits);
+      }
+      return low(aarch64_address_bits[0]);
+    }
     return cpu_.machine == EM_ARM ? pc & ~uint64_t{1} : pc;
   }
 

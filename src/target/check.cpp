@@ -2,7 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -16,6 +16,7 @@
 #include "pfx/base/unique_fd.hpp"
 #include "pfx/base/words.hpp"
 #include "pfx/target/cgroup.hpp"
+#include "pfx/target/kernel_features.hpp"
 
 namespace pfx {
 namespace {
@@ -23,7 +24,6 @@ namespace {
 using Level = Finding::Level;
 
 constexpr const char* btf_path = "/sys/kernel/btf/vmlinux";
-constexpr std::pair<unsigned, unsigned> oldest_kernel = {6, 1};
 // The kernel gives its first namespaces fixed inode numbers.
 constexpr ino_t first_user_namespace = 0xeffffffd;
 constexpr ino_t first_pid_namespace = 0xeffffffc;
@@ -72,14 +72,14 @@ Finding assess_cpu(const Machine& machine) {
                       printable(machine.cpu))};
 }
 
+// The release says nothing: distributions backport BPF to kernels with much older numbers.
 Finding assess_kernel(const Machine& machine) {
-  const std::vector<std::string_view> parts = split(machine.release, ".-+");
-  const auto part = [&](size_t i) {
-    return i < parts.size() ? to_number<unsigned>(parts[i]).value_or(0) : 0;
-  };
   const std::string name = "Linux " + printable(machine.release);
-  if (std::pair(part(0), part(1)) >= oldest_kernel) return {Level::ok, "kernel", name};
-  return {Level::fatal, "kernel", name + " is too old; boot Linux 6.1 or later"};
+  if (machine.missing_features.empty()) return {Level::ok, "kernel", name};
+  return {Level::fatal, "kernel",
+          fmt::format("{} lacks {}; boot Linux 6.1 or later, or a kernel with its BPF, built with "
+                      "CONFIG_BPF_EVENTS=y and CONFIG_FTRACE_SYSCALLS=y",
+                      name, fmt::join(machine.missing_features, ", "))};
 }
 
 Finding assess_privilege(const Machine& machine) {
@@ -173,6 +173,9 @@ Machine inspect_machine() {
   machine.may_read_processes = can(CAP_SYS_PTRACE);
   machine.in_user_namespace = !in_first_namespace("/proc/self/ns/user", first_user_namespace);
   machine.bpf_error = try_bpf();
+  if (machine.may_load && !machine.in_user_namespace && !machine.bpf_error && !machine.btf_error) {
+    machine.missing_features = missing_kernel_features();
+  }
   machine.in_host_pid_namespace = in_first_namespace("/proc/self/ns/pid", first_pid_namespace);
   machine.proc_is_own = read_link("/proc/self") == std::to_string(getpid());
   for (const Hierarchy& hierarchy : CgroupTree().hierarchies()) {

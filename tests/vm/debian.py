@@ -5,6 +5,7 @@ Usage: debian.py ARCH PACKAGE...  adds packages to the root file system of that 
 import compileall
 import contextlib
 import fcntl
+import fnmatch
 import lzma
 import os
 import re
@@ -118,15 +119,25 @@ def copy_module(name, available, folder):
     (folder / f"{len(os.listdir(folder)):02}-{name}.ko").write_bytes(image)
 
 
+def image_package(apt, name):
+    """The package that a metapackage stands for, or the newest that matches a pattern."""
+    if "*" not in name:
+        return re.search(r"Depends: (\S+)", apt.run("apt-cache", "depends", name))[1]
+    found = fnmatch.filter(apt.run("apt-cache", "pkgnames", name.split("*")[0]).split(), name)
+    if not found:
+        sys.exit(f"no package matches {name}; add Debian's security archive to apt's sources")
+    return max(found, key=lambda package: [int(part) for part in re.findall(r"\d+", package)])
+
+
 def kernel(arch, metapackage):
     """A folder that holds `vmlinuz` and the `modules` that a guest needs."""
-    folder = CACHE / arch / metapackage
+    folder = CACHE / arch / metapackage.replace("*", "x")
     with locked(arch), tempfile.TemporaryDirectory(dir=CACHE) as scratch:
         if folder.exists():
             return folder
         print(f"  FETCH  {folder}", flush=True)
         apt = Apt(arch)
-        image = re.search(r"Depends: (\S+)", apt.run("apt-cache", "depends", metapackage))[1]
+        image = image_package(apt, metapackage)
         apt.run("apt-get", "download", image, cwd=scratch)
         tree = Path(scratch)
         unpack(next(tree.glob("*.deb")), tree, "./boot", "*/kernel/fs/*", "*/kernel/net/*",

@@ -18,9 +18,8 @@ PROJECT = HERE.parents[1]
 # times faster without address randomisation and mitigations.
 # The check of the timer fails when the host is busy.
 MACHINES = {
-    "amd64": (["qemu-system-x86_64", "-cpu", "max"], "console=ttyS0 syscall.x32=y no_timer_check"),
-    "arm64": (["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72"],
-              "console=ttyAMA0 nokaslr"),
+    "amd64": (["qemu-system-x86_64"], "max", "console=ttyS0 syscall.x32=y no_timer_check"),
+    "arm64": (["qemu-system-aarch64", "-M", "virt"], "cortex-a72", "console=ttyAMA0 nokaslr"),
 }
 
 
@@ -43,12 +42,12 @@ def share(tag, folder, options=""):
 
 def boot(options, scratch):
     kernel = debian.kernel(options.arch, options.kernel)
-    emulator, kernel_line = MACHINES[options.arch]
+    emulator, cpu, kernel_line = MACHINES[options.arch]
     results = scratch / "results"
     results.mkdir()
     (results / "job").write_text(options.command)
     command = [
-        "timeout", "--foreground", str(options.seconds), *emulator,
+        "timeout", "--foreground", str(options.seconds), *emulator, "-cpu", options.cpu or cpu,
         "-accel", "tcg,thread=single", "-smp", str(options.cpus), "-m", "2048",
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
         "-kernel", kernel / "vmlinuz", "-initrd", write_initramfs(scratch, options.arch, kernel),
@@ -73,7 +72,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--name", required=True, help="shown before each line of output")
     parser.add_argument("--arch", required=True, choices=MACHINES)
-    parser.add_argument("--kernel", required=True, help="Debian's metapackage")
+    parser.add_argument("--kernel", required=True, help="Debian's metapackage, or a pattern with *")
+    parser.add_argument("--cpu", help="QEMU's model, in place of the usual one")
     parser.add_argument("--cpus", type=int, default=2)
     parser.add_argument("--seconds", type=int, default=1800)
     parser.add_argument("command")

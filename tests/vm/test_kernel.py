@@ -6,6 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from live.test_thread_fates import (  # noqa: F401
+    test_one_thread_takes_a_stop_signal_and_each_stops_after_its_call,
+    test_showing_a_blocked_call_faults_in_no_page,
+    test_sigtstp_is_said_to_stop_a_process_only_if_it_does,
+    test_the_call_that_seccomp_kills_a_thread_for_is_shown,
+    test_threads_that_die_together_each_end_once_and_leave_no_rows)
 from support import attach, blocked_in, fdinfo_of, program, start, trace, wait_for
 from support.puppet import Puppet, marks
 

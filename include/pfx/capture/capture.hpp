@@ -14,7 +14,7 @@
 namespace pfx {
 
 // A live record stream, from START to END. One thread of its own drains the lanes into the spool;
-// another sweeps for blocked calls, since reading a target's memory can wait on its page faults.
+// another sweeps for blocked calls.
 class Capture {
  public:
   // Tracing is live when this returns. Throws Error.
@@ -45,6 +45,7 @@ class Capture {
   size_t drain_lanes();  // returns the bytes read
   void prepare_snapshot();
   void add_snapshot();
+  void collect_orphaned_rows();
   void sweep();
   bool has_ended() const;
   void drop_calls(Batch& batch);
@@ -57,6 +58,8 @@ class Capture {
 
   Batch filling_;  // the draining thread's
   uint64_t last_tick_ns_ = 0;
+  uint64_t collected_orphans_ = 0;
+  WallClockWatch wall_clock_;
   uint64_t skipped_calls_ = 0;  // the delivering thread's
 
   Wakeup requests_;

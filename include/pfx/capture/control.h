@@ -21,6 +21,7 @@ struct pfx_settings {
   __u64 slower_than_ns;
   __u64 call_limit;
   struct pfx_pool_shape pool;
+  __u32 call_budget_ns;  // see bpf/budget.h
   __u32 page_size;
   __u8 stream;
   __u8 summarise;
@@ -45,6 +46,7 @@ struct pfx_status {
   __u64 lost_calls;
   __u64 lost_events;
   __u64 unsummarised_calls;
+  __u64 orphaned_rows;    // left in the summary by threads that have ended, so far
   __u64 hidden_threads;   // in scope, but outside the tracer's pid namespace
   __u64 passed_calls;     // counted only under a call limit
   __u64 live_targets;     // processes and threads that are in scope by id
@@ -53,9 +55,12 @@ struct pfx_status {
   __u64 saw_io_uring;     // whether a traced thread had a ring
   __u32 sweep_mode;
   __u32 last_serial;
-  __u32 signal_plan;   // copies the registers and the stack
-  __u32 held_pid;      // a launched command, whose calls count from its execve on
-  __u32 launched_pid;  // the same, until that execve has succeeded
+  __u32 signal_plan;        // copies the registers and the stack
+  __u32 held_pid;           // a launched command, whose calls count from its execve on
+  __u32 launched_pid;       // the same, until that execve has succeeded
+  __u8 has_ended;           // the hooks report nothing more, though they may still be attached
+  __u8 sweep_may_postpone;  // see bpf/residency.h
+  __u8 sweep_has_postponed;
 };
 
 // A busy summary row moves out of the hash map to here, where it takes no helper call to reach.

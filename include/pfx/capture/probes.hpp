@@ -22,15 +22,17 @@ class Probes {
   // Starts the hooks, then finds the targets and reports their threads. Throws Error at a target
   // that does not exist.
   void attach(const Scope& scope);
+  // Ends the trace at one instant, which detaching the hooks one by one would not.
+  void silence_hooks();
   void detach();
   // Takes processes out of `all` and the cgroups, until they end.
   void exclude(const std::vector<uint32_t>& pids);
 
   // Makes the kernel report each call that began before this time and is still in progress.
-  // Gives up if another sweep is stuck in a target's page fault.
+  // Gives up if another sweep takes over a second.
   void report_blocked_calls(uint64_t began_before_ns);
-  // Appends a SUMMARY_ROW record for every row in the kernel.
-  void collect_summary(std::vector<std::byte>& records);
+  // Appends a SUMMARY_ROW record for every row in the kernel, or only for those of ended threads.
+  void collect_summary(std::vector<std::byte>& records, bool only_orphaned = false);
 
   // The time that calls are stamped with, unless exact times were asked for.
   void set_coarse_time(uint64_t now_ns);

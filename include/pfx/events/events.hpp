@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "pfx/records/captured.hpp"
 #include "pfx/records/wire.h"
@@ -66,8 +67,16 @@ class TraceContext {
   virtual const Thread* find_thread(uint32_t tid) const = 0;
   // The thread that `viewer` knows by this id.
   virtual const Thread* find_thread_seen_by(const Thread& viewer, uint32_t inner_tid) const = 0;
+  // The offsets that give the time of day at `time_ns`.
+  pfx_clock clock_at(uint64_t time_ns) const {
+    for (auto change = clock_changes.rbegin(); change != clock_changes.rend(); ++change) {
+      if (change->since_ns <= time_ns) return *change;
+    }
+    return {.realtime_offset_ns = start.realtime_offset_ns, .utc_offset_s = start.utc_offset_s};
+  }
 
   pfx_start start{};
+  std::vector<pfx_clock> clock_changes;  // oldest first
   Abi host = Abi::x86_64;
   uint64_t revision = 0;                       // rises whenever one of the tables below changes
   std::map<uint64_t, std::string> interfaces;  // by index
@@ -98,6 +107,7 @@ struct Call {
   // An io_uring operation's id, from 1; 0 for a syscall. A thread can have many in flight.
   uint64_t operation = 0;
   bool has_more = false;  // a multishot operation: further calls with this id follow
+  bool cut_short = false;  // capturing ran out of time, so some of its memory or labels are missing
 
   bool has(Trait trait) const { return has_trait(abi, number, subcall, trait); }
   // The errno, restart codes included; 0 unless the call returned a failure.
@@ -153,6 +163,7 @@ struct TraceEnd {
   uint64_t unsummarised_calls = 0;
   bool loss_inexact = false;
   bool hid_operations = false;  // io_uring was in use, and its operations were not asked for
+  uint64_t calls_cut_short = 0;
 };
 
 // Runs on the decoding thread. A call is reported when it ends; only one that blocks, forks, or
@@ -180,10 +191,14 @@ class EventSink {
   // The thread's blocked call will get no result: it was lost, or a filter dropped it.
   virtual void on_abandoned(const Thread& /*thread*/) {}
   virtual void on_signal(const Signal& /*signal*/) {}
+  // The thread was stopped by a signal that another thread took, or that came before the attach.
+  virtual void on_stop(const Thread& /*thread*/, int /*signal*/, uint64_t /*time_ns*/) {}
   // `thread` is null for calls that were lost after their thread's last record.
   virtual void on_lost(const Thread* /*thread*/, uint64_t /*calls*/, uint64_t /*time_ns*/) {}
 
   virtual void on_summary_row(const pfx_summary_row& /*row*/, Abi /*abi*/) {}
+  // Every thread that has ended has now had all its rows reported.
+  virtual void on_rows_collected() {}
   // A record of type PFX_RECORD_FIRST_CODE or above.
   virtual void on_code_record(const pfx_header& /*header*/, Bytes /*record*/) {}
   // A PFX_RECORD_WAITER, just before the finish.

@@ -28,12 +28,16 @@ class FanOut : public EventSink {
   void on_call(const Call& call) override { tell(&EventSink::on_call, call); }
   void on_abandoned(const Thread& thread) override { tell(&EventSink::on_abandoned, thread); }
   void on_signal(const Signal& signal) override { tell(&EventSink::on_signal, signal); }
+  void on_stop(const Thread& thread, int signal, uint64_t time_ns) override {
+    tell(&EventSink::on_stop, thread, signal, time_ns);
+  }
   void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override {
     tell(&EventSink::on_lost, thread, calls, time_ns);
   }
   void on_summary_row(const pfx_summary_row& row, Abi abi) override {
     tell(&EventSink::on_summary_row, row, abi);
   }
+  void on_rows_collected() override { tell(&EventSink::on_rows_collected); }
   void on_code_record(const pfx_header& header, Bytes record) override {
     tell(&EventSink::on_code_record, header, record);
   }

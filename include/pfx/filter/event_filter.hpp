@@ -37,8 +37,10 @@ class EventFilter final : public EventSink {
   void on_pending(const Call& call, bool is_last) override;
   void on_abandoned(const Thread& thread) override;
   void on_signal(const Signal& signal) override;
+  void on_stop(const Thread& thread, int signal, uint64_t time_ns) override;
   void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override;
   void on_summary_row(const pfx_summary_row& row, Abi abi) override;
+  void on_rows_collected() override { next_.on_rows_collected(); }
   void on_code_record(const pfx_header& header, Bytes record) override;
   void on_waiter_record(const pfx_header& header, Bytes record) override {
     next_.on_waiter_record(header, record);

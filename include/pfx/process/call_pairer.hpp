@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "pfx/events/events.hpp"
+#include "pfx/process/part_store.hpp"
 
 namespace pfx {
 
@@ -12,18 +14,22 @@ namespace pfx {
 // after its call has ended. Sequence numbers tell which is which.
 class CallPairer {
  public:
-  CallPairer(const Thread& thread, EventSink& sink) : thread_(thread), sink_(sink) {}
+  CallPairer(const Thread& thread, EventSink& sink, PartStore& store)
+      : thread_(thread), sink_(sink), parts_(store), swept_parts_(store) {}
 
   // Takes CALL, ENTRY, PART and REJECTED records.
   void on_call_record(Bytes record, Abi abi);
   void on_signal(Bytes record);
+  // Another thread of the process has taken this signal, which stops them all.
+  void on_group_stop(const pfx_signal& signal);
   // `lost` is the thread's total so far.
   void note_losses(uint32_t lost, uint64_t time_ns);
   // Nothing more will come for the call in progress.
   void close();
 
-  bool holds_signals() const { return !held_signals_.empty(); }
-  void release_signals_sent_before(uint64_t time_ns);
+  bool holds_signals() const { return !held_signals_.empty() || held_stop_; }
+  // Reports the signals that have waited too long for their call to end. UINT64_MAX reports all.
+  void release_overdue_signals(uint64_t now_ns);
   uint64_t reported_losses() const { return reported_losses_; }
 
  private:
@@ -31,6 +37,7 @@ class CallPairer {
   void move_to(uint32_t sequence);
   void report_entry(Call& call, Bytes items);
   void report(const pfx_signal& signal, Bytes items = {});
+  void release_stop();
 
   const Thread& thread_;
   EventSink& sink_;
@@ -41,9 +48,10 @@ class CallPairer {
   uint64_t blocked_since_ns_ = 0;
   uint32_t lost_ = 0;
   uint64_t reported_losses_ = 0;
-  ItemBuffer parts_;
-  ItemBuffer swept_parts_;
+  Parts parts_;
+  Parts swept_parts_;
   std::vector<pfx_signal> held_signals_;  // sent during a call that has yet to end
+  std::optional<pfx_signal> held_stop_;   // waits for the call that it may interrupt
 };
 
 }  // namespace pfx

@@ -9,6 +9,7 @@
 #include "pfx/events/events.hpp"
 #include "pfx/process/departures.hpp"
 #include "pfx/process/file_access.hpp"
+#include "pfx/process/lost_exits.hpp"
 #include "pfx/records/stream.hpp"
 
 namespace pfx {
@@ -45,6 +46,7 @@ class Enricher : public RecordSink {
   std::unordered_set<uint64_t> named_cgroups_;
   std::map<uint32_t, std::string> interfaces_;
   uint64_t next_interface_check_ns_ = 0;
+  LostExits lost_exits_;
   std::vector<std::byte> added_;
 };
 

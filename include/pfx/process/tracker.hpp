@@ -44,15 +44,19 @@ class Tracker : public RecordSink, public TraceContext {
     std::optional<int> leader_status;
   };
   struct TrackedThread {
-    explicit TrackedThread(EventSink& sink) : pairer(thread, sink) {}
+    TrackedThread(EventSink& sink, PartStore& parts) : pairer(thread, sink, parts) {}
     Thread thread;
     CallPairer pairer;
     TrackedProcess* owner = nullptr;
+    uint32_t generation = 0;  // as of its last description
   };
 
   void on_record(const pfx_header& header, Bytes record);
   void on_operation(const pfx_header& header, Bytes record);
   void on_start(const pfx_start& record);
+  void on_signal(const pfx_header& header, Bytes record);
+  void on_name(const pfx_header& header, Bytes record);
+  void on_clock(const pfx_clock& record);
   void on_thread(const pfx_thread& record);
   void on_exec(const pfx_thread& record);
   void on_exit(const pfx_exit& record);
@@ -68,6 +72,7 @@ class Tracker : public RecordSink, public TraceContext {
   void describe(TrackedThread& tracked, const pfx_thread& record);
   std::unique_ptr<TrackedThread> take_thread(uint32_t tid);
   void end_thread(uint32_t tid, uint64_t time_ns, int status, bool detached);
+  void end_earlier_process(const pfx_header& header);
   GateAbis abis_of(uint16_t machine) const;
 
   EventSink& sink_;
@@ -79,6 +84,8 @@ class Tracker : public RecordSink, public TraceContext {
   uint64_t marked_losses_ = 0;  // by threads that have gone
   uint64_t latest_ns_ = 0;
   uint64_t last_key_ = 0;
+  uint64_t calls_cut_short_ = 0;
+  PartStore parts_;
   std::unordered_map<uint32_t, TrackedProcess> processes_;
   std::unordered_map<uint32_t, std::unique_ptr<TrackedThread>> threads_;
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> tids_by_inner_id_;

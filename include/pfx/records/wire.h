@@ -26,12 +26,14 @@ enum pfx_record_type {
   PFX_RECORD_SUMMARY_ROW = 9,  // pfx_summary_row
 
   // Written by user space.
-  PFX_RECORD_START = 32,      // pfx_start: always first
-  PFX_RECORD_IDENTITY = 33,   // pfx_identity
-  PFX_RECORD_INTERFACE = 34,  // pfx_name: a network interface, by index
-  PFX_RECORD_CONTAINER = 35,  // pfx_name: a container, by cgroup id
-  PFX_RECORD_TICK = 36,       // pfx_header alone: time has passed
-  PFX_RECORD_END = 37,        // pfx_end
+  PFX_RECORD_START = 32,           // pfx_start: always first
+  PFX_RECORD_IDENTITY = 33,        // pfx_identity
+  PFX_RECORD_INTERFACE = 34,       // pfx_name: a network interface, by index
+  PFX_RECORD_CONTAINER = 35,       // pfx_name: a container, by cgroup id
+  PFX_RECORD_TICK = 36,            // pfx_header alone: time has passed
+  PFX_RECORD_END = 37,             // pfx_end
+  PFX_RECORD_CLOCK = 38,           // pfx_clock
+  PFX_RECORD_ROWS_COLLECTED = 39,  // pfx_header alone: no thread that has ended has rows pending
 
   // 64 to 95 belong to mappings, stacks and symbols.
   PFX_RECORD_FIRST_CODE = 64,
@@ -61,6 +63,7 @@ enum pfx_call_flags {
   PFX_CALL_NO_RETURN = 2,     // the thread died in it
   PFX_CALL_SWEPT = 4,         // read from outside the thread; such PARTs serve only the ENTRY
   PFX_CALL_OF_SIGNAL = 8,     // a PART with the stack for the thread's next SIGNAL; not recorded
+  PFX_CALL_CUT_SHORT = 128,   // capturing all of it would have taken too long
 };
 
 // Followed by items, up to the record's length.
@@ -139,6 +142,8 @@ enum pfx_signal_flags {
   PFX_SIGNAL_DURING_CALL = 2,  // belongs after the call numbered `sequence`
   PFX_SIGNAL_STOPS = 4,
   PFX_SIGNAL_HAS_STACK = 8,
+  PFX_SIGNAL_ONLY_STOP = 16,  // stopped by a signal that another thread took, or before the attach
+  PFX_SIGNAL_PASSED_ON = 32,  // `sequence` is unknown; it belongs after any call in progress
 };
 
 // Followed by items, up to the record's length.
@@ -206,6 +211,16 @@ struct pfx_start {
   __u16 reserved;
   __u32 pid_namespace;  // the tracer's
   __u32 page_size;
+};
+
+// The offsets of pfx_start have changed: the clock was set, the machine slept, or summer time
+// began.
+struct pfx_clock {
+  struct pfx_header header;
+  __u64 since_ns;
+  __s64 realtime_offset_ns;
+  __s32 utc_offset_s;
+  __u32 reserved;
 };
 
 enum pfx_identity_source { PFX_SOURCE_EXE = 0, PFX_SOURCE_MAPS = 1, PFX_SOURCE_DEFAULT = 2 };

@@ -25,6 +25,7 @@ class SummaryCollector : public Report {
   void on_abandoned(const Thread& thread) override { blocked_.remove(thread); }
   void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override;
   void on_summary_row(const pfx_summary_row& row, Abi abi) override;
+  void on_rows_collected() override;
   void on_tick(uint64_t time_ns) override { advance_to(time_ns); }
   void on_finish(const TraceEnd& end) override;
 

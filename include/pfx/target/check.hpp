@@ -21,6 +21,7 @@ struct Machine {
   bool proc_is_own = true;  // /proc shows the tracer's pid namespace
   bool has_cgroup_v1 = false;
   bool has_cgroup_v2 = false;
+  std::vector<std::string> missing_features;  // of the kernel; empty if they could not be tried
 };
 
 struct Finding {

@@ -78,6 +78,7 @@ void JsonLine::write_call(const Call& call, CallPart part) {
   if (details_.syscall_number) json_.key("number").number(call.number);
   if (call.resumed) json_.key("resumed").raw("true");
   if (!call.entry_seen) json_.key("entry_unseen").raw("true");
+  if (call.cut_short) json_.key("cut_short").raw("true");
   if (call.operation != 0) {
     const OperationTag tag = operation_tag(call.captured);
     json_.key("id").number(call.operation);

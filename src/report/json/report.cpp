@@ -56,7 +56,7 @@ void JsonReport::on_start(const TraceContext& context) {
 
 JsonWriter& JsonReport::begin_line(std::string_view type, const Thread* thread, uint64_t time_ns) {
   json().begin_line(type);
-  json().time_fields(time_ns + context_->start.realtime_offset_ns);
+  json().time_fields(time_ns + context_->clock_at(time_ns).realtime_offset_ns);
   if (thread != nullptr) write_thread(*thread);
   return json();
 }
@@ -134,6 +134,12 @@ void JsonReport::on_signal(const Signal& signal) {
   if (signal.stops) json().key("stopped").raw("true");
   line_->add_signal_info(signal);
   end_line(signal.thread->tid);
+}
+
+void JsonReport::on_stop(const Thread& thread, int signal, uint64_t time_ns) {
+  begin_line("stop", &thread, time_ns);
+  write_signal(json(), signal);
+  end_line(thread.tid);
 }
 
 void JsonReport::on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) {

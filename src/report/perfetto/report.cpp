@@ -291,6 +291,7 @@ class PerfettoReport final : public Report, Annotator {
                    arguments_.finish();
                    if (call.error() != 0) add_annotation(event, "error", errno_name(call.error()));
                    if (!call.entry_seen) add_annotation(event, "entry_unseen", 1);
+ if (call.cut_short) add_annotation(event, "cut_short", 1);
                    if (split) add_time_split(event, *split);
                    if (call.operation == 0) add_fork_arrows(event, call);
                    add_stack(event, call);

@@ -101,11 +101,12 @@ void LineLeader::append_pid(TextBuffer& out, PidStyle style, const Thread& threa
 }
 
 void LineLeader::append_time(TextBuffer& out, uint64_t time_ns) const {
-  const uint64_t unix_ns = time_ns + static_cast<uint64_t>(start_.realtime_offset_ns);
+  const pfx_clock clock = context_->clock_at(time_ns);
+  const uint64_t unix_ns = time_ns + static_cast<uint64_t>(clock.realtime_offset_ns);
   if (config_.time_format == TimeFormat::unix_time) {
     out.append_number(unix_ns / ns_per_second);
   } else {
-    append_time_of_day(out, unix_ns / ns_per_second + seconds_per_day + start_.utc_offset_s);
+    append_time_of_day(out, unix_ns / ns_per_second + seconds_per_day + clock.utc_offset_s);
   }
   append_fraction(out, unix_ns, config_.time_precision);
   out += ' ';

@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::string_view unfinished = " <unfinished ...>";
 constexpr std::string_view detached = " <detached ...>";
+constexpr std::string_view cut_short = " /* capture cut short */";
 constexpr int restart_with_block = 516;  // ERESTART_RESTARTBLOCK
 
 constexpr std::string_view loss_color = "\033[31m";
@@ -67,7 +68,7 @@ void TextReport::on_start(const TraceContext& context) {
   };
   line_ = make_line(context);
   if (!TextLine::looks_beyond_the_call(common_, config_)) writer_.allow_workers(context, make_line);
-  leader_.set_clock(context.start);
+  leader_.set_clock(context);
   const uint16_t flags = context.start.header.flags;
   always_identify_ = (flags & PFX_START_OPEN_ENDED) != 0 ||
                      ((flags & PFX_START_FOLLOWS) != 0 && !output_.is_stderr());
@@ -131,6 +132,7 @@ void TextReport::on_blocked(const Call& call) {
   now_ns_ = call.exit_ns;
   line_->set_call(&call);
   begin_call(call, state, CallPart::entry);
+  if (call.cut_short) text() += cut_short;
   line_->set_call(nullptr);
   state.blocked = true;
   state.open_width = line_->width();
@@ -175,7 +177,7 @@ void TextReport::on_call(const Call& call) {
 
 void TextReport::print_call(const Call& call, ThreadState& state) {
   now_ns_ = call.exit_ns;
-  if (writer_.defers() && call.state == CallState::returned && !state.blocked &&
+  if (writer_.defers() && call.state == CallState::returned && !state.blocked && !call.cut_short &&
       !call.has(Trait::resumes_interrupted_call)) {
     begin_line_of(call, state);
     writer_.write_call(text().view(), call);
@@ -197,6 +199,7 @@ void TextReport::write_call(const Call& call, ThreadState& state) {
   } else {
     begin_call(call, state, returned ? CallPart::whole : CallPart::entry);
   }
+  if (call.cut_short) text() += cut_short;
   if (!returned && state.has_exit_arguments) text() += unfinished;
   end_arguments(state);
   line_->end_call(call);
@@ -217,10 +220,18 @@ void TextReport::on_signal(const Signal& signal) {
   append_signal_name(text(), signal.number);
   line_->end_signal(signal);
   send();
-  if (!signal.stops) return;
-  begin_line(*signal.thread, signal.time_ns, address);
+  if (signal.stops) write_stop(*signal.thread, signal.number, signal.time_ns, address);
+}
+
+void TextReport::on_stop(const Thread& thread, int signal, uint64_t time_ns) {
+  write_stop(thread, signal, time_ns, std::nullopt);
+}
+
+void TextReport::write_stop(const Thread& thread, int signal, uint64_t time_ns,
+                            std::optional<uint64_t> address) {
+  begin_line(thread, time_ns, address);
   text() += "--- stopped by ";
-  append_signal_name(text(), signal.number);
+  append_signal_name(text(), signal);
   text() += " ---\n";
   send();
 }

@@ -23,13 +23,10 @@ std::optional<std::string> failure_with(T Machine::*field, Value value) {
   return check_machine(machine, [] {}).failure;
 }
 
-TEST(Check, KernelsAreComparedByNumber) {
-  for (const char* release : {"6.1", "6.12.3+deb12-amd64", "7.0.0-rc1", "10.0"}) {
-    EXPECT_EQ(failure_with(&Machine::release, release), std::nullopt) << release;
-  }
-  for (const char* release : {"6.0.19", "5.15.0-91-generic"}) {
-    EXPECT_THAT(failure_with(&Machine::release, release), Optional(HasSubstr("6.1 or later")));
-  }
+TEST(Check, AKernelIsJudgedByItsFeaturesAndNotItsNumber) {
+  EXPECT_EQ(failure_with(&Machine::release, "5.14.0-503.el9.x86_64"), std::nullopt);
+  EXPECT_THAT(failure_with(&Machine::missing_features, std::vector<std::string>{"this", "that"}),
+              Optional(HasSubstr("lacks this, that; boot Linux 6.1 or later")));
 }
 
 TEST(Check, EachObstacleHasItsOwnMessage) {

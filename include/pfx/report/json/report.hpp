@@ -20,6 +20,7 @@ class JsonReport final : public Report {
   void on_call(const Call& call) override;
   void on_pending(const Call& call, bool is_last) override;
   void on_signal(const Signal& signal) override;
+  void on_stop(const Thread& thread, int signal, uint64_t time_ns) override;
   void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override;
   void on_tick(uint64_t time_ns) override;
   void on_finish(const TraceEnd& end) override;

@@ -38,7 +38,7 @@ class LineLeader {
   LineLeader(const TextConfig& config, const CallDetails& details)
       : config_(config), details_(details) {}
 
-  void set_clock(const pfx_start& start) { start_ = start; }
+  void set_clock(const TraceContext& context) { context_ = &context; }
   void append(TextBuffer& out, PidStyle style, const LineFacts& facts);
 
  private:
@@ -49,7 +49,7 @@ class LineLeader {
 
   const TextConfig& config_;
   const CallDetails& details_;
-  pfx_start start_{};
+  const TraceContext* context_ = nullptr;
   std::optional<uint64_t> latest_ns_;
   uint32_t plain_tid_ = 0;
   TextBuffer plain_pid_;  // as last written, since a thread's lines come in runs

@@ -33,6 +33,7 @@ class TextReport final : public Report {
   void on_pending(const Call& call, bool is_last) override;
   void on_abandoned(const Thread& thread) override;
   void on_signal(const Signal& signal) override;
+  void on_stop(const Thread& thread, int signal, uint64_t time_ns) override;
   void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override;
   void on_tick(uint64_t time_ns) override;
   void on_finish(const TraceEnd& end) override;
@@ -65,6 +66,8 @@ class TextReport final : public Report {
   void begin_call(const Call& call, ThreadState& state, CallPart part);
   void resume_call(const Thread& thread, ThreadState& state, uint64_t time_ns,
                    std::optional<uint64_t> address = {});
+  void write_stop(const Thread& thread, int signal, uint64_t time_ns,
+                  std::optional<uint64_t> address);
   void end_arguments(ThreadState& state);
   void end_without_result(const Thread& thread, std::string_view result);
   void detach(ThreadState& state);

@@ -1,0 +1,89 @@
+#include "pfx/capture/resident_pages.hpp"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "pfx/base/files.hpp"
+#include "pfx/base/on_leave.hpp"
+#include "pfx/base/unique_fd.hpp"
+#include "pfx/capture/residency.h"
+
+namespace pfx {
+namespace {
+
+constexpr int most_walks = 8;
+constexpr size_t blocks_in_region = PFX_REGION_BYTES / PFX_BLOCK_BYTES;
+
+uint64_t resident_blocks(const pfx_region& region) {
+  static const bool proc_is_own = read_link("/proc/self") == std::to_string(getpid());
+  if (!proc_is_own) return 0;
+  const std::string path = "/proc/" + std::to_string(region.tid) + "/pagemap";
+  const UniqueFd pagemap(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const auto page_bytes = static_cast<size_t>(getpagesize());
+  std::array<uint64_t, blocks_in_region> pages{};
+  if (!pagemap ||
+      pread(pagemap.get(), pages.data(), PFX_REGION_BYTES / page_bytes * sizeof pages[0],
+            static_cast<off_t>(region.start / page_bytes * sizeof pages[0])) < 0) {
+    return 0;
+  }
+  constexpr int present_bit = 63;
+  uint64_t blocks = 0;
+  for (size_t block = 0; block < blocks_in_region; block++) {
+    blocks |= pages[block * PFX_BLOCK_BYTES / page_bytes] >> present_bit << block;
+  }
+  return blocks;
+}
+
+std::vector<pfx_region> regions_in(int regions_fd) {
+  std::vector<pfx_region> regions;
+  for (pfx_region next{};
+       bpf_map_get_next_key(regions_fd, regions.empty() ? nullptr : &regions.back(), &next) == 0;) {
+    regions.push_back(next);
+  }
+  return regions;
+}
+
+// Returns whether there was a new question.
+bool answer_questions(int regions_fd) {
+  bool any = false;
+  for (const pfx_region& region : regions_in(regions_fd)) {
+    pfx_residency residency{};
+    if (bpf_map_lookup_elem(regions_fd, &region, &residency) != 0 || residency.is_answered)
+      continue;
+    residency = {.blocks = resident_blocks(region), .is_answered = true};
+    bpf_map_update_elem(regions_fd, &region, &residency, BPF_EXIST);
+    any = true;
+  }
+  return any;
+}
+
+}  // namespace
+
+void sweep_resident_pages(int regions_fd, pfx_status& status, const std::function<void()>& walk) {
+  const auto postpones = [&](bool may_postpone) {
+    status.sweep_may_postpone = may_postpone;
+    status.sweep_has_postponed = false;
+    walk();
+    return status.sweep_has_postponed != 0;
+  };
+  if (!postpones(true)) return;
+  const OnLeave forget_answers([&] {
+    for (const pfx_region& region : regions_in(regions_fd))
+      bpf_map_delete_elem(regions_fd, &region);
+  });
+  int walks = 1;
+  do {
+    // Without a question, the call was postponed because its address space was locked.
+    if (!answer_questions(regions_fd)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  } while (postpones(++walks < most_walks));
+}
+
+}  // namespace pfx
