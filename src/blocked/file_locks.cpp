@@ -48,8 +48,8 @@ Cause holders_against(const FileLock& wanted, const OpenFile& file, const Sleepe
   const std::vector<FileLock> own =
       wanted.kind == "OFDLCK" ? locks_held_through(file) : std::vector<FileLock>();
   const auto is_own = [&](uint32_t pid, const FileLock& held) {
-    return held.kind == wanted.kind &&
-           (held.kind == "POSIX" ? pid == sleeper.status.party.pid : std::ranges::count(own, held) != 0);
+    return held.kind == wanted.kind && (held.kind == "POSIX" ? pid == sleeper.status.party.pid
+                                                             : std::ranges::count(own, held) != 0);
   };
   Cause cause{PFX_RELATION_FILE_LOCK_HOLDER};
   for (const OpenFiles::Use* use : sleeper.files.locking_uses_of(file)) {
@@ -83,7 +83,8 @@ std::optional<FileLock> requested_range(const Sleeper& sleeper, const OpenFile& 
   const auto [type, whence] = load<std::array<int16_t, 2>>(bytes);
   if (whence != SEEK_SET && whence != SEEK_CUR) return std::nullopt;
   const int64_t position =
-      whence == SEEK_CUR ? to_number<int64_t>(labelled_value(file.read_info(), "pos")).value_or(0) : 0;
+      whence == SEEK_CUR ? to_number<int64_t>(labelled_value(file.read_info(), "pos")).value_or(0)
+                         : 0;
   const int64_t length = offset_at(start_at + width);
   int64_t start = 0;
   int64_t other_end = 0;  // the last byte, or for a negative length the first

@@ -45,11 +45,13 @@ void write_descriptors(JsonWriter& json, const Waiter& facts) {
 
 void write_facts(JsonWriter& json, const Waiter& facts) {
   if (!facts.wait_in.empty()) json.text_field("wait_in", facts.wait_in);
-  const bool holder_is_gone = facts.relation == PFX_RELATION_EXITED_HOLDER && !facts.parties.empty();
+  const bool holder_is_gone =
+      facts.relation == PFX_RELATION_EXITED_HOLDER && !facts.parties.empty();
   write_parties(json, "waits_for", holder_is_gone ? std::span<const Party>() : facts.parties);
   if (holder_is_gone) json.key("lost_holder").number(facts.parties.front().tid);
   if (facts.unlisted_parties != 0) json.key("waits_for_unlisted").number(facts.unlisted_parties);
-  if (facts.relation != PFX_RELATION_NONE) json.key("relation").name(relation_names.at(facts.relation));
+  if (facts.relation != PFX_RELATION_NONE)
+    json.key("relation").name(relation_names.at(facts.relation));
   write_descriptors(json, facts);
   json.key("deadlock").raw(facts.deadlocked ? "true" : "false");
 }

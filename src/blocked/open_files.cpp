@@ -142,7 +142,8 @@ const std::vector<uint32_t>& OpenFiles::other_end_of(const OpenFile& file) {
 }
 
 std::string OpenFiles::label_of(const OpenFile& file) {
-  const std::string tcp = file.is_socket() ? tcp_table(file.tid).label_of(inode_in(file.label)) : "";
+  const std::string tcp =
+      file.is_socket() ? tcp_table(file.tid).label_of(inode_in(file.label)) : "";
   return tcp.empty() ? file.label : tcp;
 }
 

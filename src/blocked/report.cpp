@@ -62,7 +62,8 @@ class BlockedReport final : public Report {
     std::ranges::stable_sort(threads.waiting, std::greater{}, [](const ThreadWait& wait) {
       return std::pair(wait.facts.deadlocked, wait.waited_ns);
     });
-    (config_.format == Format::json ? write_blocked_json : write_blocked_text)(threads, tools_, config_);
+    (config_.format == Format::json ? write_blocked_json : write_blocked_text)(threads, tools_,
+                                                                               config_);
     tools_.output.flush();
   }
 
@@ -95,7 +96,8 @@ class BlockedReport final : public Report {
       } else if (!has_facts) {
         wait.facts.state = '?';
       }
-      wait.facts.thread = {thread.pid, thread.tid, has_facts ? found->second.thread.comm : thread.comm};
+      wait.facts.thread = {thread.pid, thread.tid,
+                           has_facts ? found->second.thread.comm : thread.comm};
     }
     std::vector<ThreadWait> list;
     list.reserve(waits.size());
@@ -118,7 +120,8 @@ class BlockedReport final : public Report {
     for (auto first = facts_.begin(); first != facts_.end(); ++first) {
       std::vector<Party> cycle;
       auto next = first;
-      for (; next != facts_.end() && next->second.next_in_cycle != 0 && seen.insert(next->first).second;
+      for (; next != facts_.end() && next->second.next_in_cycle != 0 &&
+             seen.insert(next->first).second;
            next = facts_.find(next->second.next_in_cycle)) {
         cycle.push_back(next->second.thread);
       }

@@ -41,8 +41,8 @@ struct Findings {
 
 // One look at the threads, and at those that they wait for.
 //
-// A cause counts only if its thread slept from before the first cause was read until after the last.
-// All the causes of threads that were there from the start then held at one instant.
+// A cause counts only if its thread slept from before the first cause was read until after the
+// last. All the causes of threads that were there from the start then held at one instant.
 class Round {
  public:
   Round(const Abis& traced, Findings& findings) : traced_(traced), findings_(findings) {}

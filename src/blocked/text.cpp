@@ -30,7 +30,8 @@ std::string list_of(const std::vector<Party>& parties, size_t unlisted = 0) {
 std::string cause_text(const Waiter& facts) {
   if (facts.parties.empty() || facts.relation == PFX_RELATION_NONE) return {};
   if (facts.relation == PFX_RELATION_EXITED_HOLDER) {
-    return fmt::format(", held by {}, which is no longer in the process", facts.parties.front().tid);
+    return fmt::format(", held by {}, which is no longer in the process",
+                       facts.parties.front().tid);
   }
   const bool is_one = facts.parties.size() == 1;
   const std::string_view lead = facts.relation == PFX_RELATION_JOINED_THREAD ? "joining"
@@ -80,11 +81,10 @@ class BlockedText final : private Annotator {
     std::map<std::string, size_t> places;
     for (const ThreadWait& wait : threads_.waiting) {
       const std::string_view stack = wait.call != nullptr ? FrameTable::stack_of(*wait.call) : "";
-      const std::string key =
-          stack.empty() || wait.facts.deadlocked
-              ? std::to_string(wait.facts.thread.tid)
-              : fmt::format("{} {} {}\n{}", wait.call->number, wait.facts.wait_in,
-                            cause_text(wait.facts), stack);
+      const std::string key = stack.empty() || wait.facts.deadlocked
+                                  ? std::to_string(wait.facts.thread.tid)
+                                  : fmt::format("{} {} {}\n{}", wait.call->number,
+                                                wait.facts.wait_in, cause_text(wait.facts), stack);
       const auto [place, is_new] = places.try_emplace(key, groups.size());
       if (is_new) groups.emplace_back();
       groups[place->second].push_back(&wait);
@@ -151,7 +151,9 @@ class BlockedText final : private Annotator {
     output_.write(fmt::format("{}: {}\n", heading, list_of(parties)));
   }
 
-  void after_address(uint64_t address, TextBuffer& out) override { code_.after_address(address, out); }
+  void after_address(uint64_t address, TextBuffer& out) override {
+    code_.after_address(address, out);
+  }
   void after_descriptor(const Descriptor& descriptor, TextBuffer& out) override {
     descriptors_.after_descriptor(descriptor, out);
   }

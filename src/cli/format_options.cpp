@@ -1,10 +1,12 @@
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "pfx/base/values.hpp"
 #include "pfx/cli/option_table.hpp"
 #include "pfx/cli/options.hpp"
+#include "pfx/store/format.hpp"
 
 namespace pfx {
 namespace {
@@ -24,6 +26,7 @@ bool is_same_file(const std::string& one, const std::string& other) {
 void finish_recording(Config& config) {
   store::Config& store = config.store;
   if (store.record.empty()) {
+    if (!store.node.empty()) throw Error("--node names a recording's machine; add --record FILE");
     if (store.keep_last_bytes == 0) return;
     throw Error("--keep-last needs a file to write; add --record FILE");
   }
@@ -40,25 +43,42 @@ void finish_recording(Config& config) {
   }
 }
 
+void refuse_live_options(const Config& config) {
+  const SelectionConfig& selection = config.selection;
+  if (!config.target.command.empty()) {
+    throw Error("--replay reads a file and traces nothing; leave out the command");
+  }
+  if (selection.all || selection.check || config.target.detach_on_exec ||
+      !selection.units.empty() || !selection.cgroups.empty() || !selection.containers_of.empty() ||
+      !selection.users.empty()) {
+    throw Error(
+        "--replay cannot use --all, --cgroup, --unit, --container-of, --uid, --check or -b; choose "
+        "processes with -p, --comm, --container or --pod");
+  }
+  if (config.store.keep_last_bytes != 0) {
+    throw Error("--keep-last is for a live trace; cut a recording with --since and --until");
+  }
+}
+
 void finish_replay(Config& config) {
   const store::Config& store = config.store;
-  if (store.replay.empty()) return;
-  const TargetConfig& target = config.target;
-  if (!target.command.empty() || target.attaches()) {
-    throw Error("--replay reads a file and traces nothing; leave out the command, -p and --tid");
+  if (store.replay.empty()) {
+    if (!store.since && !store.until) return;
+    throw Error("--since and --until narrow a recording; add --replay FILE, or use --timeout");
   }
-  const SelectionConfig& selection = config.selection;
-  if (selection.is_open_ended() || selection.check || !selection.comm_globs.empty() ||
-      !selection.users.empty() || !selection.excluded_pids.empty() || target.detach_on_exec) {
-    throw Error(
-        "--replay cannot choose processes; give --cgroup, --container, --pod, --all, --comm, "
-        "--uid, --exclude-pid and -b with --record");
+  refuse_live_options(config);
+  if (std::ranges::count(store.replay, "-") > 1) {
+    throw Error("stdin holds one recording; give --replay the others as files or named pipes");
   }
-  if (!store.record.empty()) {
-    throw Error("--replay cannot be combined with --record; leave one out");
-  }
-  if (store.replay != "-" && is_same_file(store.replay, config.output.path)) {
-    throw Error("-o would overwrite the recording that --replay reads; give -o another file");
+  for (const std::string& path : store.replay) {
+    if (path == "-") continue;
+    if (is_same_file(path, config.output.path)) {
+      throw Error("-o would overwrite the recording that --replay reads; give -o another file");
+    }
+    if (is_same_file(path, store.record)) {
+      throw Error(
+          "--record would overwrite the recording that --replay reads; give it another file");
+    }
   }
   config.has_target = true;
 }
@@ -95,8 +115,21 @@ void declare_format_options(OptionTable& table, Config& config) {
               [&store](std::string_view size) {
                 store.keep_last_bytes = parse_size(size, 4 * kibibyte, 64 * gibibyte);
               });
-  table.value("--replay", "FILE", "read the calls from a recording; needs no root",
-              [&store](std::string_view path) { store.replay = parse_text(path); });
+  table.value("--node", "NAME", "what the recording calls this machine (default: its host name)",
+              [&store](std::string_view name) {
+                if (name.size() > store::longest_node_name)
+                  throw BadValue("the limit is 253 bytes");
+                store.node = parse_text(name);
+              });
+  table.since_release(2);
+  table.value("--replay", "FILE", "read the calls from a recording; repeat it to merge several",
+              [&store](std::string_view path) { store.replay.push_back(parse_text(path)); });
+  table.value("--since", "TIME", "replay from a time of day, or from +DURATION after the start",
+              [&store](std::string_view text) { store.since = store::parse_moment(text); });
+  table.since_release(2);
+  table.value("--until", "TIME", "replay up to a time of day, or +DURATION after the start",
+              [&store](std::string_view text) { store.until = store::parse_moment(text); });
+  table.since_release(2);
 }
 
 void finish_format_options(Config& config) {

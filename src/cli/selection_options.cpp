@@ -56,7 +56,7 @@ void finish_selection_options(Config& config) {
     throw Error("--check runs no command; leave one of them out");
   }
   const auto narrows = [&](bool given, const std::string& option) {
-    if (!given || selection.is_open_ended()) return;
+    if (!given || selection.is_open_ended() || !config.store.replay.empty()) return;
     throw Error(option + " narrows --all, --cgroup, --container or --pod; add one of them");
   };
   narrows(!selection.comm_globs.empty(), "--comm");

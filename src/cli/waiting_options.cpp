@@ -22,7 +22,8 @@ void finish_blocked(Config& config) {
   config.details.descriptors.path = config.details.descriptors.socket = true;
   if (!config.details.quiet_chosen) config.details.quiet.attach = true;
   // A command needs time to get stuck. Anything else is looked at as soon as it is attached to.
-  if (config.stop.timeout_ns == 0) config.stop.timeout_ns = config.target.command.empty() ? 1 : second_ns;
+  if (config.stop.timeout_ns == 0)
+    config.stop.timeout_ns = config.target.command.empty() ? 1 : second_ns;
 }
 
 }  // namespace
@@ -32,7 +33,8 @@ void declare_waiting_options(OptionTable& table, Config& config) {
   table.flag("--why", "split each call's time into CPU, run queue and sleep, and name its waker",
              config.details.time_split);
   table.since_release(2);
-  table.flag("--blocked", "print what each thread waits for, and who holds it; then end", config.blocked);
+  table.flag("--blocked", "print what each thread waits for, and who holds it; then end",
+             config.blocked);
   table.since_release(2);
 }
 

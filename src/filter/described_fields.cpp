@@ -20,9 +20,24 @@ using NodeVisitor = std::function<void(NodeId)>;
 
 // Names that no line shows, or that the decoder's code shows. Every ABI gives them these values.
 constexpr std::array<std::pair<std::string_view, int>, 18> unprinted_constants{{
-    {"NULL", 0}, {"AT_FDCWD", AT_FDCWD}, {"EWOULDBLOCK", EWOULDBLOCK}, {"ENOTSUP", ENOTSUP},
-    {"EDEADLOCK", EDEADLOCK}, {"S_IFMT", S_IFMT},
-{"S_IRWXU", S_IRWXU}, {"S_IRUSR", S_IRUSR}, {"S_IWUSR", S_IWUSR}, {"S_IXUSR", S_IXUSR}, {"S_IRWXG", S_IRWXG}, {"S_IRGRP", S_IRGRP}, {"S_IWGRP", S_IWGRP}, {"S_IXGRP", S_IXGRP}, {"S_IRWXO", S_IRWXO}, {"S_IROTH", S_IROTH}, {"S_IWOTH", S_IWOTH}, {"S_IXOTH", S_IXOTH}, 
+    {"NULL", 0},
+    {"AT_FDCWD", AT_FDCWD},
+    {"EWOULDBLOCK", EWOULDBLOCK},
+    {"ENOTSUP", ENOTSUP},
+    {"EDEADLOCK", EDEADLOCK},
+    {"S_IFMT", S_IFMT},
+    {"S_IRWXU", S_IRWXU},
+    {"S_IRUSR", S_IRUSR},
+    {"S_IWUSR", S_IWUSR},
+    {"S_IXUSR", S_IXUSR},
+    {"S_IRWXG", S_IRWXG},
+    {"S_IRGRP", S_IRGRP},
+    {"S_IWGRP", S_IWGRP},
+    {"S_IXGRP", S_IXGRP},
+    {"S_IRWXO", S_IRWXO},
+    {"S_IROTH", S_IROTH},
+    {"S_IWOTH", S_IWOTH},
+    {"S_IXOTH", S_IXOTH},
 }};
 
 // Visits the types and members directly beneath a node.

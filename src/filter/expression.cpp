@@ -49,8 +49,8 @@ bool Comparison::passes_text(std::string_view text, bool is_truncated) const {
 
 bool Comparison::may_equal(std::string_view start) const {
   return relation == Relation::equal && std::ranges::any_of(texts, [&](const std::string& wanted) {
-    return wanted.size() > start.size() && wanted.starts_with(start);
-  });
+           return wanted.size() > start.size() && wanted.starts_with(start);
+         });
 }
 
 Expression::Expression(std::string_view text) : text_(text) {

@@ -37,8 +37,10 @@ std::optional<std::string> WhereCondition::warning() const {
     }
   }
   if (longest <= string_limit) return std::nullopt;
-  return fmt::format("'data' is compared with {} bytes, but only {} of each buffer are captured; {} with a larger -s",
-                     longest, string_limit, is_for_replay ? "record" : "trace");
+  return fmt::format(
+      "'data' is compared with {} bytes, but only {} of each buffer are captured; {} with a larger "
+      "-s",
+      longest, string_limit, is_for_replay ? "record" : "trace");
 }
 
 CaptureNeeds WhereCondition::needs() const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "pfx/base/error.hpp"
+#include "pfx/process/container_record.hpp"
 #include "pfx/process/process_facts.hpp"
 #include "pfx/records/waiter.h"
 
@@ -12,7 +13,6 @@ namespace pfx {
 namespace {
 
 // Past these, the oldest is forgotten.
-constexpr size_t max_names = 131072;
 constexpr size_t max_clock_changes = 1024;
 
 Abi abi_of_process(const ElfIdentity& identity, std::span<const Abi> abis, Abi observed) {
@@ -72,8 +72,9 @@ void Tracker::on_record(const pfx_header& header, Bytes record) {
     case PFX_RECORD_ROWS_COLLECTED:
       return sink_.on_rows_collected();
     case PFX_RECORD_INTERFACE:
+      return on_interface(record);
     case PFX_RECORD_CONTAINER:
-      return on_name(header, record);
+      return learn_container(*this, record);
     case PFX_RECORD_CLOCK:
       return on_clock(load<pfx_clock>(record));
     case PFX_RECORD_COMMAND:
@@ -137,12 +138,10 @@ void Tracker::on_signal(const pfx_header& header, Bytes record) {
   }
 }
 
-void Tracker::on_name(const pfx_header& header, Bytes record) {
-  auto& names = header.type == PFX_RECORD_INTERFACE ? interfaces : containers;
+void Tracker::on_interface(Bytes record) {
   ++revision;
-  // The kernel gives out both kinds of key in rising order.
-  if (names.size() == max_names) names.erase(names.begin());
-  names[load<pfx_name>(record).key] =
+  make_room_for_name(interfaces);
+  interfaces[load<pfx_name>(record).key] =
       until_nul(record.subspan(std::min(record.size(), sizeof(pfx_name))));
 }
 
@@ -175,6 +174,7 @@ Tracker::TrackedProcess& Tracker::identify(const pfx_identity& record) {
   owner.process = {key, header.pid, header.generation, identity,
                    abi_of_process(identity, owner.abis, owner.abis[header.gate])};
   owner.process.cpu_ns = cpu_ns;
+  owner.process.node = node_;
   sink_.on_process(owner.process, header.time_ns);
   return owner;
 }
@@ -243,6 +243,7 @@ void Tracker::describe(TrackedThread& tracked, const pfx_thread& record) {
                     .cgroup_id = record.cgroup_id,
                     .comm = std::string(until_nul(std::as_bytes(std::span(record.comm)))),
                     .process = &tracked.owner->process,
+                    .node = node_,
                     .rows_complete = false};
   if (record.pid_namespace != start.pid_namespace) {
     tids_by_inner_id_[{record.pid_namespace, record.inner_tid}] = record.header.tid;

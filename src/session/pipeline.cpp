@@ -45,6 +45,7 @@ Pipeline::Pipeline(const Config& config, std::function<void()> request_snapshot,
       filter_(config.filter, config.stop.syscall_limit, fan_out_),
       tracker_(filter_),
       is_quiet_(config.details.quiet_chosen && config.details.quiet.attach) {
+  if (!config.store.nodes.empty()) fleet_ = std::make_unique<Fleet>(config.store.nodes, filter_);
   if (config.io_uring) tracker_.show_operations(config.filter.duration.least_ns);
   if (config.code.any()) fan_out_.add(frames_);
   const auto end_open_lines = [this] {
@@ -69,11 +70,13 @@ bool Pipeline::wants_no_more() const {
 }
 
 void Pipeline::finish() {
+  if (fleet_) fleet_->finish();
   tracker_.finish();
   output_.close();
   if (const std::optional<Error> failure = output_.failure()) throw Error(*failure);
-  report_losses(tracker_.end());
-  if (tracker_.end().hid_operations && !is_quiet_) {
+  const TraceEnd& end = fleet_ ? fleet_->end() : tracker_.end();
+  report_losses(end);
+  if (end.hid_operations && !is_quiet_) {
     notify("io_uring was in use, and its I/O was not shown; add --io-uring to see it");
   }
   if (const uint64_t calls = filter_.undecided_calls()) {

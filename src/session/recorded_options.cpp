@@ -1,6 +1,7 @@
 #include "pfx/session/recorded_options.hpp"
 
 #include <fmt/core.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 
@@ -67,6 +68,36 @@ void require_captures(const Config& config, const Recorded& recorded) {
   require(needed.dump_writes, "written_data", "-e write=", "all the data that was written");
 }
 
+void fit_to_recording(Config& config, const Properties& recording, const std::string& path) try {
+  const Recorded recorded(recording);
+  if (config.blocked) {  // it shows as much as there is
+    config.code.stacks |= recorded.number("stack_bytes") != 0;
+    config.code.symbols |= recorded.number("symbols") != 0;
+    config.details.descriptors.path |= recorded.number("descriptors") != 0;
+    config.details.descriptors.socket |= recorded.number("descriptors") != 0;
+  }
+  require_captures(config, recorded);
+  for (Condition* condition : config.filter.conditions()) condition->fit_to(recorded);
+  if (config.stop.syscall_limit == 0) config.stop.syscall_limit = recorded.number("syscall_limit");
+  // The recording ends where its own --timeout ended the live trace.
+  const uint64_t timeout_ns = recorded.number("timeout_ns");
+  if (timeout_ns != 0 && config.stop.timeout_ns >= timeout_ns) config.stop.timeout_ns = 0;
+  fit_string_limit(config, recorded);
+  fit_styles(config, recorded);
+  // As in the live run, where strace's rule for a launched command with -o applies.
+  config.details.quiet.personality |= recorded.number("launched") != 0 &&
+                                      !config.output.path.empty() && !config.details.quiet_chosen;
+} catch (const BadValue& error) {
+  throw Error(fmt::format("cannot read the properties of {} ({}); use a newer pfx-trace",
+                          in_quotes(path), error.what()));
+}
+
+std::string host_name() {
+  utsname names{};
+  uname(&names);
+  return names.nodename;
+}
+
 }  // namespace
 
 Properties describe_recording(const Config& config) {
@@ -79,6 +110,7 @@ Properties describe_recording(const Config& config) {
   };
   Properties properties{
       {"host", std::string(abi_name(host_abi()))},
+      {"node", config.store.node.empty() ? host_name() : config.store.node},
       {"calls", "1"},
       {"launched", flag(!config.target.command.empty())},
       {"string_limit", std::to_string(config.decode.string_limit)},
@@ -102,28 +134,33 @@ Properties describe_recording(const Config& config) {
   return properties;
 }
 
-void fit_to_recording(Config& config, const Properties& recording) try {
-  const Recorded recorded(recording);
-  if (config.blocked) {  // it shows as much as there is
-    config.code.stacks |= recorded.number("stack_bytes") != 0;
-    config.code.symbols |= recorded.number("symbols") != 0;
-    config.details.descriptors.path |= recorded.number("descriptors") != 0;
-    config.details.descriptors.socket |= recorded.number("descriptors") != 0;
+Properties fit_to_recordings(Config& config, std::span<const Properties> recordings) {
+  const std::vector<std::string>& paths = config.store.replay;
+  for (size_t index = 0; recordings.size() > 1 && index < recordings.size(); index++) {
+    Config alone = config;
+    try {
+      fit_to_recording(alone, recordings[index], paths[index]);
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}: {}", in_quotes(paths[index]), error.what()));
+    }
   }
-  require_captures(config, recorded);
-  for (Condition* condition : config.filter.conditions()) condition->fit_to(recorded);
-  if (config.stop.syscall_limit == 0) config.stop.syscall_limit = recorded.number("syscall_limit");
-  // The recording ends where its own --timeout ended the live trace.
-  const uint64_t timeout_ns = recorded.number("timeout_ns");
-  if (timeout_ns != 0 && config.stop.timeout_ns >= timeout_ns) config.stop.timeout_ns = 0;
-  fit_string_limit(config, recorded);
-  fit_styles(config, recorded);
-  // As in the live run, where strace's rule for a launched command with -o applies.
-  config.details.quiet.personality |= recorded.number("launched") != 0 &&
-                                      !config.output.path.empty() && !config.details.quiet_chosen;
-} catch (const BadValue& error) {
-  throw Error(fmt::format("cannot read the properties of {} ({}); use a newer pfx-trace",
-                          in_quotes(config.store.replay), error.what()));
+  Properties held = store::common_properties(recordings);
+  fit_to_recording(config, held, paths.front());
+  if (held.contains(store::mixed_key)) {
+    config.warnings.emplace_back(
+        "the recordings were made with different filters, so each shows what it holds");
+  }
+  return held;
+}
+
+Properties describe_copy(const Config& config, Properties held) {
+  for (const Condition* condition : config.filter.conditions()) condition->store_in(held);
+  held["syscall_limit"] = std::to_string(config.stop.syscall_limit);
+  if (!config.store.node.empty()) held["node"] = config.store.node;
+  for (size_t index = 0; index < config.store.nodes.size(); index++) {
+    held[store::node_key(index)] = config.store.nodes[index];
+  }
+  return held;
 }
 
 }  // namespace pfx

@@ -2,86 +2,207 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <deque>
+#include <memory>
+#include <vector>
 
 #include "pfx/session/pipeline.hpp"
 #include "pfx/session/recorded_options.hpp"
+#include "pfx/session/thread_selector.hpp"
+#include "pfx/store/late_start.hpp"
+#include "pfx/store/merger.hpp"
 #include "pfx/store/progress.hpp"
-#include "pfx/store/reader.hpp"
+#include "pfx/store/writer.hpp"
 
 namespace pfx {
 namespace {
 
-// Passes on the records of the first `timeout_ns` after the start record; 0 is no limit.
+// The part of the recordings that --since, --until and --timeout leave, on the records' clock.
+struct Window {
+  Window(const Config& config, const store::Merger& merger) {
+    const pfx_start& start = merger.start();
+    const auto time_of = [&](const store::Moment& moment) {
+      return moment.on_clock_of(start, merger.first_calls_ns());
+    };
+    if (config.store.since) since_ns = time_of(*config.store.since);
+    if (config.store.until) until_ns = time_of(*config.store.until);
+    if (start.header.length == 0) return;  // there are no records
+    if (until_ns < start.header.time_ns) {
+      throw Error(fmt::format("--until is before the recording began, at {}; give a later time",
+                              store::date_text(start, start.header.time_ns)));
+    }
+    if (until_ns < since_ns) throw Error("--until is before --since; swap them");
+    if (config.stop.timeout_ns != 0) {
+      until_ns = std::min<uint64_t>(until_ns, start.header.time_ns + config.stop.timeout_ns);
+    }
+  }
+
+  uint64_t since_ns = 0;
+  uint64_t until_ns = UINT64_MAX;
+};
+
+// Passes on the records up to a deadline.
 class TimeLimit final : public RecordSink {
  public:
-  TimeLimit(uint64_t timeout_ns, RecordSink& next) : timeout_ns_(timeout_ns), next_(next) {}
-
-  bool reached() const { return reached_; }
+  TimeLimit(uint64_t deadline_ns, bool& reached, RecordSink& next)
+      : deadline_ns_(deadline_ns), reached_(reached), next_(next) {}
 
   void on_records(Bytes records) override {
-    if (timeout_ns_ == 0) return next_.on_records(records);
+    if (reached_) return;
     size_t timely_bytes = 0;
     for_each_record(records, [&](const pfx_header& header, Bytes record) {
-      if (header.type == PFX_RECORD_START) deadline_ns_ = header.time_ns + timeout_ns_;
       reached_ |= header.time_ns > deadline_ns_;
       if (!reached_) timely_bytes += record.size();
     });
-    if (!reached_) return next_.on_records(records);
+    started_ |= timely_bytes != 0;
     next_.on_records(records.first(timely_bytes));
-    // Calls that are still blocked have waited until the deadline, not just the last record.
+  }
+
+  // Calls that are still blocked have waited until the deadline, not just the last record.
+  void pass_deadline() {
     std::vector<std::byte> tick;
     append_record(tick, PFX_RECORD_TICK, pfx_header{.time_ns = deadline_ns_});
-    next_.on_records(tick);
+    if (started_) next_.on_records(tick);
   }
 
  private:
-  uint64_t timeout_ns_;
+  uint64_t deadline_ns_;
+  bool& reached_;
   RecordSink& next_;
-  uint64_t deadline_ns_ = UINT64_MAX;
-  bool reached_ = false;
+  bool started_ = false;
 };
 
-void feed(store::FileReader& reader, Pipeline& pipeline, uint64_t timeout_ns) {
-  using Clock = std::chrono::steady_clock;
-  TimeLimit limit(timeout_ns, pipeline.tracker());
-  const bool shows_progress = isatty(STDERR_FILENO) != 0 && !pipeline.output().is_terminal();
-  // The reader of a pipe may print to the same terminal, and a short replay should not disturb it.
-  const bool is_piped = lseek(pipeline.output().fd(), 0, SEEK_CUR) < 0;
-  const Clock::time_point quiet_until = Clock::now() + std::chrono::seconds(is_piped ? 1 : 0);
-  store::Progress progress(STDERR_FILENO, reader.size());
-  while (!pipeline.wants_no_more() && !limit.reached()) {
-    const Bytes records = reader.next_records();
-    if (records.empty()) return;
-    if (shows_progress && Clock::now() >= quiet_until) progress.show(reader.offset());
-    limit.on_records(records);
+// Passes one node's records on, and stores them too. `nodes` is null unless they are merged.
+class Copier final : public RecordSink {
+ public:
+  Copier(RecordSink& file, store::NodeMarker* nodes, uint32_t node, RecordSink& next)
+      : file_(file), nodes_(nodes), node_(node), next_(next) {}
+
+  void on_records(Bytes records) override {
+    if (nodes_) {
+      nodes_->write(node_, records);
+    } else {
+      file_.on_records(records);
+    }
+    next_.on_records(records);
   }
-}
+
+ private:
+  RecordSink& file_;
+  store::NodeMarker* nodes_;
+  uint32_t node_;
+  RecordSink& next_;
+};
+
+// Leads each node's records through the stages that the options ask for, and into the pipeline:
+// the end of the window, the choice of threads, the start of the window, and --record.
+class Replay {
+ public:
+  Replay(const Config& config, store::Merger& merger, const store::Properties& held)
+      : merger_(merger),
+        window_(config, merger),
+        choice_(config),
+        // A recording on a pipe may be live, and its lines should not wait for later ones.
+        pipeline_(config, {}, [is_file = merger.size().has_value()] { return is_file; }) {
+    if (!config.store.record.empty()) {
+      const std::string& path = config.store.record;
+      file_ =
+          std::make_unique<store::FileWriter>(store::create_recording(path), path,
+                                              describe_copy(config, held), config.output.max_bytes);
+      if (!config.store.nodes.empty()) marker_ = std::make_unique<store::NodeMarker>(*file_);
+    }
+    for (uint32_t node = 0; node < std::max<size_t>(config.store.nodes.size(), 1); node++) {
+      inputs_.push_back(&stages_of(node));
+    }
+  }
+
+  void run() {
+    try {
+      feed();
+    } catch (const Error&) {
+      finish();
+      throw;
+    }
+    finish();
+    merger_.report_faults();
+    choice_.explain_if_empty();
+    if (!late_starts_.empty() && std::ranges::none_of(late_starts_, &store::LateStart::reached)) {
+      notify(fmt::format("nothing was recorded after {}",
+                         store::date_text(merger_.start(), window_.since_ns)));
+    }
+  }
+
+ private:
+  RecordSink& stages_of(uint32_t node) {
+    RecordSink* first = &pipeline_.records_of(node);
+    if (file_) first = &copiers_.emplace_back(*file_, marker_.get(), node, *first);
+    if (window_.since_ns > merger_.start().header.time_ns) {
+      first = &late_starts_.emplace_back(window_.since_ns, *first);
+    }
+    if (choice_.narrows()) first = &selectors_.emplace_back(choice_, *first);
+    if (window_.until_ns != UINT64_MAX) {
+      first = &limits_.emplace_back(window_.until_ns, past_window_, *first);
+    }
+    return *first;
+  }
+
+  void feed() {
+    using Clock = std::chrono::steady_clock;
+    const bool shows_progress = isatty(STDERR_FILENO) != 0 && !pipeline_.output().is_terminal();
+    // The reader of a pipe may print to the same terminal, and a short replay should not disturb
+    // it.
+    const bool is_piped = lseek(pipeline_.output().fd(), 0, SEEK_CUR) < 0;
+    const Clock::time_point quiet_until = Clock::now() + std::chrono::seconds(is_piped ? 1 : 0);
+    store::Progress progress(STDERR_FILENO, merger_.size());
+    while (!pipeline_.wants_no_more() && !past_window_ && !(file_ && file_->stopped())) {
+      if (!merger_.advance(inputs_)) return;
+      if (shows_progress && Clock::now() >= quiet_until) progress.show(merger_.offset());
+    }
+    for (TimeLimit& limit : limits_) {
+      if (past_window_) limit.pass_deadline();
+    }
+  }
+
+  void finish() {
+    if (file_) file_->finish();
+    pipeline_.finish();
+  }
+
+  store::Merger& merger_;
+  const Window window_;
+  ThreadChoice choice_;
+  Pipeline pipeline_;
+  std::unique_ptr<store::FileWriter> file_;
+  std::unique_ptr<store::NodeMarker> marker_;
+  std::deque<Copier> copiers_;
+  std::deque<store::LateStart> late_starts_;
+  std::deque<ThreadSelector> selectors_;
+  std::deque<TimeLimit> limits_;
+  std::vector<RecordSink*> inputs_;  // by node
+  bool past_window_ = false;
+};
 
 }  // namespace
 
 void run_replay(Config config) {
-  const std::string& path = config.store.replay;
-  store::FileReader reader(store::open_recording(path), path);
-  fit_to_recording(config, reader.properties());
-  // A recording on a pipe may be live, and its lines should not wait for later ones.
-  Pipeline pipeline(config, {}, [is_file = reader.size().has_value()] { return is_file; });
+  store::Merger merger(config.store.replay);
+  config.store.nodes = merger.node_names();
+  if (!config.store.nodes.empty() && config.output.per_thread) {
+    throw Error("-ff names its files by thread id, which merged nodes share; leave it out");
+  }
+  std::vector<store::Properties> recordings;
+  recordings.reserve(config.store.replay.size());
+  for (size_t index = 0; index < config.store.replay.size(); index++) {
+    recordings.push_back(merger.properties_of(index));
+  }
+  const store::Properties held = fit_to_recordings(config, recordings);
+  Replay replay(config, merger, held);
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   for (const std::string& warning : config.warnings) notify(warning);
-  try {
-    feed(reader, pipeline, config.stop.timeout_ns);
-  } catch (const Error&) {
-    pipeline.finish();
-    throw;
-  }
-  pipeline.finish();
-  if (reader.cut()) {
-    notify(
-        fmt::format("'{}' was cut short, as by kill -9 or a full disk; replayed up to its last "
-                    "whole block, which ends at byte {}",
-                    printable(path), reader.offset()));
-  }
+  replay.run();
 }
 
 }  // namespace pfx

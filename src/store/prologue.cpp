@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "pfx/records/process.h"
+
 namespace pfx::store {
 namespace {
 
@@ -45,6 +47,11 @@ void Prologue::absorb(const pfx_header& header, Bytes record) {
     case PFX_RECORD_IDENTITY:
       if (!has_room_for_thread(header)) return;
       return processes_[header.pid].identity.assign(record.begin(), record.end());
+    case PFX_RECORD_COMMAND:
+      if (const auto process = processes_.find(header.pid); process != processes_.end()) {
+        process->second.command.assign(record.begin(), record.end());
+      }
+      return;
     case PFX_RECORD_CLOCK:  // its `since_ns` lies where a name's key does
     case PFX_RECORD_INTERFACE:
     case PFX_RECORD_CONTAINER:
@@ -134,6 +141,7 @@ void Prologue::write(RecordSink& sink) const {
   for (const auto& [pid, process] : processes_) {
     sink.on_records(process.identity);
     for (const auto& [tid, thread] : process.threads) sink.on_records(thread);
+    sink.on_records(process.command);
   }
 
   std::multimap<uint64_t, Records> calls_by_time;

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
+
+#include "pfx/base/files.hpp"
 
 namespace pfx::store {
 
@@ -26,6 +29,50 @@ NumberSet Recorded::numbers(std::string_view key) const {
   }
   std::ranges::sort(set.listed);
   return set;
+}
+
+namespace {
+
+// "path" for "path.0", since such a list is kept or dropped whole.
+std::string_view family_of(std::string_view key) { return key.substr(0, key.find('.')); }
+
+bool is_among(std::string_view key, std::string_view keys) {
+  return std::ranges::count(split(keys), family_of(key)) != 0;
+}
+
+}  // namespace
+
+Properties common_properties(std::span<const Properties> recordings) {
+  if (recordings.size() == 1) return recordings.front();
+  // These hold numbers too, but as sets or names.
+  constexpr std::string_view lists = "errno,signal,trace_fds,path,where";
+  constexpr std::string_view styles = "raw,verbose,unabbreviated";
+  Properties common;
+  for (const Properties& recording : recordings) common.insert(recording.begin(), recording.end());
+  std::erase_if(common,
+                [](const auto& entry) { return is_among(entry.first, "node,syscall_limit"); });
+  bool mixed = false;
+  std::set<std::string, std::less<>> dropped;
+  for (auto& [key, value] : common) {
+    for (const Properties& recording : recordings) {
+      const auto found = recording.find(key);
+      if (key == "host" || key == mixed_key || (found != recording.end() && found->second == value))
+        continue;
+      const auto least = to_number<uint64_t>(value);
+      const auto own = found == recording.end() ? 0 : to_number<uint64_t>(found->second);
+      if (least && own && !is_among(key, lists)) {
+        value = std::to_string(std::min(*least, *own));
+        mixed |= key == "slower_than_ns";
+      } else {
+        dropped.emplace(family_of(key));
+        mixed |= !is_among(key, styles);
+      }
+    }
+  }
+  std::erase_if(common,
+                [&](const auto& entry) { return dropped.contains(family_of(entry.first)); });
+  if (mixed) common.emplace(mixed_key, "1");
+  return common;
 }
 
 std::string numbers_text(const NumberSet& set) {

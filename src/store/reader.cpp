@@ -7,7 +7,7 @@
 
 #include <cerrno>
 
-#include "pfx/records/wire.h"
+#include "pfx/records/nodes.h"
 
 namespace pfx::store {
 namespace {
@@ -83,7 +83,9 @@ Bytes FileReader::next_records() {
     } else if (kind == BlockKind::records) {
       const Bytes records = unpack_records(content_);
       if (records.empty()) throw damage("malformed records", block_offset);
-      if (!std::exchange(started_, true) && load<pfx_header>(records).type != PFX_RECORD_START) {
+      const int first =
+          properties_.contains(node_key(0)) ? int{PFX_RECORD_NODE} : int{PFX_RECORD_START};
+      if (!std::exchange(started_, true) && load<pfx_header>(records).type != first) {
         throw damage("no start record", block_offset);
       }
       return records;

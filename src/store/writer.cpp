@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "pfx/base/write_all.hpp"
+#include "pfx/records/nodes.h"
 
 namespace pfx::store {
 namespace {
@@ -83,7 +84,8 @@ bool FileWriter::make_room_for(Bytes record) {
 }
 
 void FileWriter::add(const pfx_header& header, Bytes record) {
-  const bool is_essential = header.type == PFX_RECORD_START || header.type == PFX_RECORD_END;
+  const bool is_essential = header.type == PFX_RECORD_START || header.type == PFX_RECORD_END ||
+                            header.type == PFX_RECORD_NODE;
   if (max_bytes_ != 0 && !is_essential && !make_room_for(record)) return;
   packer_.add(record);
   if (header.type != PFX_RECORD_TICK) {

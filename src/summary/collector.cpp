@@ -103,7 +103,7 @@ Summary SummaryCollector::summary() const {
 }
 
 void SummaryCollector::forget_ended_threads() {
-  settle_late_rows();
+  on_rows_collected();
   grouping_->forget_ended();
 }
 

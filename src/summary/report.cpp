@@ -49,7 +49,7 @@ SummaryReport::SummaryReport(const ReportTools& tools, const SummaryConfig& conf
       renderer_(make_renderer(config, format, tools.output)) {}
 
 void SummaryReport::on_snapshot() {
-  settle_late_rows();
+  on_rows_collected();
   Summary totals = summary();
   sort_summary(totals, sort_by_, limit_);
   if (end_open_lines_) end_open_lines_();

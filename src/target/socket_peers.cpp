@@ -6,7 +6,6 @@
 #include <linux/unix_diag.h>
 #include <sys/socket.h>
 
-
 #include "pfx/base/unique_fd.hpp"
 #include "pfx/target/tcp_table.hpp"
 

@@ -185,7 +185,7 @@ def test_bad_files_and_options_are_refused():
     assert "Is a directory" in refusal("--replay", ".")
     assert "would overwrite" in refusal("--replay", RECORDING, "-o", f"./{RECORDING}")
     assert "traces nothing" in refusal("--replay", RECORDING, "true")
-    assert "--comm" in refusal("--replay", RECORDING, "--comm", "x")
+    assert "--cgroup" in refusal("--replay", RECORDING, "--cgroup", "x")
     assert "add --record" in refusal("--keep-last", "1M", "true")
     assert "leave out --max-output" in refusal("--record", "x", "--keep-last", "1M",
                                                "--max-output", "1M", "true")

@@ -1,4 +1,5 @@
-// churn KIND COUNT [FOLDER]: makes ever new processes, threads, names or executables, one at a time.
+// churn KIND COUNT [FOLDER]: makes ever new processes, threads, names or executables, one at a
+// time.
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>

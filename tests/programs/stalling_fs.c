@@ -1,5 +1,5 @@
-// stalling_fs SOURCE MOUNT FLAG: serves a folder's files through FUSE. While the file FLAG exists it
-// takes a request and does not answer, which leaves whoever asked beyond the reach of SIGKILL.
+// stalling_fs SOURCE MOUNT FLAG: serves a folder's files through FUSE. While the file FLAG exists
+// it takes a request and does not answer, which leaves whoever asked beyond the reach of SIGKILL.
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fuse.h>
@@ -31,7 +31,8 @@ static int descriptor_of(const char* name) {
 static struct fuse_attr attributes(int node) {
   struct stat status = {};
   fstat(node == FUSE_ROOT_ID ? source : node, &status);
-  return (struct fuse_attr){.ino = node, .size = status.st_size, .mode = status.st_mode, .nlink = 1};
+  return (struct fuse_attr){
+      .ino = node, .size = status.st_size, .mode = status.st_mode, .nlink = 1};
 }
 
 static void answer(int error, void* body, size_t size) {

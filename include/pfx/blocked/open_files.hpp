@@ -1,4 +1,5 @@
-// Who has which file open, from /proc. It never asks a file system, which may be the one that hangs.
+// Who has which file open, from /proc. It never asks a file system, which may be the one that
+// hangs.
 #pragma once
 
 #include <cstdint>
@@ -64,9 +65,9 @@ class OpenFiles {
   std::map<std::string, std::vector<Use>> uses_;  // by identity_of()
   std::map<std::string, std::vector<const Use*>> locking_uses_;
   std::vector<Use> unindexed_paths_;
-  std::map<std::string, std::string> devices_;  // by mount id
+  std::map<std::string, std::string> devices_;                         // by mount id
   std::map<std::pair<std::string, int>, std::vector<uint32_t>> ends_;  // by identity and mode
-  std::map<std::string, TcpTable> tcp_tables_;  // by network namespace
+  std::map<std::string, TcpTable> tcp_tables_;                         // by network namespace
 };
 
 }  // namespace pfx

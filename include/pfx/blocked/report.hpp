@@ -13,7 +13,7 @@ namespace pfx {
 struct ThreadWait {
   const Thread* traced = nullptr;
   const Call* call = nullptr;
-  Waiter facts;  // without any from /proc, it holds only who the thread is
+  Waiter facts;            // without any from /proc, it holds only who the thread is
   uint64_t waited_ns = 0;  // in the call; a lower bound if its entry was not seen
 };
 
@@ -23,7 +23,8 @@ struct BlockedThreads {
   std::vector<ThreadWait> waiting;  // deadlocked ones first, then the longest wait
   std::vector<ThreadWait> running;
   std::vector<ThreadWait> stopped;
-  std::vector<ThreadWait> others;  // asleep in a call that the trace left out, or that came after it
+  std::vector<ThreadWait>
+      others;  // asleep in a call that the trace left out, or that came after it
   std::vector<std::vector<Party>> cycles;
 };
 

@@ -29,6 +29,26 @@ struct ElfIdentity {
 enum class ThreadKey : uint64_t {};
 enum class ProcessKey : uint64_t {};
 
+class TraceContext;
+
+// One machine's part of a merged replay.
+struct FleetNode {
+  // A node's own number, made unique among the nodes. Interfaces are found under this.
+  uint64_t key_of(uint64_t number) const { return uint64_t{index} << 48 | number; }
+
+  uint32_t index = 0;
+  std::string name;                       // raw bytes
+  std::string label;                      // printable, and padded to start a line
+  const TraceContext* context = nullptr;  // finds this node's threads
+};
+
+// A container's place in Kubernetes.
+struct PodMember {
+  std::string pod;        // NAMESPACE/NAME
+  std::string container;  // empty if it is unknown
+  bool is_sandbox = false;
+};
+
 // One thread group. An exec changes all of it but the key, the pid and the CPU time.
 struct Process {
   ProcessKey key{};
@@ -41,6 +61,7 @@ struct Process {
   bool command_is_cut = false;
   // Of its threads that have ended; at the end of the trace, of all. Empty if not captured.
   std::optional<uint64_t> cpu_ns;
+  const FleetNode* node = nullptr;  // null unless recordings are merged
 };
 
 struct Thread {
@@ -55,6 +76,7 @@ struct Thread {
   uint64_t cgroup_id = 0;
   std::string comm;  // raw bytes
   const Process* process = nullptr;
+  const FleetNode* node = nullptr;
   // Set when it ends, or gives up its id at an exec. False if the kernel still holds some of its
   // summary rows, which then come with the next snapshot.
   bool rows_complete = true;
@@ -81,6 +103,7 @@ class TraceContext {
   uint64_t revision = 0;                       // rises whenever one of the tables below changes
   std::map<uint64_t, std::string> interfaces;  // by index
   std::map<uint64_t, std::string> containers;  // by cgroup id
+  std::map<uint64_t, PodMember> pods;          // likewise
 };
 
 enum class CallState : uint8_t {
@@ -106,7 +129,7 @@ struct Call {
   Captured captured;
   // An io_uring operation's id, from 1; 0 for a syscall. A thread can have many in flight.
   uint64_t operation = 0;
-  bool has_more = false;  // a multishot operation: further calls with this id follow
+  bool has_more = false;   // a multishot operation: further calls with this id follow
   bool cut_short = false;  // capturing ran out of time, so some of its memory or labels are missing
 
   bool has(Trait trait) const { return has_trait(abi, number, subcall, trait); }

@@ -27,7 +27,7 @@ enum class FileOperation : uint32_t {
   open,         // and read
   open_cached,  // the same, but fails if the path is not in the kernel's cache
   read,
-  close,  // these two get no reply
+  close,      // these two get no reply
   keep_open,  // its handle is the id of the thread that asks
 };
 
@@ -51,8 +51,9 @@ struct FileReply {
 constexpr size_t max_file_read_bytes = 64 << 10;
 constexpr size_t max_file_place_bytes = 16 << 10;
 
-// Turns a newly forked process into the server, until the other end of the socket is closed. Without
-// a keep_open, files are closed unasked after a second, or after ten while the tracer is at work.
+// Turns a newly forked process into the server, until the other end of the socket is closed.
+// Without a keep_open, files are closed unasked after a second, or after ten while the tracer is at
+// work.
 [[noreturn]] void serve_files(int socket);
 
 }  // namespace pfx

@@ -17,6 +17,12 @@ class Tracker : public RecordSink, public TraceContext {
  public:
   explicit Tracker(EventSink& sink) : sink_(sink) {}
 
+  // For one of several merged recordings, before its first record. Keys are then unique among them.
+  void set_node(const FleetNode& node) {
+    node_ = &node;
+    last_key_ = node.key_of(0);
+  }
+
   // Throws Error at a stream that is malformed, or is from a CPU that this build does not know.
   void on_records(Bytes records) override;
   // Ends a stream that was cut before its END record; otherwise does nothing.
@@ -55,7 +61,7 @@ class Tracker : public RecordSink, public TraceContext {
   void on_operation(const pfx_header& header, Bytes record);
   void on_start(const pfx_start& record);
   void on_signal(const pfx_header& header, Bytes record);
-  void on_name(const pfx_header& header, Bytes record);
+  void on_interface(Bytes record);
   void on_clock(const pfx_clock& record);
   void on_thread(const pfx_thread& record);
   void on_exec(const pfx_thread& record);
@@ -78,6 +84,7 @@ class Tracker : public RecordSink, public TraceContext {
   EventSink& sink_;
   OperationPairer operations_{sink_};
   bool shows_operations_ = false;
+  const FleetNode* node_ = nullptr;
   bool started_ = false;
   bool ended_ = false;
   TraceEnd end_;

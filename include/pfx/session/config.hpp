@@ -32,9 +32,13 @@ struct DumpConfig {
 // Each folder owns its part. What all reports share comes from ReportConfig.
 struct Config : ReportConfig {
   // Whether each call gets a line, or a slice, in the output.
-  bool prints_calls() const { return !summary.hides_calls() && !store.record_only && !lists_blocked(); }
+  bool prints_calls() const {
+    return !summary.hides_calls() && !store.record_only && !lists_blocked();
+  }
   // The other formats show blocked calls in their own way.
-  bool lists_blocked() const { return blocked && (format == Format::text || format == Format::json); }
+  bool lists_blocked() const {
+    return blocked && (format == Format::text || format == Format::json);
+  }
 
   // From --help, --version or --list-syscalls: print it on stdout and do nothing else.
   std::optional<std::string> answer;
@@ -47,7 +51,7 @@ struct Config : ReportConfig {
   bool string_limit_given = false;
 
   bool io_uring = false;  // show its operations too
-  bool blocked = false;  // --blocked
+  bool blocked = false;   // --blocked
   TargetConfig target;
   SelectionConfig selection;
   Filter filter;

@@ -6,6 +6,7 @@
 
 #include "pfx/events/fan_out.hpp"
 #include "pfx/filter/event_filter.hpp"
+#include "pfx/process/fleet.hpp"
 #include "pfx/process/tracker.hpp"
 #include "pfx/report/report.hpp"
 #include "pfx/session/config.hpp"
@@ -21,6 +22,8 @@ class Pipeline {
                     std::function<bool()> is_behind = {});
 
   Tracker& tracker() { return tracker_; }
+  // Where a replay feeds a node's records. A plain recording is node 0.
+  RecordSink& records_of(size_t node) { return fleet_ ? fleet_->records_of(node) : tracker_; }
   const Output& output() const { return output_; }
   // A snapshot's rows have been delivered.
   void after_snapshot();
@@ -37,6 +40,7 @@ class Pipeline {
   EventFilter filter_;
   Tracker tracker_;
   bool is_quiet_;
+  std::unique_ptr<Fleet> fleet_;  // takes the tracker's place when recordings are merged
 };
 
 }  // namespace pfx

@@ -1,6 +1,8 @@
 // Ties recordings to the options: what a recording says it holds, and what a replay may ask of it.
 #pragma once
 
+#include <span>
+
 #include "pfx/session/config.hpp"
 #include "pfx/store/format.hpp"
 
@@ -9,8 +11,11 @@ namespace pfx {
 // What a recording made with `config` holds.
 store::Properties describe_recording(const Config& config);
 
-// Where `config` leaves a filter or a limit at its default, takes the recording's. Throws Error,
-// naming the option, if it asks for something that was not captured.
-void fit_to_recording(Config& config, const store::Properties& recording);
+// Where `config` leaves a filter or a limit at its default, takes the recordings'. Throws Error,
+// naming the option, if it asks for something that one of them lacks. Returns what they all hold.
+store::Properties fit_to_recordings(Config& config, std::span<const store::Properties> recordings);
+
+// What --record holds when it copies a replay of recordings that hold `held`.
+store::Properties describe_copy(const Config& config, store::Properties held);
 
 }  // namespace pfx

@@ -4,7 +4,7 @@
 
 namespace pfx {
 
-// Runs the reports over the recording that --replay names. Throws Error; for a damaged file, only
+// Runs the reports over the recordings that --replay names. Throws Error; for a damaged file, only
 // once the reports are complete up to the damage.
 void run_replay(Config config);
 

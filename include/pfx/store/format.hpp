@@ -45,6 +45,10 @@ uint32_t checksum_of(const Header& header) {
 // What the recording holds. Keys have no '=' and neither part has a NUL.
 using Properties = std::map<std::string, std::string, std::less<>>;
 
+inline constexpr size_t longest_node_name = 253;
+// The property that names one of a merged recording's nodes.
+inline std::string node_key(size_t index) { return "node." + std::to_string(index); }
+
 std::string encode_properties(const Properties& properties);
 Properties decode_properties(Bytes content);
 

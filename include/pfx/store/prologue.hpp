@@ -8,6 +8,11 @@
 
 namespace pfx::store {
 
+// Whether the record is about one thread or process, and not about the whole trace.
+inline bool belongs_to_thread(const pfx_header& header) {
+  return header.pid != 0 && header.type != PFX_RECORD_START && header.type < PFX_RECORD_FIRST_CODE;
+}
+
 // Takes the records that a flight recorder evicts, and keeps what later records depend on: the
 // start, names, code, the threads that are still alive, and the beginnings of their calls.
 class Prologue {
@@ -27,6 +32,7 @@ class Prologue {
 
   struct Process {
     Records identity;
+    Records command;
     std::map<uint32_t, Records> threads;  // by tid
   };
   struct LatestCall {

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include <span>
+
 #include "pfx/base/number_set.hpp"
 #include "pfx/base/values.hpp"
 #include "pfx/store/format.hpp"
@@ -25,6 +27,12 @@ class Recorded {
  private:
   const Properties& properties_;
 };
+
+// Set where merged recordings were made with different filters.
+inline constexpr std::string_view mixed_key = "mixed";
+
+// What all the recordings hold: the least of each number, and the filters that they share.
+Properties common_properties(std::span<const Properties> recordings);
 
 // The form that Recorded::numbers reads.
 std::string numbers_text(const NumberSet& set);

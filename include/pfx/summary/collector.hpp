@@ -25,7 +25,6 @@ class SummaryCollector : public Report {
   void on_abandoned(const Thread& thread) override { blocked_.remove(thread); }
   void on_lost(const Thread* thread, uint64_t calls, uint64_t time_ns) override;
   void on_summary_row(const pfx_summary_row& row, Abi abi) override;
-  void on_rows_collected() override;
   void on_tick(uint64_t time_ns) override { advance_to(time_ns); }
   void on_finish(const TraceEnd& end) override;
 
@@ -34,7 +33,7 @@ class SummaryCollector : public Report {
   // For a view that must not grow with every thread that ever ran. Call it after a snapshot.
   void forget_ended_threads();
   // Frees the rows of threads that have ended. Call it after a snapshot.
-  void settle_late_rows() { ledger_.settle_awaited(*grouping_); }
+  void on_rows_collected() override { ledger_.settle_awaited(*grouping_); }
 
   bool uses_rows() const { return uses_rows_; }
   uint64_t elapsed_ns() const { return now_ns_ - start_ns_; }

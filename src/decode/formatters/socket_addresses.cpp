@@ -93,7 +93,8 @@ void typed_hardware_address(Walker& walker, const Subject& subject) {
 
 void interface_index(Walker& walker, const Subject& subject) {
   const auto& interfaces = walker.context().interfaces;
-  const auto found = interfaces.find(subject.number);
+  const FleetNode* const node = walker.call().thread ? walker.call().thread->node : nullptr;
+  const auto found = interfaces.find(node ? node->key_of(subject.number) : subject.number);
   const auto print_number = [&] { walker.sink().integer(subject.number, Radix::decimal); };
   if (found == interfaces.end()) return print_number();
   walker.print_expandable(print_number, [&] {

@@ -74,6 +74,13 @@ void JsonReport::write_thread(const Thread& thread) {
   }
   const auto container = context_->containers.find(thread.cgroup_id);
   if (container != context_->containers.end()) json().text_field("container", container->second);
+  if (const auto member = context_->pods.find(thread.cgroup_id); member != context_->pods.end()) {
+    const auto& [pod, name, is_sandbox] = member->second;
+    json().text_field("pod", pod);
+    if (!name.empty()) json().text_field("container_name", name);
+    if (is_sandbox) json().key("sandbox").raw("true");
+  }
+  if (thread.node != nullptr) json().text_field("node", thread.node->name);
   described_ = thread;
   description_.clear();
   description_ += line_->text().view().substr(start);
@@ -87,6 +94,7 @@ void JsonReport::end_line(uint32_t tid) {
 void JsonReport::on_process(const Process& process, uint64_t time_ns) {
   begin_line("process", nullptr, time_ns);
   json().key("pid").number(process.pid);
+  if (process.node != nullptr) json().text_field("node", process.node->name);
   json().key("abi").name(abi_name(process.abi));
   json().key("e_machine").number(process.identity.machine);
   json().key("elf_class").number(process.identity.elf_class == ELFCLASS32 ? 32 : 64);

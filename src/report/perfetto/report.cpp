@@ -32,6 +32,16 @@ DecodeOptions without_decoration(DecodeOptions options) {
   return options;
 }
 
+// Perfetto takes equal ids for one thread, so each node of a merged replay gets a range of its own.
+uint32_t shown_id(const Thread& thread, uint32_t id) {
+  return thread.node != nullptr ? thread.node->index << 22 | id : id;
+}
+
+std::string shown_name(const Thread& thread, uint32_t id) {
+  if (thread.node == nullptr) return thread.comm;
+  return thread.comm + " [" + thread.node->name + " " + std::to_string(id) + "]";
+}
+
 class PerfettoReport final : public Report, Annotator {
  public:
   PerfettoReport(const ReportTools& tools, const ReportConfig& config)
@@ -81,7 +91,8 @@ class PerfettoReport final : public Report, Annotator {
     }
     mark_command(*end.thread, end.time_ns);
     if (end.last_of_process) commands_.erase(*end.thread->process);
-    ended_[end.thread->tid % ended_.size()] = {end.thread->pid, end.thread->tid, track.uuid};
+    ended_[end.thread->tid % ended_.size()] = {end.thread->pid,
+                                               shown_id(*end.thread, end.thread->tid), track.uuid};
     tracks_.erase(*end.thread);
     if (end.last_of_process) process_tracks_.erase(*end.thread->process);
   }
@@ -112,7 +123,7 @@ class PerfettoReport final : public Report, Annotator {
     track.blocked_call.clear();
     const std::optional<TimeSplit> split = splits_time_ ? time_split(call) : std::nullopt;
     encode_call(packets_, uuid, call, split);
-    if (split && split->wakeup.kind == PFX_WAKER_THREAD) write_arrow(*split, uuid);
+    if (split && split->wakeup.kind == PFX_WAKER_THREAD) write_arrow(*split, *call.thread, uuid);
     write_event(EventType::slice_end, uuid, call.exit_ns, [](Message<Event>&) {});
   }
 
@@ -221,9 +232,9 @@ class PerfettoReport final : public Report, Annotator {
     write_track(track.uuid, time_ns, [&](Message<Track>& descriptor) {
       descriptor.add_uint64(Track::parent, parent);
       Message<perfetto::ThreadTrack> identity(descriptor, Track::thread);
-      identity.add_uint32(perfetto::ThreadTrack::pid, thread.pid);
-      identity.add_uint32(perfetto::ThreadTrack::tid, thread.tid);
-      identity.add_string(perfetto::ThreadTrack::name, escaped(thread.comm));
+      identity.add_uint32(perfetto::ThreadTrack::pid, shown_id(thread, thread.pid));
+      identity.add_uint32(perfetto::ThreadTrack::tid, shown_id(thread, thread.tid));
+      identity.add_string(perfetto::ThreadTrack::name, escaped(shown_name(thread, thread.tid)));
     });
     return track;
   }
@@ -231,15 +242,16 @@ class PerfettoReport final : public Report, Annotator {
   // A process has its leader's name, or its first thread's if the leader is not traced.
   uint64_t process_track(const Thread& thread, uint64_t time_ns) {
     uint64_t& uuid = process_tracks_[*thread.process];
-    const Thread* const leader = context_->find_thread(thread.pid);
+    const Thread* const leader =
+        (thread.node ? thread.node->context : context_)->find_thread(thread.pid);
     const bool has_leader = leader != nullptr && leader->process == thread.process;
     if (uuid != 0 && !has_leader) return uuid;
     if (uuid == 0) uuid = ++last_uuid_;
     write_track(uuid, time_ns, [&](Message<Track>& descriptor) {
       Message<perfetto::ProcessTrack> process(descriptor, Track::process);
-      process.add_uint32(perfetto::ProcessTrack::pid, thread.pid);
+      process.add_uint32(perfetto::ProcessTrack::pid, shown_id(thread, thread.pid));
       process.add_string(perfetto::ProcessTrack::name,
-                         escaped((has_leader ? *leader : thread).comm));
+                         escaped(shown_name(has_leader ? *leader : thread, thread.pid)));
     });
     return uuid;
   }
@@ -291,7 +303,7 @@ class PerfettoReport final : public Report, Annotator {
                    arguments_.finish();
                    if (call.error() != 0) add_annotation(event, "error", errno_name(call.error()));
                    if (!call.entry_seen) add_annotation(event, "entry_unseen", 1);
- if (call.cut_short) add_annotation(event, "cut_short", 1);
+                   if (call.cut_short) add_annotation(event, "cut_short", 1);
                    if (split) add_time_split(event, *split);
                    if (call.operation == 0) add_fork_arrows(event, call);
                    add_stack(event, call);
@@ -339,9 +351,9 @@ class PerfettoReport final : public Report, Annotator {
   }
 
   // An arrow joins two events, so each of its ends gets a mark.
-  void write_arrow(const TimeSplit& split, uint64_t woken_track) {
+  void write_arrow(const TimeSplit& split, const Thread& woken, uint64_t woken_track) {
     const uint64_t flow = ++last_flow_;
-    write_event(EventType::instant, waker_track(split), split.wakeup.time_ns,
+    write_event(EventType::instant, waker_track(split, woken), split.wakeup.time_ns,
                 [flow](Message<Event>& event) {
                   name_event(event, "wakeup", "wakes");
                   event.add_fixed64(Event::starts_flow, flow);
@@ -352,14 +364,15 @@ class PerfettoReport final : public Report, Annotator {
     });
   }
 
-  uint64_t waker_track(const TimeSplit& split) {
+  uint64_t waker_track(const TimeSplit& split, const Thread& woken) {
     const pfx_wakeup& wakeup = split.wakeup;
     const Thread* const thread = context_->find_thread(wakeup.tid);
     if (thread != nullptr && thread->pid == wakeup.pid)
       return track_of(*thread, wakeup.time_ns).uuid;
     const EndedThread& ended = ended_[wakeup.tid % ended_.size()];
-    if (ended.uuid != 0 && ended.tid == wakeup.tid && ended.pid == wakeup.pid) return ended.uuid;
-    const uint64_t uuid = first_stranger_uuid + wakeup.tid;
+    const uint32_t tid = shown_id(woken, wakeup.tid);
+    if (ended.uuid != 0 && ended.tid == tid && ended.pid == wakeup.pid) return ended.uuid;
+    const uint64_t uuid = first_stranger_uuid + tid;
     write_track(uuid, wakeup.time_ns, [&](Message<Track>& track) {
       track.add_string(Track::name, view_of(waker_text(split)));
     });

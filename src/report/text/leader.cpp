@@ -50,6 +50,7 @@ void append_seconds(TextBuffer& out, uint64_t ns, unsigned precision) {
 }
 
 void LineLeader::append(TextBuffer& out, PidStyle style, const LineFacts& facts) {
+  if (facts.thread != nullptr && facts.thread->node != nullptr) out += facts.thread->node->label;
   if (style != PidStyle::none && facts.thread != nullptr) append_pid(out, style, *facts.thread);
   if (config_.time_format != TimeFormat::none) append_time(out, facts.time_ns);
   if (config_.relative_precision) {

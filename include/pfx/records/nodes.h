@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// The record that keeps merged recordings apart. The rules of pfx/records/wire.h hold here too.
+#pragma once
+
+#include "pfx/records/wire.h"
+
+enum pfx_node_record_type { PFX_RECORD_NODE = 51 };
+
+// In a merged recording, a cgroup id has its node's index in the bits from this one up.
+#define PFX_NODE_SHIFT 48
+
+// The records from here to the next of its kind are one node's.
+struct pfx_node {
+  struct pfx_header header;
+  __u32 index;  // into the names in the recording's properties
+  __u32 reserved;
+};
