@@ -14,3 +14,8 @@ $(O)/tests/conformance/%: PROGRAM_FLAGS = -O0 -Wno-nonnull
 .PHONY: conformance
 conformance: $(O)/pfx-trace $(if $(C),,$(CONFORMANCE_PROGRAMS))  ## Compare with strace (as root)
 	$(test_python) -m conformance $(C)
+
+# D holds the tester's arguments: make differential D='ioctl --rounds 20'
+.PHONY: differential
+differential: $(O)/pfx-trace  ## Compare with strace on generated calls (as root)
+	$(test_python) -m differential $(D)

@@ -225,7 +225,7 @@ void Walker::walk_struct(view::Structure structure, const Value& place, bool bra
   frame.place = place.from(0, frame.available);
   const Phase outer = std::exchange(phase_, place.phase);
   frame_ = &frame;
-  if (braces) begin(Compound::structure);
+  if (braces) begin(structure.has(Flag::boxed) ? Compound::array : Compound::structure);
   walk_members(structure.members());
   if (braces) end();
   frame_ = frame.outer;

@@ -70,9 +70,12 @@ void Walker::walk_value(const Node& type, const Value& value) {
       return;
     }
     case Kind::literal:
+      if (type.has(Flag::inlined)) return sink_->comment(text_of(view::Literal(type).words()));
       return print_words(text_of(view::Literal(type).words()));
     case Kind::then: {
+      followed_ = true;
       walk_value(resolve(view::Then(type).at_entry()), value);
+      if (!followed_) return;
       begin_exit();
       const Node& after = resolve(view::Then(type).at_exit());
       const bool always =
@@ -125,8 +128,9 @@ void Walker::walk_pointer(view::Pointer pointer, const Value& value) {
   const bool wanted = style_.dereference || target.kind == Kind::text || is_empty_array(target);
 
   Value place;
-  if (!address || !wanted || (direction == Direction::out && failed()) ||
-      !fetch(target, address, phase, place)) {
+  const bool followed = address && wanted && !(direction == Direction::out && failed()) &&
+                        fetch(target, address, phase, place);
+  if (!followed) {
     if (!inlined) sink_->address(address);
   } else if (!pointer.has(Flag::boxed)) {
     inline_next_ = inlined;
@@ -141,6 +145,7 @@ void Walker::walk_pointer(view::Pointer pointer, const Value& value) {
     }
     end();
   }
+  followed_ = followed;
   phase_ = outer;
 }
 
@@ -212,7 +217,7 @@ void Walker::walk_text(view::Text text, const Value& place) {
       (*data_visitor_)(buffer);
     }
   }
-  const bool whole = in_field || text.has(Flag::whole);
+  const bool whole = (in_field && !text.has(Flag::cut)) || text.has(Flag::whole);
   const Bytes bytes = place.from(0, length).bytes;
 
   if (kind == TextKind::string || kind == TextKind::path) {
@@ -244,7 +249,7 @@ void Walker::walk_array(view::Array array, const Value& place) {
   const uint64_t captured = place.bytes.size() / size;
   uint64_t count = array.count() ? evaluate(array.count()) : UINT64_MAX;
   if (in_field) count = std::min(count, captured);
-  const bool whole = in_field || is_shown_whole(array);
+  const bool whole = (in_field && !array.has(Flag::cut)) || is_shown_whole(array);
   const uint64_t limit =
       std::min<uint64_t>(whole ? UINT64_MAX : element_limit(), element_cap(array));
 

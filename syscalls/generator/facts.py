@@ -30,6 +30,7 @@ LIBC_HEADERS = (
     "unistd.h", "endian.h", "netinet/in.h", "arpa/inet.h",
 )
 IS_SIGNED = "_Generic({}, signed char: 1, short: 1, int: 1, long: 1, long long: 1, default: 0)"
+MACRO_DEPTH = 4
 SOURCELESS_TYPES = ("group", "literal")
 
 
@@ -111,6 +112,17 @@ class Compiler:
         words = set(re.findall(r"\b[A-Z_]\w+", self.run("", "-E", "-dD", "-P").stdout))
         return {word for word in words if any(fnmatchcase(word, glob) for glob in globs)}
 
+    def ioctl_requests(self) -> set[str]:
+        """The macros that are built with _IOC, directly or through other macros."""
+        macros = re.findall(r"^#define (\w+)(\(.*?\))? (.*)", self.run("", "-E", "-dM").stdout, re.M)
+        builders = {"_IOC"}
+        requests: set[str] = set()
+        for _ in range(MACRO_DEPTH):
+            for name, parameters, body in macros:
+                if (call := re.match(r"[(\s]*(\w+)\s*\(", body)) and call[1] in builders:
+                    (builders if parameters else requests).add(name)
+        return requests
+
     def evaluate(self, expressions: list[str]) -> dict[str, int]:
         """The values of those expressions that are integer constants here."""
         while True:
@@ -143,6 +155,7 @@ def extract(description: Path, declarations: list[Tree]) -> Facts:
     includes = [tree.text for tree in declarations if tree.kind == "include"]
     globs = [t.text for tree in declarations for t in tree.walk() if t.kind == "glob"]
     asked = questions(declarations)
+    has_requests = any(t.kind == "requests" for tree in declarations for t in tree.walk())
 
     with tempfile.TemporaryDirectory() as stubs:
         for name in LIBC_HEADERS:
@@ -152,6 +165,7 @@ def extract(description: Path, declarations: list[Tree]) -> Facts:
         def ask(abi: str) -> dict[str, str]:
             compiler = Compiler(abi, description.parent / "headers", stubs, includes)
             matches = compiler.names_matching(globs) if globs else set()
+            matches |= compiler.ioctl_requests() if has_requests else set()
             wanted = {name: [name] for name in sorted(matches)} | asked
             values = compiler.evaluate([e for each in wanted.values() for e in each])
             answers = {key: answer(expressions, values) for key, expressions in wanted.items()}

@@ -57,7 +57,8 @@ class Lowering(Sets):
             case "with":
                 return self.type(first, env.rebinding(tree))
             case "literal":
-                return tables.add(Node("literal").of(words=tables.name(tree.text)))
+                literal = Node("literal", flags=flags_of(*tree.marks))
+                return tables.add(literal.of(words=tables.name(tree.text)))
             case "group" | "macro":
                 body = self.members(first, env, tree.kind == "group").node
                 width = self.scalar_width(tree, "long", env)
@@ -74,6 +75,10 @@ class Lowering(Sets):
         row = tables.nodes[inner]
         if tree.kind == "as":
             return tables.add(row._replace(width=self.scalar_width(tree, tree.text, env)))
+        if tree.kind == "bare":
+            return inner
+        if tree.kind == "cut":
+            return tables.add(row._replace(flags=row.flags | flags_of("cut")))
         if tree.kind == "then":
             after = self.type(tree.children[1], env)
             late = row.flags & flags_of("late")
@@ -118,7 +123,7 @@ class Lowering(Sets):
 
     def pointer(self, tree: Tree, target: int, env: Env) -> int:
         direction, row = tree.text, self.tables.nodes[target]
-        boxed = row.kind in BOXED_KINDS
+        boxed = row.kind in BOXED_KINDS and tree.children[0].kind != "bare"
         late = direction in ("out", "after") or (direction == "inout" and boxed)
         flags = flags_of("boxed" * boxed, "late" * late) | row.flags & flags_of("late")
         holds = HOLDS["pointer"] | (0 if direction == "in" else HOLDS["exit"])
@@ -201,7 +206,8 @@ class Lowering(Sets):
         body = self.members(struct.children[0], self.struct_env(struct, env), True).node
         first = struct.children[0].children[:1]
         late = flags_of("late") if first and first[0].kind == "at_exit" else 0
-        node = Node("structure", env.level, flags=late).of(members=body, size=size)
+        listed = flags_of("boxed") if "listed" in struct.marks else 0
+        node = Node("structure", env.level, flags=late | listed).of(members=body, size=size)
         return self.tables.add(node, body)
 
     def conditional(self, tree: Tree, env: Env, lower: Callable[[Tree], Lowered]) -> Lowered:
@@ -324,7 +330,7 @@ class Lowering(Sets):
         node = self.type(shape, env)
         if size == 0:  # a flexible array lies beyond its struct
             source = self.address_of(source)
-            node = self.pointer(Tree("pointer", tree.where, "in"), node, env)
+            node = self.pointer(Tree("pointer", tree.where, "in", [shape]), node, env)
         labelled = "named" in tree.marks or (labelled and "unnamed" not in tree.marks)
         late = "changed" in tree.marks or bool(row.holds & HOLDS["result"])
         flags = flags_of(*tree.marks, "labelled" * labelled, "late" * late)

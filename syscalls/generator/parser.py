@@ -125,6 +125,8 @@ class Parser(Tokens):
                     base.marks["whole"] = ""
             elif self.peek() in ("sized", "padded", "sharing"):
                 base = self.tree(self.take(), "", base, self.parenthesised())
+            elif self.peek() in ("bare", "cut") and self.peek(1) != ":":
+                base = self.tree(self.take(), "", base)
             elif self.accept("as"):
                 base = self.tree("as", self.name(), base)
             elif self.peek() == "with":
@@ -203,10 +205,14 @@ class Parser(Tokens):
             return self.tree("if", "", condition, then, otherwise)
         if self.peek(1) != ":" and self.accept("switch"):
             return self.switch()
+        if self.peek(1).startswith('"') and self.accept("remark"):
+            remark = self.tree("member", "remark", self.tree("literal", self.quoted() or ""))
+            remark.marks = remark.children[0].marks = {"inline": ""}
+            return remark
         marks = {}
-        while self.peek() in MODIFIERS and is_name(self.peek(1)):
+        while self.peek() in MODIFIERS and (is_name(self.peek(1)) or self.peek(1)[:1] == '"'):
             marks[self.take()] = ""
-        member = self.tree("member", self.name(), self.tree("named", "auto"))
+        member = self.tree("member", self.quoted() or self.name(), self.tree("named", "auto"))
         member.marks = marks
         if self.accept("="):
             if self.peek() == "(":
@@ -224,7 +230,7 @@ class Parser(Tokens):
     def set_item(self) -> Tree:
         if self.accept("!"):
             return self.tree("exclude", self.glob())
-        if self.peek() in ("|", "rest"):
+        if self.peek() in ("|", "rest", "requests"):
             return self.tree(self.take())
         if self.peek() == "field" and self.peek(1) == "(":
             self.position += 2
@@ -280,6 +286,8 @@ class Parser(Tokens):
         result.marks = {abi: c_type for abi in ABI_GROUPS["32"] | ABI_GROUPS["64"]}
         while abis := self.abis():
             result.marks.update(dict.fromkeys(abis, self.quoted() or c_type))
+        if self.accept("listed"):
+            result.marks["listed"] = ""
         self.expect("{")
         result.children = [self.block("}")]
         return result

@@ -26,13 +26,19 @@ class Sets(Expressions):
     def items(self, declaration: Tree) -> list[Item]:
         """A set's items in order, with globs and subsets expanded."""
         extensions = self.library.all("extend", declaration.text, self.abi)
-        trees = declaration.children[1:] + [tree for e in extensions for tree in e.children]
+        lists = [declaration.children[1:], *(extension.children for extension in extensions)]
+        return [item for trees in lists for item in self.listed_items(trees)]
+
+    def listed_items(self, trees: list[Tree]) -> list[Item]:
+        """Those between one pair of braces, which is as far as a `!PATTERN` reaches."""
         items: list[Item] = []
         for tree in (tree for tree in trees if applies(tree, self.abi)):
             if tree.kind == "exclude":
                 items = [item for item in items if not fnmatchcase(item.name, tree.text)]
             elif tree.kind == "glob":
                 items += self.matches(tree)
+            elif tree.kind == "requests":
+                items += self.matches(Tree("glob", tree.where, "*"))
             elif tree.kind == "subset":
                 items += self.items(self.declaration(tree, Env()))
             elif tree.kind in ("constant", "define"):
@@ -78,7 +84,7 @@ class Sets(Expressions):
                 raise item.tree.error(f"'{item.tree.kind}' belongs in flags, not in an enum")
             by_value.setdefault(item.value & MASK64, []).append(item.name)
         return [
-            Entry(value, self.tables.name(" or ".join(dict.fromkeys(n)) if joined else n[0]), 0)
+            Entry(value, self.tables.name(" or ".join(sorted(set(n))) if joined else n[0]), 0)
             for value, n in sorted(by_value.items())
         ]
 

@@ -96,7 +96,8 @@ FLAG_NAMES = {
     "null": "null_terminated",
     "pair": "pair",  # two 32-bit registers
     "padded": "padded",  # fields beyond a struct's stated size show as zero
-    "boxed": "boxed",  # the target shows in brackets
+    "boxed": "boxed",  # a pointer's target, or a struct, shows in brackets
+    "cut": "cut",  # cut at -s, although it is a field
 }
 TEXTS = ("bytes", "data", "hexbytes", "zbytes", "blob", "string", "path")
 DIRECTIONS = ("in", "out", "inout", "after")

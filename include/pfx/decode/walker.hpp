@@ -83,6 +83,7 @@ class Walker {
   void item(std::string_view name = {}, Label label = Label::shown) {
     if (depth_ == 0 && !in_note_) return sink_->argument(position_++, name, label);
     if (depth_ == 0) begin(Compound::note);
+    if (compounds_[std::min(depth_, max_depth) - 1] == Compound::array) name = {};
     sink_->item(name, name.empty() ? Label::hidden : label);
   }
   void end();
@@ -194,6 +195,7 @@ class Walker {
   bool closes_at_exit_ = false;
   bool in_note_ = false;
   bool inline_next_ = false;
+  bool followed_ = false;  // whether the last pointer shown led to readable memory
   bool phase_forced_ = false;
   Phase phase_ = Phase::entry;  // in which expressions read memory
   unsigned position_ = 0;

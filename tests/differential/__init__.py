@@ -1,0 +1,1 @@
+"""Generates calls from the syscall descriptions, and compares our lines with strace's."""
