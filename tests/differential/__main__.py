@@ -32,6 +32,7 @@ NEVER_MADE = {"uretprobe", "uprobe", "exit", "exit_group", "sigreturn", "rt_sigr
 ALWAYS_FAILING = {"execve", "execveat", "fork", "vfork", "clone", "clone3"}
 NETLINK_CALLS = 1500
 BAR = 99.5
+KNOWN = Path(__file__).parent / "known"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -94,7 +95,7 @@ def main() -> int:
         print(f"left out: the generated calls, as they need x86_64 and strace {VERSION}")
         return 0
     excuses = [Excuse(words[0], words[1:])
-               for words in reasoned_lines(Path(__file__).parent / "known.txt")]
+               for path in sorted(KNOWN.glob("*.txt")) for words in reasoned_lines(path)]
     passed = True
     for bits in [arguments.bits] if arguments.bits else runnable_bits():
         for options in arguments.options or (OPTION_SETS if bits == 64 else OPTION_SETS[:1]):

@@ -21,6 +21,7 @@
 // These agree with calls.py.
 enum { FIRST_AREA = 0x20000000, AREA_BYTES = 0x4000, AREA_STEP = 0x10000, AREAS = 48 };
 enum { FIRST_NETLINK_FD = 100, NETLINK_PROTOCOLS = 23 };
+enum { NO_PROCESS = 0x7fffffff };
 
 // Followed by its pieces of memory: each a length, then the bytes that end the next area.
 struct call {
@@ -88,6 +89,10 @@ static void divert_all_but_exit(void) {
       syscall(__NR_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &program);
   require(listener > 0, "seccomp");
   shared->listener = listener;
+
+  // No process has this id, so the answer can only be the helper's.
+  shared->result = NO_PROCESS;
+  if (syscall(__NR_getppid) != NO_PROCESS) _exit(2);
 }
 
 static const char* make_call(const char* next) {

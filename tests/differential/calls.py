@@ -81,7 +81,7 @@ def lines_of(calls: list[Call], bits: int, options: list[str], strace: str) -> l
     columns = []
     for name, trace in zip(["strace", "pfx-trace"], traces):
         lines = [line for line in trace.lines if not line.startswith(("[ Process", "+++", " | "))]
-        first = next(n for n, line in enumerate(lines) if line.startswith("seccomp(")) + 1
+        first = next(n for n, line in enumerate(lines) if line.startswith("getppid(")) + 1
         columns.append(lines[first:-1])
         assert len(columns[-1]) == len(calls), (
             f"{name} printed {len(columns[-1])} of {len(calls)} calls: {trace.stderr[-500:]}")
