@@ -16,7 +16,7 @@ constexpr uint64_t tick_period_ns = 40 * millisecond_ns;
 // Twice the drain period, by which a coarse stamp can be early.
 constexpr uint64_t blocked_after_ns = 20 * millisecond_ns;
 constexpr int shortest_sweep_period_ms = 25;
-// Sweeps visit every task on the machine, so they are spaced to use at most this share of a CPU.
+// A sweep can visit very many tasks, so sweeps are spaced to use at most this share of a CPU.
 constexpr uint64_t sweep_duty = 100;
 
 constexpr size_t batch_bytes = 224 << 10;
@@ -101,7 +101,7 @@ void Capture::sweep() {
   for (int period_ms = shortest_sweep_period_ms; !stop_sweeping_.wait(period_ms);) {
     const uint64_t cpu_before_ns = thread_cpu_ns();
     probes_.report_blocked_calls(clock_.now_ns() -
-                                 std::max(blocked_after_ns, request_.filter.slower_than_ns));
+                                 std::max(blocked_after_ns, request_.filter.slower_than_ns), true);
     const uint64_t spacing_ms = (thread_cpu_ns() - cpu_before_ns) * sweep_duty / millisecond_ns;
     period_ms = static_cast<int>(std::clamp<uint64_t>(spacing_ms, shortest_sweep_period_ms, 1000));
   }

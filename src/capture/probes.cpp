@@ -11,7 +11,6 @@
 
 #include "basic.skel.h"
 #include "pfx/base/error.hpp"
-#include "pfx/base/unique_fd.hpp"
 #include "pfx/capture/budget.hpp"
 #include "pfx/capture/off_cpu_hooks.hpp"
 #include "pfx/capture/resident_pages.hpp"
@@ -163,6 +162,8 @@ void Probes::attach(const Scope& scope) {
     excluded.push_back(getpid());
     exclude(excluded);
     std::atomic_ref(bpf_->bss->selection_is_live) = true;
+  } else {
+    target_walks_.emplace(bpf_program__fd(bpf_->progs.sweep), bpf_map__fd(bpf_->maps.listed_targets));
   }
   mark_targets(scope);
 }
@@ -202,14 +203,14 @@ void Probes::detach() {
   }
 }
 
-void Probes::report_blocked_calls(uint64_t began_before_ns) {
+void Probes::report_blocked_calls(uint64_t began_before_ns, bool is_repeated) {
   // By the system's clock, since ThreadSanitizer does not know the call that waits by another.
   const std::unique_lock lock(sweeping_,
                               std::chrono::system_clock::now() + std::chrono::seconds(1));
   if (!lock) return;
   bpf_->bss->status.sweep_before_ns = began_before_ns;
   sweep_resident_pages(bpf_map__fd(bpf_->maps.regions), bpf_->bss->status,
-                       [this] { walk_tasks(PFX_SWEEP_BLOCKED); });
+                       [&] { walk_tasks(PFX_SWEEP_BLOCKED, is_repeated); });
 }
 
 void Probes::sweep(pfx_sweep_mode mode) {
@@ -217,17 +218,11 @@ void Probes::sweep(pfx_sweep_mode mode) {
   walk_tasks(mode);
 }
 
-void Probes::walk_tasks(pfx_sweep_mode mode) {
+void Probes::walk_tasks(pfx_sweep_mode mode, bool only_targets) {
   if (detached_) return;
   bpf_->bss->status.sweep_mode = mode;
-  const UniqueFd walk(bpf_iter_create(bpf_link__fd(bpf_->links.sweep)));
-  if (!walk) throw system_error("cannot walk the kernel's tasks", errno);
-  // The program writes nothing; the kernel pauses with EAGAIN after a million tasks.
-  char unused = 0;
-  while (read(walk.get(), &unused, 1) < 0) {
-    if (errno != EAGAIN && errno != EINTR)
-      throw system_error("cannot walk the kernel's tasks", errno);
-  }
+  if (only_targets && target_walks_ && target_walks_->walk(status().live_targets)) return;
+  walk_tasks_of(bpf_link__fd(bpf_->links.sweep));
 }
 
 void Probes::collect_summary(std::vector<std::byte>& records, bool only_orphaned) {

@@ -17,14 +17,14 @@ constexpr size_t help_column = 30;
 constexpr size_t screen_width = 80;
 
 constexpr std::array common_cases{
-    Example{"ls /tmp", "run a command and show its calls"},
-    Example{"-f -o trace.txt make", "follow its children, into a file"},
+    Example{"-f -o trace.txt make", "trace a command and its children"},
     Example{"-p 1234 -tt -T", "attach; show times and durations"},
-    Example{"-p 1234 -e %file -Z", "only file calls that failed"},
-    Example{"-p 1234 -e %net -yy -s 200", "network calls, with their peers"},
-    Example{"-p 1234 --slower-than 10ms -Tyqq -e '!%wait'", "slow calls, but not idle waits"},
+    Example{"-p 1234 --blocked", "it hangs: who does it wait for?"},
+    Example{"-p 1234 --slower-than 10ms --why -yqq -e '!%wait'", "it is slow: which calls, and why?"},
+    Example{"-p 1234 --report leaks -k", "it leaks: which descriptors?"},
+    Example{"-p 1234 -e %file -Z", "it fails: which file calls?"},
     Example{"-p 1234 --where 'path ~ \"/etc/*\"'", "calls on the files in a folder"},
-    Example{"-p 1234 -c --timeout 10s", "count calls for ten seconds"},
+    Example{"--tree nginx -c --timeout 10s", "count a server's calls"},
     Example{"--container web --top", "watch a container's busiest calls"},
     Example{"-p 1234 --format json -o -", "JSON lines on stdout"},
     Example{"-p 1234 --record app.pfx", "record now, --replay later"},
@@ -81,7 +81,7 @@ std::string option_synopsis(const Option& option) {
 std::string help_text(const OptionTable& table) {
   std::string text =
       "Usage: pfx-trace [OPTION]... COMMAND [ARG]...\n"
-      "       pfx-trace [OPTION]... -p PID | --container NAME | --cgroup PATH | --all\n"
+      "       pfx-trace [OPTION]... -p PID | --tree NAME | --container NAME | --all\n"
       "\n"
       "Shows a program's system calls as strace does, without ever stopping it.\n"
       "It takes strace's options, and needs root, or CAP_BPF and CAP_PERFMON.\n"

@@ -15,6 +15,7 @@ from support import end_children
 from .budget import budget
 from .calls import calls, peers
 from .contenders import CONTENDERS
+from .crowds import crowds
 from .load import growth, stall, sustained
 from .measuring import Bench
 from .overhead import memory, redis, startup
@@ -26,7 +27,7 @@ from .uring import uring
 from .waiting import blocked, why
 
 SECTIONS = {section.__name__: section for section in [
-    calls, peers, redis, memory, startup, sustained, stall, growth, replay,
+    calls, peers, redis, memory, startup, sustained, stall, growth, crowds, replay,
     reports, stacks, why, blocked, uring, budget, soak]}
 
 
@@ -38,11 +39,12 @@ def main() -> int:
                         help=f"contenders, with commas: {', '.join(CONTENDERS)}")
     parser.add_argument("--rounds", type=int, help="in place of each section's own number")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of calls")
+    parser.add_argument("--baseline", help="another build of pfx-trace, to compare replays with")
     arguments = parser.parse_args()
     if unknown := (set(arguments.sections) - set(SECTIONS)) | set(arguments.only) - set(CONTENDERS):
         parser.error(f"unknown: {', '.join(unknown)}")
 
-    bench = Bench(arguments.rounds, arguments.scale, arguments.only)
+    bench = Bench(arguments.rounds, arguments.scale, arguments.only, arguments.baseline)
     print(f"Linux {platform.release()}, {platform.machine()}, {len(os.sched_getaffinity(0))} CPUs, "
           f"load {os.getloadavg()[0]:.1f}; medians of interleaved rounds")
     for name in arguments.sections or SECTIONS:

@@ -38,6 +38,7 @@ class Bench:
     rounds: int | None
     scale: float
     only: list[str]
+    baseline: str | None
     missed: list[str] = field(default_factory=list)  # Within their limits.
     failed: list[str] = field(default_factory=list)
 

@@ -1,5 +1,6 @@
 """Speed, scaling and size of recordings."""
 
+import os
 import subprocess
 import tempfile
 import time
@@ -22,11 +23,12 @@ def record(path: Path, calls: int) -> Path:
     return path
 
 
-def time_replay(*arguments: str | Path) -> Figures:
+def time_replay(*arguments: str | Path, cores: int = 1, tracer: str = TRACER) -> Figures:
+    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     # A child of this process would start with Python's memory as its peak; one of time does not.
     began = time.perf_counter()
-    result = subprocess.run(["time", "-f", "%M", TRACER, "-o", "/dev/null", "--replay", *arguments],
-                            stderr=subprocess.PIPE, check=True)
+    result = subprocess.run(["taskset", "-c", allowed, "time", "-f", "%M", tracer, "-o", os.devnull,
+                             "--replay", *arguments], stderr=subprocess.PIPE, check=True)
     return {"s": time.perf_counter() - began, "KiB": int(result.stderr.split()[-1])}
 
 
@@ -41,8 +43,13 @@ def replay(bench: Bench) -> None:
             "small": lambda: time_replay(small),
             "text": lambda: time_replay(large),
             "JSON": lambda: time_replay(large, "--format", "json"),
+            "two cores": lambda: time_replay(large, cores=2),
+            # Every call is read, tracked and tested, and none is worded.
+            "serial": lambda: time_replay(large, "-Z"),
         }
-        medians = bench.medians(runs, lambda measure: measure(), rounds=3)
+        if baseline := bench.baseline:
+            runs["baseline"] = lambda: time_replay(large, tracer=baseline)
+        medians = bench.medians(runs, lambda measure: measure(), rounds=7)
         text = Path(scratch, "text")
         subprocess.run([TRACER, "--replay", large, "-o", text], check=True)
         assert count_lines(text, LOOP_CALLS["file"]) == calls
@@ -51,6 +58,13 @@ def replay(bench: Bench) -> None:
         seconds = medians[name]["s"]
         bench.show(f"replay to {name}", medians["untraced"]["s"] / seconds, "x loop",
                    Bar(bar, at_least=True), f"{calls / seconds / 1e6:.2f} million calls/s")
+    rates = {name: calls / figures["s"] / 1e6 for name, figures in medians.items()}
+    if bench.baseline:
+        bench.show("text, against the baseline", rates["text"] / rates["baseline"], "x",
+                   Bar(1.5, at_least=True), f"of {rates['baseline']:.2f} million calls/s")
+    bench.show("text on two cores", rates["two cores"] / rates["text"], "x one",
+               Bar(1.6, at_least=True), f"{rates['two cores']:.2f} million calls/s")
+    bench.show("reading and tracking alone", rates["serial"], "M calls/s")
     # Peak memory varies by a few percent from one run to the next.
     for figure, label, bar in ("s", "time", 12), ("KiB", "memory", 1.05):
         before, after = medians["small"][figure], medians["text"][figure]

@@ -1,16 +1,19 @@
 """The cost of -k, beside strace's."""
 
 import os
+import tempfile
 import time
 from pathlib import Path
 
-from support import end_children, wait_for
+from support import end_children, trace, wait_for
 
 from .contenders import CONTENDERS, Contender, count_lines, pfx_trace, strace_with_stacks
 from .loops import Loops
 from .measuring import Bar, Bench, Figures
+from .reports import write_project
 
 BURSTS = 4
+JAVA_SOURCE = "class Empty { public static void main(String[] words) {} }"
 
 
 def tail(path: Path) -> bytes:
@@ -52,3 +55,17 @@ def stacks(bench: Bench) -> None:
     ours, theirs = medians["ours"]["rate"], medians["strace"]["rate"]
     bench.show("-k: stacks a second", ours / theirs, "x strace", Bar(5, at_least=True),
                f"{ours:.0f}, {theirs:.0f}")
+    show_losses(bench)
+
+
+def show_losses(bench: Bench) -> None:
+    """Of programs that start with a burst of new code, at the default sizes."""
+    with tempfile.TemporaryDirectory(prefix="pfx-bench-") as name:
+        folder = Path(name)
+        write_project(folder, bench.count(64))
+        (folder / "Empty.java").write_text(JAVA_SOURCE)
+        for label, command in {"a JVM's start": ["java", "Empty.java"],
+                               "a parallel build": ["make", "-sB", "-j8"]}.items():
+            run = trace("-f", "-k", "--format=json", *command, cwd=folder)
+            bench.show(f"-k: lost in {label}", sum(loss["calls"] for loss in run.json("lost")),
+                       "calls", Bar(0), f"of {len(run.json('syscall')):,}")

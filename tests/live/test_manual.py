@@ -1,4 +1,4 @@
-"""The commands in the README and the guide work as written, and the links lead somewhere."""
+"""The commands in the README, the guide and the man page work as written, and links are whole."""
 
 import os
 import re
@@ -22,6 +22,9 @@ while True:
 """
 BLOCKS = [block for page in ("README.md", "docs/guide.md")
           for block in re.findall(r"^```sh\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)]
+MAN_PAGE = (ROOT / "manual/pfx-trace.1.in").read_text()
+BLOCKS += [block.replace("\\e\n", "").replace("\\-", "-").replace("\\(aq", "'")
+           for block in re.findall(r"^\.EX\n(.*?)^\.EE", MAN_PAGE, re.M | re.S)]
 
 
 @pytest.mark.parametrize("block", BLOCKS, ids=range(len(BLOCKS)))

@@ -3,10 +3,12 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "pfx/capture/kernel_types.hpp"
 #include "pfx/capture/request.hpp"
+#include "pfx/capture/task_walks.hpp"
 #include "pfx/capture/transport.hpp"
 
 struct trace_bpf;
@@ -29,8 +31,9 @@ class Probes {
   void exclude(const std::vector<uint32_t>& pids);
 
   // Makes the kernel report each call that began before this time and is still in progress.
-  // Gives up if another sweep takes over a second.
-  void report_blocked_calls(uint64_t began_before_ns);
+  // Gives up if another sweep takes over a second. A sweep that will soon be repeated is cheaper, and
+  // may miss a thread while others of its process end.
+  void report_blocked_calls(uint64_t began_before_ns, bool is_repeated = false);
   // Appends a SUMMARY_ROW record for every row in the kernel, or only for those of ended threads.
   void collect_summary(std::vector<std::byte>& records, bool only_orphaned = false);
 
@@ -47,11 +50,12 @@ class Probes {
   void size_maps(const CaptureRequest& request);
   void mark_targets(const Scope& scope);
   void sweep(pfx_sweep_mode mode);
-  void walk_tasks(pfx_sweep_mode mode);
+  void walk_tasks(pfx_sweep_mode mode, bool only_targets = false);
 
   KernelTypes types_;
   std::unique_ptr<trace_bpf, void (*)(trace_bpf*)> bpf_;
   pfx_pool_shape pool_shape_{};
+  std::optional<TargetWalks> target_walks_;  // unless the scope is open-ended
   std::atomic<bool> detached_ = false;
   std::timed_mutex sweeping_;
 };

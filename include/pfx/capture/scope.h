@@ -13,6 +13,9 @@
 #define PFX_MAX_NAME_MATCHERS 4
 #define PFX_MAX_EXCLUSIONS 1024  // at one time
 #define PFX_MAX_TARGETS 1024     // likewise
+// With more live targets than this, a sweep walks all the tasks on the machine.
+#define PFX_MAX_LISTED_TARGETS 64
+#define PFX_LISTED_THREAD 0x80000000U  // marks a listed id as that of one thread
 #define PFX_NO_CONTROLLER 0xffffffff
 
 struct pfx_cgroup_set {
