@@ -22,12 +22,15 @@ find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 BUILD_PACKAGES := make g++ clang lld libcli11-dev libfmt-dev python3
 TEST_PACKAGES :=
 OTHER_PACKAGES :=
-INCLUDES := -Iinclude -isystem $(O)/generated
+INCLUDES := -Iinclude -iquote . -isystem $(O)/generated
 WARNINGS := -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror
 LIBRARIES := -lfmt -pthread
 # Sources that include a generated header wait for these.
 GENERATED_HEADERS :=
-OBJECTS := $(patsubst %.cpp,$(O)/%.o,$(filter-out src/main.cpp,$(call find,src,*.cpp)))
+# Each folder is compiled as one unit. Reading the standard headers once a file would take three
+# times as long, and the linter ten times.
+FOLDERS := $(patsubst %/,%,$(filter-out src/,$(sort $(dir $(call find,src,*.cpp)))))
+OBJECTS := $(FOLDERS:%=$(O)/folders/%.o)
 
 compile = $(Q)$(CCACHE) $(CXX) -std=c++20 $(INCLUDES) $(WARNINGS) $(OPTIMIZE) $(CPPFLAGS) \
   $(CXXFLAGS) -MD -MP -c $< -o $@
@@ -82,5 +85,16 @@ $(O)/%.o: %.cpp | $(GENERATED_HEADERS)
 	$(call say,CXX)
 	$(compile)
 
--include $(call find,$(addprefix $(O)/,src tests bpf generated),*.d)
+# The folder's own time changes when a file is added or removed.
+$(O)/folders/%.cpp: %/.
+	@mkdir -p $(@D)
+	$(Q)printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' \
+	  $(sort $(wildcard $*/*.cpp)) > $@.new
+	$(Q)cmp -s $@.new $@ || cp $@.new $@
+
+$(O)/folders/%.o: $(O)/folders/%.cpp | $(GENERATED_HEADERS)
+	$(call say,CXX)
+	$(compile)
+
+-include $(call find,$(addprefix $(O)/,src folders tests bpf generated manual),*.d)
 endif

@@ -2,16 +2,8 @@
 OTHER_PACKAGES += libclang-rt-dev
 FUZZ_OPTIONS ?= -seed=1 -runs=50000
 
-FUZZ_SOURCES := tests/fuzz/recording_fuzzer.cpp src/base/error.cpp src/records/captured.cpp \
-  src/syscalls/abi.cpp $(addprefix src/process/,call_pairer.cpp tracker.cpp) \
-  $(addprefix src/store/,format.cpp reader.cpp writer.cpp)
-FUZZ_OBJECTS := $(patsubst %.cpp,$(O)/fuzz/%.o,$(FUZZ_SOURCES))
-
-# The rest of what an expression needs, the descriptions among it, comes from the plain library.
-EXPRESSION_FUZZ_SOURCES := tests/fuzz/expression_fuzzer.cpp \
-  $(addprefix src/filter/,expression.cpp expression_binding.cpp expression_lowering.cpp \
-    expression_syntax.cpp expression_values.cpp field_suggestions.cpp glob.cpp)
-EXPRESSION_FUZZ_OBJECTS := $(patsubst %.cpp,$(O)/fuzz/%.o,$(EXPRESSION_FUZZ_SOURCES))
+# These folders are instrumented. The rest comes from the plain library.
+instrumented = $(1:%=$(O)/fuzz/folders/src/%.o)
 
 # Takes the folder of first inputs, and further options.
 define fuzz
@@ -35,9 +27,9 @@ $(O)/fuzz/%: private override CXX = $(CLANG) --driver-mode=g++
 $(O)/fuzz/%: private override CXXFLAGS = -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
   -fno-sanitize-recover=all
 
-$(O)/fuzz/recording_fuzzer: $(FUZZ_OBJECTS)
-$(O)/fuzz/expression_fuzzer: $(EXPRESSION_FUZZ_OBJECTS) $(O)/libpfx.a
-$(O)/fuzz/recording_fuzzer $(O)/fuzz/expression_fuzzer:
+$(O)/fuzz/recording_fuzzer: $(call instrumented,records process store) $(O)/libpfx.a
+$(O)/fuzz/expression_fuzzer: $(call instrumented,filter) $(O)/libpfx.a
+$(O)/fuzz/recording_fuzzer $(O)/fuzz/expression_fuzzer: $(O)/fuzz/%: $(O)/fuzz/tests/fuzz/%.o
 	$(call say,LINK)
 	$(link)
 
@@ -45,4 +37,8 @@ $(O)/fuzz/%.o: %.cpp | $(GENERATED_HEADERS)
 	$(call say,CXX)
 	$(compile)
 
--include $(wildcard $(FUZZ_OBJECTS:.o=.d) $(EXPRESSION_FUZZ_OBJECTS:.o=.d))
+$(O)/fuzz/folders/%.o: $(O)/folders/%.cpp | $(GENERATED_HEADERS)
+	$(call say,CXX)
+	$(compile)
+
+-include $(call find,$(O)/fuzz,*.d)

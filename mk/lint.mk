@@ -7,7 +7,10 @@ PYTHON_FILES := $(call find,$(CODE_FOLDERS),*.py)
 PYTHON_SOURCES := $(filter-out tests/%,$(PYTHON_FILES))
 
 .PHONY: lint lint-style format
-lint: lint-style $(addprefix tidy/,$(filter %.c %.cpp,$(C_FAMILY)))  ## Run the linters and mypy
+TIDY_FOLDERS = $(FOLDERS) $(UNIT_SUITES:%=tests/unit/%)
+TIDY_FILES = $(filter-out $(TIDY_FOLDERS:=/%.cpp),$(filter %.c %.cpp,$(C_FAMILY)))
+TIDY_TARGETS = $(addprefix tidy/,$(TIDY_FOLDERS:%=$(O)/folders/%.cpp) $(TIDY_FILES))
+lint: lint-style $$(TIDY_TARGETS)  ## Run the linters and mypy
 
 lint-style:
 	$(Q)$(PYTHON) lint/layers.py

@@ -2,7 +2,6 @@
 TEST_PACKAGES += libgtest-dev libgmock-dev
 
 UNIT_SUITES := $(notdir $(patsubst %/,%,$(wildcard tests/unit/*/)))
-unit_objects = $(addprefix $(O)/,$(addsuffix .o,$(basename $(wildcard tests/unit/$(1)/*.cpp))))
 
 .PHONY: test-unit
 test-unit: $(addprefix unit-,$(UNIT_SUITES))  ## Run the unit tests
@@ -10,9 +9,9 @@ test-unit: $(addprefix unit-,$(UNIT_SUITES))  ## Run the unit tests
 unit-%: $(O)/tests/unit/%.test
 	$(Q)$< --gtest_brief=1
 
-$(O)/tests/unit/%.o: OPTIMIZE := -O0
-$(O)/tests/unit/%.o: INCLUDES += -Itests/unit
+$(O)/folders/tests/unit/%.o: OPTIMIZE := -O0
+$(O)/folders/tests/unit/%.o: INCLUDES += -Itests/unit
 $(O)/tests/unit/%.test: LIBRARIES += -lgmock_main -lgmock -lgtest
-$(O)/tests/unit/%.test: $$(call unit_objects,$$*) $(O)/libpfx.a
+$(O)/tests/unit/%.test: $(O)/folders/tests/unit/%.o $(O)/libpfx.a
 	$(call say,LINK)
 	$(link)

@@ -62,11 +62,11 @@ vm-root-%:
 
 # The verifier must also accept what the newest supported compiler makes of the BPF code.
 vm-build-amd64: $(O)/pfx-trace static test-programs $(O)/tests/programs/predicted-x32
-	$(Q)$(MAKE) O=$(O)/newest-clang CLANG=clang-19 $(NEWEST_PROBES)
+	$(Q)$(MAKE) O=$(O)/newest-clang CLANG=clang-19 OPTIMIZE=-O0 $(NEWEST_PROBES)
 	$(Q)$(MAKE) $(O)/newest-clang/pfx-trace
 
 # Only this object embeds the BPF code; it takes the place of the library's.
-NEWEST_PROBES := $(O)/newest-clang/src/capture/probes.o
+NEWEST_PROBES := $(O)/newest-clang/folders/src/capture.o
 $(O)/newest-clang/pfx-trace: $(O)/src/main.o $(NEWEST_PROBES) $(O)/libpfx.a
 	$(call say,LINK)
 	$(link)

@@ -19,7 +19,7 @@ constexpr int shortest_sweep_period_ms = 25;
 // A sweep can visit very many tasks, so sweeps are spaced to use at most this share of a CPU.
 constexpr uint64_t sweep_duty = 100;
 
-constexpr size_t batch_bytes = 224 << 10;
+constexpr size_t full_batch_bytes = 224 << 10;
 // Leaves room for the record that fills a batch, and for a tick.
 constexpr size_t batch_capacity = 256 << 10;
 
@@ -100,8 +100,8 @@ void Capture::stop() {
 void Capture::sweep() {
   for (int period_ms = shortest_sweep_period_ms; !stop_sweeping_.wait(period_ms);) {
     const uint64_t cpu_before_ns = thread_cpu_ns();
-    probes_.report_blocked_calls(clock_.now_ns() -
-                                 std::max(blocked_after_ns, request_.filter.slower_than_ns), true);
+    probes_.report_blocked_calls(
+        clock_.now_ns() - std::max(blocked_after_ns, request_.filter.slower_than_ns), true);
     const uint64_t spacing_ms = (thread_cpu_ns() - cpu_before_ns) * sweep_duty / millisecond_ns;
     period_ms = static_cast<int>(std::clamp<uint64_t>(spacing_ms, shortest_sweep_period_ms, 1000));
   }
@@ -157,7 +157,7 @@ size_t Capture::drain_lanes() {
     wall_clock_.note(clock_.read_wall_clock(), filling_.records);
     const size_t size_before = filling_.records.size();
     filling_.records.reserve(batch_capacity);
-    more = transport_.reader().read(filling_.records, batch_bytes, now_ns);
+    more = transport_.reader().read(filling_.records, full_batch_bytes, now_ns);
     drained += filling_.records.size() - size_before;
     // Under a flood, a tick after every batch would make the reports flush needlessly often.
     const bool caught_up = !more && filling_.records.size() != size_before;

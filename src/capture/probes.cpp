@@ -163,7 +163,8 @@ void Probes::attach(const Scope& scope) {
     exclude(excluded);
     std::atomic_ref(bpf_->bss->selection_is_live) = true;
   } else {
-    target_walks_.emplace(bpf_program__fd(bpf_->progs.sweep), bpf_map__fd(bpf_->maps.listed_targets));
+    target_walks_.emplace(bpf_program__fd(bpf_->progs.sweep),
+                          bpf_map__fd(bpf_->maps.listed_targets));
   }
   mark_targets(scope);
 }

@@ -14,7 +14,7 @@
 namespace pfx {
 namespace {
 
-constexpr size_t most_bytes = 32 * mebibyte;  // about 100,000 rows
+constexpr size_t most_bytes_of_leaks = 32 * mebibyte;  // about 100,000 rows
 constexpr size_t listed_numbers = 1024;
 
 struct LeakKind {
@@ -82,7 +82,7 @@ void LeaksReport::add(const Thread& holder, int number, const Opening& opening, 
   LeakKind kind{holder.process->key, opening.file, frames_.shows_stacks() ? opening.stack : "",
                 inherited};
   if (!leaks_.contains(kind)) {
-    if (bytes_ > most_bytes) {
+    if (bytes_ > most_bytes_of_leaks) {
       ++others_;
       return;
     }

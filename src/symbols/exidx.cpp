@@ -8,7 +8,7 @@ namespace {
 constexpr size_t max_table_bytes = 64 << 20;
 constexpr uint32_t cannot_unwind = 1;
 constexpr uint32_t compact_model = 0x80000000;
-constexpr unsigned sp = 13, lr = 14, pc = 15;
+constexpr unsigned sp = 13, lr = 14, pc_number = 15;
 
 // The target of a signed 31-bit offset that is stored at `place`.
 uint32_t relative_to(uint32_t place, uint32_t word) {
@@ -43,7 +43,7 @@ std::optional<Effect> decode(std::span<const uint8_t>& rest) {
   if (code < 0x40) return skip(code * 4 + 4);
   if (code < 0x80) return skip(-((code & 0x3f) * 4 + 4));
   if (code < 0x90) return pop((code & 0xf) << 12 | take() << 4);
-  if (code == 0x90 + sp || code == 0x90 + pc) return std::nullopt;
+  if (code == 0x90 + sp || code == 0x90 + pc_number) return std::nullopt;
   if (code < 0xa0) return Effect{.stack_from = code & 0xf};
   if (code < 0xb0) return pop(((1U << count) - 1) << 4 | (code & 8 ? 1U << lr : 0));
   if (code == 0xb0) {
@@ -79,7 +79,7 @@ Step ExidxRule::apply(Registers& registers, const StackCopy& stack) const {
     const auto effect = decode(rest);
     if (!effect) return Step::unknown;
     auto top = static_cast<uint32_t>(caller.value[effect->stack_from.value_or(sp)] + effect->skip);
-    for (unsigned number = 0; number <= pc; ++number) {
+    for (unsigned number = 0; number <= pc_number; ++number) {
       if (!(effect->popped & 1U << number)) continue;
       const auto word = stack.read(top, 4);
       if (!word) return Step::beyond_copy;
@@ -87,15 +87,15 @@ Step ExidxRule::apply(Registers& registers, const StackCopy& stack) const {
       top += 4;
     }
     if (!(effect->popped & 1U << sp)) caller.value[sp] = top;
-    restored_pc |= (effect->popped & 1U << pc) != 0;
+    restored_pc |= (effect->popped & 1U << pc_number) != 0;
   }
-  caller.pc = caller.value[pc] = caller.value[restored_pc ? pc : lr];
+  caller.pc = caller.value[pc_number] = caller.value[restored_pc ? pc_number : lr];
   registers = caller;
   return Step::caller;
 }
 
 bool ExidxRule::is_signal_frame() const {
-  constexpr uint16_t both = 1U << lr | 1U << pc;
+  constexpr uint16_t both = 1U << lr | 1U << pc_number;
   for (std::span<const uint8_t> rest = instructions; !rest.empty();) {
     if (const auto effect = decode(rest); effect && (effect->popped & both) == both) return true;
   }

@@ -75,7 +75,8 @@ std::optional<LineRow> find_line_row(Bytes program, uint64_t address) {
   uint64_t at = 0;
   LineRow row;
   std::optional<LineRow> covering;  // the sequence's last row at or before the address
-  std::optional<uint64_t> sequence_start;
+  bool starts_sequence = true;
+  bool is_discarded = false;  // the linker leaves such a sequence at address 0 or 1
   while (!code.empty()) {
     const uint64_t opcode = code.fixed(1);
     bool adds_row = opcode == DW_LNS_copy;
@@ -105,14 +106,14 @@ std::optional<LineRow> find_line_row(Bytes program, uint64_t address) {
       }
     }
     if (!adds_row) continue;
-    if (!sequence_start) sequence_start = at;
+    if (starts_sequence) is_discarded = at <= 1;
+    starts_sequence = ends_sequence;
     if (at > address && covering) return covering;
-    if (at <= address && *sequence_start > 1) covering = row;
+    if (at <= address && !is_discarded) covering = row;
     if (!ends_sequence) continue;
     at = 0;
     row = {};
     covering.reset();
-    sequence_start.reset();
   }
   return std::nullopt;
 }

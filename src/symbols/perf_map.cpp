@@ -9,10 +9,10 @@
 namespace pfx {
 namespace {
 
-constexpr size_t block_bytes = 48 << 10;
+constexpr size_t map_block_bytes = 48 << 10;
 constexpr size_t compared_bytes = 256;
 constexpr size_t max_kept_bytes = 64 << 20;
-constexpr uint64_t max_file_bytes = 1 << 30;
+constexpr uint64_t max_map_bytes = 1 << 30;
 
 size_t bytes_of_entry(const PerfMap::Function& function) {
   return 2 * sizeof function + function.name.size();
@@ -28,8 +28,8 @@ std::optional<uint64_t> take_hex(std::string_view& line) {
 }  // namespace
 
 void PerfMap::refresh() {
-  for (bool has_restarted = false; offset_ < max_file_bytes;) {
-    const auto read = file_->read(offset_ - last_read_.size(), last_read_.size() + block_bytes);
+  for (bool has_restarted = false; offset_ < max_map_bytes;) {
+    const auto read = file_->read(offset_ - last_read_.size(), last_read_.size() + map_block_bytes);
     if (!read) return;
     if (!as_text(*read).starts_with(last_read_)) {
       functions_.clear();
@@ -45,11 +45,12 @@ void PerfMap::refresh() {
       rest.remove_prefix(end + 1);
     }
     // Half a line waits for its other half, unless it is too long ever to fit.
-    const size_t used = rest.size() == block_bytes ? block_bytes : block.size() - rest.size();
+    const size_t used =
+        rest.size() == map_block_bytes ? map_block_bytes : block.size() - rest.size();
     offset_ += used;
     last_read_ += block.substr(0, used);
     last_read_.erase(0, last_read_.size() - std::min(last_read_.size(), compared_bytes));
-    if (block.size() < block_bytes) return;
+    if (block.size() < map_block_bytes) return;
   }
 }
 

@@ -6,7 +6,7 @@
 namespace pfx {
 namespace {
 
-constexpr size_t max_frames = 16384;
+constexpr size_t max_stack_depth = 16384;
 constexpr uint64_t largest_frame_bytes = 1 << 20;
 constexpr uint64_t arm_prologue_bytes = 48;
 // Pointer authentication signs a return address in the bits above the kernel's width of address,
@@ -52,7 +52,7 @@ class Walk {
 
   Step run(std::vector<RawFrame>& frames, bool was_interrupted) {
     bool may_be_leaf = true;
-    while (frames.size() < max_frames) {
+    while (frames.size() < max_stack_depth) {
       const RawFrame frame = frames.emplace_back(locate(was_interrupted));
       const Registers callee = registers_;
       is_in_syscall_ = frames.size() == 1 && !was_interrupted;

@@ -7,7 +7,11 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
+#include <iterator>
+#include <sstream>
 
 #include "pfx/base/error.hpp"
 #include "pfx/base/files.hpp"

@@ -113,7 +113,7 @@ def schema_source(tables: Tables, descriptions: list[Lowered], exports: Iterable
             f"const Node nodes[] = {rows(nodes)};\n"
             f"const NodeId links[] = {rows(map(str, tables.links))};\n"
             f"const Entry entries[] = {rows(entries)};\n"
-            f"const char names[] = {names};\n"
+            f"const char name_pool[] = {names};\n"
             f"const Description descriptions[] = {rows(map(braced, descriptions))};\n"
             f"const TypeId all_types[] = {rows(types)};\n"
             "const std::span<const TypeId> exported_types = all_types;\n"

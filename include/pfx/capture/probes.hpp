@@ -31,8 +31,8 @@ class Probes {
   void exclude(const std::vector<uint32_t>& pids);
 
   // Makes the kernel report each call that began before this time and is still in progress.
-  // Gives up if another sweep takes over a second. A sweep that will soon be repeated is cheaper, and
-  // may miss a thread while others of its process end.
+  // Gives up if another sweep takes over a second. A sweep that will soon be repeated is cheaper,
+  // and may miss a thread while others of its process end.
   void report_blocked_calls(uint64_t began_before_ns, bool is_repeated = false);
   // Appends a SUMMARY_ROW record for every row in the kernel, or only for those of ended threads.
   void collect_summary(std::vector<std::byte>& records, bool only_orphaned = false);

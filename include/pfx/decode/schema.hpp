@@ -29,7 +29,7 @@ struct FieldId {
 namespace pfx::schema {
 
 using NodeId = uint32_t;  // 0 is Kind::none
-using Name = uint32_t;    // an offset into `names`, above eight bits of length
+using Name = uint32_t;    // an offset into `name_pool`, above eight bits of length
 
 // One expression, type or member. Read its variety and operands through the view of its kind.
 struct Node {
@@ -79,13 +79,13 @@ inline constexpr NodeId result_node = 1;  // the expression `ret`
 extern const Node nodes[];
 extern const NodeId links[];
 extern const Entry entries[];
-extern const char names[];
+extern const char name_pool[];
 extern const Description descriptions[];              // by Syscall::description
 extern const std::span<const TypeId> exported_types;  // those that formatters print
 
 void run_formatter(uint32_t index, Walker& walker, const Subject& subject);
 
-inline std::string_view text_of(Name name) { return {names + (name >> 8), name & 0xffU}; }
+inline std::string_view text_of(Name name) { return {name_pool + (name >> 8), name & 0xffU}; }
 inline std::span<const NodeId> members_of(view::Block block) {
   return {links + block.first_link(), block.count()};
 }

@@ -69,12 +69,12 @@ void SimulatedCall::store_netlink(Phase phase) {
   if (netlink) store(PFX_ITEM_NETLINK, phase, descriptor, bytes_of(netlink));
 }
 
-size_t SimulatedCall::run(std::span<const pfx_op> table, size_t start, Phase phase) {
+size_t SimulatedCall::run(std::span<const pfx_op> table, size_t first_op, Phase phase) {
   const Bytes memory = phase == Phase::entry ? entry_memory : exit_memory;
   std::ranges::copy(call.args, registers_.begin());
   registers_[PFX_REG_RESULT] = phase == Phase::exit ? call.result : 0;
   size_t steps = 0;
-  for (size_t next = start; table[next].code != PFX_OP_END && steps < PFX_MAX_STEPS; ++steps) {
+  for (size_t next = first_op; table[next].code != PFX_OP_END && steps < PFX_MAX_STEPS; ++steps) {
     const pfx_op& op = table[next++];
     const uint64_t mask = op.flags & PFX_OP_32_BIT ? UINT32_MAX : UINT64_MAX;
     const uint64_t base = registers_.at(op.a);

@@ -120,8 +120,8 @@ TEST_F(Identity, IsLookedUpOnceForAHundredThreadsAndAgainAtExec) {
     see(PFX_RECORD_THREAD, {.header = {.pid = 7, .tid = tid}, .exe_inode = first});
   EXPECT_THAT(machines_, ElementsAre(EM_386));
 
-  const uint64_t second = write_elf32("7/exe", EM_ARM);
-  see(PFX_RECORD_EXEC, {.header = {.pid = 7, .tid = 7, .generation = 1}, .exe_inode = second});
+  const uint64_t later = write_elf32("7/exe", EM_ARM);
+  see(PFX_RECORD_EXEC, {.header = {.pid = 7, .tid = 7, .generation = 1}, .exe_inode = later});
   EXPECT_THAT(machines_, ElementsAre(EM_386, EM_ARM));
 }
 
