@@ -247,9 +247,7 @@ __noinline __u32 capture_netlink(struct thread_state* state, int fd, bool is_own
   if (FIELD(sock, socket, __sk_common.skc_family) != AF_NETLINK) return 0;
   if (BPF_CORE_READ(open, file) != file) return 0;  // another kind of file's data
 
-  const __u32 value = BPF_CORE_READ((const struct netlink_sock*)socket, portid)
-                          ? 1 + BPF_CORE_READ(socket, sk_protocol)
-                          : PFX_NETLINK_UNBOUND;
+  const __u32 value = 1 + BPF_CORE_READ(socket, sk_protocol);
   if (state->rereading) return value;
   struct pfx_item* item = open_item(state, PFX_ITEM_NETLINK, fd, false);
   *(__u32*)(item + 1) = value;

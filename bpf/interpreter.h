@@ -10,6 +10,7 @@
 #include "budget.h"
 #include "descriptor.h"
 #include "items.h"
+#include "process_id.h"
 #include "residency.h"
 
 enum { SMALLEST_PAGE = 4096 };
@@ -150,6 +151,10 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
   if (code == PFX_OP_DESCRIPTOR) {
     if (labels_descriptors() && !state->rereading && may_label(state))
       capture_descriptor(state, (int)base);
+    return false;
+  }
+  if (describes_ids() && code == PFX_OP_PROCESS_ID) {
+    if (!state->rereading && may_label(state)) capture_process_id(state, (int)base);
     return false;
   }
   if (code == PFX_OP_LOAD) {

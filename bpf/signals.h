@@ -24,21 +24,27 @@ static __always_inline void report_signal(struct task_struct* task, const struct
                                           int number, const void* info, __u16 flags) {
   if (task->tgid == status.held_pid || status.has_ended) return;
   const __u64 task_address = address_of(taker), info_address = address_of(info);
-  struct pfx_signal signal = {};
-  identify(&signal.header, task_address);
-  if (!signal.header.tid) return;
+  struct {
+    struct pfx_signal signal;
+    struct pfx_item item;
+    struct pfx_process_id sender;
+  } record;
+  struct pfx_signal* signal = &record.signal;
+  *signal = (struct pfx_signal){};
+  identify(&signal->header, task_address);
+  if (!signal->header.tid) return;
   if (taker->pid != task->pid) {
     flags |= PFX_SIGNAL_PASSED_ON;
   } else {
     const struct thread_state* state = existing_state(task);
     if (state && state->unsent) return count(&status.lost_events);  // its name is out of date
-    if (state) signal.header.sequence = state->call.header.sequence;
+    if (state) signal->header.sequence = state->call.header.sequence;
     if (state && state->in_call) flags |= PFX_SIGNAL_DURING_CALL;
-    signal.instruction_pointer = instruction_pointer(user_registers(task));
+    signal->instruction_pointer = instruction_pointer(user_registers(task));
   }
-  signal.header.flags = flags;
+  signal->header.flags = flags;
 
-  struct sent_info* sent = (struct sent_info*)signal.info;
+  struct sent_info* sent = (struct sent_info*)signal->info;
   if (info_address == SEND_SIG_NOINFO) {
     const struct upid* receiver = innermost_id((const struct task_struct*)task_address);
     sent->code = SI_USER;
@@ -47,11 +53,18 @@ static __always_inline void report_signal(struct task_struct* task, const struct
   } else if (info_address == SEND_SIG_PRIV) {
     sent->code = SI_KERNEL;
   } else {
-    bpf_probe_read_kernel(signal.info, sizeof signal.info, (const void*)info_address);
+    bpf_probe_read_kernel(signal->info, sizeof signal->info, (const void*)info_address);
   }
   sent->number = number;
+  __u32 length = sizeof *signal;
+  if (describes_ids() && (int)sent->pid > 0) {
+    record.item = (struct pfx_item){sent->pid, sizeof record.sender, PFX_ITEM_PROCESS_ID};
+    record.sender = (struct pfx_process_id){};
+    look_up_id(&record.sender, task_address, sent->pid);
+    length = sizeof record;
+  }
   // A flood of signals must not use up the room kept for forks and exits.
-  send_event(&signal.header, PFX_RECORD_SIGNAL, sizeof signal, ORDINARY);
+  send_event(&signal->header, PFX_RECORD_SIGNAL, length, ORDINARY);
 }
 
 SEC("tp_btf/signal_generate")

@@ -74,8 +74,9 @@ void append_unix_peer_and_name(TextBuffer& out, const pfx_endpoints& ends) {
 std::optional<DescriptorTarget> DescriptorTarget::of(const Descriptor& descriptor) {
   if (!descriptor.captured || (descriptor.number < 0 && !descriptor.is_directory_base))
     return std::nullopt;
+  const int64_t number = descriptor.own_copy >= 0 ? descriptor.own_copy : descriptor.number;
   const auto item = descriptor.captured->find(PFX_ITEM_DESCRIPTOR, descriptor.phase,
-                                              static_cast<uint64_t>(int64_t{descriptor.number}));
+                                              static_cast<uint64_t>(number));
   if (!item) return std::nullopt;
   DescriptorTarget target;
   target.facts_ = load<pfx_descriptor>(*item);

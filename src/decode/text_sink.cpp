@@ -271,9 +271,9 @@ void TextSink::descriptor(const Descriptor& descriptor) {
   if (annotator_) annotator_->after_descriptor(descriptor, out_);
 }
 
-void TextSink::process_id(int32_t id, IdKind kind) {
+void TextSink::process_id_in(Phase phase, int32_t id, IdKind kind) {
   out_.append_number(id);
-  if (annotator_) annotator_->after_process_id(id, kind, out_);
+  if (annotator_) annotator_->after_process_id(phase, id, kind, out_);
 }
 
 bool TextSink::phrase(std::string_view text) {

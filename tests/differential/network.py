@@ -7,7 +7,7 @@ from .expressions import Slot
 from .schema import Node
 from .values import Maker
 
-NETLINK_ROUTE, NETLINK_SOCK_DIAG = 0, 4
+NETLINK_ROUTE, NETLINK_SOCK_DIAG, NETLINK_NETFILTER, NETLINK_UEVENT, NETLINK_GENERIC = 0, 4, 12, 15, 16
 NETLINK_PROTOCOLS = [0] * 14 + [4] * 4 + [6, 7, 9, 12, 12, 15, 16, 16, 16, 21]
 COMMON_FAMILIES = [2, 2, 10, 10, 7, 7, 0, 1, 16, 17, 43, 45, 128, 129, 200]
 LINK_KINDS = [b"bridge\0", b"tun\0", b"can\0"]
@@ -42,7 +42,7 @@ class NetworkMaker(Maker):
         self.own = value | length
         node = self.nodes[index]
         if node.kind == "formatter" and self.schema.formatter_name(node) == "netlink_attributes":
-            group, context = map(self.evaluate, self.schema.links(node.operands[2], 2))
+            _, group, context = map(self.evaluate, self.schema.links(node.operands[2], 3))
             self.own = outer
             return self.attributes(group, context)
         if node.kind == "formatter" and self.schema.formatter_name(node) == "next_hops":
@@ -75,6 +75,9 @@ class NetworkMaker(Maker):
                 name, context = LINK_KINDS[number], (number + 1) << (8 if kind == 5 else 0)
                 data = padded(data) + struct.pack("<HH", 4 + len(name), 4 if kind == 5 else 1) + name
             value = self.bytes_of("attribute_value", selector(kind, group, context))
+            has_tail = self.selected("attribute_tail", selector(kind, group))
+            if has_tail and self.random.getrandbits(1):
+                value += self.bytes_of("attribute_tail", selector(kind, group, context))
             length = 4 + len(value) + (self.random.choice([-1, 1, 9]) if self.odd() else 0)
             flags = self.random.choice([0x4000, 0x8000]) if self.odd() else 0
             data = padded(data) + struct.pack("<HH", length, kind | flags) + value
@@ -109,8 +112,13 @@ class NetworkMaker(Maker):
         kind = self.number(self.nodes[names]) & 0xFFFF
         if self.random.random() < 0.3:
             kind = self.random.choice([16, 16, 16, 16, 20, 24, 2, 3, self.random.getrandbits(12)])
+        elif protocol == NETLINK_NETFILTER:
+            command = self.random.randrange(self.random.choice([8, 36]))
+            kind = self.random.randrange(14) << 8 | command
+        elif protocol == NETLINK_GENERIC:
+            kind = self.random.choice([16, self.random.randrange(16, 40)])
         names = self.selected("netlink_message_flags", selector(kind, protocol))
-        flags = self.number(self.nodes[names]) & 0xFFFF if self.odd() else self.random.getrandbits(1)
+        flags = self.random.choice([0, 1, 1, 0xF01, self.number(self.nodes[names]) & 0xFFFF])
         payload = self.payload(protocol, kind, flags)
         length = 16 + len(payload) + (self.random.choice([-17, -1, 9]) if self.odd() else 0)
         return struct.pack("<IHHII", max(length, 0), kind, flags, 0, 0) + payload
@@ -120,7 +128,7 @@ class NetworkMaker(Maker):
         kind = self.random.choice([1, 2, 3, 4, 7, 8, 11, 20, 29, 35, 37, 52, 63, 64, 65,
                                    self.random.randrange(90)])
         data = self.bytes_of("control_data", selector(kind, level & 0xFF))
-        length = self.schema.word + 8 + len(data) + (self.random.randint(-9, 9) if self.odd() else 0)
+        length = self.schema.word + 8 + len(data) + self.random.randint(-9, 9) * self.odd()
         return length.to_bytes(self.schema.word, "little") + struct.pack("<ii", level, kind) + data
 
     def framed(self, node: Node) -> bytes | None:
@@ -158,6 +166,9 @@ class NetworkMaker(Maker):
         """Makes the call, which is sendto, send messages on a netlink socket."""
         protocol = self.random.choice(NETLINK_PROTOCOLS)
         data = self.message(protocol)
+        if protocol == NETLINK_UEVENT and self.random.getrandbits(1):
+            data = b"libudev\0" + self.noise(self.random.choice([31, 32, 40, 80]))
         if self.odd():
             data = padded(data) + self.message(protocol)[:self.random.choice([3, 16, 999])]
-        self.call.arguments = [FIRST_NETLINK_FD + protocol, self.place_cut(data), len(data), 0, 0, 0]
+        self.call.arguments = [FIRST_NETLINK_FD + protocol, self.place_cut(data), len(data),
+                               0, 0, 0]

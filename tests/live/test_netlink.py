@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from conformance.references import current_strace
-from support import built
+from support import TRACER, built, trace
 
 
 @pytest.mark.parametrize("options", ["", "-v"])
@@ -22,3 +22,13 @@ def test_lines_match_strace(name, options):
         capture_output=True, text=True)
     assert check.returncode == 0, check.stdout + check.stderr
     assert "100.00% of" in check.stdout, check.stdout
+
+
+def test_an_unbound_socket_is_decoded_as_strace_decodes_a_bound_one():
+    def request(tracer, binds):
+        script = ("import socket, struct; s = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW)\n"
+                  f"if {binds}: s.bind((0, 0))\n"
+                  "s.send(struct.pack('IHHIIB7x', 24, 22, 0x301, 1, 0, socket.AF_INET))")
+        return trace("-qq", "-e", "sendto", sys.executable, "-c", script, tracer=tracer).lines
+
+    assert request(TRACER, binds=False) == request(current_strace(), binds=True)

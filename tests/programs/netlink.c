@@ -51,8 +51,6 @@ static void types(void) {
     for (int type = 0; type < 28; ++type) add_message(protocols[i][1] + type, 0xf01, 0);
     show_message(socket, &message);
   }
-  add_message(RTM_GETLINK, NLM_F_REQUEST | NLM_F_DUMP, 16);
-  show_message(SYS(socket, AF_NETLINK, SOCK_RAW, NETLINK_ROUTE), &message);
 }
 
 static void errors(void) {

@@ -26,6 +26,7 @@ struct pfx_settings {
   __u8 stream;
   __u8 summarise;
   __u8 descriptors;
+  __u8 process_ids;
   __u8 exact_times;
   __u8 stacks;
   __u8 command_lines;

@@ -14,7 +14,8 @@ class Annotator {
  public:
   virtual ~Annotator() = default;
   virtual void after_address(uint64_t /*address*/, TextBuffer& /*out*/) {}
-  virtual void after_process_id(int32_t /*id*/, IdKind /*kind*/, TextBuffer& /*out*/) {}
+  virtual void after_process_id(Phase /*phase*/, int32_t /*id*/, IdKind /*kind*/,
+                                TextBuffer& /*out*/) {}
   virtual void after_descriptor(const Descriptor& /*descriptor*/, TextBuffer& /*out*/) {}
 };
 
@@ -41,7 +42,8 @@ class TextSink final : public ValueSink {
   void address(uint64_t address) override;
   void string(Bytes bytes, bool truncated, StringStyle style) override;
   void descriptor(const Descriptor& descriptor) override;
-  void process_id(int32_t id, IdKind kind) override;
+  void process_id(int32_t id, IdKind kind) override { process_id_in(Phase::entry, id, kind); }
+  void process_id_in(Phase phase, int32_t id, IdKind kind) override;
   bool phrase(std::string_view text) override;
   ConstantStyle constant_style() const override { return constants_; }
   void set_constant_style(ConstantStyle style) override { constants_ = style; }

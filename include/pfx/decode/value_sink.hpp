@@ -68,6 +68,7 @@ struct Descriptor {
   bool is_directory_base = false;  // -100 then means AT_FDCWD
   Phase phase = Phase::entry;      // of its PFX_ITEM_DESCRIPTOR item, if it has one
   const Captured* captured = nullptr;
+  int own_copy = -1;  // if it is another process's: the caller's descriptor of the same file
 };
 
 class ValueSink {
@@ -95,6 +96,8 @@ class ValueSink {
   virtual void descriptor(const Descriptor& descriptor) = 0;
   // As the calling thread's pid namespace numbers it.
   virtual void process_id(int32_t id, IdKind kind) = 0;
+  // Likewise, for a sink that says whose id it was: a call such as wait4 changes that.
+  virtual void process_id_in(Phase /*phase*/, int32_t id, IdKind kind) { process_id(id, kind); }
 
   // Offers strace's wording of the next value, where that is irregular: "{WIFEXITED(s) && ...}".
   // A sink that returns true has taken it in place of the value; others get the value next.

@@ -57,7 +57,7 @@ class PlanAssembler {
   size_t here() const { return ops_.size(); }
 
   void copy(pfx_opcode code, uint8_t base, const Operand& count, uint32_t scale, uint32_t limit);
-  void describe(uint8_t descriptor);
+  void describe(uint8_t number, pfx_opcode code = PFX_OP_DESCRIPTOR);
   Operand store_registers();
 
   // The plan, with jumps counted from one before its start, so that 0 ends it. Starts a new one.

@@ -22,6 +22,7 @@ struct CaptureOptions {
   CallStyle style;
   bool descriptors = false;        // what each refers to: -y, -P, summaries by file
   bool all_descriptors = false;    // the memory that lists descriptors, whatever `string_limit` is
+  bool process_ids = false;        // whose each is: -Y, --pidns-translation
   bool paths = false;              // path arguments even without `memory`: -P, summaries by file
   bool working_directory = false;  // as the descriptor AT_FDCWD, to make relative paths absolute
   bool registers = false;          // -i, -k; at entry

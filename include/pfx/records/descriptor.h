@@ -57,6 +57,6 @@ struct pfx_endpoints {
   char name[110];  // of a Unix socket
 };
 
-// A PFX_ITEM_NETLINK item is a __u32: 1 + the protocol, or this, since strace cannot tell that of
-// an unbound socket.
+// A PFX_ITEM_NETLINK item is a __u32: 1 + the protocol, or in old recordings this for an
+// unbound socket.
 enum { PFX_NETLINK_UNBOUND = 256 };

@@ -12,4 +12,13 @@ void descriptor_of(Walker& walker, const Subject& subject) {
   walker.sink().integer(static_cast<uint64_t>(subject.signed_number()), Radix::signed_decimal);
 }
 
+// Another process's descriptor, which is labelled by way of the copy that the call returned.
+void copied_descriptor(Walker& walker, const Subject& subject) {
+  if (walker.failed()) return walker.sink().integer(subject.signed_number(), Radix::signed_decimal);
+  walker.sink().descriptor({.number = static_cast<int>(subject.number),
+                            .phase = Phase::exit,
+                            .captured = &walker.call().captured,
+                            .own_copy = static_cast<int>(subject.parameters[0])});
+}
+
 }  // namespace pfx::format

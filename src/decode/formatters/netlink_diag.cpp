@@ -1,17 +1,30 @@
 #include "described/netlink_diag.hpp"
 
 #include "described/bpf_filters.hpp"
+#include "described/netlink_diag_layers.hpp"
 #include "described/socket_addresses.hpp"
 #include "pfx/decode/bit_fields.hpp"
 #include "pfx/decode/netlink.hpp"
 #include "pfx/decode/short_text.hpp"
 
 namespace pfx {
+namespace {
+
+// As under -X verbose, for names that no header of a program has.
+void print_with_number(Walker& walker, const TypeId& type, uint64_t number) {
+  ValueSink& sink = walker.sink();
+  const ConstantStyle style = sink.constant_style();
+  if (style == ConstantStyle::abbrev) sink.set_constant_style(ConstantStyle::verbose);
+  walker.print(type, number);
+  sink.set_constant_style(style);
+}
+
+}  // namespace
 
 void print_diag_payload(Walker& walker, uint16_t message_type, bool is_request,
-                        const Value& payload) {
-  if (payload.bytes.size() == 1) return print_unknown_payload(walker, payload);
-  const Selector selector{message_type, is_request, load<uint8_t>(payload.bytes)};
+                        const Stated& payload) {
+  if (payload.length == 1) return print_unknown_payload(walker, payload);
+  const Selector selector{message_type, is_request, load<uint8_t>(payload.place.bytes)};
   print_payload(walker, {type::diag_header, type::diag_family_field, type::diag_attributes},
                 selector, payload);
 }
@@ -36,32 +49,30 @@ void socket_id(Walker& walker, const Subject& subject) {
 // The first operation, then its operand as a further item of the attribute's array.
 void socket_selection(Walker& walker, const Subject& subject) {
   walker.print(type::inet_diag_bc_op, subject.from(0));
-  const Value operand = subject.from(walker.size_of(type::inet_diag_bc_op));
-  if (operand.bytes.empty()) return;
+  const Stated operand = stated_value(subject).from(walker.size_of(type::inet_diag_bc_op));
+  if (operand.length == 0) return;
   walker.item();
-  print_selected(walker, type::filter_operand, {.kind = load<uint8_t>(subject.bytes)}, operand,
-                 walker.string_limit());
+  print_case(walker, type::filter_operand, {.kind = load<uint8_t>(subject.bytes)}, operand);
 }
 
 void host_condition(Walker& walker, const Subject& subject) {
   walker.begin(Compound::structure);
   walker.print_members(type::inet_diag_hostcond, subject.from(0));
-  print_address_member(walker, "addr", load<uint8_t>(subject.bytes),
-                       subject.from(walker.size_of(type::inet_diag_hostcond)).bytes);
+  print_trailing_address(walker, "addr", load<uint8_t>(subject.bytes),
+                         stated_value(subject).from(walker.size_of(type::inet_diag_hostcond)));
   walker.end();
 }
 
 void socket_memory_uses(Walker& walker, const Subject& subject) {
-  print_indexed<uint32_t>(walker, subject.bytes, type::socket_memory);
+  print_indexed<uint32_t>(walker, stated_value(subject), type::socket_memory);
 }
 
-// Always as under -X verbose, since no header of a program has these names.
 void shut_directions(Walker& walker, const Subject& subject) {
-  ValueSink& sink = walker.sink();
-  const ConstantStyle style = sink.constant_style();
-  if (style == ConstantStyle::abbrev) sink.set_constant_style(ConstantStyle::verbose);
-  walker.print(type::shut_directions, subject.number);
-  sink.set_constant_style(style);
+  print_with_number(walker, type::shut_directions, subject.number);
+}
+
+void smc_refusal(Walker& walker, const Subject& subject) {
+  print_with_number(walker, type::smc_refusal, subject.number);
 }
 
 // Bytes after the bit fields are an item of their own.
@@ -80,9 +91,11 @@ void inet_switches(Walker& walker, const Subject& subject) {
   }
   walker.end();
 
-  const Bytes rest = subject.from(sizeof(uint16_t)).bytes;
-  if (all_zero(rest)) return;
+  const Stated stated = stated_value(subject).from(sizeof(uint16_t));
+  const Bytes rest = stated.place.bytes;
+  if (stated.can_read(stated.length) && all_zero(rest)) return;
   walker.item();
+  if (!stated.can_read(stated.length)) return walker.print_words("???");
   ShortText range;
   walker.sink().phrase(
       range.add("/* bytes 2..").add_number(subject.bytes.size() - 1).add(" */ ").view());
@@ -92,9 +105,13 @@ void inet_switches(Walker& walker, const Subject& subject) {
 void socket_program(Walker& walker, const Subject& subject) {
   if (!walker.verbose()) return walker.sink().address(subject.address);
   walker.begin(Compound::array);
-  for (Value rest = subject.from(0); rest.bytes.size() >= 8; rest = rest.from(8)) {
+  for (Stated rest = stated_value(subject); rest.length >= 8; rest = rest.from(8)) {
+    if (!rest.can_read(8)) {
+      print_unreadable_rest(walker, rest);
+      break;
+    }
     walker.item();
-    walker.print(type::socket_instruction, rest.leading_number());
+    walker.print(type::socket_instruction, rest.place.leading_number());
   }
   walker.end();
 }

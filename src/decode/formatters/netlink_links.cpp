@@ -1,24 +1,29 @@
 #include "described/netlink_links.hpp"
 
+#include "described/netlink_statistics.hpp"
 #include "pfx/decode/comments.hpp"
 #include "pfx/decode/netlink.hpp"
 
 namespace pfx::format {
 
 void inet_settings(Walker& walker, const Subject& subject) {
-  print_indexed<int32_t>(walker, subject.bytes, type::inet_setting);
+  print_indexed<int32_t>(walker, stated_value(subject), type::inet_setting);
 }
 
 void inet6_settings(Walker& walker, const Subject& subject) {
-  print_indexed<int32_t>(walker, subject.bytes, type::inet6_setting);
+  print_indexed<int32_t>(walker, stated_value(subject), type::inet6_setting);
 }
 
 void inet6_counters(Walker& walker, const Subject& subject) {
-  print_indexed<uint64_t>(walker, subject.bytes, type::inet6_counter);
+  print_indexed<uint64_t>(walker, stated_value(subject), type::inet6_counter);
 }
 
 void icmp6_counters(Walker& walker, const Subject& subject) {
-  print_indexed<uint64_t>(walker, subject.bytes, type::icmp6_counter);
+  print_indexed<uint64_t>(walker, stated_value(subject), type::icmp6_counter);
+}
+
+void counts_by_direction(Walker& walker, const Subject& subject) {
+  print_indexed<uint64_t>(walker, subject.bytes, type::traffic_direction);
 }
 
 void link_kind(Walker& walker, const Subject& subject) {
@@ -28,19 +33,11 @@ void link_kind(Walker& walker, const Subject& subject) {
                        StringStyle::data);
 }
 
-// Surplus bytes follow as a further item of the attribute.
-void vlan_info(Walker& walker, const Subject& subject) {
-  walker.print(type::bridge_vlan_info, subject.from(0));
-  const Bytes surplus = subject.from(walker.size_of(type::bridge_vlan_info)).bytes;
-  if (surplus.empty()) return;
-  walker.item();
-  print_hex(walker, surplus, walker.string_limit());
-}
-
-void bridge_timer(Walker& walker, const Subject& subject) {
+void timer_ticks(Walker& walker, const Subject& subject) {
   const auto ticks = load<uint64_t>(subject.bytes);
+  const uint64_t per_second = subject.parameters[0];
   walker.sink().integer(ticks, Radix::decimal);
-  comment_ticks(walker, ticks, 100, 2);
+  comment_ticks(walker, ticks, per_second, per_second == 100 ? 2 : 3);
 }
 
 }  // namespace pfx::format

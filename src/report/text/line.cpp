@@ -64,8 +64,8 @@ void TextLine::after_address(uint64_t address, TextBuffer& out) {
   for (const auto& extension : extensions_) extension->after_address(address, out);
 }
 
-void TextLine::after_process_id(int32_t id, IdKind kind, TextBuffer& out) {
-  for (const auto& extension : extensions_) extension->after_process_id(id, kind, out);
+void TextLine::after_process_id(Phase phase, int32_t id, IdKind kind, TextBuffer& out) {
+  for (const auto& extension : extensions_) extension->after_process_id(phase, id, kind, out);
 }
 
 void TextLine::after_descriptor(const Descriptor& descriptor, TextBuffer& out) {
@@ -117,6 +117,7 @@ void TextLine::end_call(const Call& call) {
 void TextLine::end_signal(const Signal& signal) {
   if (!signal.info.empty()) {
     text_ += ' ';
+    for (const auto& extension : extensions_) extension->before_signal(signal);
     decoder_.signal_info(signal.info, sink_);
     paint(plain_color);
   }

@@ -44,6 +44,9 @@ ReportRecipe text_report(const ReportConfig& common, const TextConfig& config,
                          const NumberSet& signals) {
   CaptureNeeds needs = needs_of_shown_calls(common);
   needs.exact_times = config.shows_times();
+  if (config.thread_names || common.details.pid_translation) {
+    needs.merge({.copies = for_every_call({.memory = false, .process_ids = true})});
+  }
   return {needs, [&](const ReportTools& tools) {
             return std::make_unique<TextReport>(tools, common, config, signals);
           }};

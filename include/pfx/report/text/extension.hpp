@@ -12,6 +12,8 @@ class TextExtension : public Annotator {
   virtual void set_thread(const Thread& /*thread*/, const TraceContext& /*context*/) {}
   // And this call's; null between calls.
   virtual void set_call(const Call* /*call*/) {}
+  // Or this signal's, until after_signal.
+  virtual void before_signal(const Signal& /*signal*/) {}
   // Each may append whole lines.
   virtual void after_call(const Call& /*call*/, TextBuffer& /*out*/) {}
   // Called when the call blocks; these are shown only if the trace ends before the call does.

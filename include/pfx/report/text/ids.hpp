@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pfx/records/process_id.h"
 #include "pfx/report/text/extension.hpp"
 
 namespace pfx {
@@ -7,17 +8,24 @@ namespace pfx {
 // Appends "<name>".
 void append_thread_name(TextBuffer& out, const Thread& thread);
 
-// -Y and --pidns-translation. Only traced threads are known; other ids are left bare.
+// -Y and --pidns-translation. An id that was not looked up with its call, as in a recording made
+// without these options, is known only if it is a traced thread's.
 class IdAnnotator final : public TextExtension {
  public:
   IdAnnotator(bool names, bool translates) : names_(names), translates_(translates) {}
 
   void set_thread(const Thread& thread, const TraceContext& context) override;
-  void after_process_id(int32_t id, IdKind kind, TextBuffer& out) override;
+  void set_call(const Call* call) override { captured_ = call ? &call->captured : nullptr; }
+  void before_signal(const Signal& signal) override { captured_ = &signal.captured; }
+  void after_signal(const Signal& /*signal*/, TextBuffer& /*out*/) override { captured_ = nullptr; }
+  void after_process_id(Phase phase, int32_t id, IdKind kind, TextBuffer& out) override;
 
  private:
+  pfx_process_id facts_of(Phase phase, uint32_t id) const;
+
   bool names_;
   bool translates_;
+  const Captured* captured_ = nullptr;
   const Thread* viewer_ = nullptr;
   const TraceContext* context_ = nullptr;
 };

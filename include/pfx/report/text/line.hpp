@@ -50,7 +50,7 @@ class TextLine final : public CallWording, public Annotator {
   std::string_view finish_line(std::string_view start, const Call& call) override;
 
   void after_address(uint64_t address, TextBuffer& out) override;
-  void after_process_id(int32_t id, IdKind kind, TextBuffer& out) override;
+  void after_process_id(Phase phase, int32_t id, IdKind kind, TextBuffer& out) override;
   void after_descriptor(const Descriptor& descriptor, TextBuffer& out) override;
 
  private:
