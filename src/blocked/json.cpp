@@ -91,6 +91,12 @@ void write_blocked_json(const BlockedThreads& threads, const ReportTools& tools,
   write_states(threads.running, "running");
   write_states(threads.stopped, "stopped");
   write_states(threads.others, "other");
+  for (const auto* waits :
+       {&threads.waiting, &threads.running, &threads.stopped, &threads.others}) {
+    for (const ThreadWait& wait : *waits) {
+      for (const Call* operation : wait.operations) lines.on_pending(*operation, true);
+    }
+  }
   for (const std::vector<Party>& cycle : threads.cycles) {
     write_parties(lines.begin_line("deadlock", nullptr, threads.time_ns), "cycle", cycle);
     lines.end_line(0);

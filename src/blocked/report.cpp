@@ -1,6 +1,7 @@
 #include "pfx/blocked/report.hpp"
 
 #include <algorithm>
+#include <list>
 #include <map>
 #include <memory>
 #include <set>
@@ -47,7 +48,16 @@ class BlockedReport final : public Report {
     live.call = call;
     live.call->captured = live.items.view();
   }
-  void on_call(const Call& call) override { on_abandoned(*call.thread); }
+  void on_pending(const Call& call, bool is_last) override {
+    if (!is_last) return;
+    Operation& operation = threads_[*call.thread].operations.emplace_back();
+    operation.items.append(call.captured);
+    operation.call = call;
+    operation.call.captured = operation.items.view();
+  }
+  void on_call(const Call& call) override {
+    if (call.operation == 0) on_abandoned(*call.thread);
+  }
   void on_abandoned(const Thread& thread) override { threads_[thread].call.reset(); }
   void on_waiter_record(const pfx_header& header, Bytes record) override {
     facts_[header.tid] = read_waiter(record);
@@ -68,10 +78,15 @@ class BlockedReport final : public Report {
   }
 
  private:
+  struct Operation {
+    Call call;
+    ItemBuffer items;
+  };
   struct Live {
     const Thread* thread = nullptr;
     std::optional<Call> call;
     ItemBuffer items;
+    std::list<Operation> operations;
   };
 
   // By thread id.
@@ -85,6 +100,7 @@ class BlockedReport final : public Report {
       const Thread& thread = *live.thread;
       ThreadWait& wait = waits[thread.tid];
       wait.traced = &thread;
+      for (const Operation& operation : live.operations) wait.operations.push_back(&operation.call);
       const auto found = facts_.find(thread.tid);
       if (found != facts_.end()) wait.facts = found->second;
       const bool has_facts = found != facts_.end();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string>
 
 #include "pfx/blocked/report.hpp"
@@ -42,13 +43,25 @@ std::string cause_text(const Waiter& facts) {
   return fmt::format(", {} {}", lead, list_of(facts.parties, facts.unlisted_parties));
 }
 
+std::string watched_text(const Waiter& facts) {
+  std::string text;
+  const size_t shown = std::min(facts.watched.size(), most_named);
+  for (const Watched& watched : std::span(facts.watched).first(shown)) {
+    text += fmt::format("{}{}<{}>", text.empty() ? "" : ", ", watched.fd, printable(watched.label));
+  }
+  const size_t unlisted = facts.watched.size() - shown + facts.unlisted_descriptors;
+  return unlisted == 0 ? text : fmt::format("{} and {} more", text, unlisted);
+}
+
 // Rounded down, since it may be a lower bound.
+std::string duration_text(uint64_t ns) {
+  const uint64_t ms = ns / 1'000'000;
+  return ms < 1000 ? fmt::format("{} ms", ms) : fmt::format("{}.{} s", ms / 1000, ms / 100 % 10);
+}
+
 std::string waited_text(const ThreadWait& wait) {
   if (wait.call == nullptr) return {};
-  const uint64_t ms = wait.waited_ns / 1'000'000;
-  const std::string_view bound = wait.call->entry_seen ? "" : " at least";
-  if (ms < 1000) return fmt::format("{} {} ms", bound, ms);
-  return fmt::format("{} {}.{} s", bound, ms / 1000, ms / 100 % 10);
+  return (wait.call->entry_seen ? " " : " at least ") + duration_text(wait.waited_ns);
 }
 
 class BlockedText final : private Annotator {
@@ -67,6 +80,10 @@ class BlockedText final : private Annotator {
     write_list("running", threads_.running);
     write_list("stopped", threads_.stopped);
     write_list("not in a traced call", threads_.others);
+    for (const auto* waits :
+         {&threads_.waiting, &threads_.running, &threads_.stopped, &threads_.others}) {
+      for (const ThreadWait& wait : *waits) write_operations(wait);
+    }
     for (const std::vector<Party>& cycle : threads_.cycles) {
       std::string text = "DEADLOCK: ";
       for (const Party& party : cycle) text += name_of(party) + " -> ";
@@ -108,6 +125,7 @@ class BlockedText final : private Annotator {
       for (const ThreadWait* member : group) members.push_back(member->facts.thread);
       std::ranges::sort(members, {}, &Party::tid);
       text_ += fmt::format(" {} threads have this stack: {}\n", group.size(), list_of(members));
+      append_other_sets(group);
     }
     if (wait.call != nullptr) code_.after_call(*wait.call, text_);
     text_ += '\n';
@@ -119,9 +137,13 @@ class BlockedText final : private Annotator {
       return text_.append(wait.facts.outside_call ? "outside any call"
                                                   : "in " + printable(wait.facts.call_name));
     }
-    const Call& call = *wait.call;
+    text_ += "in ";
+    append_call(*wait.call);
+  }
+
+  void append_call(const Call& call) {
     NameBuffer buffer;
-    text_ += fmt::format("in {}(", syscall_name(call.abi, call.number, call.subcall, buffer));
+    text_ += fmt::format("{}(", syscall_name(call.abi, call.number, call.subcall, buffer));
     TextSink sink(text_, options_, this);
     code_.set_call(&call);
     if (decoder_.arguments(call, CallPart::entry, sink)) {
@@ -141,6 +163,35 @@ class BlockedText final : private Annotator {
       text_ += '\n';
     }
     if (unlisted != 0) text_ += fmt::format(" watches {} more\n", unlisted);
+  }
+
+  // The workers of a server share a stack, but not their descriptors.
+  void append_other_sets(const std::vector<const ThreadWait*>& group) {
+    std::set<std::string> seen{watched_text(group.front()->facts)};
+    for (const ThreadWait* member : group) {
+      const auto [text, is_new] = seen.insert(watched_text(member->facts));
+      if (!is_new || text->empty() || seen.size() > most_named) continue;
+      text_ += fmt::format(" {} watches {}\n", name_of(member->facts.thread), *text);
+    }
+    if (seen.size() > most_named) {
+      text_ += fmt::format(" {} more watch other descriptors\n", seen.size() - most_named);
+    }
+  }
+
+  void write_operations(const ThreadWait& wait) {
+    if (wait.operations.empty()) return;
+    text_.clear();
+    text_ += fmt::format("thread {} has in io_uring:\n", name_of(wait.facts.thread));
+    const size_t shown = std::min(wait.operations.size(), most_named);
+    for (const Call* operation : std::span(wait.operations).first(shown)) {
+      text_ += ' ';
+      append_call(*operation);
+      text_ += fmt::format(" for {}\n", duration_text(operation->exit_ns - operation->entry_ns));
+    }
+    if (const size_t unlisted = wait.operations.size() - shown) {
+      text_ += fmt::format(" and {} more\n", unlisted);
+    }
+    output_.write(text_.view());
   }
 
   void write_list(std::string_view heading, const std::vector<ThreadWait>& waits) {

@@ -7,6 +7,7 @@
 
 #include "pfx/base/values.hpp"
 #include "pfx/cli/options.hpp"
+#include "pfx/filter/expression.hpp"
 
 namespace pfx {
 namespace {
@@ -119,6 +120,7 @@ void point_to_where(const std::string& path, Config& config) {
 void finish_expressions(WhereCondition& condition, Config& config) {
   condition.string_limit = std::min(config.decode.string_limit, max_string_limit);
   condition.is_for_replay = !config.store.replay.empty();
+  config.io_uring |= std::ranges::any_of(condition.expressions, &Expression::names_operations);
   if (const auto warning = condition.warning(); warning && !condition.is_for_replay) {
     config.warnings.push_back(*warning);
   }

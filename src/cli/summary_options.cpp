@@ -46,6 +46,14 @@ constexpr ColumnName column_names[] = {
     {"errnos", SummaryColumn::errnos},
     {"bytes-read", SummaryColumn::bytes_read},
     {"bytes-written", SummaryColumn::bytes_written},
+    {"cpu-time", SummaryColumn::cpu},
+    {"cpu", SummaryColumn::cpu},
+    {"runq-time", SummaryColumn::run_queue},
+    {"runq", SummaryColumn::run_queue},
+    {"sleep-time", SummaryColumn::sleep},
+    {"sleep", SummaryColumn::sleep},
+    {"io-time", SummaryColumn::io},
+    {"io", SummaryColumn::io},
     {"name", SummaryColumn::name},
     {"syscall", SummaryColumn::name},
     {"syscall-name", SummaryColumn::name},
@@ -100,6 +108,13 @@ void check_byte_columns(const SummaryConfig& summary) {
   if (summary.by.counts_bytes()) return;
   if (counts_bytes(summary.sort_by) || std::ranges::any_of(summary.columns, counts_bytes)) {
     throw Error("only a summary by file or peer counts bytes; add --summary-by file");
+  }
+}
+
+void check_time_columns(const SummaryConfig& summary) {
+  if (summary.splits_time) return;
+  if (is_part_of_time(summary.sort_by) || std::ranges::any_of(summary.columns, is_part_of_time)) {
+    throw Error("only --why splits a call's time into CPU, run queue and sleep; add it");
   }
 }
 
@@ -197,7 +212,8 @@ void declare_summary_options(OptionTable& table, Config& config) {
               });
   table.value("-U,--summary-columns", "COLUMNS",
               "choose from time-percent, total-time, min-time, max-time, avg-time, stddev, p50, "
-              "p99, calls, errors, errnos, bytes-read, bytes-written and name",
+              "p99, calls, errors, errnos, bytes-read, bytes-written, cpu-time, runq-time, "
+              "sleep-time, io-time and name",
               [&summary](std::string_view text) { summary.columns = parse_columns(text); });
   table.flag("-w,--summary-wall-clock", "summarise wall-clock time, as is always done",
              summary.wall_clock_given);
@@ -228,6 +244,7 @@ void declare_summary_options(OptionTable& table, Config& config) {
 
 void finish_summary_options(Config& config) {
   SummaryConfig& summary = config.summary;
+  summary.splits_time = config.details.time_split;
   config.ranks_by_calls = summary.sort_by == SummaryColumn::calls;
   if (!summary.reports.empty()) finish_report_options(config);
   if (summary.top) return finish_top_options(config);
@@ -262,6 +279,7 @@ void finish_summary_options(Config& config) {
     throw Error("-ff has no file for a summary; use -f, with --summary-by thread");
   }
   check_byte_columns(summary);
+  check_time_columns(summary);
 }
 
 }  // namespace pfx

@@ -6,8 +6,8 @@ namespace pfx {
 namespace {
 
 void finish_why(Config& config) {
-  if (config.summary.top || config.format == Format::folded) {
-    throw Error("--why has no place in --top or --format folded; use it with -c or --summary-by");
+  if (config.summary.top) {
+    throw Error("--why has no place in --top; use it with --summary-by and --interval");
   }
   constexpr unsigned microseconds = 6;
   config.text.duration_precision = config.text.duration_precision.value_or(microseconds);

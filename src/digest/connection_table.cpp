@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <tuple>
 #include "described/trait.hpp"
+#include "pfx/events/operation.hpp"
 
 namespace pfx {
 namespace {
@@ -106,7 +107,7 @@ void ConnectionTable::add(const Call& call) {
   if (call.has(Trait::connects)) {
     connect(*socket, call);
   } else if (call.has(Trait::closes_descriptor)) {
-    if (call.state == CallState::returned && call.error() == 0) close(*socket, call);
+    if (has_outcome(call) && call.error() == 0) close(*socket, call);
   } else if (facts_.wishes(Wish::pending_error) && rows_.contains({socket->inode(), ""})) {
     note_error(row_of(*socket, "", call), facts_.error());
   }

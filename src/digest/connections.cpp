@@ -63,6 +63,7 @@ class ConnectionsReport final : public Digest {
     table_ = std::make_unique<ConnectionTable>(context);
   }
   void on_blocked(const Call& call) override { on_call(call); }
+  void on_pending(const Call& call, bool /*is_last*/) override { on_call(call); }
   void on_call(const Call& call) override {
     if (concerns_connections(find_syscall(call.abi, call.number, call.subcall))) table_->add(call);
   }

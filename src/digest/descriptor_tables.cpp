@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "described/trait.hpp"
+#include "pfx/events/operation.hpp"
 #include "pfx/symbols/frame_table.hpp"
 
 namespace pfx {
@@ -138,16 +139,16 @@ void DescriptorTables::on_blocked(const Call& call) {
 }
 
 void DescriptorTables::on_call(const Call& call) {
-  if (call.state != CallState::returned ||
-      !concerns(find_syscall(call.abi, call.number, call.subcall)))
-    return;
+  if (!has_outcome(call) || !concerns(find_syscall(call.abi, call.number, call.subcall))) return;
   facts_.read(call);
   Holder& holder = holder_of(*call.thread);
-  holder.child_shares.reset();
+  if (call.operation == 0) holder.child_shares.reset();
   const auto first = static_cast<uint32_t>(call.args[0]);
   // Linux frees the descriptor even if close() fails, unless seccomp kept it from running.
   if (call.has(Trait::closes_descriptor) && !call.has(Trait::makes_descriptors)) {
-    if (call.error() != EPERM && call.error() != ENOSYS) close(*holder.table, first, first, call);
+    const bool has_run =
+        call.operation != 0 ? call.error() == 0 : call.error() != EPERM && call.error() != ENOSYS;
+    if (has_run) close(*holder.table, first, first, call);
     return;
   }
   if (call.has(Trait::connects) || call.has(Trait::listens))
@@ -168,8 +169,8 @@ void DescriptorTables::on_call(const Call& call) {
   }
   for (const Descriptor& descriptor : facts_.made()) {
     // As dup2(5, 5) and a signalfd that only changes its mask do.
-    const bool returns_its_argument =
-        !facts_.given().empty() && facts_.given().front().number == descriptor.number;
+    const bool returns_its_argument = !uses_fixed_file(call) && !facts_.given().empty() &&
+                                      facts_.given().front().number == descriptor.number;
     if (!returns_its_argument) open(table, descriptor, call);
   }
 }
@@ -178,9 +179,8 @@ void DescriptorTables::open(Table& table, const Descriptor& descriptor, const Ca
   if (descriptor.number < standard_streams) return;
   if (!table.entries.contains(descriptor.number) && !has_room_for(1)) return;
   Opening opening{name_of(descriptor, path_), std::string(FrameTable::stack_of(call))};
-  saw_io_uring_ |= opening.file == "anon_inode:[io_uring]";
   // A copy of a socket goes by the same name as the original.
-  if (!call.has(Trait::accepts) && !facts_.given().empty()) {
+  if (!call.has(Trait::accepts) && !uses_fixed_file(call) && !facts_.given().empty()) {
     const std::optional<Socket> given = Socket::of(facts_.given().front());
     const std::optional<Socket> made = Socket::of(descriptor);
     const auto original = table.entries.find(facts_.given().front().number);
@@ -188,9 +188,10 @@ void DescriptorTables::open(Table& table, const Descriptor& descriptor, const Ca
       opening.file = original->second.opening->file;
     }
   }
-  const bool closes_on_exec = facts_.wishes(Wish::close_on_exec) ||
-                              call.has(Trait::implies_close_on_exec) ||
-                              (call.has(Trait::reads) && opening.file == "anon_inode:[pidfd]");
+  const bool closes_on_exec =
+      facts_.wishes(Wish::close_on_exec) ||
+      (call.has(Trait::implies_close_on_exec) && !facts_.wishes(Wish::survive_exec)) ||
+      (call.has(Trait::reads) && opening.file == "anon_inode:[pidfd]");
   table.entries[descriptor.number] = {std::make_shared<Opening>(std::move(opening)), call.exit_ns,
                                       closes_on_exec};
 }
@@ -211,7 +212,7 @@ void DescriptorTables::close(Table& table, uint32_t first, uint32_t last, const 
 }
 
 void DescriptorTables::describe_socket(Table& table, const Call& call) {
-  if (facts_.given().empty()) return;
+  if (facts_.given().empty() || uses_fixed_file(call)) return;
   const std::optional<Socket> socket = Socket::of(facts_.given().front());
   const auto entry = table.entries.find(facts_.given().front().number);
   if (!socket || entry == table.entries.end()) return;

@@ -59,6 +59,9 @@ void Digest::on_finish(const TraceEnd& end) {
     note_gap(fmt::format("{} fork, exec or exit events were lost", end.lost_events));
   }
   if (end.loss_inexact) note_gap("the kernel skipped hooks, so events may have been lost");
+  if (end.hid_operations && needs_operations()) {
+    note_gap("io_uring was in use, and its operations were left out; add --io-uring");
+  }
   output_.lift_limit();
   write_answer(end.time_ns);
   for (const std::string& reason : gaps_) write_gap(reason);

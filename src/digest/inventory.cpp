@@ -11,6 +11,7 @@
 #include "pfx/base/files.hpp"
 #include "pfx/base/values.hpp"
 #include "pfx/digest/digest.hpp"
+#include "pfx/events/operation.hpp"
 #include "pfx/events/per_thread.hpp"
 #include "pfx/filter/named_files.hpp"
 #include "pfx/summary/call_facts.hpp"
@@ -133,7 +134,7 @@ InventoryReport::Thing* InventoryReport::add(Use use, std::string_view value) {
 
 void InventoryReport::on_call(const Call& call) {
   const Syscall* syscall = find_syscall(call.abi, call.number, call.subcall);
-  if (call.state != CallState::returned || !concerns_inventory(syscall)) return;
+  if (!has_outcome(call) || !concerns_inventory(syscall)) return;
   paths_.clear();
   const bool is_complete =
       named_files_.for_each(call, facts_->decoder(), [this](const NamedFile& file) {

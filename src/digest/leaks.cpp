@@ -100,7 +100,6 @@ void LeaksReport::write_answer(uint64_t /*end_ns*/) {
   tables_->finish();
   if (others_ != 0) note_gap("later leaks count as others, to bound memory");
   if (tables_->overflowed()) note_gap("too many descriptors were open at once to follow them all");
-  if (tables_->saw_io_uring()) note_gap("descriptors that io_uring opens or closes are not seen");
   std::vector<const Row*> rows;
   for (const Row& row : leaks_) rows.push_back(&row);
   std::ranges::stable_sort(rows, std::greater{}, [](const Row* row) {

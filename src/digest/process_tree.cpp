@@ -16,6 +16,7 @@ void describe(ProcessNode& node, const Thread& thread, uint64_t end_ns) {
   node.cpu_ns = thread.process->cpu_ns;
   node.command_line = thread.process->command_line;
   node.command_is_cut = thread.process->command_is_cut;
+  if (!node.fork_seen) node.ppid = thread.process->parent_pid;
   if (thread.tid == thread.pid) node.comm = thread.comm;
 }
 
@@ -31,6 +32,7 @@ void ProcessTree::add(const Thread& thread, const Thread* parent, uint64_t time_
   if (parent && parent->process->key < thread.process->key) {
     node.parent = parent->process->key;
     node.ppid = parent->pid;
+    node.fork_seen = true;
   }
 }
 
@@ -65,13 +67,26 @@ void ProcessTree::drop_quick_processes() {
   dropped_ += heirs.size();
 }
 
+// A process from before the attach has only the pid of its parent, which is as old.
+void ProcessTree::link_unseen_forks() {
+  std::map<uint32_t, ProcessKey> earlier;  // by pid
+  for (auto& [key, node] : nodes_) {
+    if (node.fork_seen) continue;
+    const auto parent = earlier.find(node.ppid);
+    if (parent != earlier.end()) node.parent = parent->second;
+    earlier[node.pid] = key;
+  }
+}
+
 void ProcessTree::finish(const TraceContext& context, uint64_t end_ns) {
   for (auto& [key, node] : nodes_) {
-    if (!node.ended) {
-      node.end_ns = end_ns;
-      const Thread* leader = context.find_thread(node.pid);
-      if (leader && leader->process->key == key) describe(node, *leader, end_ns);
-    }
+    if (node.ended) continue;
+    node.end_ns = end_ns;
+    const Thread* leader = context.find_thread(node.pid);
+    if (leader && leader->process->key == key) describe(node, *leader, end_ns);
+  }
+  link_unseen_forks();
+  for (auto& [key, node] : nodes_) {
     const auto parent = nodes_.find(node.parent);
     (parent == nodes_.end() ? roots_ : parent->second.children).push_back(&node);
   }

@@ -47,6 +47,7 @@ class SeccompReport final : public Digest {
 
  private:
   void write_answer(uint64_t end_ns) override;
+  bool needs_operations() const override { return false; }
   // The profile must stay one JSON document, so its gaps are in its comment and on stderr.
   void write_gap(const std::string& reason) override {
     notify("the profile is incomplete: " + reason);

@@ -93,6 +93,8 @@ void EventFilter::on_exec(const Exec& exec) {
 
 void EventFilter::on_thread_end(const ThreadEnd& end) {
   now_ns_ = end.time_ns;
+  held_operations_.erase(held_operations_.lower_bound({end.thread->key, 0}),
+                         held_operations_.upper_bound({end.thread->key, UINT64_MAX}));
   settle(*end.thread,
          end.detached ? filter_.outcome.statuses.detached : filter_.outcome.statuses.unfinished);
   if (!limit_reached()) next_.on_thread_end(end);
@@ -113,6 +115,15 @@ void EventFilter::on_blocked(const Call& call) {
 }
 
 void EventFilter::on_call(const Call& call) {
+  if (call.operation != 0 && !held_operations_.empty()) {
+    const auto held = held_operations_.find(operation_key(call));
+    if (held != held_operations_.end() && call.has_more) {
+      held->second.call.entry_ns = call.exit_ns;
+      plan_release(held->second.call, call.exit_ns);
+    } else if (held != held_operations_.end()) {
+      held_operations_.erase(held);
+    }
+  }
   const bool shown = call.resumed && settle(*call.thread, false);
   const bool outcome_passes = call.state == CallState::returned
                                   ? filter_.outcome.passes_result(call.error())
@@ -133,11 +144,37 @@ void EventFilter::on_call(const Call& call) {
 }
 
 void EventFilter::on_pending(const Call& call, bool is_last) {
-  const bool outcome_passes =
-      is_last ? filter_.outcome.statuses.detached : filter_.outcome.passes_all();
-  if (outcome_passes && filter_.duration.passes(call.entry_ns, call.exit_ns) &&
-      selects(call) == Truth::yes) {
-    next_.on_pending(call, is_last);
+  if (is_last) held_operations_.erase(operation_key(call));
+  if (!(is_last ? filter_.outcome.statuses.detached : filter_.outcome.passes_all())) return;
+  Truth truth = selects(call);
+  if (truth == Truth::pending && is_last) {
+    Call judged = call;
+    judged.state = CallState::no_return;
+    truth = matches_expressions(judged);
+  }
+  if (truth == Truth::yes && filter_.duration.passes(call.entry_ns, call.exit_ns)) {
+    return next_.on_pending(call, is_last);
+  }
+  if (truth == Truth::no || is_last) return;
+  Blocked& held = held_operations_[operation_key(call)];
+  held.call = call;
+  held.items.clear();
+  held.items.append(call.captured);
+  plan_release(call, call.exit_ns);
+}
+
+void EventFilter::release_operations(uint64_t now_ns) {
+  for (auto next = held_operations_.begin(); next != held_operations_.end();) {
+    const auto place = next++;
+    Call& call = place->second.call;
+    call.captured = place->second.items.view();
+    call.exit_ns = std::max(now_ns, call.entry_ns);
+    if (filter_.duration.passes(call.entry_ns, call.exit_ns) && selects(call) == Truth::yes) {
+      next_.on_pending(call, false);
+      held_operations_.erase(place);
+    } else {
+      plan_release(call, now_ns);
+    }
   }
 }
 
@@ -182,6 +219,7 @@ void EventFilter::on_tick(uint64_t time_ns) {
       show(*blocked, time_ns, false);
       if (!blocked->shown) plan_release(blocked->call, time_ns);
     }
+    release_operations(time_ns);
   }
   next_.on_tick(time_ns);
 }

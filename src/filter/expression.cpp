@@ -65,6 +65,15 @@ bool Expression::uses(Field field) const {
   return std::ranges::find(comparisons_, field, &Comparison::field) != comparisons_.end();
 }
 
+bool Expression::names_operations() const {
+  return std::ranges::any_of(comparisons_, [](const Comparison& comparison) {
+    return comparison.field == Field::name && !comparison.is_inverted &&
+           std::ranges::any_of(comparison.texts, [](const std::string& name) {
+             return name == "%uring" || name.starts_with("uring:");
+           });
+  });
+}
+
 CaptureOptions Expression::copies(Abi abi, const Syscall* syscall, uint32_t string_limit) const {
   CaptureOptions options{.memory = false};
   if (uses_descriptors()) {

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "described/trait.hpp"
 #include "pfx/filter/expression.hpp"
 #include "pfx/filter/expression_values.hpp"
 #include "pfx/filter/glob.hpp"
@@ -218,6 +219,10 @@ class Binder {
       classes_ |= static_cast<uint32_t>(*set);
       return;
     }
+    if (word.text == "%uring" && written_.relation == Relation::equal) {
+      bound_.texts.push_back(word.text);
+      return;
+    }
     Comparison alone{.relation = written_.relation, .texts = {word.text}};
     bound_.texts.push_back(word.text);
     if (std::ranges::any_of(known,
@@ -275,6 +280,15 @@ class Binder {
                                  suggestion(word.text, known, "write a number or a constant")));
   }
 
+  // As in -e, a syscall's name also selects the io_uring operations that stand for it.
+  bool is_named(const Syscall& syscall) const {
+    if (syscall.classes & classes_ || bound_.passes_text(syscall.name())) return true;
+    if (!syscall.has(Trait::ring_operation) || written_.relation != Relation::equal) return false;
+    return std::ranges::any_of(bound_.texts, [&](const std::string& name) {
+      return name == "%uring" || stands_for(syscall, name);
+    });
+  }
+
   FieldFacts facts_of(const Syscall* syscall) const {
     const uint8_t holds =
         schema::nodes[schema::descriptions[syscall ? syscall->description : 0].arguments].holds;
@@ -282,8 +296,7 @@ class Binder {
       case Field::argument:
         return facts_of_field(syscall, bound_.names);
       case Field::name:
-        return {.may_exist = syscall &&
-                             (syscall->classes & classes_ || bound_.passes_text(syscall->name()))};
+        return {.may_exist = syscall && is_named(*syscall)};
       case Field::path:
         return {.may_exist = (holds & (schema::holds_path | schema::holds_descriptor)) != 0};
       case Field::port:

@@ -13,6 +13,7 @@
 #include <thread>
 #include <utility>
 
+#include "pfx/base/task_stat.hpp"
 #include "pfx/base/unique_fd.hpp"
 #include "pfx/base/values.hpp"
 
@@ -40,6 +41,7 @@ class ProcessFactFinder::Reader {
   struct Answer {
     uint32_t generation = 0;
     std::string command_line;
+    uint32_t parent_pid = 0;
   };
 
   void ask(uint32_t pid, uint32_t generation) {
@@ -78,9 +80,10 @@ class ProcessFactFinder::Reader {
       reading_ = true;
       lock.unlock();
       std::string command_line = read_command_line(question.key());
+      const TaskStat stat = read_task_stat(question.key(), question.key()).value_or(TaskStat{});
       lock.lock();
       reading_ = false;
-      answers_[question.key()] = {question.mapped(), std::move(command_line)};
+      answers_[question.key()] = {question.mapped(), std::move(command_line), stat.parent_pid};
       changed_.notify_all();
     }
   }
@@ -167,11 +170,11 @@ void ProcessFactFinder::add_commands(uint64_t now_ns) {
       continue;
     }
     const size_t length = answer.command_line.size();
-    const auto copied = static_cast<uint32_t>(std::min<size_t>(length, PFX_COMMAND_BYTES));
+    const auto copied = static_cast<uint16_t>(std::min<size_t>(length, PFX_COMMAND_BYTES));
     const pfx_header header{
         .pid = pid, .tid = pid, .generation = answer.generation, .time_ns = now_ns};
     append_record(added_, static_cast<pfx_record_type>(PFX_RECORD_COMMAND),
-                  pfx_command{header, copied, length > copied},
+                  pfx_command{header, copied, length > copied, answer.parent_pid},
                   std::as_bytes(std::span(answer.command_line).first(copied)));
   }
 }
@@ -199,6 +202,7 @@ void note_process_fact(Process& process, Bytes record) {
   const size_t copied = std::min<size_t>(command.copied, PFX_COMMAND_BYTES);
   process.command_line = as_text(record.subspan(sizeof command)).substr(0, copied);
   process.command_is_cut = command.is_cut != 0;
+  if (process.parent_pid == 0) process.parent_pid = command.parent_pid;
 }
 
 void inherit_command_line(Process& child, const Process& parent) {

@@ -6,6 +6,7 @@
 
 #include "pfx/base/error.hpp"
 #include "pfx/events/per_thread.hpp"
+#include "pfx/events/time_split.hpp"
 #include "pfx/report/report.hpp"
 
 namespace pfx {
@@ -25,18 +26,22 @@ std::string name_of(const Frame& frame, const CodeFrame& function) {
 class FoldedReport final : public Report {
  public:
   // The weight is nanoseconds spent in the call, or else the number of calls.
-  FoldedReport(const ReportTools& tools, bool counts_calls)
-      : output_(tools.output), frames_(tools.frames), counts_calls_(counts_calls) {}
+  FoldedReport(const ReportTools& tools, const ReportConfig& config)
+      : output_(tools.output),
+        frames_(tools.frames),
+        counts_calls_(config.ranks_by_calls),
+        splits_time_(config.details.time_split && !counts_calls_) {}
 
   void on_blocked(const Call& call) override;
   void on_call(const Call& call) override;
+  void on_pending(const Call& call, bool is_last) override;
   void on_abandoned(const Thread& thread) override { blocked_.erase(thread); }
   void on_thread_end(const ThreadEnd& end) override;
   void on_finish(const TraceEnd& end) override;
 
  private:
-  // The thread's name, the frame ids, the syscall and its lock.
-  using Key = std::array<std::string, 4>;
+  // The thread's name, the frame ids, the syscall, its lock, and the part of its time.
+  using Key = std::array<std::string, 5>;
   struct Blocked {
     Key key;
     uint64_t since_ns = 0;
@@ -44,11 +49,13 @@ class FoldedReport final : public Report {
 
   void describe(const Call& call, Key& key);
   void add(const Key& key, uint64_t from_ns, uint64_t to_ns);
+  void add_parts(const TimeSplit& split);
   std::string fold(const Key& key) const;
 
   Output& output_;
   FrameTable& frames_;
   bool counts_calls_;
+  bool splits_time_;
   std::map<Key, uint64_t> weights_;
   size_t key_bytes_ = 0;
   uint64_t others_weight_ = 0;
@@ -58,7 +65,8 @@ class FoldedReport final : public Report {
 
 void FoldedReport::describe(const Call& call, Key& key) {
   NameBuffer buffer;
-  auto& [comm, stack, syscall, lock] = key;
+  auto& [comm, stack, syscall, lock, part] = key;
+  part.clear();
   comm = call.thread->comm;
   stack = FrameTable::stack_of(call);
   syscall = syscall_name(call.abi, call.number, call.subcall, buffer);
@@ -88,7 +96,23 @@ void FoldedReport::on_blocked(const Call& call) {
 void FoldedReport::on_call(const Call& call) {
   if (call.resumed) blocked_.erase(*call.thread);
   describe(call, key_);
-  add(key_, call.entry_ns, call.resumed || call.duration_ns() ? call.exit_ns : call.entry_ns);
+  if (const auto split = splits_time_ ? time_split(call) : std::nullopt) return add_parts(*split);
+  const bool was_timed = call.resumed || call.operation != 0 || call.duration_ns();
+  add(key_, call.entry_ns, was_timed ? call.exit_ns : call.entry_ns);
+}
+
+void FoldedReport::add_parts(const TimeSplit& split) {
+  std::string& part = key_.back();
+  part = "[cpu]";
+  add(key_, 0, split.cpu_ns);
+  part = "[runq]";
+  add(key_, 0, split.runq_ns);
+  part.assign("[sleep").append(split.wait_in.empty() ? "" : " in ").append(split.wait_in) += ']';
+  add(key_, 0, split.sleep_ns);
+}
+
+void FoldedReport::on_pending(const Call& call, bool is_last) {
+  if (is_last) on_call(call);
 }
 
 void FoldedReport::on_thread_end(const ThreadEnd& end) {
@@ -98,8 +122,9 @@ void FoldedReport::on_thread_end(const ThreadEnd& end) {
 }
 
 std::string FoldedReport::fold(const Key& key) const {
-  const auto& [comm, stack, syscall, lock] = key;
+  const auto& [comm, stack, syscall, lock, part] = key;
   std::vector<std::string> names;
+  if (!part.empty()) names.push_back(part);
   if (!lock.empty()) names.push_back(lock);
   names.push_back(syscall);
   frames_.for_each_frame(stack, [&](uint32_t, const Frame& frame) {
@@ -137,7 +162,7 @@ void FoldedReport::on_finish(const TraceEnd& end) {
 ReportRecipe folded_report(const ReportConfig& config) {
   return {{.calls = every_call, .blocked_calls = true, .exact_times = true},
           [&config](const ReportTools& tools) {
-            return std::make_unique<FoldedReport>(tools, config.ranks_by_calls);
+            return std::make_unique<FoldedReport>(tools, config);
           }};
 }
 

@@ -24,6 +24,8 @@ bool begins_after(uint64_t time_ns, const pfx_header& header, Bytes record) {
     case PFX_RECORD_ENTRY:
     case PFX_RECORD_PART:
     case PFX_RECORD_REJECTED:
+    case PFX_RECORD_URING_SUBMIT:
+    case PFX_RECORD_URING_COMPLETE:
       return load<pfx_call>(record).entry_ns > time_ns;
     case PFX_RECORD_SIGNAL:
     case PFX_RECORD_EXIT:
@@ -42,7 +44,9 @@ DumpingRecorder::DumpingRecorder(const Config& config,
       window_bytes_(config.store.keep_last_bytes),
       delay_ns_(config.dump.after_ns),
       filter_(filter_of_matches(config), 0, *this),
-      tracker_(filter_) {}
+      tracker_(filter_) {
+  if (config.io_uring) tracker_.show_operations(config.filter.duration.least_ns);
+}
 
 void DumpingRecorder::on_records(Bytes records) {
   for_each_record(records, [this](const pfx_header& header, Bytes record) {
@@ -60,6 +64,16 @@ void DumpingRecorder::on_records(Bytes records) {
       write_snapshot(*std::exchange(due_, std::nullopt));
     }
   });
+}
+
+void DumpingRecorder::on_pending(const Call& call, bool is_last) {
+  const bool is_new = is_last ? matched_operations_.erase(call.operation) == 0
+                              : matched_operations_.insert(call.operation).second;
+  if (is_new) on_match(call);
+}
+
+void DumpingRecorder::on_call(const Call& call) {
+  if (!call.resumed && matched_operations_.erase(call.operation) == 0) on_match(call);
 }
 
 void DumpingRecorder::on_match(const Call& call) {

@@ -18,7 +18,10 @@ void BlockedCalls::add(const Call& call, const FrameTable& frames) {
 
 void BlockedCalls::remove(const Call& call) {
   if (call.operation == 0) return remove(*call.thread);
-  if (!call.has_more) operations_.erase(call.operation);
+  const auto waiting = operations_.find(call.operation);
+  if (waiting == operations_.end()) return;
+  waiting->second.since_ns = call.exit_ns;
+  if (!call.has_more) operations_.erase(waiting);
 }
 
 std::vector<BlockedCall> BlockedCalls::list(const TraceContext& context, uint64_t now_ns) const {

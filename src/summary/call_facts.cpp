@@ -8,6 +8,7 @@
 #include <iterator>
 #include <utility>
 #include "described/trait.hpp"
+#include "pfx/events/operation.hpp"
 
 namespace pfx {
 namespace {
@@ -46,6 +47,13 @@ std::string inet_address(int family, const void* host, uint16_t port) {
   if (port != 0 && inet_ntop(family, host, name.data(), name.size()))
     append_address(text, name.data(), port);
   return text;
+}
+
+// An operation that skips its completion has no result, but one that sent too little would have.
+uint64_t count_returned_by(const Call& call) {
+  if (call.state == CallState::returned) return std::max<int64_t>(call.result, 0);
+  const bool sent_all = has_outcome(call) && call.has(Trait::sends_one_buffer);
+  return sent_all ? static_cast<uint32_t>(call.args[2]) : 0;
 }
 
 }  // namespace
@@ -113,7 +121,9 @@ void CallFacts::flags(const Flags& flags) {
 
 void CallFacts::note_wish(std::string_view constant) {
   const auto add = [this](Wish wish) { wishes_ |= 1U << static_cast<unsigned>(wish); };
-  if (constant.ends_with("_CLOEXEC")) add(Wish::close_on_exec);
+  if (constant.ends_with("_CLOEXEC")) {
+    add(constant.ends_with("_NO_CLOEXEC") ? Wish::survive_exec : Wish::close_on_exec);
+  }
   for (const auto& [name, wish] : wish_names) {
     if (constant == name) add(wish);
   }
@@ -133,7 +143,7 @@ std::string_view CallFacts::address_of(size_t message) const {
 
 void CallFacts::find_transfers(const Call& call) {
   if (given_.empty() || wishes(Wish::peek)) return;
-  const uint64_t result = call.state == CallState::returned ? std::max<int64_t>(call.result, 0) : 0;
+  const uint64_t result = count_returned_by(call);
   const bool forwards = call.has(Trait::copies_first_to_last);
   if (forwards || call.has(Trait::copies_last_to_first)) {
     transfers_.push_back(

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "pfx/events/operation.hpp"
+
 namespace pfx {
 
 void SummaryCollector::on_start(const TraceContext& context) {
@@ -53,7 +55,7 @@ void SummaryCollector::on_pending(const Call& call, bool /*is_last*/) { on_block
 
 void SummaryCollector::on_call(const Call& call) {
   blocked_.remove(call);
-  if (!uses_rows_ && call.state == CallState::returned) grouping_->count(call);
+  if (!uses_rows_ && has_outcome(call)) grouping_->count(call);
 }
 
 void SummaryCollector::on_lost(const Thread* /*thread*/, uint64_t calls, uint64_t /*time_ns*/) {

@@ -1,5 +1,6 @@
 #include "pfx/summary/group.hpp"
 
+#include "pfx/events/time_split.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
 namespace pfx {
@@ -11,6 +12,17 @@ constexpr uint64_t unknown_syscall = uint64_t{1} << 32;
 constexpr uint64_t other_unknowns = uint64_t{1} << 33;
 constexpr size_t most_lines = 1024;
 constexpr size_t longest_command = 512;
+
+void add_parts(CallStats& stats, const Call& call, uint64_t duration_ns) {
+  const std::optional<TimeSplit> split = time_split(call);
+  if (!split) {
+    stats.unsplit_ns += duration_ns;
+    return;
+  }
+  stats.runq_ns += split->runq_ns;
+  stats.sleep_ns += split->sleep_ns;
+  stats.io_ns += split->io_ns;
+}
 
 }  // namespace
 
@@ -72,6 +84,7 @@ CallStats& Group::count(const Call& call) {
   CallStats& stats = stats_of(syscall_key(call.abi, call.number, call.subcall));
   if (const auto duration = call.duration_ns()) {
     stats.add_call(call.error(), *duration);
+    add_parts(stats, call, *duration);
   } else {
     stats.add_untimed_call(call.error());
   }

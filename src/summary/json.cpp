@@ -79,6 +79,12 @@ void JsonSummary::write_stats(const CallStats& stats) {
   json_.key("errors").number(stats.errors);
   json_.key("timed_calls").number(stats.timed_calls);
   json_.key("total_ns").number(stats.total_ns);
+  if (config_.splits_time) {
+    json_.key("cpu_ns").number(stats.cpu_ns());
+    json_.key("runq_ns").number(stats.runq_ns);
+    json_.key("sleep_ns").number(stats.sleep_ns);
+    json_.key("io_ns").number(stats.io_ns);
+  }
   json_.key("min_ns").number(stats.min_ns);
   json_.key("max_ns").number(stats.max_ns);
   json_.key("mean_ns").number(stats.mean_ns());

@@ -44,6 +44,14 @@ uint64_t column_value(const CallStats& stats, SummaryColumn column) {
       return stats.bytes_read;
     case SummaryColumn::bytes_written:
       return stats.bytes_written;
+    case SummaryColumn::cpu:
+      return stats.cpu_ns();
+    case SummaryColumn::run_queue:
+      return stats.runq_ns;
+    case SummaryColumn::sleep:
+      return stats.sleep_ns;
+    case SummaryColumn::io:
+      return stats.io_ns;
     case SummaryColumn::name:
     case SummaryColumn::nothing:
       break;

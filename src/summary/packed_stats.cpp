@@ -8,8 +8,9 @@ namespace pfx {
 namespace {
 
 constexpr std::array plain_fields{
-    &CallStats::calls,  &CallStats::timed_calls, &CallStats::errors,     &CallStats::total_ns,
-    &CallStats::min_ns, &CallStats::max_ns,      &CallStats::bytes_read, &CallStats::bytes_written};
+    &CallStats::calls,   &CallStats::timed_calls, &CallStats::errors,     &CallStats::total_ns,
+    &CallStats::min_ns,  &CallStats::max_ns,      &CallStats::bytes_read, &CallStats::bytes_written,
+    &CallStats::runq_ns, &CallStats::sleep_ns,    &CallStats::io_ns,      &CallStats::unsplit_ns};
 
 }  // namespace
 

@@ -75,6 +75,10 @@ void CallStats::merge(const CallStats& other) {
   max_ns = std::max(max_ns, other.max_ns);
   timed_calls += other.timed_calls;
   total_ns += other.total_ns;
+  runq_ns += other.runq_ns;
+  sleep_ns += other.sleep_ns;
+  io_ns += other.io_ns;
+  unsplit_ns += other.unsplit_ns;
   squares += other.squares;
   for (unsigned bucket = other.latency.first(); bucket < other.latency.end(); ++bucket) {
     latency.add(bucket, other.latency.count(bucket));

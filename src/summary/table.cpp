@@ -56,6 +56,10 @@ constexpr std::array<ColumnLooks, static_cast<size_t>(SummaryColumn::nothing)> c
     {{"errnos", 6, Unit::text}, {"errnos", 6, Unit::text}},
     {{"read(B)", 9, Unit::count}, {"read(B)", 10, Unit::count}},
     {{"written(B)", 10, Unit::count}, {"written(B)", 10, Unit::count}},
+    {{"cpu", 9, Unit::seconds}, {"cpu(ms)", 9, Unit::ms}},
+    {{"runq", 9, Unit::seconds}, {"runq(ms)", 9, Unit::ms}},
+    {{"sleep", 9, Unit::seconds}, {"sleep(ms)", 9, Unit::ms}},
+    {{"io", 9, Unit::seconds}, {"io(ms)", 9, Unit::ms}},
     {{"syscall", 16, Unit::text}, {"syscall", 16, Unit::text}},
 }};
 
@@ -124,6 +128,7 @@ class Table {
     const uint64_t value = column_value(stats, column.id);
     const auto real = static_cast<double>(value);
     const bool is_strace = style_ == TableStyle::strace;
+    if (is_part_of_time(column.id) && stats.unsplit_ns == stats.total_ns) return "-";
     switch (column.unit) {
       case Unit::text:
         return is_total ? "" : errno_breakdown(stats);

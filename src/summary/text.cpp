@@ -16,7 +16,7 @@ using Lines = std::span<const SummaryLine>;
 
 constexpr size_t command_width = 100;
 
-std::vector<SummaryColumn> default_columns(const SummaryConfig& config) {
+std::vector<SummaryColumn> plain_columns(const SummaryConfig& config) {
   using enum SummaryColumn;
   if (config.by.empty()) return {percent, total, mean, calls, errors, name};
   if (config.flat && config.by.counts_bytes())
@@ -26,6 +26,16 @@ std::vector<SummaryColumn> default_columns(const SummaryConfig& config) {
     return {name, calls, errors, bytes_read, bytes_written, total, mean, max, p50, p99, errnos};
   }
   return {name, calls, errors, total, min, mean, max, stddev, p50, p99, errnos};
+}
+
+// The parts of the time take the place of the finer statistics.
+std::vector<SummaryColumn> default_columns(const SummaryConfig& config) {
+  using enum SummaryColumn;
+  std::vector<SummaryColumn> columns = plain_columns(config);
+  if (!config.splits_time) return columns;
+  for (const SummaryColumn finer : {min, stddev, p50, p99}) std::erase(columns, finer);
+  columns.insert(std::ranges::find(columns, total) + 1, {cpu, run_queue, sleep, io});
+  return columns;
 }
 
 std::vector<Lines> split_by_abi(Lines lines) {

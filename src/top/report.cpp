@@ -1,6 +1,8 @@
 #include "pfx/top/report.hpp"
 #include <utility>
 
+#include "pfx/events/operation.hpp"
+
 namespace pfx {
 
 ReportRecipe top_report(const SummaryConfig& config) {
@@ -31,7 +33,7 @@ void TopReport::on_start(const TraceContext& context) {
 
 void TopReport::on_call(const Call& call) {
   PeriodicSummary::on_call(call);
-  if (call.state != CallState::returned) return;
+  if (!has_outcome(call)) return;
   for (const auto& [key, grouping] : recent_files_) grouping->count(call);
 }
 

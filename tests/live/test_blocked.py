@@ -225,6 +225,17 @@ def test_an_epoll_set_lists_its_descriptors():
     assert re.fullmatch(r"TCP:\[127.0.0.1:\d+->127.0.0.1:\d+\]", connection["path"])
 
 
+def test_workers_that_share_a_stack_keep_their_own_descriptors():
+    parent = python("""child = os.fork(); end = os.pipe()[child == 0]
+watch = select.epoll(); watch.register(end, 1); watch.register(0, 1)
+child and print(child); watch.poll()""", "poll")
+    wait_for(lambda: sleeps_at(int(parent.said), "poll"))
+    text = trace("--blocked", "--tree", parent.pid).text
+    assert " 2 threads have this stack" in text
+    for pid, fd in (parent.pid, 3), (int(parent.said), 4):
+        assert f" {fd}<{os.readlink(f'/proc/{pid}/fd/{fd}')}>" in text
+
+
 def test_the_wait_before_the_attach_counts_and_the_target_never_runs():
     before = time.monotonic_ns()
     target = start_waiting("cat")

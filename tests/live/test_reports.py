@@ -63,6 +63,18 @@ def test_the_tree_names_a_process_that_was_running_before_and_still_is():
     assert used_ns <= node["cpu_ns"] < node["wall_ns"]
 
 
+def test_the_tree_joins_processes_from_before_the_attach():
+    root = start("sh", "-c", "sh -c 'echo $$; cat; true'; true")
+    middle = int(root.read_line())
+    root.send()
+    root.read_line()
+    tracer = attach("--report", "tree", *JSON, "--record", "calls", "--tree", root.pid)
+    nodes = tracer.interrupt().json("process_node")
+    assert {node["comm"] == "cat" or node["pid"]: node["ppid"] for node in nodes} == {
+        root.pid: os.getpid(), middle: root.pid, True: middle}
+    assert "   └─ cat" in trace("--replay", "calls", "--report", "tree").text
+
+
 @pytest.mark.needs("trace_processor")
 def test_perfetto_has_command_lines_and_fork_arrows():
     trace("--format", "perfetto", "-o", "timeline", "-f", "sh", "-c", "/bin/true a; /bin/true b; :",

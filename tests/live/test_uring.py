@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from live.test_perfetto import Timeline
-from support import Tracer, attach, built, program, run_tracer, start, stopped, trace, wait_for
+from support import (Tracer, attach, blocked_in, built, program, run_tracer, start, stopped, trace,
+                     wait_for)
 from support.uring import SCENES, check_attach, check_scene, ended_operations
 
 pytestmark = pytest.mark.needs("io_uring")
@@ -55,6 +56,10 @@ def test_every_opcode_of_this_kernel_has_its_name():
     (("--io-uring", "-P", "missing"), ["openat"]),
     (("-e", "%uring", "--syscall-limit", "2"), ["openat", "openat"]),
     (("-e", "read"), []),
+    (("--io-uring", "--where", "name in (write, fdatasync) && path ~ '*/data'"),
+     ["write", "fsync"]),
+    (("--where", "name == %uring && (data contains ell || errno == ENOENT)"),
+     ["openat", "write", "read", "readv"]),
 ])
 def test_filters_select_operations(options, names):
     result = trace(*options, program("uring"), "files")
@@ -116,6 +121,57 @@ def test_a_summary_lists_what_is_pending():
     assert result.text.count("uring:read") == 3
 
 
+def test_a_hung_operation_matches_its_duration_while_it_lasts_and_only_once():
+    tracer = Tracer("-e", "%uring", "--where", "duration > 200ms", "--record", "x.pfx",
+                    "--keep-last", "4M", "--dump-on", "name == read", program("uring"), "pending",
+                    1, stdin=-1)
+    wait_for(lambda: "uring:read in thread" in tracer.stderr, "the snapshot")
+    tracer.process.stdin.close()
+    assert "skipped" not in tracer.wait().stderr
+    assert trace("--io-uring", "--replay", "x.pfx.1").lines == [
+        f"uring:read({tracer.stdout.strip()} <{how} ...>" for how in ("unfinished", "detached")]
+
+
+def test_blocked_lists_what_is_pending_beside_the_threads_own_call():
+    target = start(program("uring"), "pending", 2)
+    pipe = int(target.read_line())
+    tracer = attach("--io-uring", "--record", "calls", "-p", target.pid)
+    target.send("x")
+    target.read_line()
+    wait_for(lambda: blocked_in(target.pid, 0))
+    tracer.interrupt()
+    options = "--io-uring", "--blocked", "--replay", "calls"
+    assert re.search(rf"in read\(0, ...\)\n\nthread {target.pid} \(uring\) has in io_uring:\n"
+                     rf"( uring:read\({pipe}, ...\) for .*s\n){{2}}$", trace(*options).text)
+    result = trace(*options, "--format=json")
+    assert [item["args"]["fd"] for item in result.json("io_uring_pending")] == [pipe] * 2
+
+
+def test_leaks_follow_the_ring_or_say_that_they_do_not():
+    result = trace("--io-uring", "--report", "leaks", "--format=json", "--record", "calls",
+                   program("uring"), "leaky")
+    assert sorted(fd for row in result.json("leak") for fd in row["fds"]) == [
+        int(fd) for fd in result.stdout.split()]
+    assert not result.json("incomplete")
+    assert "Incomplete: io_uring" in trace("--report", "leaks", "--replay", "calls").text
+
+
+def test_the_inventory_has_the_files_of_operations():
+    lines = trace("--io-uring", "--report", "inventory", program("uring"), "files").lines
+    here = f" {Path.cwd()}/"
+    assert [line.replace(here, " ").split() for line in lines if here in line] == [
+        ["create", "data"], ["create", "folder"], ["create", "folder/moved"], ["delete", "data"],
+        ["delete", "folder/moved"], ["missing", "missing"], ["read", "data"], ["write", "data"]]
+
+
+def test_a_skipped_completion_counts_its_bytes_and_no_operation_is_split_by_why():
+    result = trace("-e", "uring:write", "--why", "-C", "--summary-by", "file", "--format=json",
+                   program("uring"), "links")
+    [row] = result.json("summary")
+    assert (row["calls"], row["bytes_written"]) == (2, Path("to").stat().st_size + 1)
+    assert row["cpu_ns"] == 0 and not any("cpu_ns" in item for item in result.json("io_uring"))
+
+
 def test_a_replay_prints_what_the_live_trace_did():
     options = ("--io-uring", "-y", "-T")
     live = trace(*options, "--record", "calls", program("uring"), "sockets")
@@ -172,13 +228,14 @@ def test_operations_and_bytes_equal_fios_own_counts(mode):
 
 def test_a_liburing_echo_server():
     server = built("tests/programs/liburing/echo_server")
-    tracer = Tracer("-e", "%uring", "--format=json", server, 3)
+    tracer = Tracer("-e", "%uring", "--format=json", "-y", "--record", "calls", server, 3)
     port = int(wait_for(lambda: tracer.stdout))
     clients = [socket.create_connection(("127.0.0.1", port)) for _ in range(3)]
     messages = [f"message {number}" for number in range(40)]  # more than it has buffers
     for number, message in enumerate(messages):
         clients[number % 3].sendall(message.encode())
         assert clients[number % 3].recv(99) == message.encode()
+    peers = [f"127.0.0.1:{client.getsockname()[1]}" for client in clients]
     for client in clients:
         client.close()
     operations = tracer.wait().json("io_uring")
@@ -193,3 +250,10 @@ def test_a_liburing_echo_server():
     assert [item["args"]["sockfd"] for item in received] == [
         accepts[number % 3]["ret"] for number in range(40)]
     assert [item["args"]["buf"] for item in received] == messages
+
+    rows = trace("--io-uring", "--replay", "calls", "--report", "connections",
+                 "--format=json").json("connection")
+    sizes = [len("".join(messages[number::3])) for number in range(3)]
+    assert {row["peer"]: (row["bytes_read"], row["bytes_written"], row["first_bytes"])
+            for row in rows} == {peer: (sizes[number], sizes[number], messages[number])
+                                 for number, peer in enumerate(peers)}

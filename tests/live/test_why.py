@@ -95,6 +95,35 @@ def test_a_recording_replays_alike():
     assert refused.status == 1 and "--why" in refused.stderr
 
 
+def test_a_summary_adds_up_the_parts_of_its_calls():
+    result = trace(*WHY, "-C", "-f", "--record", "calls", "-e", "read", program("delays"), "pipe")
+    parts = "cpu_ns", "runq_ns", "sleep_ns", "io_ns"
+    sums = [total(result.json("syscall"), part) for part in parts]
+    [row] = result.json("summary")
+    assert [row[part] for part in parts] == sums and row["sleep_ns"] > 99 * MS
+
+    def table(*options):
+        return [line.split() for line in
+                trace("--why", "--replay", "calls", *options).text.splitlines()]
+
+    heading, _, line, *_ = table("-c")
+    assert heading[2:7] == ["seconds", "cpu", "runq", "sleep", "io"]
+    assert line[2:6] == [f"{value / 1e9:.6f}" for value in sums]
+    heading, _, line, *_ = table("--summary-by", "process", "--flat", "-S", "sleep-time")
+    assert line[heading.index("sleep(ms)")] == f"{sums[2] / 1e6:.3f}"
+    assert "--why" in run_tracer("-c", "-S", "sleep-time", "true").stderr
+
+
+def test_folded_stacks_end_in_the_parts_of_the_time():
+    options = "--why", "-k", "-e", "read"
+    calls = trace(*options, "--format=json", "--record", "calls", program("delays"),
+                  "pipe").json("syscall")
+    text = trace(*options, "--format=folded", "--replay", "calls").text
+    for leaf, part in ("cpu", "cpu_ns"), ("runq", "runq_ns"), (r"sleep in \w+", "sleep_ns"):
+        weights = re.findall(rf";read;\[{leaf}\] (\d+)$", text, re.M)
+        assert sum(map(int, weights)) == total(calls, part) > 0
+
+
 def test_hidden_kernel_addresses_cost_only_the_place():
     result = trace(*WHY, "-e", "read", program("delays"), "pipe",
                    wrapper=("unshare", "--mount", "sh", "-c",

@@ -266,6 +266,24 @@ static void pending(long count) {
   }
 }
 
+// Says each descriptor that it leaves open.
+static void leaky(long count) {
+  (void)count;
+  enum { IORING_OP_INSTALL = 54 };  // IORING_OP_FIXED_FD_INSTALL, from Linux 6.8
+  struct ring ring = open_ring(8, 0);
+  say(ring.fd);
+  register_with(&ring, IORING_REGISTER_FILES, (int[]){-1}, 1);
+  const struct io_uring_sqe open_it = OP(OPENAT, .addr = at("/dev/null"));
+  say(run(&ring, open_it));
+  run(&ring, OP(OPENAT, .addr = at("/dev/zero"), .file_index = 1));
+  const int installed = run(&ring, OP(INSTALL, .flags = IOSQE_FIXED_FILE));
+  if (installed >= 0) say(installed);
+  const int first = run(&ring, open_it), second = run(&ring, open_it);
+  run(&ring, OP(CLOSE, .fd = first));
+  queue(&ring, OP(CLOSE, .fd = second, .flags = IOSQE_CQE_SKIP_SUCCESS));
+  enter(&ring, 0);
+}
+
 static void* close_nothing(void* ring) {
   run(ring, OP(CLOSE, .fd = 1000000 + gettid()));
   return NULL;
@@ -298,6 +316,7 @@ int main(int argc, char** argv) {
                                               {"overflow", overflow},
                                               {"flood", flood},
                                               {"pending", pending},
+                                              {"leaky", leaky},
                                               {"shared", shared},
                                               {"opcodes", opcodes},
                                               {}};

@@ -9,6 +9,7 @@ namespace pfx {
 struct TaskStat {
   char state = 0;            // the letter that ps shows
   uint64_t start_ticks = 0;  // since boot
+  uint32_t parent_pid = 0;
 };
 
 // Nothing if there is no such thread.

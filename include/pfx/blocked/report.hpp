@@ -13,8 +13,9 @@ namespace pfx {
 struct ThreadWait {
   const Thread* traced = nullptr;
   const Call* call = nullptr;
-  Waiter facts;            // without any from /proc, it holds only who the thread is
-  uint64_t waited_ns = 0;  // in the call; a lower bound if its entry was not seen
+  Waiter facts;                         // without any from /proc, it holds only who the thread is
+  uint64_t waited_ns = 0;               // in the call; a lower bound if its entry was not seen
+  std::vector<const Call*> operations;  // those of io_uring that it submitted, and that are pending
 };
 
 struct BlockedThreads {
@@ -23,8 +24,8 @@ struct BlockedThreads {
   std::vector<ThreadWait> waiting;  // deadlocked ones first, then the longest wait
   std::vector<ThreadWait> running;
   std::vector<ThreadWait> stopped;
-  std::vector<ThreadWait>
-      others;  // asleep in a call that the trace left out, or that came after it
+  // Asleep in a call that the trace left out, or that came after it.
+  std::vector<ThreadWait> others;
   std::vector<std::vector<Party>> cycles;
 };
 

@@ -42,7 +42,6 @@ class DescriptorTables {
   void finish();
 
   bool overflowed() const { return overflowed_; }
-  bool saw_io_uring() const { return saw_io_uring_; }
 
  private:
   struct Entry {
@@ -77,7 +76,6 @@ class DescriptorTables {
   PerProcess<std::weak_ptr<Table>> usual_tables_;  // for threads whose fork was not seen
   size_t entries_ = 0;                             // in all tables
   bool overflowed_ = false;
-  bool saw_io_uring_ = false;
   PathBuffer path_{};
 };
 

@@ -37,6 +37,8 @@ class Digest : public Report {
   // Called once, at the end of the trace.
   virtual void write_answer(uint64_t end_ns) = 0;
   virtual void write_gap(const std::string& reason);
+  // Whether io_uring's operations belong in the answer.
+  virtual bool needs_operations() const { return needed_ != nullptr; }
 
   void note_gap(std::string reason) { gaps_.insert(std::move(reason)); }
   const std::set<std::string>& gaps() const { return gaps_; }

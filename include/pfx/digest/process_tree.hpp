@@ -15,7 +15,8 @@ struct ProcessNode {
 
   ProcessKey parent{};  // the nearest ancestor in the tree; 0 for a root
   uint32_t pid = 0;
-  uint32_t ppid = 0;  // 0 if its fork was not seen
+  uint32_t ppid = 0;  // 0 if unknown
+  bool fork_seen = false;
   uint64_t start_ns = 0;
   uint64_t end_ns = 0;
   std::optional<uint64_t> cpu_ns;
@@ -48,6 +49,7 @@ class ProcessTree {
 
  private:
   void drop_quick_processes();
+  void link_unseen_forks();
   void mark_slowest_chain(uint64_t trace_start_ns);
 
   std::map<ProcessKey, ProcessNode> nodes_;

@@ -59,6 +59,7 @@ struct Process {
   // As /proc/PID/cmdline had it when last seen; empty if unknown. It follows on_exec.
   std::string command_line;
   bool command_is_cut = false;
+  uint32_t parent_pid = 0;  // comes with a command line that was read from /proc; else 0
   // Of its threads that have ended; at the end of the trace, of all. Empty if not captured.
   std::optional<uint64_t> cpu_ns;
   const FleetNode* node = nullptr;  // null unless recordings are merged

@@ -2,8 +2,10 @@
 
 #include <compare>
 #include <cstdint>
+#include <utility>
 
 #include "pfx/base/bytes.hpp"
+#include "pfx/events/events.hpp"
 #include "pfx/records/captured.hpp"
 #include "pfx/records/uring.h"
 
@@ -24,6 +26,25 @@ inline OperationTag operation_tag(const Captured& captured) {
     return item.kind != PFX_ITEM_URING;
   });
   return tag;
+}
+
+// Unlike an operation's id alone, this is unique across merged recordings.
+using OperationKey = std::pair<ThreadKey, uint64_t>;
+
+inline OperationKey operation_key(const Call& call) { return {call.thread->key, call.operation}; }
+
+// Its first descriptor is then a slot of the ring's own table, and no number of the process's.
+inline bool uses_fixed_file(const Call& call) {
+  constexpr uint64_t fixed_file_flag = uint64_t{1} << 32;  // IOSQE_FIXED_FILE
+  return call.operation != 0 && (call.args[0] & fixed_file_flag) != 0;
+}
+
+// Whether the call has done its work or failed. That is also taken to hold for an operation that
+// asked for no completion unless it fails, and got none.
+inline bool has_outcome(const Call& call) {
+  return call.state == CallState::returned ||
+         (call.state == CallState::no_return && call.operation != 0 &&
+          (call.args[0] & PFX_URING_SKIPS_SUCCESS) != 0);
 }
 
 }  // namespace pfx

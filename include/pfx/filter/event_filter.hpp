@@ -1,10 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "pfx/decode/decoder.hpp"
+#include "pfx/events/operation.hpp"
 #include "pfx/events/per_thread.hpp"
 #include "pfx/filter/expression_matcher.hpp"
 #include "pfx/filter/filter.hpp"
@@ -14,7 +16,8 @@ namespace pfx {
 // Passes on the events that the filters select, up to --syscall-limit. The kernel has applied most
 // filters already to a live trace, but not to a replay.
 //
-// A blocked call is held back for as long as its outcome could still reject it.
+// A blocked call or pending operation is held back for as long as its outcome could still reject
+// it.
 class EventFilter final : public EventSink {
  public:
   // A `syscall_limit` of 0 is no limit.
@@ -64,6 +67,7 @@ class EventFilter final : public EventSink {
   void show(Blocked& blocked, uint64_t now_ns, bool is_final);
   // Forgets the thread's blocked call, first showing it if `wanted`. Returns whether it was shown.
   bool settle(const Thread& thread, bool wanted);
+  void release_operations(uint64_t now_ns);
 
   Filter filter_;
   uint64_t syscall_limit_;
@@ -71,6 +75,7 @@ class EventFilter final : public EventSink {
   std::optional<Decoder> decoder_;            // only for a condition on arguments
   std::optional<ExpressionMatcher> matcher_;  // only for --where
   PerThread<Blocked> blocked_;                // those that selects() has not rejected
+  std::map<OperationKey, Blocked> held_operations_;
   uint64_t calls_ = 0;
   uint64_t undecided_calls_ = 0;
   uint64_t now_ns_ = 0;

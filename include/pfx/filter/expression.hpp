@@ -96,6 +96,8 @@ class Expression {
   std::span<const Comparison> comparisons() const { return comparisons_; }
 
   bool uses(Field field) const;
+  // Whether it asks for io_uring's operations by name, as `name == uring:read` does.
+  bool names_operations() const;
   bool uses_descriptors() const {
     return uses(Field::path) || uses(Field::port) || uses(Field::host);
   }

@@ -14,8 +14,9 @@ enum pfx_process_record_type {
 // Followed by the first `copied` bytes of what /proc/PID/cmdline holds.
 struct pfx_command {
   struct pfx_header header;
-  __u32 copied;
-  __u32 is_cut;
+  __u16 copied;
+  __u16 is_cut;
+  __u32 parent_pid;  // 0 at an exec
 };
 
 struct pfx_cpu_time {

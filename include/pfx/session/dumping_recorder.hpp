@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "pfx/filter/event_filter.hpp"
@@ -36,9 +37,8 @@ class DumpingRecorder final : public store::Recorder, private EventSink {
   };
 
   void on_blocked(const Call& call) override { on_match(call); }
-  void on_call(const Call& call) override {
-    if (!call.resumed) on_match(call);
-  }
+  void on_pending(const Call& call, bool is_last) override;
+  void on_call(const Call& call) override;
   void on_match(const Call& call);
   void write_snapshot(const DueSnapshot& due);
 
@@ -49,6 +49,7 @@ class DumpingRecorder final : public store::Recorder, private EventSink {
   EventFilter filter_;
   Tracker tracker_;
   std::optional<DueSnapshot> due_;
+  std::set<uint64_t> matched_operations_;  // those that matched while pending, and still are
   unsigned snapshots_ = 0;
   uint64_t joined_matches_ = 0;
   uint64_t matches_past_limit_ = 0;

@@ -18,6 +18,7 @@ namespace pfx {
 enum class Wish : uint8_t {
   close_on_exec,
   set_close_on_exec,  // to whether close_on_exec is wished too
+  survive_exec,
   share_descriptors,
   unshare_descriptors,
   read,

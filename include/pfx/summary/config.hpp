@@ -57,9 +57,18 @@ enum class SummaryColumn : uint8_t {
   errnos,
   bytes_read,
   bytes_written,
+  // The parts of the total time, under --why.
+  cpu,
+  run_queue,
+  sleep,
+  io,
   name,
   nothing,  // only for sorting
 };
+
+inline bool is_part_of_time(SummaryColumn column) {
+  return column >= SummaryColumn::cpu && column <= SummaryColumn::io;
+}
 
 // Which summaries to print, and how.
 struct SummaryConfig {
@@ -74,6 +83,7 @@ struct SummaryConfig {
   SummaryColumn sort_by = SummaryColumn::total;
   std::vector<SummaryColumn> columns;  // -U; empty for the table's own
   bool histogram = false;
+  bool splits_time = false;  // --why
   uint64_t interval_ns = 0;  // of --top, how often it refreshes
 
   bool sort_given = false;

@@ -12,7 +12,7 @@ namespace pfx {
 // A group's totals, by syscall_key().
 using SyscallTotals = std::map<uint64_t, CallStats>;
 
-// Totals that no longer change, in about 25 bytes a syscall. Copies share those bytes.
+// Totals that no longer change, in about 30 bytes a syscall. Copies share those bytes.
 class PackedTotals {
  public:
   PackedTotals() = default;

@@ -63,6 +63,7 @@ struct CallStats {
   uint64_t mean_ns() const { return timed_calls ? total_ns / timed_calls : 0; }
   uint64_t stddev_ns() const;  // of the population
   uint64_t percentile_ns(unsigned percent) const;
+  uint64_t cpu_ns() const { return total_ns - runq_ns - sleep_ns - unsplit_ns; }
 
   uint64_t calls = 0;
   uint64_t timed_calls = 0;  // a call whose entry was not seen has no duration
@@ -72,6 +73,11 @@ struct CallStats {
   uint64_t max_ns = 0;
   uint64_t bytes_read = 0;  // both only in a summary by file
   uint64_t bytes_written = 0;
+  // Parts of total_ns, as in TimeSplit. They mean something only under --why.
+  uint64_t runq_ns = 0;
+  uint64_t sleep_ns = 0;
+  uint64_t io_ns = 0;
+  uint64_t unsplit_ns = 0;         // of the calls whose parts are unknown
   __uint128_t squares = 0;         // nanoseconds squared overflow 64 bits at 4.3 s
   std::vector<ErrnoCount> errnos;  // by rising number
   LatencyHistogram latency;
