@@ -10,6 +10,7 @@
 #include "budget.h"
 #include "descriptor.h"
 #include "items.h"
+#include "page_cache.h"
 #include "process_id.h"
 #include "residency.h"
 
@@ -61,6 +62,18 @@ static __always_inline __u64 copy_string(void* to, __u64 length, __u64 address,
   return *ended ? copied : length;
 }
 
+// For an input that could not be read even after the call. Returns how many bytes it copied.
+static __always_inline __u64 copy_untouched(struct thread_state* state, void* to, __u64 length,
+                                            bool is_string, bool* ended) {
+  if (!settings.reads_page_cache) return 0;
+  if (!state->rereading && !(state->call.header.flags & PFX_CALL_ENTRY_UNSEEN)) return 0;
+  if (!copy_from_page_cache(state, untagged(state->copy_address), length)) return 0;
+  if (!is_string) return length;
+  const __u64 with_nul = bpf_probe_read_kernel_str(to, length + 1, to);
+  *ended = with_nul <= length;
+  return *ended ? with_nul : length;
+}
+
 static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
                                        struct task_struct* other) {
   const __u8 kind = code == PFX_OP_STACK ? PFX_ITEM_STACK : PFX_ITEM_MEMORY;
@@ -73,8 +86,8 @@ static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
   wanted = at_most_a_chunk(wanted);
 
   bool ended = false;
-  const __u64 copied = code == PFX_OP_STRING ? copy_string(item + 1, wanted, address, other, &ended)
-                                             : copy_bytes(item + 1, wanted, address, other);
+  __u64 copied = code == PFX_OP_STRING ? copy_string(item + 1, wanted, address, other, &ended)
+                                       : copy_bytes(item + 1, wanted, address, other);
   if (copies_stacks() && !copied && code == PFX_OP_STACK) {
     const bool goes_on = state->copy_left > in_page &&
                          (other ? continues_mapping(other, address) : stack_goes_on(address));
@@ -82,6 +95,10 @@ static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
     state->copy_left = goes_on ? state->copy_left - in_page : 0;
     state->copy_continues = false;
     return;
+  }
+  if (!copied && !other) {
+    copied = copy_untouched(state, item + 1, at_most_a_chunk(wanted < in_page ? wanted : in_page),
+                            code == PFX_OP_STRING, &ended);
   }
   if (!copied) {
     item->kind = PFX_ITEM_FAULT;

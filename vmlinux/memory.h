@@ -22,6 +22,7 @@ struct mm_struct {
 struct vm_area_struct {
   unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
   struct file* vm_file;
+  struct anon_vma* anon_vma;
 };
 
 struct mnt_namespace {

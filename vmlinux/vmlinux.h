@@ -38,6 +38,14 @@ enum { SIGNAL_GROUP_EXIT = 0x4, SIGNAL_UNKILLABLE = 0x40 };
 enum { SIGKILL = 9, SIGSTOP = 19, SIGTTOU = 22 };
 enum { PID_MAX_LIMIT = 1 << 22, MAX_PID_NS_LEVEL = 32 };
 
+// These live on a program's stack, so their sizes are fixed.
+struct bpf_dynptr {
+  __u64 opaque[2];
+};
+struct bpf_iter_task_vma {
+  __u64 opaque;
+};
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 #if defined(__TARGET_ARCH_x86)

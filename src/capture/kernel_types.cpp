@@ -103,6 +103,7 @@ int KernelTypes::extract(const btf* wanted) {
     if (!name.empty() && names.contains(name)) copier.copy(id);
     if (!name.empty() && btf_is_struct(btf__type_by_id(kernel.get(), id))) note_id(ids_, name, id);
     can_cast_ |= is_function(kernel.get(), id, "bpf_rdonly_cast");
+    can_read_files_ |= is_function(kernel.get(), id, "bpf_dynptr_from_file");
     has_prepare_exec_ |= name == "btf_trace_sched_prepare_exec";
   }
 

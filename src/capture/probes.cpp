@@ -112,6 +112,7 @@ Probes::Probes(const CaptureRequest& request)
     bpf_->rodata->settings.type_ids = *ids;
     bpf_->rodata->settings.reads_directly = true;
   }
+  bpf_->rodata->settings.reads_page_cache = types_.can_read_files();
   size_maps(request);
   bpf_program__set_autoload(bpf_->progs.on_prepare_exec,
                             request.streams() && types_.has_prepare_exec());

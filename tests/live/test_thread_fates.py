@@ -14,8 +14,9 @@ from support import (attach, blocked_in, program, run_tracer, start, start_waiti
 from support.kernel_maps import summary_rows
 
 STOPPED = "--- stopped by SIGSTOP ---"
+KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 # Before this release, a thread's memory is gone by the time that its exit can be seen.
-EXIT_SEES_MEMORY = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 16)
+EXIT_SEES_MEMORY = KERNEL >= (6, 16)
 
 
 def start_readers(blocked_signal=0):
@@ -40,6 +41,13 @@ def test_the_call_that_seccomp_kills_a_thread_for_is_shown(scenario, name):
 def test_the_call_that_seccomp_kills_a_process_for_is_shown_once():
     run = trace("-e", "chdir", program("thread_fates"), "kill_process", status=None)
     assert [call.args for call in run.calls()] == ['"/forbidden"']
+
+
+def test_a_constant_that_was_never_touched_is_read_without_faulting_it_in():
+    executable = program("thread_fates")
+    Path(executable).read_bytes()  # into the page cache
+    [call] = trace("-e", "chdir", executable, "untouched").calls()
+    assert re.fullmatch('"/cold"' if KERNEL >= (6, 19) else "0x[0-9a-f]+", call.args)
 
 
 def test_attaching_to_a_stopped_process_says_so_for_each_thread():

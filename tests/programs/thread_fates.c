@@ -1,9 +1,11 @@
 // Threads that block, stop and die in unusual ways.
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -31,6 +33,19 @@ static void* call_forbidden(void* unused) {
   char path[] = "/forbidden";
   require(chdir(path) == 0, "a call that should have been fatal");
   return unused;
+}
+
+// Its path lies in a page of the executable that nothing has touched.
+static void untouched(long unused) {
+  (void)unused;
+  static const char pages[1 << 20] = {[1 << 19] = '/', 'c', 'o', 'l', 'd'};
+  install_filter(BPF_JEQ, SYS_chdir, SECCOMP_RET_ERRNO | EPERM);
+  const char* path = pages + sizeof pages / 2;
+  require(chdir(path) != 0, "a refusal");
+  uint64_t entry = 0;
+  const off_t place = (uintptr_t)path / getpagesize() * sizeof entry;
+  require(pread(open("/proc/self/pagemap", O_RDONLY), &entry, sizeof entry, place) > 0, "pagemap");
+  require(!(entry >> 63), "a page that is still absent");
 }
 
 static void kill_thread(long unused) {
@@ -167,6 +182,7 @@ static void mark_at_cue(long unused) {
 
 int main(int argc, char** argv) {
   static const struct scenario list[] = {{"kill_thread", kill_thread},
+                                         {"untouched", untouched},
                                          {"kill_process", kill_process},
                                          {"strict", strict},
                                          {"readers", readers},

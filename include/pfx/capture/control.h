@@ -33,6 +33,7 @@ struct pfx_settings {
   __u8 detach_on_exec;
   __u8 filter_results;
   __u8 reads_directly;
+  __u8 reads_page_cache;
 };
 
 // --slower-than, for BPF and user space alike. A call whose entry was not seen counts from when it

@@ -24,6 +24,9 @@ class KernelTypes {
   // Known after extract(). The tracepoint came with Linux 6.10.
   bool has_prepare_exec() const { return has_prepare_exec_; }
 
+  // Whether BPF can read the page cache, as from Linux 6.19.
+  bool can_read_files() const { return can_read_files_; }
+
   // Unset if the kernel lacks bpf_rdonly_cast, which came with Linux 6.2.
   std::optional<pfx_type_ids> ids_for_direct_reads() const {
     return can_cast_ ? std::optional(ids_) : std::nullopt;
@@ -32,6 +35,7 @@ class KernelTypes {
  private:
   UniqueFd file_;
   bool has_prepare_exec_ = false;
+  bool can_read_files_ = false;
   bool can_cast_ = false;
   pfx_type_ids ids_{};
 };

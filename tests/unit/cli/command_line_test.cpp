@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
 #include <fstream>
+#include <iomanip>
 #include <set>
+#include <sstream>
 
 #include "pfx/base/values.hpp"
 #include "pfx/cli/command_line.hpp"
@@ -156,8 +158,9 @@ TEST(Help, ItsExamplesFitTheFirstScreenAndParse) {
   EXPECT_LE(std::ranges::count(first_screen, '\n'), 23);
   for (const std::string_view line : split(help, "\n")) EXPECT_LE(line.size(), 80) << line;
   for (const Example& example : examples()) {
-    const std::vector<std::string_view> pieces = split(example.arguments, " ");
-    const std::vector<std::string> texts(pieces.begin(), pieces.end());
+    std::vector<std::string> texts;
+    std::istringstream line{std::string(example.arguments)};
+    for (std::string text; line >> std::quoted(text, '\'');) texts.push_back(text);
     Words words;
     for (const std::string& text : texts) words.push_back(text.c_str());
     EXPECT_EQ(error_of(words), "no error") << example.arguments;

@@ -247,7 +247,8 @@ TEST(SyscallSet, NegationClassesAndUnknownNumbers) {
   EXPECT_TRUE(set.contains(Abi::x86_64, 0));
   EXPECT_TRUE(SyscallSet::parse("read", "-e").contains(Abi::x86_64, 9999));
   EXPECT_TRUE(SyscallSet::parse("!none", "-e").is_everything());
-  for (const std::string_view name : syscall_class_names) EXPECT_TRUE(syscall_class_named(name));
+  for (const std::string_view name : syscall_class_names)
+    EXPECT_NO_THROW(SyscallSet::parse(name, "-e")) << name;
 }
 
 TEST(Output, TheLimitFallsOnALineBoundary) {

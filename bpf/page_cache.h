@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// Reading a page of a mapped file that the thread has never touched, such as a string constant of
+// a call that seccomp refuses. It comes from the page cache, so nothing is faulted in or waited
+// for.
+#pragma once
+
+#include "items.h"
+
+extern int bpf_iter_task_vma_new(struct bpf_iter_task_vma* areas, struct task_struct* task,
+                                 __u64 address) __ksym __weak;
+extern struct vm_area_struct* bpf_iter_task_vma_next(struct bpf_iter_task_vma* areas) __ksym __weak;
+extern void bpf_iter_task_vma_destroy(struct bpf_iter_task_vma* areas) __ksym __weak;
+extern int bpf_dynptr_from_file(struct file* file, __u32 flags,
+                                struct bpf_dynptr* contents) __ksym __weak;
+extern int bpf_dynptr_file_discard(struct bpf_dynptr* contents) __ksym __weak;
+
+// Copies `length` bytes of one page into the open item. Returns whether it could.
+__noinline int copy_from_page_cache(struct thread_state* state, __u64 address, __u64 length) {
+  if (!state || !settings.reads_page_cache || length > CHUNK_BYTES) return false;
+  struct bpf_iter_task_vma areas;
+  bpf_iter_task_vma_new(&areas, bpf_get_current_task_btf(), address);
+  const struct vm_area_struct* area = bpf_iter_task_vma_next(&areas);
+  struct file* file = area ? area->vm_file : 0;
+  long error = true;
+  // With an anon_vma, the process may have a changed copy of the page in swap.
+  if (file && area->vm_start <= address && area->vm_flags & VM_READ && !area->anon_vma) {
+    const __u64 offset = area->vm_pgoff * settings.page_size + (address - area->vm_start);
+    struct bpf_dynptr contents;
+    bpf_dynptr_from_file(file, 0, &contents);
+    error = offset >> 32 || bpf_dynptr_read(current_item(state) + 1, length, &contents, offset, 0);
+    bpf_dynptr_file_discard(&contents);
+  }
+  bpf_iter_task_vma_destroy(&areas);
+  return !error;
+}
