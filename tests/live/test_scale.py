@@ -72,5 +72,5 @@ def test_100000_short_processes_are_counted_exactly():
 def test_a_full_summary_table_says_how_many_calls_it_left_out():
     run = trace("-c", "--errno", "ENOSYS", program("thread_crowd"), "nameless", 270000)
     missing = int(re.search(r"(\d+) calls are missing from the summary", run.stderr)[1])
-    assert 0 < missing < 10000
+    assert run.summary["total"][0] == 65536  # the rows that one thread may have
     assert run.summary["total"][0] + missing == 270000

@@ -217,7 +217,7 @@ def test_a_replay_keeps_the_recorded_expression_and_adds_its_own():
 
 
 def test_the_recipe_for_slow_calls_shows_a_hang_and_no_waits_or_exits():
-    recipe = "--slower-than 10ms -Tyqq -e '!%wait'"
+    recipe = "--slower-than 10ms --why -yqq -e '!%wait'"
     assert recipe in run_tracer("--help").stdout
     script = ("import os, threading, time; os.read(0, 1); "
               "thread = threading.Thread(target=time.sleep, args=[0.1]); "
