@@ -148,8 +148,8 @@ void PlanAssembler::copy(pfx_opcode code, uint8_t base, const Operand& count, ui
   ++captures_;
 }
 
-void PlanAssembler::describe(uint8_t descriptor) {
-  ops_.push_back({.code = PFX_OP_DESCRIPTOR, .a = descriptor, .b = PFX_REG_ZERO});
+void PlanAssembler::describe(uint8_t number, pfx_opcode code) {
+  ops_.push_back({.code = static_cast<uint8_t>(code), .a = number, .b = PFX_REG_ZERO});
   ++captures_;
 }
 

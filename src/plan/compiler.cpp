@@ -20,6 +20,7 @@ void CaptureOptions::merge(const CaptureOptions& other) {
   }
   descriptors |= other.descriptors;
   all_descriptors |= other.all_descriptors;
+  process_ids |= other.process_ids;
   paths |= other.paths;
   working_directory |= other.working_directory;
   registers |= other.registers;

@@ -52,6 +52,7 @@ Planner::Planner(const CaptureOptions& options, Phase phase, PlanAssembler& asse
       assembler_(assembler),
       wanted_holds_((options.memory && !options.style.raw ? holds_pointer : 0) |
                     (options.descriptors || options.all_descriptors ? holds_descriptor : 0) |
+                    (options.process_ids ? holds_process_id : 0) |
                     (options.paths ? holds_path : 0) |
                     (options.dump_reads || options.dump_writes ? holds_data : 0)) {}
 
@@ -166,10 +167,11 @@ void Planner::visit_wanted(const Node& node, const Site& site, Reach reach) {
     visit(view::Macro(node).members(), site);
   } else if (node.kind == Kind::enumeration) {
     visit(view::Enumeration(node).otherwise(), site);
-  } else if (node.kind == Kind::descriptor && options_.descriptors) {
+  } else if (node.kind == Kind::descriptor ? options_.descriptors : node.kind == Kind::process_id) {
     const auto number = number_at(site, node.width);
-    if (number)
-      assembler_.describe(number->immediate ? assembler_.in_register(*number) : number->reg);
+    if (!number) return;
+    assembler_.describe(number->immediate ? assembler_.in_register(*number) : number->reg,
+                        node.kind == Kind::descriptor ? PFX_OP_DESCRIPTOR : PFX_OP_PROCESS_ID);
   }
 }
 

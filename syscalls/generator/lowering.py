@@ -103,7 +103,7 @@ class Lowering(Sets):
             return self.tables.add(Node("text", TEXTS.index(name), holds=holds))
         if name in SCALARS:
             kind, variety, _, signed = SCALARS[name]
-            holds = HOLDS["descriptor"] if kind == "descriptor" else 0
+            holds = HOLDS[kind] if kind in ("descriptor", "process_id") else 0
             width = self.scalar_width(tree, name, env)
             flags = flags_of("signed") if signed else 0
             return self.tables.add(Node(kind, variety, width, holds, flags))

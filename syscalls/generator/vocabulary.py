@@ -103,7 +103,7 @@ TEXTS = ("bytes", "data", "hexbytes", "zbytes", "blob", "string", "path")
 DIRECTIONS = ("in", "out", "inout", "after")
 
 # What may lie at or beneath a node. "exit" is memory that is read when the call returns.
-HOLDINGS = ("pointer", "descriptor", "exit", "path", "data", "result")
+HOLDINGS = ("pointer", "descriptor", "exit", "path", "data", "result", "process_id")
 HOLDS = {name: 1 << bit for bit, name in enumerate(HOLDINGS)}
 
 # pfx/decode/value_sink.hpp declares these two; the generated code asserts that they agree.

@@ -170,7 +170,7 @@ class Walker {
     } else if (type.kind == schema::Kind::address) {
       sink_->address(number);
     } else {
-      sink_->process_id(static_cast<int32_t>(number), view::ProcessId(type).id_kind());
+      sink_->process_id_in(phase, static_cast<int32_t>(number), view::ProcessId(type).id_kind());
     }
   }
   void walk_changed(const Node& type, const Value& before, const Value& after);
