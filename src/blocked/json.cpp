@@ -2,6 +2,7 @@
 #include <array>
 
 #include "pfx/blocked/report.hpp"
+#include "pfx/report/json/command_line.hpp"
 #include "pfx/report/json/report.hpp"
 
 namespace pfx {
@@ -76,7 +77,11 @@ void write_blocked_json(const BlockedThreads& threads, const ReportTools& tools,
     } else if (wait.facts.in_call) {
       json.text_field("name", wait.facts.call_name);
     }
-    if (wait.traced == nullptr) json.key("untraced").raw("true");
+    if (wait.traced == nullptr) {
+      json.key("untraced").raw("true");
+    } else if (const Process& process = *wait.traced->process; !process.command_line.empty()) {
+      write_argv(json, process.command_line, process.command_is_cut);
+    }
     json.key("elapsed_ns").number(threads.time_ns - std::min(threads.time_ns, start_ns));
     json.key("final").raw("true");
     write_facts(json, wait.facts);

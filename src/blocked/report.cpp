@@ -158,6 +158,7 @@ class BlockedReport final : public Report {
 ReportRecipe blocked_report(const ReportConfig& config) {
   CaptureNeeds needs = needs_of_shown_calls(config);
   needs.signals = false;
+  needs.command_lines = true;
   needs.container_names = config.format == Format::json;
   return {needs, [&config](const ReportTools& tools) {
             return std::make_unique<BlockedReport>(tools, config);

@@ -7,6 +7,7 @@
 
 #include "pfx/blocked/report.hpp"
 #include "pfx/decode/decoder.hpp"
+#include "pfx/report/command_line.hpp"
 #include "pfx/report/text/code_labels.hpp"
 #include "pfx/report/text/descriptor_labels.hpp"
 
@@ -14,6 +15,7 @@ namespace pfx {
 namespace {
 
 constexpr size_t most_named = 16;
+constexpr size_t title_width = 100;
 
 std::string name_of(const Party& party) {
   return fmt::format("{} ({})", party.tid, printable(party.comm));
@@ -75,6 +77,10 @@ class BlockedText final : private Annotator {
         code_(tools.frames) {}
 
   void write() {
+    for (const ThreadWait& wait : threads_.waiting) {
+      if (wait.traced != nullptr)
+        commands_[wait.traced->comm].insert(wait.traced->process->command_line);
+    }
     for (const std::vector<const ThreadWait*>& group : groups()) write_group(group);
     if (threads_.waiting.empty()) output_.write("no thread is blocked\n");
     write_list("running", threads_.running);
@@ -92,6 +98,11 @@ class BlockedText final : private Annotator {
   }
 
  private:
+  // The processes of a server share a name, and only their titles tell what each does.
+  bool has_namesake(const Thread& thread) const {
+    return !thread.process->command_line.empty() && commands_.at(thread.comm).size() > 1;
+  }
+
   // Threads go together if they have the same stack and wait for the same parties.
   std::vector<std::vector<const ThreadWait*>> groups() {
     std::vector<std::vector<const ThreadWait*>> groups;
@@ -118,6 +129,10 @@ class BlockedText final : private Annotator {
     append_call(wait);
     if (!facts.wait_in.empty()) text_ += fmt::format(" at {}", printable(facts.wait_in));
     text_ += cause_text(facts) + "\n";
+    if (wait.traced != nullptr && has_namesake(*wait.traced)) {
+      text_ +=
+          fmt::format(" $ {}\n", brief_command(wait.traced->process->command_line, title_width));
+    }
     append_watched(facts);
     if (group.size() > 1) {
       std::vector<Party> members;
@@ -216,6 +231,7 @@ class BlockedText final : private Annotator {
   DescriptorLabels descriptors_;
   CodeLabels code_;
   TextBuffer text_;
+  std::map<std::string_view, std::set<std::string_view>> commands_;  // by the thread's name
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <tuple>
 #include "described/trait.hpp"
 #include "pfx/events/operation.hpp"
+#include "pfx/summary/model.hpp"
 
 namespace pfx {
 namespace {
@@ -76,6 +77,10 @@ void OtherConnections::add(const Connection& connection) {
   errors += connection.error != 0;
 }
 
+uint64_t ConnectionTable::inode_of(const Socket& socket, const Call& call) {
+  return key_on(call.thread->node, socket.inode());
+}
+
 void ConnectionTable::add(const Call& call) {
   now_ns_ = call.exit_ns;
   if (rows_.size() >= most_connections) make_room();
@@ -85,7 +90,7 @@ void ConnectionTable::add(const Call& call) {
     if (!socket) continue;
     // A socket that merely waits for anyone to write to it is no connection yet.
     const bool has_partner = socket->has_peer() || !transfer.address.empty() || transfer.bytes != 0;
-    if (!has_partner && !rows_.contains({socket->inode(), ""})) continue;
+    if (!has_partner && !rows_.contains({inode_of(*socket, call), ""})) continue;
     Connection& row = row_of(*socket, transfer.address, call);
     note_error(row, call.error());
     row.count(transfer, call);
@@ -108,21 +113,23 @@ void ConnectionTable::add(const Call& call) {
     connect(*socket, call);
   } else if (call.has(Trait::closes_descriptor)) {
     if (has_outcome(call) && call.error() == 0) close(*socket, call);
-  } else if (facts_.wishes(Wish::pending_error) && rows_.contains({socket->inode(), ""})) {
+  } else if (facts_.wishes(Wish::pending_error) && rows_.contains({inode_of(*socket, call), ""})) {
     note_error(row_of(*socket, "", call), facts_.error());
   }
 }
 
 Connection& ConnectionTable::row_of(const Socket& socket, std::string_view address,
                                     const Call& call) {
-  auto place = rows_.find({socket.inode(), ""});
+  auto place = rows_.find({inode_of(socket, call), ""});
   if (place == rows_.end() || (place->second.peer.empty() && !address.empty())) {
     const bool is_unconnected = !socket.has_peer() && !socket.is_tcp();
-    place = rows_.try_emplace({socket.inode(), std::string(is_unconnected ? address : "")}).first;
+    place = rows_.try_emplace({inode_of(socket, call), std::string(is_unconnected ? address : "")})
+                .first;
   }
   Connection& row = place->second;
   if (row.protocol.empty()) {
     row.protocol = socket.protocol();
+    row.inode = socket.inode();
     row.role = likely_role(socket);
     row.expects_replies = socket.is_tcp();
     row.start_ns = call.entry_ns;
@@ -132,7 +139,9 @@ Connection& ConnectionTable::row_of(const Socket& socket, std::string_view addre
   row.closed_ns.reset();  // that was another descriptor of the same socket
 
   std::shared_ptr<Connection::User>& user = users_[*call.thread->process];
-  if (!user) user = std::make_shared<Connection::User>(Connection::User{call.thread->pid});
+  if (!user)
+    user =
+        std::make_shared<Connection::User>(Connection::User{call.thread->pid, call.thread->node});
   if (user->comm.empty() || call.thread->tid == call.thread->pid) user->comm = call.thread->comm;
   row.user = user;
   return row;
@@ -142,7 +151,7 @@ void ConnectionTable::connect(const Socket& socket, const Call& call) {
   const std::string_view address = facts_.socket_address();
   if (address.empty()) return;
   // A socket that turns to another peer leaves its earlier row behind.
-  const auto earlier = rows_.find({socket.inode(), ""});
+  const auto earlier = rows_.find({inode_of(socket, call), ""});
   if (earlier != rows_.end() && earlier->second.peer != address) {
     auto node = rows_.extract(earlier);
     node.mapped().closed_ns = call.entry_ns;
@@ -158,8 +167,10 @@ void ConnectionTable::connect(const Socket& socket, const Call& call) {
 }
 
 void ConnectionTable::close(const Socket& socket, const Call& call) {
-  auto place = rows_.lower_bound({socket.inode(), ""});
-  const auto is_own = [&] { return place != rows_.end() && place->first.first == socket.inode(); };
+  auto place = rows_.lower_bound({inode_of(socket, call), ""});
+  const auto is_own = [&] {
+    return place != rows_.end() && place->first.first == inode_of(socket, call);
+  };
   if (!is_own() && socket.has_peer()) row_of(socket, "", call).closed_ns = call.exit_ns;
   for (; is_own(); ++place) {
     Connection& row = place->second;
@@ -169,8 +180,11 @@ void ConnectionTable::close(const Socket& socket, const Call& call) {
   }
 }
 
-void ConnectionTable::end_process(const Thread& last_thread, uint64_t time_ns) {
-  if (const auto user = users_.take(*last_thread.process)) (*user)->exit_ns = time_ns;
+void ConnectionTable::end_process(const ThreadEnd& last_thread) {
+  const auto user = users_.take(*last_thread.thread->process);
+  if (!user) return;
+  (*user)->exit_ns = last_thread.time_ns;
+  (*user)->lives_on = last_thread.detached;
 }
 
 void ConnectionTable::make_room() {
@@ -195,7 +209,7 @@ std::vector<const Connection*> ConnectionTable::finish(uint64_t end_ns) {
   for (auto& [key, row] : rows_) {
     row.stop_waiting(row.end_ns().value_or(end_ns));
     if (row.local.empty() && row.protocol == "Unix")
-      row.local = "socket:[" + std::to_string(key.first) + "]";
+      row.local = "socket:[" + std::to_string(row.inode) + "]";
     rows.push_back(&row);
   }
   // A connection that failed before its first request ranks by its whole life.

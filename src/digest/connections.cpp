@@ -46,10 +46,11 @@ std::vector<std::string> cells_of(const Connection& row, uint64_t end_ns) {
   return {row.max_reply_ns
               ? (row.slowest_is_unanswered ? ">" : "") + brief_duration(*row.max_reply_ns)
               : "-",
-          (row.start_seen && row.end_ns() ? "" : ">") + brief_duration(duration_of(row, end_ns)),
+          (row.start_seen && !row.is_open() ? "" : ">") + brief_duration(duration_of(row, end_ns)),
           std::to_string(row.bytes_read),
           std::to_string(row.bytes_written),
-          fmt::format("{} ({})", row.user->pid, printable(row.user->comm)),
+          fmt::format("{} ({}){}", row.user->pid, printable(row.user->comm),
+                      node_suffix(row.user->node)),
           fmt::format("{} {} {} {}", row.protocol, end(row.local), arrow, end(row.peer)),
           remark};
 }
@@ -68,7 +69,7 @@ class ConnectionsReport final : public Digest {
     if (concerns_connections(find_syscall(call.abi, call.number, call.subcall))) table_->add(call);
   }
   void on_thread_end(const ThreadEnd& end) override {
-    if (end.last_of_process) table_->end_process(*end.thread, end.time_ns);
+    if (end.last_of_process) table_->end_process(end);
   }
 
  private:
@@ -115,6 +116,7 @@ void ConnectionsReport::write_json(const Connection& row, uint64_t end_ns) {
   };
   json.key("pid").number(row.user->pid);
   json.text_field("comm", row.user->comm);
+  if (row.user->node != nullptr) json.text_field("node", row.user->node->name);
   json.key("protocol").name(row.protocol);
   if (row.role != Connection::Role::unknown) {
     json.key("role").name(row.role == Connection::Role::server ? "server" : "client");
@@ -124,7 +126,7 @@ void ConnectionsReport::write_json(const Connection& row, uint64_t end_ns) {
   json.time_fields(row.start_ns + context().start.realtime_offset_ns);
   json.key("duration_ns").number(duration_of(row, end_ns));
   if (!row.start_seen) json.key("start_unseen").raw("true");
-  if (!row.end_ns()) json.key("open").raw("true");
+  if (row.is_open()) json.key("open").raw("true");
   json.key("bytes_read").number(row.bytes_read);
   json.key("bytes_written").number(row.bytes_written);
   json.key("max_reply_ns").number(row.max_reply_ns.value_or(0));

@@ -10,6 +10,7 @@
 #include "pfx/digest/descriptor_tables.hpp"
 #include "pfx/digest/digest.hpp"
 #include "pfx/report/json/stack.hpp"
+#include "pfx/summary/model.hpp"
 
 namespace pfx {
 namespace {
@@ -31,6 +32,7 @@ struct LeakKind {
 
 struct Leak {
   uint32_t pid = 0;
+  const FleetNode* node = nullptr;
   std::string comm;
   uint64_t count = 0;
   std::vector<int> numbers;  // the first few
@@ -90,6 +92,7 @@ void LeaksReport::add(const Thread& holder, int number, const Opening& opening, 
   }
   Leak& leak = leaks_[std::move(kind)];
   leak.pid = holder.pid;
+  leak.node = holder.node;
   leak.comm = holder.comm;
   if (++leak.count > listed_numbers) return;
   leak.numbers.push_back(number);
@@ -114,9 +117,10 @@ void LeaksReport::write_text(const std::vector<const Row*>& rows) {
   TextRows text{{"COUNT", "PROCESS", "DESCRIPTORS", "FILE"}};
   for (const Row* row : rows) {
     const auto& [kind, leak] = *row;
-    text.push_back({std::to_string(leak.count),
-                    fmt::format("{} ({})", leak.pid, printable(leak.comm)), numbers_text(leak),
-                    printable(kind.file) + (kind.inherited ? " (inherited)" : "")});
+    text.push_back(
+        {std::to_string(leak.count),
+         fmt::format("{} ({}){}", leak.pid, printable(leak.comm), node_suffix(leak.node)),
+         numbers_text(leak), printable(kind.file) + (kind.inherited ? " (inherited)" : "")});
   }
   if (others_ != 0) text.push_back({std::to_string(others_), "(others)"});
   const std::vector<std::string> lines = aligned(text, 1);
@@ -135,6 +139,7 @@ void LeaksReport::write_json(const std::vector<const Row*>& rows) {
     JsonWriter& json = begin_json("leak");
     json.key("pid").number(leak.pid);
     json.text_field("comm", leak.comm);
+    if (leak.node != nullptr) json.text_field("node", leak.node->name);
     json.text_field("file", kind.file);
     json.key("count").number(leak.count);
     json.key("fds").raw("[");

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "pfx/base/values.hpp"
+#include "pfx/summary/model.hpp"
 
 namespace pfx {
 namespace {
@@ -26,6 +27,7 @@ void ProcessTree::add(const Thread& thread, const Thread* parent, uint64_t time_
   const auto [place, is_new] = nodes_.try_emplace(thread.process->key);
   ProcessNode& node = place->second;
   if (!is_new) return;
+  node.machine = thread.node;
   node.pid = thread.pid;
   node.comm = thread.comm;
   node.start_ns = parent || thread.start_ns == 0 ? time_ns : std::min(thread.start_ns, time_ns);
@@ -43,6 +45,7 @@ void ProcessTree::end(const ThreadEnd& end) {
   describe(node, *end.thread, end.time_ns);
   if (!end.detached) node.status = end.status;
   node.ended = true;
+  node.left_trace = end.detached && node.machine == nullptr;
   ended_bytes_ += node.command_line.size();
   if (++ended_nodes_ > most_ended_nodes || ended_bytes_ > most_command_bytes)
     drop_quick_processes();
@@ -69,12 +72,12 @@ void ProcessTree::drop_quick_processes() {
 
 // A process from before the attach has only the pid of its parent, which is as old.
 void ProcessTree::link_unseen_forks() {
-  std::map<uint32_t, ProcessKey> earlier;  // by pid
+  std::map<uint64_t, ProcessKey> earlier;  // by pid
   for (auto& [key, node] : nodes_) {
     if (node.fork_seen) continue;
-    const auto parent = earlier.find(node.ppid);
+    const auto parent = earlier.find(key_on(node.machine, node.ppid));
     if (parent != earlier.end()) node.parent = parent->second;
-    earlier[node.pid] = key;
+    earlier[key_on(node.machine, node.pid)] = key;
   }
 }
 

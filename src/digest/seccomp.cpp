@@ -84,7 +84,9 @@ void SeccompReport::write_answer(uint64_t /*end_ns*/) {
   }
   Names implied;
   for (const Syscall& syscall : syscalls_of(context().host)) {
-    if (syscall.has(Trait::starts_container) && !seen.contains(syscall.name()))
+    // An io_uring operation shares the traits of a syscall, but no filter sees it.
+    if (syscall.subcall == 0 && syscall.has(Trait::starts_container) &&
+        !seen.contains(syscall.name()))
       implied.insert(syscall.name());
   }
 

@@ -44,6 +44,7 @@ void TreeReport::write_node(const ProcessNode& node) {
   json.key("pid").number(node.pid);
   node.ppid != 0 ? json.key("ppid").number(node.ppid) : json.key("ppid").raw("null");
   json.text_field("comm", node.comm);
+  if (node.machine != nullptr) json.text_field("node", node.machine->name);
   write_argv(json, node.command_line, node.command_is_cut);
   json.time_fields(node.start_ns + context().clock_at(node.start_ns).realtime_offset_ns);
   json.key("wall_ns").number(node.wall_ns());

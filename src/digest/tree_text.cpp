@@ -23,7 +23,7 @@ constexpr size_t small_tree = 60;  // fits on a screen, so only identical comman
 constexpr size_t large_tree = 500;
 
 std::string outcome_of(const ProcessNode& node) {
-  if (!node.status) return node.ended ? "left the trace" : "running";
+  if (!node.status) return node.left_trace ? "left the trace" : "running";
   const int status = *node.status;
   if (WIFSIGNALED(status)) {
     return fmt::format("killed by {}{}", signal_name(WTERMSIG(status)),
@@ -63,6 +63,8 @@ std::string label_of(const Row& row) {
   } else {
     label += brief_command(first.command_line, command_width);
   }
+  if (first.parent == ProcessKey{} && agree_on(row, &ProcessNode::machine))
+    label += node_suffix(first.machine);
   const std::string outcome = agree_on(row, outcome_of) ? outcome_of(first) : "various ends";
   if (!outcome.empty()) label += "  (" + outcome + ")";
   return label;
@@ -96,7 +98,8 @@ std::vector<Row> TreeText::fold(const Row& siblings) const {
   std::map<std::pair<std::string, std::string>, Row> kinds;
   for (const ProcessNode* node : siblings) {
     const std::string arguments = processes_ > small_tree ? "" : node->command_line;
-    kinds[{program_of(*node) + arguments, outcome_of(*node)}].push_back(node);
+    kinds[{program_of(*node) + arguments, outcome_of(*node) + node_suffix(node->machine)}]
+        .push_back(node);
   }
   std::vector<Row> rows;
   for (auto& [kind, nodes] : kinds) {

@@ -27,12 +27,15 @@ std::string brief_command(std::string_view command_line, size_t width) {
     words.front().remove_prefix(words.front().rfind('/') + 1);
   }
   if (joined().size() > width) {
+    const std::vector<std::string_view> with_options = words;
     std::ranges::replace_if(
         words, [](std::string_view word) { return word.starts_with('-'); }, gap);
     const auto both_gaps = [&](std::string_view a, std::string_view b) {
       return a == gap && b == gap;
     };
     words.erase(std::unique(words.begin(), words.end(), both_gaps), words.end());
+    // Options alone are better cut than dropped.
+    if (words.size() == 2 && words.back() == gap) words = with_options;
   }
   std::string text = joined();
   if (text.size() > width) text.replace(width - gap.size(), std::string::npos, gap);

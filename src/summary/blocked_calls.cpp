@@ -12,7 +12,9 @@ void BlockedCalls::add(const Call& call, const FrameTable& frames) {
   const std::string name(syscall_name(call.abi, call.number, call.subcall, buffer));
   Waiting& waiting = call.operation != 0 ? operations_[call.operation] : waiting_[thread];
   waiting = {{thread.tid, thread.pid, thread.comm, call.abi, name, 0, call.entry_seen},
-             call.entry_ns};
+             call.entry_ns,
+             thread.cgroup_id};
+  waiting.call.node = thread.node;
   waiting.call.stack = frames.lines_of(call);
 }
 
@@ -24,15 +26,21 @@ void BlockedCalls::remove(const Call& call) {
   if (!call.has_more) operations_.erase(waiting);
 }
 
+void BlockedCalls::stop_clock(const Thread& thread, uint64_t time_ns) {
+  if (Waiting* waiting = waiting_.find(thread)) waiting->until_ns = time_ns;
+}
+
 std::vector<BlockedCall> BlockedCalls::list(const TraceContext& context, uint64_t now_ns) const {
   std::vector<BlockedCall> calls;
   const auto add_to_list = [&](const Waiting& waiting) {
     BlockedCall& call = calls.emplace_back(waiting.call);
-    call.waited_ns = now_ns - std::min(now_ns, waiting.since_ns);
-    if (const Thread* thread = context.find_thread(call.tid)) {
-      call.comm = thread->comm;
-      call.container = container_name(context, thread->cgroup_id);
-    }
+    const uint64_t until_ns = std::min(now_ns, waiting.until_ns);
+    call.waited_ns = until_ns - std::min(until_ns, waiting.since_ns);
+    const Thread* thread = (call.node ? *call.node->context : context).find_thread(call.tid);
+    if (thread != nullptr) call.comm = thread->comm;
+    const uint64_t cgroup_id = thread != nullptr ? thread->cgroup_id : waiting.cgroup_id;
+    call.container = container_name(context, cgroup_id);
+    call.pod = pod_member(context, cgroup_id);
   };
   for (const auto& [key, waiting] : waiting_) add_to_list(waiting);
   for (const auto& [id, waiting] : operations_) add_to_list(waiting);

@@ -8,7 +8,7 @@ namespace {
 constexpr size_t most_groups = 100'000;
 
 Caller caller_of(const Thread& thread) {
-  return {thread.tid, thread.pid, thread.start_ns, thread.cgroup_id};
+  return {thread.tid, thread.pid, thread.start_ns, thread.cgroup_id, thread.node};
 }
 
 // A process goes by its leader's name, or by another thread's while the leader is not traced.
@@ -33,19 +33,28 @@ Group& ContainerGrouping::group_of(uint64_t cgroup_id) {
   return *group;
 }
 
+void ContainerGrouping::count(const Call& call) {
+  Group& group = group_of(call.thread->cgroup_id);
+  if (!group.key.is_others) group.key.node = call.thread->node;
+  group.count(call);
+}
+
 GroupKey ContainerGrouping::current_key(const Group& group) const {
   if (group.key.is_others) return group.key;
-  return {.container = container_name(context_, group.cgroup_id)};
+  GroupKey key = group.key;
+  name_container(key, context_, group.cgroup_id);
+  return key;
 }
 
 std::optional<std::string> ContainerGrouping::join_name(const Group& group) const {
-  return current_key(group).container.value_or("");
+  return current_key(group).container.value_or("") + '\0' + node_suffix(group.key.node);
 }
 
 Group& TaskGrouping::group_of(const Caller& caller) {
   if (Group* known = find(caller)) return *known;
   Group& group = add(caller);
   group.key.pid = caller.pid;
+  group.key.node = caller.node;
   group.cgroup_id = caller.cgroup_id;
   return group;
 }
@@ -104,24 +113,23 @@ void TaskGrouping::forget_ended() {
 GroupKey TaskGrouping::current_key(const Group& group) const {
   if (group.key.is_others) return group.key;
   GroupKey key = updated_key(group, context_);
-  if (key.tid || by_.has(SummaryBy::container))
-    key.container = container_name(context_, group.cgroup_id);
+  if (key.tid || by_.has(SummaryBy::container)) name_container(key, context_, group.cgroup_id);
   return key;
 }
 
 Group* ThreadGrouping::find(const Caller& caller) {
-  return find_in(by_thread_, {caller.tid, caller.start_ns});
+  return find_in(by_thread_, owner_on(caller.node, caller.tid, caller.start_ns));
 }
 
 Group& ThreadGrouping::add(const Caller& caller) {
-  Group& group = *(by_thread_[{caller.tid, caller.start_ns}] = &add_group());
+  Group& group = *(by_thread_[owner_on(caller.node, caller.tid, caller.start_ns)] = &add_group());
   group.key.tid = caller.tid;
   group.start_ns = caller.start_ns;
   return group;
 }
 
 void ThreadGrouping::unlist(const Group& group) {
-  by_thread_.erase({group.key.tid.value_or(0), group.start_ns});
+  by_thread_.erase(owner_on(group.key.node, group.key.tid.value_or(0), group.start_ns));
 }
 
 void ThreadGrouping::on_owner_end(RowOwner thread) {
@@ -131,16 +139,18 @@ void ThreadGrouping::on_owner_end(RowOwner thread) {
   on_settled(*group);
 }
 
-Group* ProcessGrouping::find(const Caller& caller) { return find_in(by_pid_, caller.pid); }
+Group* ProcessGrouping::find(const Caller& caller) {
+  return find_in(by_pid_, key_on(caller.node, caller.pid));
+}
 
 Group& ProcessGrouping::add(const Caller& caller) {
-  Group& group = *(by_pid_[caller.pid] = &add_group());
+  Group& group = *(by_pid_[key_on(caller.node, caller.pid)] = &add_group());
   if (caller.tid == caller.pid) group.start_ns = caller.start_ns;
   return group;
 }
 
 void ProcessGrouping::unlist(const Group& group) {
-  const uint32_t pid = group.key.pid.value_or(0);
+  const uint64_t pid = key_on(group.key.node, group.key.pid.value_or(0));
   if (find_in(by_pid_, pid) == &group) by_pid_.erase(pid);
 }
 
@@ -148,7 +158,7 @@ void ProcessGrouping::on_thread(const Thread& thread) {
   if (Group* known = find(caller_of(thread)); known && thread.tid == thread.pid) {
     const bool pid_reused = known->start_ns ? known->start_ns != thread.start_ns : known->ended;
     if (pid_reused) {
-      by_pid_.erase(thread.pid);
+      by_pid_.erase(key_on(thread.node, thread.pid));
     } else {
       known->start_ns = thread.start_ns;
     }

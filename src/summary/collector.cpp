@@ -25,16 +25,17 @@ void SummaryCollector::on_exec(const Exec& exec) {
   grouping_->on_exec(thread);
   if (!exec.changed_id()) return;
   blocked_.remove(thread);
-  complete({exec.old_tid, exec.old_start_ns}, thread.rows_complete);
+  complete(owner_on(thread.node, exec.old_tid, exec.old_start_ns), thread.rows_complete);
   if (thread.rows_complete) ledger_.settle({thread.tid, thread.start_ns}, *grouping_);
 }
 
 void SummaryCollector::on_thread_end(const ThreadEnd& end) {
   const Thread& thread = *end.thread;
-  blocked_.remove(thread);
+  // In a merged replay, this is how the recording of a thread's node ends.
+  end.detached&& thread.node ? blocked_.stop_clock(thread, end.time_ns) : blocked_.remove(thread);
   if (end.superseded) return;
   grouping_->on_thread_end(end);
-  complete({thread.tid, thread.start_ns}, thread.rows_complete);
+  complete(owner_on(thread.node, thread.tid, thread.start_ns), thread.rows_complete);
 }
 
 void SummaryCollector::complete(RowOwner thread, bool has_all_rows) {
@@ -51,7 +52,10 @@ void SummaryCollector::on_blocked(const Call& call) {
   advance_to(call.exit_ns);
 }
 
-void SummaryCollector::on_pending(const Call& call, bool /*is_last*/) { on_blocked(call); }
+void SummaryCollector::on_pending(const Call& call, bool is_last) {
+  on_blocked(call);
+  if (is_last) blocked_.stop_clock(call);
+}
 
 void SummaryCollector::on_call(const Call& call) {
   blocked_.remove(call);

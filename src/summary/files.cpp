@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include "described/trait.hpp"
+#include "pfx/summary/model.hpp"
 
 namespace pfx {
 namespace {
@@ -24,6 +25,7 @@ CaptureOptions FileFinder::copies(Abi abi, const Syscall* syscall, SummaryKeys b
 
 std::span<const FileUse> FileFinder::files_of(const Call& call) {
   count_ = 0;
+  node_ = call.thread->node;
   facts_.read(call);
   if (const Syscall* syscall = find_syscall(call.abi, call.number, call.subcall);
       syscall && syscall->in(SyscallClass::file)) {
@@ -85,7 +87,7 @@ std::string FileFinder::peer_of(const Descriptor& descriptor, std::string_view a
   const std::optional<Socket> socket = Socket::of(descriptor);
   if (!socket) return "";
   if (!address.empty() && !socket->is_tcp()) return std::string(address);
-  const auto named = connected_to_.find(socket->inode());
+  const auto named = connected_to_.find(key_on(node_, socket->inode()));
   return named != connected_to_.end() ? named->second : socket->peer();
 }
 
@@ -93,7 +95,7 @@ void FileFinder::note_connect(const Call& call) {
   if (!call.has(Trait::connects) || facts_.given().empty()) return;
   const std::optional<Socket> socket = Socket::of(facts_.given().front());
   if (connected_to_.size() >= most_connects) connected_to_.clear();
-  if (socket) connected_to_[socket->inode()] = facts_.socket_address();
+  if (socket) connected_to_[key_on(node_, socket->inode())] = facts_.socket_address();
 }
 
 // What an open returns is its file with every link followed, which is how later calls name it.

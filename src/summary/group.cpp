@@ -72,7 +72,8 @@ void note_command(GroupKey& key, const Thread& thread) {
 
 GroupKey updated_key(const Group& group, const TraceContext& context) {
   GroupKey key = group.key;
-  const Thread* thread = context.find_thread(key.tid.value_or(key.pid.value_or(0)));
+  const TraceContext& own = key.node != nullptr ? *key.node->context : context;
+  const Thread* thread = own.find_thread(key.tid.value_or(key.pid.value_or(0)));
   if (thread && thread->start_ns == group.start_ns) {
     key.comm = thread->comm;
     note_command(key, *thread);

@@ -54,4 +54,15 @@ std::optional<std::string> container_name(const TraceContext& context, uint64_t 
   return name->second;
 }
 
+std::optional<PodMember> pod_member(const TraceContext& context, uint64_t cgroup_id) {
+  const auto member = context.pods.find(cgroup_id);
+  if (member == context.pods.end()) return std::nullopt;
+  return member->second;
+}
+
+void name_container(GroupKey& key, const TraceContext& context, uint64_t cgroup_id) {
+  key.container = container_name(context, cgroup_id);
+  key.pod = pod_member(context, cgroup_id);
+}
+
 }  // namespace pfx

@@ -57,6 +57,12 @@ void JsonSummary::write_key(const GroupKey& key) {
   } else if (config_.by.has(SummaryBy::container)) {
     json_.key("container").raw("null");
   }
+  if (key.pod) {
+    json_.text_field("pod", key.pod->pod);
+    if (!key.pod->container.empty()) json_.text_field("container_name", key.pod->container);
+    if (key.pod->is_sandbox) json_.key("sandbox").raw("true");
+  }
+  if (key.node != nullptr) json_.text_field("node", key.node->name);
   if (key.file) json_.text_field("file", *key.file);
   if (key.peer) json_.text_field("peer", *key.peer);
   if (key.stack) write_stack(*key.stack);
@@ -120,7 +126,7 @@ void JsonSummary::write_histogram(const LatencyHistogram& latency) {
 }
 
 void JsonSummary::write_blocked(const BlockedCall& call) {
-  write_key({.tid = call.tid, .pid = call.pid, .comm = call.comm, .stack = call.stack});
+  write_key(call.key());
   json_.key("abi").name(abi_name(call.abi));
   json_.key("name").name(call.name);
   json_.key("waited_ns").number(call.waited_ns);

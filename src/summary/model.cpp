@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 #include <utility>
+#include "pfx/base/error.hpp"
 #include "pfx/summary/group.hpp"
 
 namespace pfx {
@@ -92,6 +93,20 @@ GroupKey key_of_others(SummaryKeys by) {
   fill(SummaryBy::peer, key.peer);
   fill(SummaryBy::stack, key.stack);
   return key;
+}
+
+std::string container_label(const GroupKey& key) {
+  const std::string name = key.container.value_or("(none)");
+  if (!key.pod) return printable(name);
+  const auto& [pod, container, is_sandbox] = *key.pod;
+  const std::string role = is_sandbox          ? "sandbox of "
+                           : container.empty() ? "in "
+                                               : container + " in ";
+  return printable(name + " (" + role + pod + ")");
+}
+
+std::string node_suffix(const FleetNode* node) {
+  return node != nullptr ? " on " + printable(node->name) : "";
 }
 
 void Namesakes::add(const GroupKey& key) {

@@ -42,6 +42,9 @@ Group& NamedGrouping::group_of(const Thread& thread, const FileUse& file) {
   if (by_.has(SummaryBy::process)) add(as_text(bytes_of(thread.process->key)));
   if (by_.has(SummaryBy::container)) add(as_text(bytes_of(thread.cgroup_id)));
   if (by_.has(SummaryBy::file)) add(file.identity);
+  // Only its inode names a pipe or socket, and another node has the same inodes.
+  const bool is_inode = file.identity.starts_with("pipe:") || file.identity.starts_with("socket:");
+  if (thread.node && is_inode && by_.has(SummaryBy::file)) add(thread.node->name);
   add(file.peer);
   add(stack_);
 
@@ -58,6 +61,8 @@ void NamedGrouping::name_group(Group& group, const Thread& thread, const FileUse
   GroupKey& key = group.key;
   group.cgroup_id = thread.cgroup_id;
   const bool by_thread = by_.has(SummaryBy::thread);
+  if (by_thread || by_.has(SummaryBy::process) || by_.has(SummaryBy::container))
+    key.node = thread.node;
   if (by_thread) key.tid = thread.tid;
   if (by_thread || by_.has(SummaryBy::process)) {
     const Thread* leader =
@@ -86,7 +91,7 @@ GroupKey NamedGrouping::current_key(const Group& group) const {
   if (group.key.is_others) return group.key;
   GroupKey key = updated_key(group, context_);
   if (key.file) key.file = files_.real_path(*key.file);
-  if (by_.has(SummaryBy::container)) key.container = container_name(context_, group.cgroup_id);
+  if (by_.has(SummaryBy::container)) name_container(key, context_, group.cgroup_id);
   return key;
 }
 
@@ -95,9 +100,9 @@ std::optional<std::string> NamedGrouping::join_name(const Group& group) const {
   const GroupKey key = current_key(group);
   if (key.is_others || (key.file && !key.file->starts_with('/') && !by_.has(SummaryBy::container)))
     return std::nullopt;
-  return fmt::format("{} {} {}\n{}\n{}\n{}\n{}", key.tid.value_or(0), key.pid.value_or(0),
-                     group.start_ns, key.container.value_or(""), key.file.value_or(""),
-                     key.peer.value_or(""), key.stack.value_or(""));
+  return fmt::format("{} {} {}{}\n{}\n{}\n{}\n{}", key.tid.value_or(0), key.pid.value_or(0),
+                     group.start_ns, node_suffix(key.node), key.container.value_or(""),
+                     key.file.value_or(""), key.peer.value_or(""), key.stack.value_or(""));
 }
 
 }  // namespace pfx

@@ -78,8 +78,9 @@ std::string group_heading(const GroupKey& key, SummaryKeys by, Abi abi) {
   }
   if (by.has(SummaryBy::container)) {
     append_part(title, ", ",
-                key.container ? "container " + printable(*key.container) : "outside containers");
+                key.container ? "container " + container_label(key) : "outside containers");
   }
+  title += node_suffix(key.node);
   if (key.file) append_part(title, ", ", "file " + printable(*key.file));
   if (key.peer) append_part(title, ", ", "peer " + printable(*key.peer));
   if (key.stack) append_part(title, ", ", key.stack->empty() ? "no stack" : "stack");
@@ -99,8 +100,8 @@ std::string group_label(const GroupKey& key, SummaryKeys by) {
         label, " ",
         brief_command(key.command_line, by.is_single() ? command_width : command_width / 3));
   }
-  if (by.has(SummaryBy::container))
-    append_part(label, " | ", printable(key.container.value_or("(none)")));
+  if (by.has(SummaryBy::container)) append_part(label, " | ", container_label(key));
+  label += node_suffix(key.node);
   if (key.file) append_part(label, " | ", printable(*key.file));
   if (key.peer) append_part(label, " | ", printable(*key.peer));
   if (key.stack) {
@@ -222,8 +223,8 @@ void SummaryText::write_footnotes(const Summary& summary) {
   }
   if (!summary.blocked.empty()) write_paragraph("Still blocked:\n");
   for (const BlockedCall& call : summary.blocked) {
-    output_.write(fmt::format("  {} in {} for {}{:.3f} s\n", thread_title(call.tid, call.comm),
-                              call.name, call.entry_seen ? "" : "at least ",
+    output_.write(fmt::format("  {}{} in {} for {}{:.3f} s\n", thread_title(call.tid, call.comm),
+                              node_suffix(call.node), call.name, call.entry_seen ? "" : "at least ",
                               seconds(call.waited_ns)));
     for (std::string_view rest = call.stack ? std::string_view(*call.stack) : ""; !rest.empty();) {
       const std::string_view frame = rest.substr(0, rest.find('\n'));

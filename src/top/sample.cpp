@@ -22,15 +22,15 @@ class Rows {
   std::vector<TopRow*> of_thread(const GroupKey& key) {
     const uint32_t tid = key.tid.value_or(0);
     const uint32_t pid = key.pid.value_or(0);
-    TopRow& thread = row(SummaryBy::thread, tid, "");
+    TopRow& thread = row(SummaryBy::thread, tid, "", key.node);
     if (tid == pid && namesakes_.contains(key)) {
       thread.name = brief_command(key.command_line, longest_top_name);
     } else if (thread.name.empty()) {
       thread.name = printable(key.comm.value_or(""));
     }
-    TopRow& process = row(SummaryBy::process, pid, "");
+    TopRow& process = row(SummaryBy::process, pid, "", key.node);
     if (tid == pid || process.name.empty()) process.name = thread.name;
-    const std::string container = key.container ? printable(*key.container) : "(none)";
+    const std::string container = container_label(key) + node_suffix(key.node);
     return {&thread, &process, &row(SummaryBy::container, 0, container), &everything_};
   }
 
@@ -42,11 +42,11 @@ class Rows {
   }
 
  private:
-  TopRow& row(SummaryBy by, uint32_t id, const std::string& name) {
-    return rows_.try_emplace({by, id, name}, TopRow{id, name}).first->second;
+  TopRow& row(SummaryBy by, uint32_t id, const std::string& name, const FleetNode* node = nullptr) {
+    return rows_.try_emplace({by, key_on(node, id), name}, TopRow{id, name}).first->second;
   }
 
-  std::map<std::tuple<SummaryBy, uint32_t, std::string>, TopRow> rows_;
+  std::map<std::tuple<SummaryBy, uint64_t, std::string>, TopRow> rows_;
   TopRow everything_;
   Namesakes namesakes_;
 };
@@ -103,7 +103,7 @@ TopSample TopSampler::sample(const Summary& summary) {
   }
 
   for (const BlockedCall& call : summary.blocked) {
-    std::vector<TopRow*> holders = rows.of_thread({call.tid, call.pid, call.comm, call.container});
+    std::vector<TopRow*> holders = rows.of_thread(call.key());
     holders.push_back(&rows.of_syscall(syscall_label(call.name, call.abi, summary.host)));
     for (TopRow* holder : holders) {
       if (holder->waiting_threads++ == 0) holder->longest_wait = call;

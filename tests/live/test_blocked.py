@@ -304,3 +304,6 @@ def test_a_postgres_backend_on_a_row_lock_shows_why_in_its_stack(postgres):
     lines = waits("-p", f"{backend},{waiter.pid}")
     assert {"XactLockTableWait", "heap_update"} <= set(functions(lines[backend]))
     assert lines[waiter.pid]["waits_for"] == [party(backend)]
+    postmaster = Path(f"/proc/{backend}/stat").read_text().split()[3]
+    assert re.search(rf"^thread {backend} .*\n \$ postgres: .* UPDATE waiting\n( .*\n)*"
+                     r" > .*\(heap_update\+", trace("--blocked", "--tree", postmaster).text, re.M)

@@ -193,6 +193,8 @@ library.seccomp_init.restype = ctypes.c_void_p
 rules = ctypes.c_void_p(library.seccomp_init(0x50000 | errno.EPERM))
 for name in profile["architectures"]:
     assert library.seccomp_arch_resolve_name(name.removeprefix("SCMP_ARCH_").lower().encode())
+for name in profile["syscalls"][1]["names"]:
+    assert library.seccomp_syscall_resolve_name(name.encode()) != -1, name
 for name in profile["syscalls"][0]["names"]:
     number = library.seccomp_syscall_resolve_name(name.encode())
     assert library.seccomp_rule_add(rules, 0x7fff0000, number, 0) == 0, name

@@ -18,17 +18,21 @@ struct Connection {
   enum class Role : uint8_t { unknown, client, server };
   struct User {
     uint32_t pid = 0;
+    const FleetNode* node = nullptr;
     std::string comm;
     std::optional<uint64_t> exit_ns;
+    bool lives_on = false;  // at exit_ns it only left the trace
   };
 
   // When it was closed or its user exited; empty while it is open.
   std::optional<uint64_t> end_ns() const { return closed_ns ? closed_ns : user->exit_ns; }
+  bool is_open() const { return !end_ns() || (!closed_ns && user->lives_on); }
   void count(const Transfer& transfer, const Call& call);
   // No reply can come after this time.
   void stop_waiting(uint64_t time_ns);
 
   std::string_view protocol;
+  uint64_t inode = 0;
   std::string local;
   std::string peer;
   std::shared_ptr<const User> user;  // the last process to use it, other than by closing it
@@ -72,15 +76,16 @@ class ConnectionTable {
 
   // Takes blocked calls too.
   void add(const Call& call);
-  void end_process(const Thread& last_thread, uint64_t time_ns);
+  void end_process(const ThreadEnd& last_thread);
   // The longest wait first.
   std::vector<const Connection*> finish(uint64_t end_ns);
   const OtherConnections& others() const { return others_; }
 
  private:
-  // The inode; and the peer, if the socket is not connected to it now.
+  // The inode, as inode_of() gives it; and the peer, if the socket is not connected to it now.
   using Key = std::pair<uint64_t, std::string>;
 
+  static uint64_t inode_of(const Socket& socket, const Call& call);
   Connection& row_of(const Socket& socket, std::string_view address, const Call& call);
   void connect(const Socket& socket, const Call& call);
   void close(const Socket& socket, const Call& call);

@@ -13,7 +13,8 @@ namespace pfx {
 struct ProcessNode {
   uint64_t wall_ns() const { return end_ns - std::min(start_ns, end_ns); }
 
-  ProcessKey parent{};  // the nearest ancestor in the tree; 0 for a root
+  ProcessKey parent{};                 // the nearest ancestor in the tree; 0 for a root
+  const FleetNode* machine = nullptr;  // in a merged replay
   uint32_t pid = 0;
   uint32_t ppid = 0;  // 0 if unknown
   bool fork_seen = false;
@@ -22,6 +23,7 @@ struct ProcessNode {
   std::optional<uint64_t> cpu_ns;
   std::optional<int> status;  // as wait() reports it; empty if it outlived the trace, or left it
   bool ended = false;
+  bool left_trace = false;  // while the trace of its machine went on
   std::string comm;
   std::string command_line;  // empty if unknown
   bool command_is_cut = false;

@@ -14,6 +14,11 @@ class BlockedCalls {
   void add(const Call& call, const FrameTable& frames);
   void remove(const Thread& thread) { waiting_.erase(thread); }
   void remove(const Call& call);
+  // The call or operation stays listed, but the trace no longer sees it wait.
+  void stop_clock(const Thread& thread, uint64_t time_ns);
+  void stop_clock(const Call& operation) {
+    operations_[operation.operation].until_ns = operation.exit_ns;
+  }
 
   // The longest wait first.
   std::vector<BlockedCall> list(const TraceContext& context, uint64_t now_ns) const;
@@ -22,6 +27,8 @@ class BlockedCalls {
   struct Waiting {
     BlockedCall call;
     uint64_t since_ns = 0;
+    uint64_t cgroup_id = 0;
+    uint64_t until_ns = UINT64_MAX;
   };
 
   PerThread<Waiting> waiting_;

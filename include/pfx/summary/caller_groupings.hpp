@@ -11,6 +11,7 @@ struct Caller {
   uint32_t pid;
   uint64_t start_ns;
   uint64_t cgroup_id;
+  const FleetNode* node = nullptr;
 };
 
 // Everything in one group, as in strace's table.
@@ -29,7 +30,7 @@ class SingleGrouping final : public Grouping {
 class ContainerGrouping final : public Grouping {
  public:
   using Grouping::Grouping;
-  void count(const Call& call) override { group_of(call.thread->cgroup_id).count(call); }
+  void count(const Call& call) override;
   Group* group_of_row(const pfx_summary_row& row) override { return &group_of(row.cgroup_id); }
   GroupKey current_key(const Group& group) const override;
   std::optional<std::string> join_name(const Group& group) const override;
@@ -95,7 +96,7 @@ class ProcessGrouping final : public TaskGrouping {
   Group& add(const Caller& caller) override;
   void unlist(const Group& group) override;
 
-  std::unordered_map<uint32_t, Group*> by_pid_;
+  std::unordered_map<uint64_t, Group*> by_pid_;  // by key_on()
 };
 
 }  // namespace pfx

@@ -47,6 +47,7 @@ class FileFinder {
   void note_connect(const Call& call);
 
   bool finds_peers_;
+  const FleetNode* node_ = nullptr;  // of the current call
   CallFacts facts_;
   NamedFiles named_files_;
   std::vector<FileUse> files_;  // the first `count_`; the rest are kept for their capacity

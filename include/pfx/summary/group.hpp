@@ -15,6 +15,11 @@ SummaryLine summary_line(uint64_t key, CallStats stats);
 // cannot carry the tracker's ThreadKey.
 using RowOwner = std::pair<uint32_t, uint64_t>;
 
+// Merged recordings have no rows, but their threads may share both numbers.
+inline RowOwner owner_on(const FleetNode* node, uint32_t tid, uint64_t start_ns) {
+  return {tid, start_ns ^ key_on(node, 0) << 8};
+}
+
 // The calls that a summary shows in one table, while they are being counted.
 struct Group {
   // Adds a call that has returned, and gives the totals that now hold it.

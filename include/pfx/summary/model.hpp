@@ -8,6 +8,7 @@
 
 #include <map>
 #include <string_view>
+#include "pfx/events/events.hpp"
 #include "pfx/summary/config.hpp"
 #include "pfx/summary/packed_stats.hpp"
 #include "pfx/summary/stats.hpp"
@@ -37,8 +38,19 @@ struct GroupKey {
   std::optional<std::string> stack;  // one frame a line, the innermost first
   std::string command_line;          // of the process; empty if unknown
   bool command_is_cut = false;
-  bool is_others = false;  // it stands for all the groups that have none of their own
+  bool is_others = false;           // it stands for all the groups that have none of their own
+  const FleetNode* node = nullptr;  // of a thread, process or container in a merged replay
+  std::optional<PodMember> pod;     // of the container
 };
+
+// Both are printable: "1a2b3c4d5e6f (app in shop/web-0)"; " on NODE", or empty without a node.
+std::string container_label(const GroupKey& key);
+std::string node_suffix(const FleetNode* node);
+
+// A node's own pid or inode, made unique in a merged replay.
+inline uint64_t key_on(const FleetNode* node, uint64_t number) {
+  return node != nullptr ? node->key_of(number) : number;
+}
 
 struct SummaryGroup {
   GroupKey key;
@@ -76,6 +88,18 @@ struct BlockedCall {
   bool entry_seen = true;  // if not, it began before the trace and has waited longer
   std::optional<std::string> container;
   std::optional<std::string> stack;  // as in GroupKey
+  const FleetNode* node = nullptr;
+  std::optional<PodMember> pod;
+
+  GroupKey key() const {
+    return {.tid = tid,
+            .pid = pid,
+            .comm = comm,
+            .container = container,
+            .stack = stack,
+            .node = node,
+            .pod = pod};
+  }
 };
 
 // Totals since the trace began. Calls that have not returned are not among them.
