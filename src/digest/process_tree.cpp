@@ -23,14 +23,14 @@ void describe(ProcessNode& node, const Thread& thread, uint64_t end_ns) {
 
 }  // namespace
 
-void ProcessTree::add(const Thread& thread, const Thread* parent, uint64_t time_ns) {
+void ProcessTree::add(const Thread& thread, const Thread* parent, uint64_t start_ns) {
   const auto [place, is_new] = nodes_.try_emplace(thread.process->key);
   ProcessNode& node = place->second;
   if (!is_new) return;
   node.machine = thread.node;
   node.pid = thread.pid;
   node.comm = thread.comm;
-  node.start_ns = parent || thread.start_ns == 0 ? time_ns : std::min(thread.start_ns, time_ns);
+  node.start_ns = start_ns;
   if (parent && parent->process->key < thread.process->key) {
     node.parent = parent->process->key;
     node.ppid = parent->pid;

@@ -4,6 +4,7 @@
 
 #include "pfx/digest/digest.hpp"
 #include "pfx/digest/process_tree.hpp"
+#include "pfx/events/process_start.hpp"
 #include "pfx/report/json/command_line.hpp"
 
 namespace pfx {
@@ -15,7 +16,7 @@ class TreeReport final : public Digest {
 
   void on_thread(const Thread& thread, ThreadOrigin /*origin*/, const Thread* parent,
                  uint64_t time_ns) override {
-    tree_.add(thread, parent, time_ns);
+    tree_.add(thread, parent, process_start_ns(thread, parent, time_ns, context()));
   }
   void on_thread_end(const ThreadEnd& end) override { tree_.end(end); }
 

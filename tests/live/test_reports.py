@@ -43,7 +43,7 @@ def test_the_tree_has_each_command_with_its_times_and_its_end():
     for node in nodes[1:]:
         end = exits[node["pid"]]
         assert (end["argv"], end["cpu_ns"]) == (node["argv"], node["cpu_ns"])
-        assert end["wall_ns"] == pytest.approx(node["wall_ns"], abs=200e6)
+        assert end["wall_ns"] == node["wall_ns"]
 
 
 def test_repeated_siblings_fold_but_a_failure_does_not():
@@ -61,6 +61,14 @@ def test_the_tree_names_a_process_that_was_running_before_and_still_is():
     [node] = attach("--report", "tree", *JSON, "-p", target.pid).interrupt().json("process_node")
     assert (node["argv"], node["running"]) == (list(command), True)
     assert used_ns <= node["cpu_ns"] < node["wall_ns"]
+
+
+def test_a_commands_time_runs_from_its_exec_to_the_end_of_its_last_thread():
+    result = trace(*JSON, "-f", "-e", "execve", *python("""import ctypes, threading, time
+threading.Thread(target=time.sleep, args=[0.2]).start(); ctypes.CDLL(None).pthread_exit(0)"""))
+    [execve], [*_, end] = result.json("syscall"), result.json("exit")
+    assert end["tid"] != end["pid"]
+    assert end["wall_ns"] == pytest.approx(int(end["time_ns"]) - int(execve["time_ns"]), abs=100e6)
 
 
 def test_the_tree_joins_processes_from_before_the_attach():

@@ -39,7 +39,7 @@ struct ProcessNode {
 // ended is dropped, and their children pass to the nearest ancestor that stays.
 class ProcessTree {
  public:
-  void add(const Thread& thread, const Thread* parent, uint64_t time_ns);
+  void add(const Thread& thread, const Thread* parent, uint64_t start_ns);
   void end(const ThreadEnd& end);
   // Ends the processes that still run, links the nodes and marks the slowest chain.
   void finish(const TraceContext& context, uint64_t end_ns);

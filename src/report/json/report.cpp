@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "pfx/events/process_start.hpp"
 #include "pfx/report/json/command_line.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
@@ -103,7 +104,15 @@ void JsonReport::on_process(const Process& process, uint64_t time_ns) {
   end_line(process.pid);
 }
 
+void JsonReport::on_thread(const Thread& thread, ThreadOrigin /*origin*/, const Thread* parent,
+                           uint64_t time_ns) {
+  if (thread.process == nullptr || starts_ns_.find(*thread.process) != nullptr) return;
+  starts_ns_[*thread.process] = process_start_ns(thread, parent, time_ns, *context_);
+}
+
 void JsonReport::on_thread_end(const ThreadEnd& end) {
+  const Process* const ended = end.last_of_process ? end.thread->process : nullptr;
+  const std::optional<uint64_t> start_ns = ended ? starts_ns_.take(*ended) : std::nullopt;
   if (end.detached || end.superseded || (details_.quiet.exit && !WIFSIGNALED(end.status))) return;
   begin_line("exit", end.thread, end.time_ns);
   if (WIFSIGNALED(end.status)) {
@@ -112,7 +121,7 @@ void JsonReport::on_thread_end(const ThreadEnd& end) {
   } else {
     json().key("status").number(WEXITSTATUS(end.status));
   }
-  if (end.last_of_process) write_process_totals(json(), end);
+  if (end.last_of_process) write_process_totals(json(), end, start_ns);
   end_line(end.thread->tid);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "pfx/events/events.hpp"
@@ -12,6 +13,6 @@ void write_argv(JsonWriter& json, std::string_view command_line, bool is_cut);
 
 // "argv", "wall_ns" and "cpu_ns" of a process whose last thread has ended, as far as they are
 // known.
-void write_process_totals(JsonWriter& json, const ThreadEnd& end);
+void write_process_totals(JsonWriter& json, const ThreadEnd& end, std::optional<uint64_t> start_ns);
 
 }  // namespace pfx

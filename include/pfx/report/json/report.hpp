@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "pfx/events/per_thread.hpp"
 #include "pfx/report/json/line.hpp"
 #include "pfx/report/report.hpp"
 
@@ -15,6 +16,8 @@ class JsonReport final : public Report {
   void end_open_line() override { writer_.catch_up(); }
   void on_start(const TraceContext& context) override;
   void on_process(const Process& process, uint64_t time_ns) override;
+  void on_thread(const Thread& thread, ThreadOrigin origin, const Thread* parent,
+                 uint64_t time_ns) override;
   void on_thread_end(const ThreadEnd& end) override;
   void on_blocked(const Call& call) override;
   void on_call(const Call& call) override;
@@ -41,6 +44,7 @@ class JsonReport final : public Report {
   const TraceContext* context_ = nullptr;
   std::unique_ptr<JsonLine> line_;
   LineWriter writer_;
+  PerProcess<uint64_t> starts_ns_;
 
   // The latest line's thread, and its fields as they were written.
   Thread described_;
