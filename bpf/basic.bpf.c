@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0
-// The object without stacks, descriptors, cgroups and --all. It loads sooner, since the verifier
-// takes time over code that the settings have switched off.
+// The object without stacks, descriptors, --where, cgroups and --all. It loads sooner, since the
+// verifier takes time over code that the settings have switched off.
 
 #define HAS_EXTRAS 0
 #include "hooks.h"

@@ -52,7 +52,7 @@ static __noinline bool registers_drop_call(const struct pt_regs* regs, __u32 gat
 }
 
 static __always_inline bool has_tests(const struct pfx_rule* rule) {
-  return expression.test_count && rule->first_test;
+  return HAS_EXTRAS && expression.test_count && rule->first_test;
 }
 
 // The top bit of each byte of `word` that equals `byte`.

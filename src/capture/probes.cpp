@@ -46,7 +46,7 @@ static_assert(offsetof(trace_bpf::trace_bpf__bss, selection_is_live) ==
 static_assert(sizeof(trace_bpf::trace_bpf__rodata) == sizeof(basic_bpf::basic_bpf__rodata));
 
 bool needs_extras(const CaptureRequest& request) {
-  return request.needs.mappings || request.needs.off_cpu ||
+  return request.needs.mappings || request.filter.tests || request.needs.off_cpu ||
          request.needs.copies_for_any().descriptors || request.scope.is_open_ended() ||
          request.scope.naming_hierarchy != 0;
 }
@@ -85,6 +85,16 @@ void describe_trace(pfx_settings& settings, const CaptureRequest& request) {
   }
 }
 
+// The kernel clears a large array as it creates it, which a second core can do while the first reads
+// the kernel's types. If this fails, loading tries again and reports why.
+void create_ahead(bpf_map* map) {
+  const bpf_map_create_opts options{.sz = sizeof options, .map_flags = bpf_map__map_flags(map)};
+  const UniqueFd created(bpf_map_create(bpf_map__type(map), bpf_map__name(map),
+                                        bpf_map__key_size(map), bpf_map__value_size(map),
+                                        bpf_map__max_entries(map), &options));
+  if (created) bpf_map__reuse_fd(map, created.get());
+}
+
 Error load_error(int error_number) {
   if (const auto cause = diagnose_machine()) return Error{*cause};
   return system_error("cannot load the BPF programs", error_number,
@@ -100,7 +110,11 @@ Error attach_error(int error_number) {
 
 Probes::Probes(const CaptureRequest& request)
     : bpf_(open_object(request, types_.path()), trace_bpf::destroy) {
-  std::future<Rules> compiling = std::async(std::launch::async, compile_rules, std::cref(request));
+  size_maps(request);
+  std::future<void> creating = std::async(std::launch::async, [this] {
+    create_ahead(bpf_->maps.chunks);
+    create_ahead(bpf_->maps.busy_threads);
+  });
   const HeapReuse reuse;
   if (const int error = types_.extract(bpf_object__btf(bpf_->obj))) throw load_error(error);
   describe_trace(bpf_->rodata->settings, request);
@@ -113,13 +127,14 @@ Probes::Probes(const CaptureRequest& request)
     bpf_->rodata->settings.reads_directly = true;
   }
   bpf_->rodata->settings.reads_page_cache = types_.can_read_files();
-  size_maps(request);
   bpf_program__set_autoload(bpf_->progs.on_prepare_exec,
                             request.streams() && types_.has_prepare_exec());
   const bool shows_signals = request.needs.signals && request.filter.signals != 0;
   bpf_program__set_autoload(bpf_->progs.on_signal_sent, shows_signals);
   bpf_program__set_autoload(bpf_->progs.on_signal_delivered, shows_signals);
 
+  creating.get();
+  std::future<Rules> compiling = std::async(std::launch::async, compile_rules, std::cref(request));
   choose_off_cpu_hooks(bpf_->obj, request.needs.off_cpu);
   bpf_->rodata->off_cpu_wanted = request.needs.off_cpu;
   if (request.needs.off_cpu) {
