@@ -7,7 +7,18 @@
 
 const volatile struct pfx_scope scope = {};
 
+__u64 followed_groups[PFX_FOLLOWED_SLOTS];
+
 enum { MAX_HIERARCHIES = 32 };
+
+static __always_inline bool is_followed(__u64 id) {
+  const __u64* slots = &followed_groups[pfx_first_followed_slot(id)];
+#pragma unroll
+  for (int i = 0; i < PFX_FOLLOWED_CHOICES; i++) {
+    if (slots[i] == id) return true;
+  }
+  return false;
+}
 
 // A group's id is greater than its parent's, so most walks end at once.
 static __always_inline bool descends_from(const struct cgroup* group,
@@ -15,7 +26,8 @@ static __always_inline bool descends_from(const struct cgroup* group,
   for (int depth = 0; depth < PFX_MAX_CGROUP_DEPTH; depth++) {
     KEEP(set);  // or the address of each id is kept on the stack, which has no room for them
     const __u64 id = group->kn->id;
-    if (id < set->ids[0]) break;
+    if (set->grows && is_followed(id)) return true;
+    if (!set->grows && id < set->ids[0]) break;
     for (__u32 i = 0; i < PFX_MAX_CGROUPS && i < set->count; i++) {
       if (id == set->ids[i]) return true;
     }
@@ -50,6 +62,7 @@ __noinline int in_bare_hierarchy(__u64 task_address, __u32 index) {
   for (int depth = 0; depth < PFX_MAX_CGROUP_DEPTH && group; depth++) {
     KEEP(set);
     const __u64 id = BPF_CORE_READ(group, kn, id);
+    if (id && set->grows && is_followed(id)) return true;
     for (__u32 i = 0; i < PFX_MAX_CGROUPS; i++) {
       if (id && id == set->ids[i]) return true;
     }
@@ -105,7 +118,8 @@ static __always_inline bool has_wanted_user(const struct task_struct* task) {
 }
 
 static __always_inline bool is_selected(const struct task_struct* task) {
-  return (scope.all || (scope.v2.count && descends_from(task->cgroups->dfl_cgrp, &scope.v2)) ||
+  const bool by_v2 = scope.v2.count || scope.v2.grows;
+  return (scope.all || (by_v2 && descends_from(task->cgroups->dfl_cgrp, &scope.v2)) ||
           (scope.v1_count && in_v1_group(task))) &&
          (!scope.uid_count || has_wanted_user(task)) &&
          (!scope.name_count || has_wanted_name(task));

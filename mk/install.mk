@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 
 MANUAL := $(patsubst %.in,$(O)/%,$(wildcard manual/*.in))
 INSTALLED := bin/pfx-trace share/man/man1/pfx-trace.1 share/bash-completion/completions/pfx-trace \
-  share/zsh/site-functions/_pfx-trace share/doc/pfx-trace
+  share/zsh/site-functions/_pfx-trace share/doc/pfx-trace bin/kubectl-pfx_trace share/pfx-trace
 
 .PHONY: manual install uninstall
 manual: $(MANUAL)  ## Build the man page and the shell completions
@@ -15,6 +15,8 @@ install: $(O)/pfx-trace $(MANUAL)  ## Install under PREFIX (/usr/local), inside 
 	install -D -m 644 $(O)/manual/completion.bash "$(DESTDIR)$(PREFIX)/$(word 3,$(INSTALLED))"
 	install -D -m 644 $(O)/manual/completion.zsh "$(DESTDIR)$(PREFIX)/$(word 4,$(INSTALLED))"
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(word 5,$(INSTALLED))" LICENSE $(wildcard docs/*.md)
+	install -D -m 755 kubernetes/kubectl_pfx_trace.py "$(DESTDIR)$(PREFIX)/$(word 6,$(INSTALLED))"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(word 7,$(INSTALLED))" kubernetes/rbac.yaml
 
 uninstall:  ## Remove what `install` put there
 	rm -rf $(foreach path,$(INSTALLED),"$(DESTDIR)$(PREFIX)/$(path)")

@@ -1,7 +1,7 @@
 OTHER_PACKAGES += clang-format clang-tidy flake8 mypy
 CLANG_TIDY ?= clang-tidy
 
-CODE_FOLDERS := bpf include lint packaging manual src syscalls tests vmlinux
+CODE_FOLDERS := bpf include kubernetes lint packaging manual src syscalls tests vmlinux
 C_FAMILY := $(foreach kind,*.c *.cpp *.h *.hpp,$(call find,$(CODE_FOLDERS),$(kind)))
 PYTHON_FILES := $(call find,$(CODE_FOLDERS),*.py)
 PYTHON_SOURCES := $(filter-out tests/%,$(PYTHON_FILES))

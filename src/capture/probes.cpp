@@ -48,7 +48,7 @@ static_assert(sizeof(trace_bpf::trace_bpf__rodata) == sizeof(basic_bpf::basic_bp
 bool needs_extras(const CaptureRequest& request) {
   return request.needs.mappings || request.filter.tests || request.needs.off_cpu ||
          request.needs.copies_for_any().descriptors || request.scope.is_open_ended() ||
-         request.scope.naming_hierarchy != 0;
+         request.needs.copies_for_any().process_ids || request.scope.naming_hierarchy != 0;
 }
 
 trace_bpf* open_object(const CaptureRequest& request, const std::string& types_path) {
@@ -74,6 +74,7 @@ void describe_trace(pfx_settings& settings, const CaptureRequest& request) {
   settings.stream = request.streams();
   settings.summarise = request.needs.summary_rows;
   settings.descriptors = request.needs.copies_for_any().descriptors;
+  settings.process_ids = request.needs.copies_for_any().process_ids;
   settings.command_lines = request.needs.command_lines;
   settings.stacks = request.needs.mappings;
   settings.signals_with_stacks = request.needs.signal_stack_bytes ? request.filter.signals : 0;
@@ -177,6 +178,7 @@ void Probes::attach(const Scope& scope) {
     std::vector<uint32_t> excluded = scope.find_exclusions();
     excluded.push_back(getpid());
     exclude(excluded);
+    follow(scope.followed);
     std::atomic_ref(bpf_->bss->selection_is_live) = true;
   } else {
     target_walks_.emplace(bpf_program__fd(bpf_->progs.sweep),
@@ -196,6 +198,10 @@ void Probes::exclude(const std::vector<uint32_t>& pids) {
     sweep(PFX_SWEEP_MARK_TARGETS);
     for (const uint32_t& pid : batch) bpf_map_delete_elem(map, &pid);
   }
+}
+
+void Probes::follow(const std::vector<Cgroup>& groups) {
+  store_followed(bpf_->bss->followed_groups, groups);
 }
 
 void Probes::mark_targets(const Scope& scope) {

@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 
 #include "pfx/base/error.hpp"
@@ -40,23 +42,45 @@ __u32 fill(Slot (&slots)[limit], const std::vector<T>& values, std::string_view 
   return static_cast<__u32>(values.size());
 }
 
-void add_cgroups(pfx_scope& result, const std::vector<Cgroup>& cgroups) {
-  std::map<uint32_t, std::vector<const Cgroup*>> by_hierarchy;
-  for (const Cgroup& group : cgroups) by_hierarchy[group.hierarchy.id].push_back(&group);
-  std::vector<pfx_cgroup_set> v1;
-  for (const auto& [hierarchy, groups] : by_hierarchy) {
+void add_cgroups(pfx_scope& result, const Scope& scope) {
+  struct Wanted {
+    std::string controller;
     std::vector<uint64_t> ids;
-    for (const Cgroup* group : groups) ids.push_back(group->id);
-    std::ranges::sort(ids);
+  };
+  std::map<uint32_t, Wanted> by_hierarchy;
+  const auto wanted_in = [&](const Hierarchy& hierarchy) -> Wanted& {
+    return by_hierarchy.insert({hierarchy.id, {hierarchy.controller}}).first->second;
+  };
+  for (const Cgroup& group : scope.cgroups) wanted_in(group.hierarchy).ids.push_back(group.id);
+  if (scope.followed_hierarchy) wanted_in(*scope.followed_hierarchy);
+  std::vector<pfx_cgroup_set> v1;
+  for (auto& [hierarchy, wanted] : by_hierarchy) {
+    std::ranges::sort(wanted.ids);
     pfx_cgroup_set& set = hierarchy ? v1.emplace_back() : result.v2;
-    set.count = fill(set.ids, ids, "cgroups", "name a common parent");
+    set.count = fill(set.ids, wanted.ids, "cgroups", "name a common parent");
     set.hierarchy = hierarchy;
-    if (hierarchy) set.controller = controller_index(groups.front()->hierarchy.controller);
+    set.grows = scope.followed_hierarchy && scope.followed_hierarchy->id == hierarchy;
+    if (hierarchy) set.controller = controller_index(wanted.controller);
   }
   result.v1_count = fill(result.v1, v1, "cgroup v1 hierarchies", "name groups of one controller");
 }
 
 }  // namespace
+
+// The hooks are reading the table, so an id that stays never moves.
+void store_followed(std::span<__u64, PFX_FOLLOWED_SLOTS> table, const std::vector<Cgroup>& groups) {
+  std::set<uint64_t> missing;
+  for (const Cgroup& group : groups) missing.insert(group.id);
+  for (__u64& slot : table) {
+    if (slot != 0 && missing.erase(slot) == 0) std::atomic_ref<__u64>{slot} = 0;
+  }
+  for (const uint64_t id : missing) {
+    const auto choices = table.subspan(pfx_first_followed_slot(id), PFX_FOLLOWED_CHOICES);
+    const auto free = std::ranges::find(choices, 0U);
+    if (free == choices.end()) throw Error("too many pods to follow on this node; choose fewer");
+    std::atomic_ref<__u64>{* free} = id;
+  }
+}
 
 uint32_t own_pid_namespace() {
   struct stat status {};
@@ -69,7 +93,7 @@ uint32_t own_pid_namespace() {
 
 pfx_scope kernel_scope(const Scope& scope) {
   pfx_scope result{};
-  add_cgroups(result, scope.cgroups);
+  add_cgroups(result, scope);
   const std::vector<pfx_name_matcher> matchers = compile_name_globs(scope.name_globs);
   if (matchers.size() > PFX_MAX_NAME_MATCHERS) {
     throw Error("too many --comm patterns: 16 always fit; merge some with '*' or '[...]'");

@@ -8,6 +8,7 @@
 #include "pfx/cli/help.hpp"
 #include "pfx/cli/options.hpp"
 #include "pfx/cli/parser.hpp"
+#include "pfx/session/needs.hpp"
 
 namespace pfx {
 namespace {
@@ -113,6 +114,8 @@ Config parse_command_line(int argc, const char* const* argv) {
   finish_selection_options(config);
   finish_target_options(config);
   finish_tuning_options(config);
+  if (config.store.streams) config.output = {};
+  if (config.lists_capabilities) config.answer = needed_capabilities(config);
   return config;
 }
 

@@ -25,19 +25,20 @@ bool is_same_file(const std::string& one, const std::string& other) {
 
 void finish_recording(Config& config) {
   store::Config& store = config.store;
+  if (store.streams) store.record = "-";
   if (store.record.empty()) {
     if (!store.node.empty()) throw Error("--node names a recording's machine; add --record FILE");
     if (store.keep_last_bytes == 0) return;
     throw Error("--keep-last needs a file to write; add --record FILE");
   }
-  if (is_same_file(store.record, config.output.path)) {
+  if (!store.streams && is_same_file(store.record, config.output.path)) {
     throw Error("--record and -o name the same file; give each its own");
   }
   if (store.record == "-" && !config.target.command.empty()) {
     throw Error("the command's output would mix with a recording on stdout; give --record a file");
   }
-  store.record_only =
-      config.output.path.empty() && !config.format_given && !config.summary.with_calls;
+  store.record_only = store.streams || (config.output.path.empty() && !config.format_given &&
+                                        !config.summary.with_calls);
   if (store.record_only && store.keep_last_bytes != 0 && config.output.max_bytes != 0) {
     throw Error("--keep-last sets the size of this recording; leave out --max-output");
   }
@@ -50,10 +51,11 @@ void refuse_live_options(const Config& config) {
   }
   if (selection.all || selection.check || config.target.detach_on_exec ||
       !selection.units.empty() || !selection.cgroups.empty() || !selection.containers_of.empty() ||
-      !selection.users.empty()) {
+      !selection.users.empty() || !selection.pod_list.empty()) {
     throw Error(
-        "--replay cannot use --all, --cgroup, --unit, --container-of, --uid, --check or -b; choose "
-        "processes with -p, --comm, --container or --pod");
+        "--replay cannot use --all, --cgroup, --unit, --container-of, --pods-from, --uid, --check "
+        "or "
+        "-b; choose processes with -p, --comm, --container or --pod");
   }
   if (config.store.keep_last_bytes != 0) {
     throw Error("--keep-last is for a live trace; cut a recording with --since and --until");
@@ -67,6 +69,9 @@ void finish_replay(Config& config) {
     throw Error("--since and --until narrow a recording; add --replay FILE, or use --timeout");
   }
   refuse_live_options(config);
+  if (store.replay_is_list && store.replay.size() > 1) {
+    throw Error("--replay-from takes the place of --replay; put all the recordings in one list");
+  }
   if (std::ranges::count(store.replay, "-") > 1) {
     throw Error("stdin holds one recording; give --replay the others as files or named pipes");
   }
@@ -124,6 +129,16 @@ void declare_format_options(OptionTable& table, Config& config) {
   table.since_release(2);
   table.value("--replay", "FILE", "read the calls from a recording; repeat it to merge several",
               [&store](std::string_view path) { store.replay.push_back(parse_text(path)); });
+  table.value("--replay-from", "LIST",
+              "merge the recordings that LIST names, a line each, as they come",
+              [&store](std::string_view path) {
+                store.replay.push_back(parse_text(path));
+                store.replay_is_list = true;
+              });
+  table.since_release(2);
+  table.flag("--stream", "record to stdout all that the other options need, and print nothing",
+             store.streams);
+  table.since_release(2);
   table.value("--since", "TIME", "replay from a time of day, or from +DURATION after the start",
               [&store](std::string_view text) { store.since = store::parse_moment(text); });
   table.since_release(2);

@@ -31,6 +31,9 @@ void declare_selection_options(OptionTable& table, Config& config) {
               append_ids(selection.containers_of));
   table.value("--pod", "NAMESPACE/NAME", "trace a Kubernetes pod on this node",
               append_text(selection.pods));
+  table.value("--pods-from", "PIPE", "trace the pods that the latest line names, until PIPE ends",
+              [&selection](std::string_view path) { selection.pod_list = parse_text(path); });
+  table.since_release(2);
   table.flag("--all", "trace every process on the machine", selection.all);
   table.value("--comm", "GLOB", "narrow --all or a cgroup to processes or threads of this name",
               append_text(selection.comm_globs));
@@ -44,6 +47,16 @@ void declare_selection_options(OptionTable& table, Config& config) {
               append_ids(selection.excluded_pids));
   table.section("Tuning");
   table.flag("--check", "say whether this machine can trace, and what to change", selection.check);
+  table.flag("--capabilities", "print the capabilities that the other options need, and end",
+             config.lists_capabilities);
+  table.since_release(2);
+  table.value("--patience", "DURATION",
+              "how long --pods-from and --replay-from wait for the other side (default 15s)",
+              [&selection](std::string_view text) {
+                selection.patience_ns = parse_duration(text, second_ns, 100 * millisecond_ns);
+                if (selection.patience_ns > 86400 * second_ns) throw BadValue("the limit is a day");
+              });
+  table.since_release(2);
 }
 
 void finish_selection_options(Config& config) {

@@ -5,6 +5,12 @@
 
 namespace pfx {
 
+std::string container_text(const ContainerRecord& container) {
+  const auto& [pod, name, is_sandbox] = container.member;
+  if (pod.empty()) return container.name;
+  return container.name + '\0' + pod + '\0' + name + '\0' + (is_sandbox ? "sandbox" : "");
+}
+
 ContainerRecord read_container(Bytes record) {
   Bytes rest = record.subspan(std::min(record.size(), sizeof(pfx_name)));
   const auto next = [&rest] {

@@ -1,10 +1,9 @@
 #include "pfx/process/enricher.hpp"
 
-#include <net/if.h>
-
-#include <memory>
+#include <utility>
 
 #include "pfx/process/elf_identity.hpp"
+#include "pfx/process/network_names.hpp"
 
 namespace pfx {
 
@@ -72,19 +71,17 @@ void Enricher::name_container(const pfx_thread& thread) {
   constexpr size_t max_named_cgroups = 1 << 16;
   if (named_cgroups_.size() >= max_named_cgroups) named_cgroups_.clear();
   if (!name_container_ || !named_cgroups_.insert(thread.cgroup_id).second) return;
-  const std::string name = name_container_(thread);
-  if (!name.empty()) add_name(PFX_RECORD_CONTAINER, thread.cgroup_id, name, thread.header.time_ns);
+  const ContainerRecord container = name_container_(thread);
+  if (container.name.empty()) return;
+  add_name(PFX_RECORD_CONTAINER, thread.cgroup_id, container_text(container),
+           thread.header.time_ns);
 }
 
 void Enricher::name_interfaces(uint64_t time_ns) {
   next_interface_check_ns_ = time_ns + 1'000'000'000;
-  using Entry = struct if_nameindex;
-  const std::unique_ptr<Entry, void (*)(Entry*)> list(if_nameindex(), if_freenameindex);
-  auto before = std::exchange(interfaces_, {});
-  for (const Entry* entry = list.get(); entry && entry->if_index != 0; entry++) {
-    const std::string& known = interfaces_[entry->if_index] = entry->if_name;
-    if (before[entry->if_index] == known) continue;
-    add_name(PFX_RECORD_INTERFACE, entry->if_index, known, time_ns);
+  auto before = std::exchange(interfaces_, network_names());
+  for (const auto& [key, name] : interfaces_) {
+    if (before[key] != name) add_name(PFX_RECORD_INTERFACE, key, name, time_ns);
   }
 }
 

@@ -1,5 +1,7 @@
 #include "pfx/process/fleet.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -7,28 +9,31 @@
 #include "pfx/base/error.hpp"
 #include "pfx/events/fan_out.hpp"
 #include "pfx/process/container_record.hpp"
-#include "pfx/process/tracker.hpp"
 
 namespace pfx {
 
 // One node. It passes its tracker's events on, except those that concern the whole trace.
 class Fleet::Member final : public RecordSink, public FanOut {
  public:
-  Member(Fleet& fleet, uint32_t index, const std::string& name)
+  Member(Fleet& fleet, uint32_t index, const std::string& name, EventSink* own_sink)
       : fleet_(fleet),
+        own_sink_(own_sink),
         node_{.index = index, .name = name, .label = printable(name), .context = &tracker_} {
     add(fleet.sink_);
+    if (own_sink) add(*own_sink);
     tracker_.set_node(node_);
   }
 
   FleetNode& node() { return node_; }
+  Tracker& tracker() { return tracker_; }
 
   void on_records(Bytes records) override {
+    take_turn();
     for_each_record(records, [&](const pfx_header& header, Bytes record) {
+      if (header.type == PFX_RECORD_CLOCK) learn_clock(load<pfx_clock>(record));
       if (header.type == PFX_RECORD_CONTAINER) learn_container(fleet_, record);
       if (header.type == PFX_RECORD_INTERFACE) learn_interface(record);
     });
-    take_turn();
     tracker_.on_records(records);
   }
 
@@ -39,6 +44,7 @@ class Fleet::Member final : public RecordSink, public FanOut {
 
   void on_start(const TraceContext& context) override {
     fleet_.host = context.host;
+    if (own_sink_) own_sink_->on_start(context);
     if (std::exchange(fleet_.started_, true)) return;
     fleet_.start = context.start;
     fleet_.start.header.flags = PFX_START_FOLLOWS | PFX_START_OPEN_ENDED;
@@ -69,62 +75,78 @@ class Fleet::Member final : public RecordSink, public FanOut {
     all.lost_calls += end.lost_calls;
     all.lost_events += end.lost_events;
     all.loss_inexact |= end.loss_inexact;
-    if (--fleet_.unfinished_ != 0 && !fleet_.finishing_) detach_threads(end.time_ns);
+    all.hid_operations |= end.hid_operations;
+    all.calls_cut_short += end.calls_cut_short;
+    if (end.lost_calls != 0) {
+      notify(fmt::format("{} lost {} calls", printable(node_.name), end.lost_calls));
+    }
+    if (own_sink_) own_sink_->on_finish(end);
+    detach_threads(end.time_ns);
   }
 
  private:
+  void learn_clock(const pfx_clock& change) {
+    constexpr size_t most_changes = 1024;
+    std::vector<pfx_clock>& changes = fleet_.clock_changes;
+    if (changes.size() == most_changes) changes.erase(changes.begin());
+    changes.push_back(change);
+  }
+
   void learn_interface(Bytes record) {
     ++fleet_.revision;
+    make_room_for_name(fleet_.interfaces);
     fleet_.interfaces[node_.key_of(load<pfx_name>(record).key)] =
         until_nul(record.subspan(std::min(record.size(), sizeof(pfx_name))));
   }
 
   void take_turn() {
-    fleet_.current_ = &tracker_;
+    if (Member* const last = std::exchange(fleet_.current_, this); last != this) {
+      if (last) last->clock_changes_ = std::move(fleet_.clock_changes);
+      fleet_.clock_changes = std::move(clock_changes_);
+    }
     if (tracker_.start.host_machine != 0) fleet_.host = tracker_.host;
   }
 
-  // Otherwise this node's blocked calls would seem to wait for as long as the other nodes run on.
   void detach_threads(uint64_t time_ns) {
     std::map<ProcessKey, size_t> remaining;
     for (const auto& [key, thread] : threads_) remaining[thread->process->key]++;
     for (const auto& [key, thread] : threads_) {
-      FanOut::on_thread_end({.thread = thread,
-                             .time_ns = time_ns,
-                             .detached = true,
-                             .last_of_process = --remaining[thread->process->key] == 0});
+      fleet_.sink_.on_thread_end({.thread = thread,
+                                  .time_ns = time_ns,
+                                  .detached = true,
+                                  .last_of_process = --remaining[thread->process->key] == 0});
     }
   }
 
   Fleet& fleet_;
+  EventSink* own_sink_;
   Tracker tracker_{*this};
   FleetNode node_;
   std::map<ThreadKey, const Thread*> threads_;
+  std::vector<pfx_clock> clock_changes_;  // the fleet holds them during this node's turn
 };
 
-Fleet::Fleet(const std::vector<std::string>& node_names, EventSink& sink)
-    : sink_(sink), unfinished_(node_names.size()) {
-  size_t width = 0;
-  for (const std::string& name : node_names) {
-    const auto index = static_cast<uint32_t>(members_.size());
-    members_.push_back(std::make_unique<Member>(*this, index, name));
-    width = std::max(width, members_.back()->node().label.size());
-  }
-  for (const auto& member : members_) member->node().label.resize(width + 1, ' ');
-}
+Fleet::Fleet(EventSink& sink) : sink_(sink) {}
 
 Fleet::~Fleet() = default;
 
-RecordSink& Fleet::records_of(size_t node) { return *members_[node]; }
+Tracker& Fleet::add_node(const std::string& name, EventSink* own_sink) {
+  const auto index = static_cast<uint32_t>(members_.size());
+  members_.push_back(std::make_unique<Member>(*this, index, name, own_sink));
+  const size_t width = std::max(printable(name).size() + 1, members_.front()->node().label.size());
+  for (const auto& member : members_) member->node().label.resize(width, ' ');
+  return members_.back()->tracker();
+}
+
+RecordSink& Fleet::records_of_newest() { return *members_.back(); }
 
 void Fleet::finish() {
-  finishing_ = true;
   for (const auto& member : members_) member->finish();
   if (started_) sink_.on_finish(end_);
 }
 
 const Thread* Fleet::find_thread(uint32_t tid) const {
-  return current_ && !finishing_ ? current_->find_thread(tid) : nullptr;
+  return current_ ? current_->tracker().find_thread(tid) : nullptr;
 }
 
 const Thread* Fleet::find_thread_seen_by(const Thread& viewer, uint32_t inner_tid) const {

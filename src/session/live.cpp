@@ -121,6 +121,7 @@ Ending run_live(const Config& config) {
   recording.finish();
   signals.release();  // what follows may wait for the command, or for that of -o
   pipeline.finish();
+  targets.report_failure();
   if (const uint64_t hidden = capture->hidden_threads()) {
     notify(
         fmt::format("{} threads were not traced, because they are outside this pid namespace; run "

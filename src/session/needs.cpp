@@ -45,6 +45,15 @@ CaptureNeeds merged_needs(const Config& config) {
   return merged;
 }
 
+std::string needed_capabilities(const Config& config) {
+  if (!config.store.replay.empty()) return "";
+  std::string names = "CAP_BPF\nCAP_PERFMON\n";
+  // To open the targets' programs and memory, whoever owns them.
+  if (config.code.any() || config.blocked) names += "CAP_SYS_PTRACE\nCAP_DAC_READ_SEARCH\n";
+  if (config.details.time_split) names += "CAP_SYSLOG\n";  // for the addresses in /proc/kallsyms
+  return names;
+}
+
 CaptureRequest capture_request(const Config& config) {
   CaptureRequest request{.needs = merged_needs(config),
                          .filter = config.filter.lowered(),

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include "pfx/blocked/report.hpp"
 #include "pfx/session/reports.hpp"
 
 namespace pfx {
@@ -40,12 +41,14 @@ void report_losses(const TraceEnd& end) {
 
 Pipeline::Pipeline(const Config& config, std::function<void()> request_snapshot,
                    std::function<bool()> is_behind)
-    : output_(config.output),
+    : config_(config),
+      output_(config.output),
       frames_(config.code),
       filter_(config.filter, config.stop.syscall_limit, fan_out_),
       tracker_(filter_),
-      is_quiet_(config.details.quiet_chosen && config.details.quiet.attach) {
-  if (!config.store.nodes.empty()) fleet_ = std::make_unique<Fleet>(config.store.nodes, filter_);
+      is_quiet_(config.store.streams ||
+                (config.details.quiet_chosen && config.details.quiet.attach)) {
+  if (!config.store.nodes.empty()) fleet_ = std::make_unique<Fleet>(filter_);
   if (config.io_uring) tracker_.show_operations(config.filter.duration.least_ns);
   if (config.code.any()) fan_out_.add(frames_);
   const auto end_open_lines = [this] {
@@ -56,8 +59,33 @@ Pipeline::Pipeline(const Config& config, std::function<void()> request_snapshot,
   const ReportTools tools{output_, frames_, std::move(request_snapshot), end_open_lines,
                           std::move(is_behind)};
   for (const WantedReport& wanted : wanted_reports(config)) {
+    if (config.store.streams || (fleet_ && wanted.name == "blocked")) continue;
     fan_out_.add(*reports_.emplace_back(wanted.recipe.make(tools)));
   }
+}
+
+Pipeline::NodeReport::NodeReport(const Config& config, const ReportTools& tools,
+                                 const std::string& node)
+    : output(tools.output),
+      heading(config.format == Format::text ? fmt::format("Node {}:\n", printable(node)) : ""),
+      report(blocked_report(config).make(tools)),
+      filter(config.filter, 0, *this) {
+  add(*report);
+}
+
+void Pipeline::NodeReport::on_finish(const TraceEnd& end) {
+  output.write(heading);
+  FanOut::on_finish(end);
+}
+
+RecordSink& Pipeline::add_node(const std::string& name) {
+  EventSink* own_sink = nullptr;
+  if (config_.lists_blocked()) {
+    own_sink = &node_reports_.emplace_back(config_, ReportTools{output_, frames_}, name).filter;
+  }
+  Tracker& tracker = fleet_->add_node(name, own_sink);
+  if (config_.io_uring) tracker.show_operations(config_.filter.duration.least_ns);
+  return fleet_->records_of_newest();
 }
 
 void Pipeline::after_snapshot() {

@@ -134,15 +134,16 @@ Properties describe_recording(const Config& config) {
   return properties;
 }
 
+void require_fit(Config config, const Properties& recording, const std::string& path) try {
+  fit_to_recording(config, recording, path);
+} catch (const Error& error) {
+  throw Error(fmt::format("{}: {}", in_quotes(path), error.what()));
+}
+
 Properties fit_to_recordings(Config& config, std::span<const Properties> recordings) {
   const std::vector<std::string>& paths = config.store.replay;
   for (size_t index = 0; recordings.size() > 1 && index < recordings.size(); index++) {
-    Config alone = config;
-    try {
-      fit_to_recording(alone, recordings[index], paths[index]);
-    } catch (const Error& error) {
-      throw Error(fmt::format("{}: {}", in_quotes(paths[index]), error.what()));
-    }
+    require_fit(config, recordings[index], paths[index]);
   }
   Properties held = store::common_properties(recordings);
   fit_to_recording(config, held, paths.front());

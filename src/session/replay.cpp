@@ -6,6 +6,7 @@
 #include <chrono>
 #include <csignal>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -103,6 +104,7 @@ class Replay {
  public:
   Replay(const Config& config, store::Merger& merger, const store::Properties& held)
       : merger_(merger),
+        is_live_(config.store.replay_is_list),
         window_(config, merger),
         choice_(config),
         // A recording on a pipe may be live, and its lines should not wait for later ones.
@@ -114,9 +116,8 @@ class Replay {
                                               describe_copy(config, held), config.output.max_bytes);
       if (!config.store.nodes.empty()) marker_ = std::make_unique<store::NodeMarker>(*file_);
     }
-    for (uint32_t node = 0; node < std::max<size_t>(config.store.nodes.size(), 1); node++) {
-      inputs_.push_back(&stages_of(node));
-    }
+    if (config.store.nodes.empty()) add_input(pipeline_.tracker());
+    for (const std::string& name : config.store.nodes) add_input(pipeline_.add_node(name));
   }
 
   void run() {
@@ -136,8 +137,18 @@ class Replay {
   }
 
  private:
-  RecordSink& stages_of(uint32_t node) {
-    RecordSink* first = &pipeline_.records_of(node);
+  RecordSink& input_of(uint32_t node) {
+    while (inputs_.size() <= node) {
+      const std::string& name = merger_.node_names()[inputs_.size()];
+      if (marker_) marker_->introduce(static_cast<uint32_t>(inputs_.size()), name);
+      add_input(pipeline_.add_node(name));
+    }
+    return *inputs_[node];
+  }
+
+  void add_input(RecordSink& last) {
+    const auto node = static_cast<uint32_t>(inputs_.size());
+    RecordSink* first = &last;
     if (file_) first = &copiers_.emplace_back(*file_, marker_.get(), node, *first);
     if (window_.since_ns > merger_.start().header.time_ns) {
       first = &late_starts_.emplace_back(window_.since_ns, *first);
@@ -146,19 +157,21 @@ class Replay {
     if (window_.until_ns != UINT64_MAX) {
       first = &limits_.emplace_back(window_.until_ns, past_window_, *first);
     }
-    return *first;
+    inputs_.push_back(first);
   }
 
   void feed() {
     using Clock = std::chrono::steady_clock;
-    const bool shows_progress = isatty(STDERR_FILENO) != 0 && !pipeline_.output().is_terminal();
+    const bool shows_progress =
+        !is_live_ && isatty(STDERR_FILENO) != 0 && !pipeline_.output().is_terminal();
     // The reader of a pipe may print to the same terminal, and a short replay should not disturb
     // it.
     const bool is_piped = lseek(pipeline_.output().fd(), 0, SEEK_CUR) < 0;
     const Clock::time_point quiet_until = Clock::now() + std::chrono::seconds(is_piped ? 1 : 0);
     store::Progress progress(STDERR_FILENO, merger_.size());
+    const store::Merger::SinkOfNode sink_of = std::bind_front(&Replay::input_of, this);
     while (!pipeline_.wants_no_more() && !past_window_ && !(file_ && file_->stopped())) {
-      if (!merger_.advance(inputs_)) return;
+      if (!merger_.advance(sink_of)) return;
       if (shows_progress && Clock::now() >= quiet_until) progress.show(merger_.offset());
     }
     for (TimeLimit& limit : limits_) {
@@ -172,6 +185,7 @@ class Replay {
   }
 
   store::Merger& merger_;
+  const bool is_live_;
   const Window window_;
   ThreadChoice choice_;
   Pipeline pipeline_;
@@ -188,16 +202,24 @@ class Replay {
 }  // namespace
 
 void run_replay(Config config) {
-  store::Merger merger(config.store.replay);
+  store::Merger merger = config.store.replay_is_list
+                             ? store::Merger(LineFeed(config.store.replay.front()),
+                                             std::chrono::nanoseconds(config.selection.patience_ns))
+                             : store::Merger(config.store.replay);
+  merger.check_newcomers(
+      [asked = config](const std::string& path, const store::Properties& recording) {
+        require_fit(asked, recording, path);
+      });
   config.store.nodes = merger.node_names();
   if (!config.store.nodes.empty() && config.output.per_thread) {
     throw Error("-ff names its files by thread id, which merged nodes share; leave it out");
   }
   std::vector<store::Properties> recordings;
-  recordings.reserve(config.store.replay.size());
-  for (size_t index = 0; index < config.store.replay.size(); index++) {
-    recordings.push_back(merger.properties_of(index));
-  }
+  config.store.replay.clear();
+  merger.for_each_recording([&](const std::string& path, const store::Properties& properties) {
+    config.store.replay.push_back(path);
+    recordings.push_back(properties);
+  });
   const store::Properties held = fit_to_recordings(config, recordings);
   Replay replay(config, merger, held);
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <csignal>
 
 #include "pfx/base/values.hpp"
@@ -16,6 +17,8 @@ constexpr int watch_period_ms = 200;
 constexpr uint64_t shortest_search_period_ns = second_ns;
 // A search reads every descriptor on the machine, so it takes at most this share of the time.
 constexpr uint64_t search_duty = 50;
+// The same for pods, on a node where cgroups are made without pause.
+constexpr int pod_search_duty = 5;
 
 bool exists(uint32_t id) { return kill(static_cast<pid_t>(id), 0) == 0 || errno != ESRCH; }
 
@@ -29,7 +32,9 @@ Targets::Targets(const Config& config, bool names_containers)
     : config_(config),
       names_containers_(names_containers || config.selection.is_open_ended()),
       resolved_(names_containers_ ? find_cgroups(config.selection, tree_) : SelectedCgroups()),
-      processes_(config.target, config.selection.is_open_ended()) {}
+      processes_(config.target, config.selection.is_open_ended()) {
+  if (resolved_.follows_pods) follower_.emplace(config.selection, resolved_, tree_);
+}
 
 Scope Targets::scope() {
   Scope scope{.pids = processes_.pids(),
@@ -39,6 +44,10 @@ Scope Targets::scope() {
               .naming_hierarchy = resolved_.naming_hierarchy.id,
               .all = config_.selection.all,
               .name_globs = config_.selection.comm_globs};
+  if (follower_) {
+    scope.followed_hierarchy = resolved_.naming_hierarchy;
+    scope.followed = follower_->groups();
+  }
   for (const std::string& user : config_.selection.users) {
     scope.uids.push_back(credentials_of(user).uid);
   }
@@ -63,7 +72,8 @@ void Targets::set_output(int fd) {
 Enricher::ContainerNamer Targets::container_namer() const {
   if (!names_containers_) return {};
   return [names = ContainerNames(resolved_, tree_)](const pfx_thread& thread) mutable {
-    return names.name_of(thread.cgroup_id);
+    const auto& [name, member] = names.name_of(thread.cgroup_id);
+    return ContainerRecord{thread.cgroup_id, name, member};
   };
 }
 
@@ -72,6 +82,7 @@ bool Targets::selects(uint32_t pid) const {
   for (const Cgroup& group : tree_.groups_of(pid)) {
     const auto holds = [&](const Cgroup& target) { return target.contains(group); };
     if (std::ranges::any_of(resolved_.cgroups, holds)) return true;
+    if (follower_ && std::ranges::any_of(follower_->groups(), holds)) return true;
   }
   return false;
 }
@@ -115,12 +126,53 @@ void Targets::announce() {
   for (const uint32_t pid : config_.selection.excluded_pids) {
     if (!exists(pid)) notify(fmt::format("--exclude-pid {}: there is no such process", pid));
   }
+  warn_of_empty_groups();
   name_new_carriers();
   processes_.announce(config_.details.quiet.attach);
   if (!config_.details.quiet.attach) {
     if (config_.selection.all) notify("All processes attached");
     if (!resolved_.cgroups.empty()) notify(resolved_.description() + " attached");
   }
+  name_new_pods();
+}
+
+void Targets::warn_of_empty_groups() const {
+  for (const Cgroup& target : resolved_.cgroups) {
+    const auto serves = [&](const Cgroup& group) {
+      return group.name == target.name && group.is_populated();
+    };
+    if (serves(target) || (follower_ && std::ranges::any_of(follower_->groups(), serves))) continue;
+    notify(fmt::format("{} holds no process now; waiting for one", printable(target.name)));
+  }
+}
+
+void Targets::name_new_pods() {
+  if (config_.selection.pod_list.empty() || config_.details.quiet.attach) return;
+  const std::set<std::string> before = std::exchange(followed_names_, {});
+  for (const Cgroup& group : follower_->groups()) {
+    if (followed_names_.insert(group.name).second && !before.contains(group.name)) {
+      notify(printable(group.name) + " attached");
+    }
+  }
+}
+
+bool Targets::follow_pods(Capture& capture, const Wakeup& stop) try {
+  std::vector<pollfd> watches = follower_->watches();
+  watches.push_back(stop.watch());
+  poll(watches.data(), watches.size(), watch_period_ms);
+  const auto began = std::chrono::steady_clock::now();
+  if (follower_->update()) {
+    capture.follow(follower_->groups());
+    name_new_pods();
+  }
+  is_over_ = follower_->list_ended();
+  const int64_t busy_ms = (std::chrono::steady_clock::now() - began) / std::chrono::milliseconds(1);
+  return !is_over_ &&
+         !stop.wait(static_cast<int>(std::min<int64_t>(busy_ms * pod_search_duty, 1000)));
+} catch (const Error& error) {
+  failure_ = error;
+  is_over_ = true;
+  return false;
 }
 
 Targets::Watcher::Watcher(Targets& targets, Capture& capture)
@@ -132,8 +184,8 @@ void Targets::watch(Capture& capture, const Wakeup& stop) {
   const KernelClock clock;
   uint64_t next_search_ns = clock.now_ns() + shortest_search_period_ns;
   try {
-    while (!stop.wait(watch_period_ms)) {
-      if (!groups_removed_ && resolved_.all_removed()) {
+    while (follower_ ? follow_pods(capture, stop) : !stop.wait(watch_period_ms)) {
+      if (!groups_removed_ && config_.selection.pod_list.empty() && resolved_.all_removed()) {
         notify(fmt::format("{}: the cgroup has been removed", resolved_.description()));
         groups_removed_ = true;
       }
@@ -149,7 +201,12 @@ void Targets::watch(Capture& capture, const Wakeup& stop) {
   }
 }
 
+void Targets::report_failure() const {
+  if (failure_) throw Error(*failure_);
+}
+
 bool Targets::ended(const Capture& capture) const {
+  if (is_over_) return true;
   const bool has_command = !config_.target.command.empty();
   return config_.selection.is_open_ended() && (groups_removed_ || has_command) &&
          capture.targets_ended();

@@ -7,6 +7,7 @@
 
 #include "pfx/capture/name_matcher.hpp"
 #include "pfx/records/process.h"
+#include "pfx/records/uring.h"
 #include "pfx/store/prologue.hpp"
 #include "pfx/target/container.hpp"
 
@@ -221,7 +222,7 @@ bool ThreadSelector::passes(const pfx_header& header) {
     on_thread(unknown);
   }
   const KnownThread& thread = threads_[header.tid];
-  const bool is_call = header.type <= PFX_RECORD_REJECTED;
+  const bool is_call = header.type <= PFX_RECORD_REJECTED && !(header.flags & PFX_CALL_URING);
   return is_call && header.sequence == thread.exec_sequence ? thread.chosen_before_exec
                                                             : thread.chosen;
 }

@@ -1,5 +1,6 @@
 #include "pfx/store/merger.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
 
@@ -12,6 +13,7 @@
 #include "pfx/records/captured.hpp"
 #include "pfx/records/code.h"
 #include "pfx/records/nodes.h"
+#include "pfx/records/uring.h"
 #include "pfx/records/waits.h"
 
 namespace pfx::store {
@@ -66,107 +68,174 @@ void allow_all_descriptors() {
 Merger::Merger(const std::vector<std::string>& paths) {
   if (paths.size() > max_nodes) throw too_many_nodes();
   if (paths.size() > 1) allow_all_descriptors();
-  for (const std::string& path : paths) name_nodes(sources_.emplace_back(path));
-  is_open_.resize(node_names_.size());
-  if (paths.size() == 1 && !properties_of(0).contains(node_key(0))) node_names_.clear();
-  align_clocks();
+  for (const std::string& path : paths) open(path);
+  if (paths.size() == 1 && !sources_[0].properties.contains(node_key(0))) node_names_.clear();
+  for (size_t index = 0; index < sources_.size(); index++) align_clock(index);
 }
 
-const Properties& Merger::properties_of(size_t recording) const {
-  return sources_[recording].reader.properties();
+Merger::Merger(LineFeed list, std::chrono::nanoseconds patience)
+    : list_(std::move(list)), patience_(patience) {
+  allow_all_descriptors();
+  admit_listed();
+  if (sources_.empty()) throw Error("the list of --replay-from ended without a recording to show");
 }
 
-void Merger::name_nodes(Source& source) {
-  const Properties& properties = source.reader.properties();
-  source.node = source.first_node = static_cast<uint32_t>(node_names_.size());
-  const auto add = [&](const std::string& name) {
-    if (node_names_.size() == max_nodes) throw too_many_nodes();
-    node_names_.push_back(name.substr(0, longest_node_name));
-  };
+void Merger::open(const std::string& path) {
+  // Opening a named pipe would otherwise wait for its writer, with no limit.
+  auto reader =
+      std::make_unique<FileReader>(open_recording(path, list_ ? O_NONBLOCK : 0), path, patience_);
+  const Properties& properties = reader->properties();
+  if (check_) check_(path, properties);
+  Source source{.path = path, .properties = properties, .size = reader->size()};
   for (size_t index = 0; properties.contains(node_key(index)); index++) {
-    add(properties.at(node_key(index)));
+    add_node(source, properties.at(node_key(index)));
   }
-  if (node_names_.size() == source.first_node) {
+  if (source.nodes.empty()) {
     const auto named = properties.find("node");
-    add(named != properties.end() ? named->second
-                                  : std::filesystem::path(source.path).stem().string());
+    add_node(source, named != properties.end() ? named->second
+                                               : std::filesystem::path(path).stem().string());
   }
-  source.nodes = static_cast<uint32_t>(node_names_.size()) - source.first_node;
+  source.node = source.nodes.front();
+  source.reader = std::move(reader);
+  sources_.push_back(std::move(source));
 }
 
-// All times move to the clock of the node that booted first, on which none is negative.
-void Merger::align_clocks() {
-  std::vector<std::pair<size_t, pfx_start>> starts;
-  int64_t offset_ns = INT64_MAX;
-  for (size_t index = 0; index < sources_.size(); index++) {
-    if (!refill(sources_[index])) continue;
-    const Bytes record = first_of(sources_[index].unread, PFX_RECORD_START).value_or(Bytes{});
-    const pfx_start& start = starts.emplace_back(index, load<pfx_start>(record)).second;
-    offset_ns = std::min<int64_t>(offset_ns, start.realtime_offset_ns);
-  }
-  for (auto& [index, start] : starts) {
-    Source& source = sources_[index];
-    source.shift_ns = static_cast<uint64_t>(start.realtime_offset_ns) - offset_ns;
-    source.reached_ns = start.header.time_ns += source.shift_ns;
-    start.realtime_offset_ns = offset_ns;
-    const std::optional<Bytes> tick = first_of(source.unread, PFX_RECORD_TICK);
-    const uint64_t calls_ns =
-        tick ? load<pfx_header>(*tick).time_ns + source.shift_ns : source.reached_ns;
-    if (turns_.empty() || start.header.time_ns < start_.header.time_ns) start_ = start;
-    if (turns_.empty() || calls_ns < first_calls_ns_) first_calls_ns_ = calls_ns;
-    turns_.emplace(source.reached_ns, index);
+void Merger::add_node(Source& source, std::string_view name) {
+  if (nodes_.size() == max_nodes) throw too_many_nodes();
+  source.nodes.push_back(static_cast<uint32_t>(nodes_.size()));
+  nodes_.emplace_back();
+  node_names_.emplace_back(name.substr(0, longest_node_name));
+}
+
+void Merger::align_clock(size_t index) {
+  Source& source = sources_[index];
+  if (!refill(source)) return;
+  auto start = load<pfx_start>(first_of(source.unread, PFX_RECORD_START).value_or(Bytes{}));
+  if (!node_names_.empty()) source.shift_ns = std::exchange(start.realtime_offset_ns, 0);
+  source.forgiven_ns = source.reached_ns = start.header.time_ns += source.shift_ns;
+  turns_.emplace(source.reached_ns, index);
+  if (has_advanced_) return;
+  const std::optional<Bytes> tick = first_of(source.unread, PFX_RECORD_TICK);
+  const uint64_t calls_ns =
+      tick ? load<pfx_header>(*tick).time_ns + source.shift_ns : source.reached_ns;
+  if (turns_.size() == 1 || start.header.time_ns < start_.header.time_ns) start_ = start;
+  if (turns_.size() == 1 || calls_ns < first_calls_ns_) first_calls_ns_ = calls_ns;
+}
+
+// Takes in what the list has named by now, and waits for it only while there is nothing to read.
+void Merger::admit_listed() {
+  list_is_due_ = false;
+  while (!list_->ended()) {
+    const std::optional<std::string> path = list_->next(turns_.empty() ? -1 : 0);
+    if (!path && !turns_.empty()) return;
+    if (!path || path->empty()) continue;
+    try {
+      open(*path);
+      align_clock(sources_.size() - 1);
+    } catch (const Error& error) {
+      notify(error.what());
+      left_behind_++;
+    }
   }
 }
 
 bool Merger::refill(Source& source) {
+  if (!source.unread.empty() || !source.reader) return !source.unread.empty();
+  list_is_due_ = true;
   try {
-    if (source.unread.empty() && !source.damage) source.unread = source.reader.next_records();
+    // Waiting for a live recording is no fault of its own, as long as it keeps pace.
+    const uint64_t progress_ns =
+        source.reached_ns - std::exchange(source.forgiven_ns, source.reached_ns);
+    source.reader->forgive(std::chrono::nanoseconds(std::min<uint64_t>(progress_ns, INT64_MAX)));
+    source.unread = source.reader->next_records();
+  } catch (const FellBehind&) {
+    source.damage = "it has fallen behind; trace less with -e, or raise --patience";
   } catch (const Error& error) {
     source.damage = error.what();
   }
-  return !source.unread.empty();
+  source.offset = source.reader->offset();
+  if (!source.unread.empty()) return true;
+  source.was_cut = source.reader->cut();
+  source.reader.reset();
+  if (list_ && (source.was_cut || source.damage)) {
+    notify(fmt::format("going on without {}: {}", printable(node_names_[source.node]),
+                       source.damage.value_or("its recording broke off")));
+    left_behind_++;
+  }
+  return false;
 }
 
-bool Merger::advance(std::span<RecordSink* const> sinks) {
+bool Merger::advance(const SinkOfNode& sink_of) {
+  has_advanced_ = true;
+  if (list_ && (list_is_due_ || turns_.empty())) admit_listed();
   if (turns_.empty()) return false;
   const size_t index = turns_.top().second;
   Source& source = sources_[index];
   if (node_names_.empty()) {
     if (!refill(source)) return false;
-    sinks.front()->on_records(std::exchange(source.unread, {}));
+    sink_of(0).on_records(std::exchange(source.unread, {}));
     return true;
   }
   turns_.pop();
   if (refill(source)) {
-    copy_until(source, turns_.empty() ? UINT64_MAX : turns_.top().first, sinks);
-    flush(*sinks[source.node]);
+    copy_until(source, turns_.empty() ? UINT64_MAX : turns_.top().first, sink_of);
+    flush(sink_of(source.node));
     turns_.emplace(source.reached_ns, index);
-    return true;
-  }
-  // A recording that was cut ends here, and the calls that it left blocked wait no longer.
-  for (uint32_t node = source.first_node; node < source.first_node + source.nodes; node++) {
-    if (!is_open_[node] || turns_.empty()) continue;
-    append_record(run_, PFX_RECORD_END, pfx_end{.header = {.time_ns = source.reached_ns}});
-    flush(*sinks[node]);
+  } else {
+    end(source, sink_of);
   }
   return true;
 }
 
-void Merger::copy_until(Source& source, uint64_t limit_ns, std::span<RecordSink* const> sinks) {
+// A recording that was cut ends here, and the calls that it left blocked wait no longer.
+void Merger::end(Source& source, const SinkOfNode& sink_of) {
+  for (const uint32_t node : source.nodes) {
+    if (!nodes_[node].is_open) continue;
+    const uint64_t time_ns = source.reached_ns - nodes_[node].step_ns;
+    append_record(run_, PFX_RECORD_END, pfx_end{.header = {.time_ns = time_ns}});
+    flush(sink_of(node));
+  }
+}
+
+void Merger::copy_until(Source& source, uint64_t limit_ns, const SinkOfNode& sink_of) {
   // The reader has checked every length.
   while (!source.unread.empty()) {
     const auto header = load<pfx_header>(source.unread);
-    source.reached_ns = std::max<uint64_t>(source.reached_ns, header.time_ns + source.shift_ns);
+    if (header.type != PFX_RECORD_NODE && header.time_ns != 0) {
+      const uint64_t wall_ns = header.time_ns + source.shift_ns + nodes_[source.node].step_ns;
+      source.reached_ns = std::max(source.reached_ns, wall_ns);
+    }
     if (source.reached_ns > limit_ns) return;
     const Bytes record = source.unread.first(header.length);
     source.unread = source.unread.subspan(header.length);
     if (header.type == PFX_RECORD_NODE) {
-      flush(*sinks[source.node]);
-      source.node = source.first_node + load<pfx_node>(record).index % source.nodes;
+      flush(sink_of(source.node));
+      change_node(source, record);
     } else {
       translate(source, header, record);
     }
   }
+}
+
+void Merger::change_node(Source& source, Bytes record) {
+  const uint32_t index = load<pfx_node>(record).index;
+  if (index == source.nodes.size()) {
+    add_node(source, until_nul(record.subspan(std::min(record.size(), sizeof(pfx_node)))));
+  }
+  source.node = source.nodes[index % source.nodes.size()];
+}
+
+// A clock that is set moves the node's place in the order, and the times of day that are shown.
+// The records' own times stay steady, since durations are made of them.
+void Merger::translate_clock(Source& source, std::span<std::byte> record) {
+  Node& node = nodes_[source.node];
+  rewrite<uint64_t>(record, offsetof(pfx_clock, since_ns),
+                    [&](uint64_t ns) { return ns + source.shift_ns; });
+  rewrite<uint64_t>(record, offsetof(pfx_clock, realtime_offset_ns),
+                    [&](uint64_t ns) { return node.step_ns = ns - source.shift_ns; });
+  rewrite<uint32_t>(record, offsetof(pfx_clock, utc_offset_s), [&](uint32_t seconds) {
+    return seconds - node.utc_offset_s + start_.utc_offset_s;
+  });
 }
 
 void Merger::translate(Source& source, const pfx_header& header, Bytes record) {
@@ -186,6 +255,8 @@ void Merger::translate(Source& source, const pfx_header& header, Bytes record) {
     case PFX_RECORD_ENTRY:
     case PFX_RECORD_PART:
     case PFX_RECORD_REJECTED:
+    case PFX_RECORD_URING_SUBMIT:
+    case PFX_RECORD_URING_COMPLETE:
       rewrite<uint64_t>(copy, offsetof(pfx_call, entry_ns), time);
       return rewrite_items(copy, sizeof(pfx_call), time, frame);
     case PFX_RECORD_SIGNAL:
@@ -197,11 +268,15 @@ void Merger::translate(Source& source, const pfx_header& header, Bytes record) {
     case PFX_RECORD_CONTAINER:
       return rewrite<uint64_t>(copy, offsetof(pfx_name, key), cgroup);
     case PFX_RECORD_START:
-      is_open_[source.node] = true;
+      nodes_[source.node] = {.is_open = true, .utc_offset_s = load<pfx_start>(record).utc_offset_s};
+      rewrite<int32_t>(copy, offsetof(pfx_start, utc_offset_s),
+                       [&](int32_t) { return start_.utc_offset_s; });
       return rewrite<int64_t>(copy, offsetof(pfx_start, realtime_offset_ns),
-                              [&](int64_t) { return start_.realtime_offset_ns; });
+                              [](int64_t) { return 0; });
+    case PFX_RECORD_CLOCK:
+      return translate_clock(source, copy);
     case PFX_RECORD_END:
-      is_open_[source.node] = false;
+      nodes_[source.node].is_open = false;
       return;
     case PFX_RECORD_FRAME:
       if (!is_new_frame(source, copy)) run_.resize(start);
@@ -236,34 +311,44 @@ void Merger::flush(RecordSink& sink) {
 
 uint64_t Merger::offset() const {
   uint64_t sum = 0;
-  for (const Source& source : sources_) sum += source.reader.offset();
+  for (const Source& source : sources_) sum += source.offset;
   return sum;
 }
 
 std::optional<uint64_t> Merger::size() const {
   uint64_t sum = 0;
   for (const Source& source : sources_) {
-    const std::optional<uint64_t> size = source.reader.size();
-    if (!size) return std::nullopt;
-    sum += *size;
+    if (!source.size || list_) return std::nullopt;
+    sum += *source.size;
   }
   return sum;
 }
 
 void Merger::report_faults() const {
+  if (left_behind_ != 0) {
+    throw Error(fmt::format("the trace is incomplete: {} of its nodes dropped out", left_behind_));
+  }
   std::string last_damage;
   for (const Source& source : sources_) {
-    if (source.reader.cut()) {
+    if (source.was_cut) {
       notify(
           fmt::format("'{}' was cut short, as by kill -9 or a full disk; replayed up to its last "
                       "whole block, which ends at byte {}",
-                      printable(source.path), source.reader.offset()));
+                      printable(source.path), source.offset));
     }
     if (!source.damage) continue;
     if (!last_damage.empty()) notify(last_damage);
     last_damage = *source.damage;
   }
   if (!last_damage.empty()) throw Error(last_damage);
+}
+
+void NodeMarker::introduce(uint32_t node, const std::string& name) {
+  std::vector<std::byte> record;
+  append_record(record, static_cast<pfx_record_type>(PFX_RECORD_NODE), pfx_node{.index = node},
+                std::as_bytes(std::span(name)));
+  file_.on_records(record);
+  node_ = node;
 }
 
 void NodeMarker::write(uint32_t node, Bytes records) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
@@ -19,9 +20,9 @@ std::span<std::byte> writable_bytes_of(T& value) {
 
 }  // namespace
 
-UniqueFd open_recording(const std::string& path) {
+UniqueFd open_recording(const std::string& path, int flags) {
   UniqueFd file(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                            : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+                            : open(path.c_str(), O_RDONLY | O_CLOEXEC | flags));
   if (const int cause = errno; !file) {
     throw system_error(fmt::format("cannot open '{}'", printable(path)), cause,
                        cause == EACCES ? "a recording is private to the user who made it, so "
@@ -32,9 +33,11 @@ UniqueFd open_recording(const std::string& path) {
   return file;
 }
 
-FileReader::FileReader(UniqueFd file, std::string name)
+FileReader::FileReader(UniqueFd file, std::string name,
+                       std::optional<std::chrono::nanoseconds> patience)
     : file_(std::move(file)),
       name_(std::move(name)),
+      patience_(patience),
       decompressor_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
   if (!decompressor_) throw std::bad_alloc();
   if (struct stat status{}; fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode)) {
@@ -114,14 +117,28 @@ std::optional<BlockKind> FileReader::read_block() {
   return header.kind;
 }
 
+void FileReader::wait_for_bytes() {
+  using namespace std::chrono;
+  if (!patience_) return;
+  const steady_clock::time_point began = steady_clock::now();
+  const milliseconds left = std::max(ceil<milliseconds>(*patience_ - waited_), 0ms);
+  pollfd readable{file_.get(), POLLIN, 0};
+  if (poll(&readable, 1, static_cast<int>(left.count())) == 0) {
+    throw FellBehind(fmt::format("'{}' has fallen silent; raise --patience", printable(name_)));
+  }
+  // Time for which this process was stopped is not the writer's fault.
+  waited_ += std::min<nanoseconds>(steady_clock::now() - began, left);
+}
+
 size_t FileReader::read(std::span<std::byte> buffer) {
   size_t filled = 0;
   while (filled < buffer.size()) {
+    wait_for_bytes();
     const ssize_t count = ::read(file_.get(), &buffer[filled], buffer.size() - filled);
     if (count == 0) break;
     if (count > 0) {
       filled += count;
-    } else if (const int cause = errno; cause != EINTR) {
+    } else if (const int cause = errno; cause != EINTR && !(patience_ && cause == EAGAIN)) {
       throw system_error(fmt::format("cannot read '{}'", printable(name_)), cause,
                          "give --replay a file made by --record");
     }

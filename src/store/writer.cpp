@@ -15,7 +15,8 @@ namespace {
 
 // Small enough to stay in the CPU's cache from packing to compression.
 constexpr size_t block_target = 512 << 10;
-// How much of a trace kill -9 can lose. An idle one is flushed seldom, or it would grow by headers.
+// How much of a trace kill -9 can lose. An idle one is flushed seldom, or it would grow by headers;
+// but a merge that reads it from a pipe can show nothing newer than its last tick.
 constexpr uint64_t flush_interval_ns = 200'000'000;
 constexpr uint64_t idle_flush_interval_ns = 10'000'000'000;
 constexpr int compression_level = 1;
@@ -51,6 +52,7 @@ FileWriter::FileWriter(UniqueFd file, std::string name, const Properties& proper
       max_bytes_(max_bytes),
       compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
   if (!compressor_) throw std::bad_alloc();
+  is_pipe_ = lseek(file_.get(), 0, SEEK_CUR) < 0;
   ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, compression_level);
   ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
 
@@ -91,7 +93,7 @@ void FileWriter::add(const pfx_header& header, Bytes record) {
   if (header.type != PFX_RECORD_TICK) {
     only_ticks_ = false;
   } else if (header.time_ns - flushed_ns_ >=
-             (only_ticks_ ? idle_flush_interval_ns : flush_interval_ns)) {
+             (only_ticks_ && !is_pipe_ ? idle_flush_interval_ns : flush_interval_ns)) {
     flushed_ns_ = header.time_ns;
     write_records();
   }

@@ -87,6 +87,20 @@ bool Cgroup::has_process(std::string_view pid) const {
   return has(split(read_file(folder + "/cgroup.procs").value_or(""), "\n"), pid);
 }
 
+bool Cgroup::is_populated() const {
+  if (const auto events = read_file(folder + "/cgroup.events")) {
+    return has(split(*events, "\n"), "populated 1");
+  }
+  std::vector<std::string> folders{folder};
+  for (size_t next = 0; next < folders.size(); ++next) {
+    if (!read_file(folders[next] + "/cgroup.procs").value_or("").empty()) return true;
+    for (const std::string& child : list_subfolders(folders[next])) {
+      folders.push_back(fmt::format("{}/{}", folders[next], child));
+    }
+  }
+  return false;
+}
+
 bool Cgroup::contains(const Cgroup& other) const {
   return hierarchy.id == other.hierarchy.id && (id == other.id || below(folder, other.folder));
 }

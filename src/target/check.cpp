@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/capability.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -175,6 +176,8 @@ Machine inspect_machine() {
   machine.bpf_error = try_bpf();
   if (machine.may_load && !machine.in_user_namespace && !machine.bpf_error && !machine.btf_error) {
     machine.missing_features = missing_kernel_features();
+  } else if (prctl(PR_CAPBSET_READ, CAP_BPF) < 0 && errno == EINVAL) {
+    machine.missing_features = {"CAP_BPF"};  // so the remedy is not to grant it
   }
   machine.in_host_pid_namespace = in_first_namespace("/proc/self/ns/pid", first_pid_namespace);
   machine.proc_is_own = read_link("/proc/self") == std::to_string(getpid());

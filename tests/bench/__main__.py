@@ -19,7 +19,7 @@ from .crowds import crowds
 from .load import growth, stall, sustained
 from .measuring import Bench
 from .overhead import memory, redis, startup
-from .replay import replay
+from .replay import merge, replay
 from .reports import reports
 from .soak import soak
 from .stacks import stacks
@@ -27,7 +27,7 @@ from .uring import uring
 from .waiting import blocked, why
 
 SECTIONS = {section.__name__: section for section in [
-    calls, peers, redis, memory, startup, sustained, stall, growth, crowds, replay,
+    calls, peers, redis, memory, startup, sustained, stall, growth, crowds, replay, merge,
     reports, stacks, why, blocked, uring, budget, soak]}
 
 

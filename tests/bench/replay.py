@@ -72,3 +72,29 @@ def replay(bench: Bench) -> None:
                    f"{before:.5g} to {after:.5g} {figure}")
     bench.show("recording size", 100 * recorded / printed, "% text", Bar(25),
                f"{recorded / calls:.1f} bytes a call")
+
+
+def merge(bench: Bench) -> None:
+    """Merging 100 recordings of the file loop"""
+    # Copies of one recording have equal times, so the merge turns to another node at every call.
+    nodes, calls = 100, bench.count(40_000)
+    with tempfile.TemporaryDirectory() as scratch:
+        small, large = record(Path(scratch, "s"), calls // 4), record(Path(scratch, "l"), calls)
+
+        def merged(path: Path) -> list[str | Path]:
+            return [path, *[f"--replay={path}"] * (nodes - 1)]
+        runs: dict[str, Callable[[], Figures]] = {
+            "small": lambda: time_replay(*merged(small)),
+            "text": lambda: time_replay(*merged(large)),
+            "JSON": lambda: time_replay(*merged(large), "--format", "json"),
+            "a summary": lambda: time_replay(*merged(large), "--summary-by", "process"),
+        }
+        medians = bench.medians(runs, lambda measure: measure(), rounds=3)
+        text = Path(scratch, "text")
+        subprocess.run([TRACER, "-o", text, "--replay", *merged(small)], check=True)
+        assert count_lines(text, LOOP_CALLS["file"]) == nodes * (calls // 4)
+    for name in "text", "JSON", "a summary":
+        bench.show(f"merge to {name}", nodes * calls / medians[name]["s"] / 1e6, "M calls/s")
+    before, after = medians["small"]["KiB"], medians["text"]["KiB"]
+    bench.show("4 times the calls: memory", after / before, "x", Bar(1.05),
+               f"{before:.0f} to {after:.0f} KiB")

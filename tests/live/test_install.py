@@ -31,6 +31,11 @@ def test_the_installed_tracer_traces(prefix):
         "exit_group(0) = ?\n")
 
 
+def test_the_plugin_is_installed_with_its_roles(prefix):
+    assert "usage: kubectl pfx-trace" in output_of(prefix / "bin/kubectl-pfx_trace", "--help")
+    assert "kind: ClusterRole" in (prefix / "share/pfx-trace/rbac.yaml").read_text()
+
+
 def test_the_man_page_has_every_option_of_the_help(prefix):
     page = output_of("groff", "-ww", "-man", "-Tascii", "-rHY=0", "-P-cbou",
                      prefix / "share/man/man1/pfx-trace.1")

@@ -1,12 +1,18 @@
 """Several recordings, replayed as one. Namespaces make one machine pass for several."""
 
+import json
+import re
 import socket
 import sys
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
+from live.test_perfetto import Timeline
 from support import ROOT, attach, program, run_tracer, trace
 from support.puppet import Puppet, marks
+from support.uring import SCENES
 
 # Its own pids, so that they collide with another node's.
 NODE = ("unshare", "--pid", "--fork", "--mount-proc")
@@ -103,3 +109,80 @@ def test_a_blocked_call_does_not_outlast_its_recording():
     later = record("b", "sleep", "0.01")
     first = trace("--replay", "a.pfx", *later).text.splitlines()[0]
     assert "read(0" in first and first.endswith("<detached ...>")
+
+
+def lines_by_node(kind, *arguments):
+    """What a merge of a and b says of each, which must be what each says alone."""
+    def lines(*recordings):
+        return trace(*(f"--replay={name}.pfx" for name in recordings), *arguments,
+                     "--format=json").json(kind)
+
+    def steady(rows):
+        whole_trace = {"node", "time_ns", "time_us", "elapsed_ns", "slowest_chain", "id"}
+        return sorted(json.dumps({key: row[key] for key in row.keys() - whole_trace},
+                                 sort_keys=True) for row in rows)
+    merged = lines("a", "b")
+    for node in "ab":
+        alone = steady(lines(node))
+        assert alone and steady(row for row in merged if row["node"] == node) == alone, arguments
+    return merged
+
+
+def test_summaries_and_reports_keep_equal_pids_apart():
+    script = ("import os, socket; a, b = socket.socketpair(); a.send(b'x'); b.recv(1); "
+              "os.open('/dev/null', os.O_RDONLY); os._exit(0)")
+    for name in "ab":
+        record(name, "-f", "-yy", sys.executable, "-S", "-c", script)
+    for key in "process", "thread", "process,file":
+        lines_by_node("summary", "--summary-by", key)
+    for kind, report in ("process_node", "tree"), ("leak", "leaks"), ("connection", "connections"):
+        lines_by_node(kind, "--report", report)
+
+
+@pytest.mark.needs("io_uring")
+def test_operations_keep_their_times_and_get_ids_of_their_own():
+    scene, flags = SCENES[0]
+    a, b = (record(name, "--io-uring", program("uring"), scene, flags) for name in "ab")
+    merged = lines_by_node("io_uring", "--io-uring")
+    assert [line["time_ns"] for line in merged] == [
+        line["time_ns"] for one in (a, b)
+        for line in trace(*one, "--io-uring", "--format=json").json("io_uring")]
+    assert not set.intersection(*({line["id"] for line in merged if line["node"] == node}
+                                  for node in "ab"))
+    assert "io_uring was in use" in trace(*a, *b).stderr
+
+
+def test_each_nodes_deadlock_is_named():
+    for name in "ab":
+        record(name, "--blocked", "--timeout=0.5s", program("hangs"), "deadlock", 0)
+    assert sum(line["deadlock"] for line in lines_by_node("blocked", "--blocked")) >= 4
+    text = trace("--replay=a.pfx", "--replay=b.pfx", "--blocked").text
+    assert re.findall(r"^Node \w|^DEADLOCK", text, re.M) == [
+        "Node a", "DEADLOCK", "Node b", "DEADLOCK"]
+
+
+def test_calls_that_were_cut_short_add_up():
+    a = record("a", "-y", "-e", "pselect6", program("heavy_calls"), "select", 1000)
+    assert "6 calls were captured in part" in trace(*a, *a).stderr
+
+
+def test_a_timeline_has_each_nodes_commands_and_arrows():
+    a, b = (record(name, "-f", "--why", "sh", "-c", f"sleep 0.01; : {name}") for name in "ab")
+
+    def timeline(*recordings):
+        trace(*recordings, "--why", "--format=perfetto", "-o", "timeline", to_file=False)
+        found = Timeline()
+        return Counter((event["name"], event["start"], event["end"])
+                       for event in found.slices + found.marks), found
+    merged, both = timeline(*a, *b)
+    assert merged == timeline(*a)[0] + timeline(*b)[0] and both.named("wakes")
+    assert len({process["pid"] for process in both.processes.values()}) == 4
+
+
+def test_a_list_goes_on_past_what_cannot_join():
+    a, b, _ = record("a", "-y", "true"), record("b", "-y", "true"), record("poor", "true")
+    Path("list").write_text("a.pfx\nabsent.pfx\npoor.pfx\nb.pfx")
+    result = trace("--replay-from=list", "-y", "--format=json", status=1)
+    assert result.json("syscall") == calls_of(*a, *b, "-y")
+    assert "'absent.pfx'" in result.stderr and "'poor.pfx': -y needs" in result.stderr
+    assert "without a recording" in run_tracer("--replay-from=/dev/null").text

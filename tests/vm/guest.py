@@ -48,7 +48,7 @@ def boot(options, scratch):
     (results / "job").write_text(options.command)
     command = [
         "timeout", "--foreground", str(options.seconds), *emulator, "-cpu", options.cpu or cpu,
-        "-accel", "tcg,thread=single", "-smp", str(options.cpus), "-m", "2048",
+        "-accel", "tcg,thread=single", "-smp", str(options.cpus), "-m", str(options.memory),
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
         "-kernel", kernel / "vmlinuz", "-initrd", write_initramfs(scratch, options.arch, kernel),
         "-append", f"{kernel_line} quiet panic=-1 mitigations=off cryptomgr.notests apparmor=0",
@@ -65,6 +65,8 @@ def boot(options, scratch):
     status = results / "status"
     if not status.exists() or not status.read_text().strip():
         sys.exit(f"{options.name}: the guest crashed, or ran past {options.seconds} s")
+    if options.keep and (results / options.keep.name).exists():
+        shutil.move(results / options.keep.name, options.keep)
     return int(status.read_text())
 
 
@@ -75,7 +77,9 @@ def main():
     parser.add_argument("--kernel", required=True, help="Debian's metapackage, or a pattern with *")
     parser.add_argument("--cpu", help="QEMU's model, in place of the usual one")
     parser.add_argument("--cpus", type=int, default=2)
+    parser.add_argument("--memory", type=int, default=2048, help="in MiB")
     parser.add_argument("--seconds", type=int, default=1800)
+    parser.add_argument("--keep", type=Path, help="where to put the file of this name in /results")
     parser.add_argument("command")
     with tempfile.TemporaryDirectory() as scratch:
         return boot(parser.parse_args(), Path(scratch))

@@ -22,3 +22,8 @@ def test_times_of_day_follow_the_clock_in_a_trace_and_in_its_replay():
     shown = [float(stamp) for stamp in re.findall(r"([\d.]+) close\(4001", live)]
     assert [low < stamp < high for stamp, (low, high) in zip(shown, spans)] == [True] * 3
     assert trace("-ttt", "--replay", "trace.pfx").text == live
+
+    # With itself as a second node, each line comes twice, at its own time of day.
+    merged = trace("-ttt", "--replay", "trace.pfx", "--replay", "trace.pfx").text
+    assert [float(stamp) for stamp in re.findall(r"([\d.]+) close\(4001", merged)] == [
+        stamp for stamp in shown for _ in range(2)]

@@ -30,6 +30,7 @@ class Capture {
   // Whether several batches are waiting for deliver().
   bool is_behind() const { return spool_.size() > 2; }
   void exclude(const std::vector<uint32_t>& pids) { probes_.exclude(pids); }
+  void follow(const std::vector<Cgroup>& groups) { probes_.follow(groups); }
   // Detaches; the stream ends after what has been captured. It ends by itself when the last
   // target has gone or the call limit is reached.
   void stop();

@@ -29,6 +29,8 @@ class Probes {
   void detach();
   // Takes processes out of `all` and the cgroups, until they end.
   void exclude(const std::vector<uint32_t>& pids);
+  // Replaces the scope's `followed` groups. Throws Error.
+  void follow(const std::vector<Cgroup>& groups);
 
   // Makes the kernel report each call that began before this time and is still in progress.
   // Gives up if another sweep takes over a second. A sweep that will soon be repeated is cheaper,

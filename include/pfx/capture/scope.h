@@ -23,8 +23,18 @@ struct pfx_cgroup_set {
   __u32 count;
   __u32 hierarchy;   // of v1, as in /proc/PID/cgroup
   __u32 controller;  // of v1, as an index into css_set.subsys
-  __u32 reserved;
+  __u32 grows;       // the table of followed groups counts too
 };
+
+// That table holds the ids of groups that user space adds and removes during the trace. An id lies
+// in one of a few slots in a row, so finding it takes no helper call. A free slot holds 0.
+#define PFX_FOLLOWED_BITS 13
+#define PFX_FOLLOWED_CHOICES 4
+#define PFX_FOLLOWED_SLOTS ((1 << PFX_FOLLOWED_BITS) + PFX_FOLLOWED_CHOICES)
+
+static inline __u64 pfx_first_followed_slot(__u64 id) {
+  return id * 0x9e3779b97f4a7c15ULL >> (64 - PFX_FOLLOWED_BITS);
+}
 
 // Several globs, matched at once: each bit of a state says that one position in one glob has been
 // reached. A glob has a bit for its start, then one for each element but '*'.

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,6 +23,9 @@ struct Scope {
   std::function<void(TargetMarker&)> mark_running = [](TargetMarker&) {};
 
   std::vector<Cgroup> cgroups;
+  // Where further groups are, which may change during the trace; and those that it starts with.
+  std::optional<Hierarchy> followed_hierarchy;
+  std::vector<Cgroup> followed;
   uint32_t naming_hierarchy = 0;  // the one whose cgroup ids the records carry
   bool all = false;
   // These narrow `cgroups` and `all`. The tracer itself is always excluded.
@@ -30,11 +35,14 @@ struct Scope {
   std::function<std::vector<uint32_t>()> find_exclusions;
 
   // Whether new processes can come into scope by themselves, so that it never runs empty.
-  bool is_open_ended() const { return all || !cgroups.empty(); }
+  bool is_open_ended() const { return all || !cgroups.empty() || followed_hierarchy; }
 };
 
 // The scope as the BPF programs read it. Throws Error past one of their limits.
 pfx_scope kernel_scope(const Scope& scope);
+
+// Makes the kernel's table of followed groups hold just these. Throws Error if it is too full.
+void store_followed(std::span<__u64, PFX_FOLLOWED_SLOTS> table, const std::vector<Cgroup>& groups);
 
 uint32_t own_pid_namespace();
 

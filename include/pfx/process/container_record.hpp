@@ -23,6 +23,8 @@ struct ContainerRecord {
   PodMember member;
 };
 
+// What follows the pfx_name, less the last NUL.
+std::string container_text(const ContainerRecord& container);
 ContainerRecord read_container(Bytes record);
 // Notes what the record says in `context`.
 void learn_container(TraceContext& context, Bytes record);

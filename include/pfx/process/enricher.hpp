@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "pfx/events/events.hpp"
+#include "pfx/process/container_record.hpp"
 #include "pfx/process/departures.hpp"
 #include "pfx/process/file_access.hpp"
 #include "pfx/process/lost_exits.hpp"
@@ -18,8 +19,8 @@ namespace pfx {
 // and containers. All later stages then depend on records alone. Runs on the decoding thread.
 class Enricher : public RecordSink {
  public:
-  // The name of the container that a thread is in; empty if none.
-  using ContainerNamer = std::function<std::string(const pfx_thread&)>;
+  // The container that a thread is in; its name is empty if there is none.
+  using ContainerNamer = std::function<ContainerRecord(const pfx_thread&)>;
 
   Enricher(FileAccess& access, RecordSink& next, ContainerNamer name_container = {},
            std::string proc_root = "/proc");
@@ -44,7 +45,7 @@ class Enricher : public RecordSink {
   std::unordered_map<uint32_t, Known> processes_;
   Departures departures_;
   std::unordered_set<uint64_t> named_cgroups_;
-  std::map<uint32_t, std::string> interfaces_;
+  std::map<uint64_t, std::string> interfaces_;
   uint64_t next_interface_check_ns_ = 0;
   LostExits lost_exits_;
   std::vector<std::byte> added_;

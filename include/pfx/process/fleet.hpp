@@ -6,23 +6,28 @@
 #include <vector>
 
 #include "pfx/events/events.hpp"
+#include "pfx/process/tracker.hpp"
 #include "pfx/records/stream.hpp"
 
 namespace pfx {
 
 // Turns the records of several nodes into the events of one trace. Each node has a tracker of its
-// own, so equal ids stay apart, and the sink sees one start and one finish.
+// own, so equal ids stay apart, and the sink sees one start and one finish. A node's threads are
+// detached when it ends, or its blocked calls would seem to wait for as long as the others run on.
 //
-// As a context it answers for the node whose event is being handled. Code that runs at a tick or at
-// the finish asks a thread's own node instead.
+// As a context it answers for the node whose event is being handled. Code that runs at a tick
+// asks a thread's own node instead.
 class Fleet final : public TraceContext {
  public:
-  Fleet(const std::vector<std::string>& node_names, EventSink& sink);
+  explicit Fleet(EventSink& sink);
   Fleet(const Fleet&) = delete;
   Fleet& operator=(const Fleet&) = delete;
   ~Fleet() override;
 
-  RecordSink& records_of(size_t node);
+  // Returns the node's tracker, to be set up before its first record. `own_sink`, which may be
+  // null, sees this node alone, as if it were the whole trace.
+  Tracker& add_node(const std::string& name, EventSink* own_sink);
+  RecordSink& records_of_newest();
   // Call it after the last record.
   void finish();
   // The losses of all the nodes. Known after finish().
@@ -36,10 +41,8 @@ class Fleet final : public TraceContext {
 
   EventSink& sink_;
   std::vector<std::unique_ptr<Member>> members_;
-  const TraceContext* current_ = nullptr;
-  size_t unfinished_ = 0;
+  Member* current_ = nullptr;
   bool started_ = false;
-  bool finishing_ = false;
   uint64_t ticked_ns_ = 0;
   TraceEnd end_;
 };

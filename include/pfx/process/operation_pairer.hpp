@@ -24,6 +24,9 @@ class OperationPairer {
   // A shorter time than the default has no effect.
   void report_pending_after(uint64_t wait_ns);
 
+  // The ids of operations count on from this.
+  void set_last_id(uint64_t id) { last_id_ = id; }
+
   // Takes the records that have a PFX_CALL_URING flag. `thread` is the one that the header names.
   void on_record(Bytes record, const Thread& thread, Abi abi);
   void on_tick(uint64_t time_ns);

@@ -21,6 +21,7 @@ class Tracker : public RecordSink, public TraceContext {
   void set_node(const FleetNode& node) {
     node_ = &node;
     last_key_ = node.key_of(0);
+    operations_.set_last_id(uint64_t{node.index} << 40);  // still exact as a JSON number
   }
 
   // Throws Error at a stream that is malformed, or is from a CPU that this build does not know.

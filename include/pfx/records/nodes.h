@@ -10,8 +10,9 @@ enum pfx_node_record_type { PFX_RECORD_NODE = 51 };
 #define PFX_NODE_SHIFT 48
 
 // The records from here to the next of its kind are one node's.
+// The first record of a node that joined after the recording began is followed by its name.
 struct pfx_node {
   struct pfx_header header;
-  __u32 index;  // into the names in the recording's properties
+  __u32 index;  // those in the recording's properties come first
   __u32 reserved;
 };

@@ -50,6 +50,7 @@ struct Config : ReportConfig {
   bool format_given = false;
   bool string_limit_given = false;
 
+  bool lists_capabilities = false;
   bool io_uring = false;  // show its operations too
   bool blocked = false;   // --blocked
   TargetConfig target;

@@ -12,6 +12,9 @@ namespace pfx {
 std::vector<CaptureNeeds> needs_of_each(const Config& config);
 CaptureNeeds merged_needs(const Config& config);
 
+// For --capabilities: one name on each line.
+std::string needed_capabilities(const Config& config);
+
 // All that the kernel is asked for, except the scope.
 CaptureRequest capture_request(const Config& config);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -22,8 +23,8 @@ class Pipeline {
                     std::function<bool()> is_behind = {});
 
   Tracker& tracker() { return tracker_; }
-  // Where a replay feeds a node's records. A plain recording is node 0.
-  RecordSink& records_of(size_t node) { return fleet_ ? fleet_->records_of(node) : tracker_; }
+  // For a merged replay. Returns where to feed that node's records.
+  RecordSink& add_node(const std::string& name);
   const Output& output() const { return output_; }
   // A snapshot's rows have been delivered.
   void after_snapshot();
@@ -33,6 +34,18 @@ class Pipeline {
   void finish();
 
  private:
+  // --blocked joins facts by thread id, so each node of a merged replay gets a list of its own.
+  struct NodeReport final : FanOut {
+    NodeReport(const Config& config, const ReportTools& tools, const std::string& node);
+    void on_finish(const TraceEnd& end) override;
+
+    Output& output;
+    std::string heading;
+    std::unique_ptr<Report> report;
+    EventFilter filter;
+  };
+
+  const Config& config_;
   Output output_;
   FrameTable frames_;
   std::vector<std::unique_ptr<Report>> reports_;
@@ -40,6 +53,7 @@ class Pipeline {
   EventFilter filter_;
   Tracker tracker_;
   bool is_quiet_;
+  std::deque<NodeReport> node_reports_;
   std::unique_ptr<Fleet> fleet_;  // takes the tracker's place when recordings are merged
 };
 

@@ -18,4 +18,7 @@ store::Properties fit_to_recordings(Config& config, std::span<const store::Prope
 // What --record holds when it copies a replay of recordings that hold `held`.
 store::Properties describe_copy(const Config& config, store::Properties held);
 
+// Throws Error, with the path, if the options ask for what the recording lacks.
+void require_fit(Config config, const store::Properties& recording, const std::string& path);
+
 }  // namespace pfx

@@ -8,6 +8,7 @@
 #include "pfx/process/enricher.hpp"
 #include "pfx/session/config.hpp"
 #include "pfx/session/process_targets.hpp"
+#include "pfx/target/pod_follower.hpp"
 #include "pfx/target/selection.hpp"
 
 namespace pfx {
@@ -27,8 +28,8 @@ class Targets {
   // Says what is traced and what is not.
   void announce();
 
-  // While it lives, a thread of its own watches for cgroups that are removed and for new processes
-  // that carry the output.
+  // While it lives, a thread of its own watches for cgroups that are removed, for the pods that
+  // are followed, and for new processes that carry the output.
   class Watcher {
    public:
     Watcher(Targets& targets, Capture& capture);
@@ -43,6 +44,8 @@ class Targets {
 
   // Whether a trace that would otherwise wait for new processes is over.
   bool ended(const Capture& capture) const;
+  // Once the watcher has gone: throws the Error that ended the trace, if one did.
+  void report_failure() const;
 
  private:
   bool selects(uint32_t pid) const;
@@ -51,6 +54,10 @@ class Targets {
   // Those that a name or a tree would take in.
   std::set<uint32_t> find_implied_carriers();
   void name_new_carriers();
+  void warn_of_empty_groups() const;
+  void name_new_pods();
+  // Waits for a while, and acts on what happens to the pods meanwhile. False if `stop` was raised.
+  bool follow_pods(Capture& capture, const Wakeup& stop);
   void watch(Capture& capture, const Wakeup& stop);
 
   const Config& config_;
@@ -58,10 +65,14 @@ class Targets {
   const bool names_containers_;
   const SelectedCgroups resolved_;
   ProcessTargets processes_;
+  std::optional<PodFollower> follower_;
+  std::set<std::string> followed_names_;
   std::vector<int> busy_outputs_;  // those written while the trace runs
   std::set<uint32_t> carriers_;
   std::vector<std::string> unnamed_carriers_;
+  std::optional<Error> failure_;
   std::atomic<bool> groups_removed_ = false;
+  std::atomic<bool> is_over_ = false;  // the list of pods has ended, or following them has failed
 };
 
 }  // namespace pfx

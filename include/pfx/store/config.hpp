@@ -13,6 +13,7 @@ struct Config {
   std::string record;  // a path, "-" for stdout, or empty
   std::string node;    // what the recording calls this machine; empty for its host name
   std::vector<std::string> replay;  // paths, or "-" for stdin
+  bool replay_is_list = false;      // --replay-from: its one path lists the recordings
   std::optional<Moment> since;
   std::optional<Moment> until;
   // The names of a merged replay's nodes, known once its files are open. Otherwise empty.
@@ -20,6 +21,8 @@ struct Config {
   uint64_t keep_last_bytes = 0;
   // --record without -o or --format: calls are stored and not printed.
   bool record_only = false;
+  // --stream: the recording goes to stdout, and the options of the reports only say what it needs.
+  bool streams = false;
 };
 
 }  // namespace pfx::store

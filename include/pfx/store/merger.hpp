@@ -1,8 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <queue>
 #include <span>
@@ -11,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "pfx/base/line_feed.hpp"
 #include "pfx/records/stream.hpp"
 #include "pfx/store/reader.hpp"
 
@@ -23,68 +26,102 @@ inline constexpr size_t max_nodes = 500;
 //
 // Each recording is a node, and one that was merged before brings its own. Thread ids are left as
 // they are, so each node's records go to a sink of its own. Times, cgroup ids and frame ids are
-// rewritten to hold across the nodes. A single recording of one node passes unchanged.
+// rewritten to hold across the nodes, and times count from 1970. A single recording of one node
+// passes unchanged.
 class Merger {
  public:
-  // Throws Error.
-  explicit Merger(const std::vector<std::string>& paths);
+  using Check = std::function<void(const std::string& path, const Properties&)>;
+  using SinkOfNode = std::function<RecordSink&(uint32_t node)>;
 
-  // Empty for a single recording of one node.
+  // Both throw Error.
+  explicit Merger(const std::vector<std::string>& paths);
+  // Waits for the first recording that the list names; the others join as they are named. One that
+  // fails, or holds up the rest for longer than `patience`, is named at once and left behind.
+  Merger(LineFeed list, std::chrono::nanoseconds patience);
+
+  // `check` sees each recording that joins, and throws Error to refuse it.
+  void check_newcomers(Check check) { check_ = std::move(check); }
+  // Empty for a single recording of one node. It may grow at each advance().
   const std::vector<std::string>& node_names() const { return node_names_; }
-  const Properties& properties_of(size_t recording) const;
+  // Calls visit(path, properties).
+  template <typename Visit>
+  void for_each_recording(const Visit& visit) const {
+    for (const Source& source : sources_) visit(source.path, source.properties);
+  }
   // The earliest START record, as the sinks will see it.
   const pfx_start& start() const { return start_; }
   // When the calls begin. That is long after the start if a flight recorder has dropped some.
   uint64_t first_calls_ns() const { return first_calls_ns_; }
 
-  // Passes on some records, and returns false when none are left. `sinks` has one for each node.
-  bool advance(std::span<RecordSink* const> sinks);
+  // Passes on some records, and returns false when none are left.
+  bool advance(const SinkOfNode& sink_of);
 
   uint64_t offset() const;
   // Unknown for a pipe.
   std::optional<uint64_t> size() const;
-  // Names the recordings that were cut. Throws Error if one was damaged.
+  // Names the recordings that were cut. Throws Error if one was damaged or left behind.
   void report_faults() const;
 
  private:
   struct Source {
-    explicit Source(const std::string& file) : path(file), reader(open_recording(file), file) {}
-
     std::string path;
-    FileReader reader;
+    std::unique_ptr<FileReader> reader;  // null once it has ended
+    Properties properties;
+    uint64_t offset = 0;
+    std::optional<uint64_t> size;
+    bool was_cut = false;
     std::optional<std::string> damage;
-    Bytes unread;  // of the current block
-    uint32_t first_node = 0;
-    uint32_t nodes = 1;
-    uint32_t node = 0;  // whose records come next
+    Bytes unread;                 // of the current block
+    std::vector<uint32_t> nodes;  // the merged index for each of its own
+    uint32_t node = 0;            // whose records come next
     uint64_t shift_ns = 0;
     uint64_t reached_ns = 0;       // shifted; records are not quite in order, but this never falls
+    uint64_t forgiven_ns = 0;      // how far it had come at its last block
     std::vector<uint32_t> frames;  // the merged id for each of its own
+  };
+  struct Node {
+    bool is_open = false;  // started, and not yet ended
+    int32_t utc_offset_s = 0;
+    uint64_t step_ns = 0;  // by how much its wall clock has been set since the start
   };
   using Turn = std::pair<uint64_t, size_t>;  // a time, and an index into sources_
 
-  void name_nodes(Source& source);
-  void align_clocks();
-  static bool refill(Source& source);
-  void copy_until(Source& source, uint64_t limit_ns, std::span<RecordSink* const> sinks);
+  void open(const std::string& path);
+  void add_node(Source& source, std::string_view name);
+  void align_clock(size_t index);
+  void admit_listed();
+  bool refill(Source& source);
+  void end(Source& source, const SinkOfNode& sink_of);
+  void copy_until(Source& source, uint64_t limit_ns, const SinkOfNode& sink_of);
+  void change_node(Source& source, Bytes record);
+  void translate_clock(Source& source, std::span<std::byte> record);
   void translate(Source& source, const pfx_header& header, Bytes record);
   bool is_new_frame(Source& source, std::span<std::byte> record);
   void flush(RecordSink& sink);
 
   std::deque<Source> sources_;
   std::vector<std::string> node_names_;
+  std::vector<Node> nodes_;
+  bool has_advanced_ = false;
   pfx_start start_{};
   uint64_t first_calls_ns_ = 0;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns_;
   std::unordered_map<std::string, uint32_t> frame_ids_;  // equal frames share one, on any node
-  std::vector<bool> is_open_;                            // by node: started, and not yet ended
   std::vector<std::byte> run_;
+
+  std::optional<LineFeed> list_;
+  std::optional<std::chrono::nanoseconds> patience_;
+  Check check_;
+  bool list_is_due_ = false;
+  size_t left_behind_ = 0;
 };
 
 // Stores the records of several nodes in one stream, with a NODE record wherever the node changes.
 class NodeMarker {
  public:
   explicit NodeMarker(RecordSink& file) : file_(file) {}
+  // For a node that the recording's properties do not name.
+  void introduce(uint32_t node, const std::string& name);
   void write(uint32_t node, Bytes records);
 
  private:

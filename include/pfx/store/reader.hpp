@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,15 +13,25 @@ struct ZSTD_DCtx_s;
 
 namespace pfx::store {
 
-// Opens `path` for a FileReader; "-" is stdin.
-UniqueFd open_recording(const std::string& path);
+// Opens `path` for a FileReader; "-" is stdin. `flags` are further ones for open().
+UniqueFd open_recording(const std::string& path, int flags = 0);
+
+// A reader has used up its patience.
+class FellBehind : public Error {
+ public:
+  using Error::Error;
+};
 
 // Reads a recording front to back, a block at a time. Any bytes are safe to give it: a foreign,
 // newer or damaged file throws Error, and one that merely stops early is `cut`.
 class FileReader {
  public:
-  // `name` is for messages.
-  FileReader(UniqueFd file, std::string name);
+  // `name` is for messages. Waiting for a pipe uses up `patience`, if that is given.
+  FileReader(UniqueFd file, std::string name,
+             std::optional<std::chrono::nanoseconds> patience = {});
+
+  // Gives back patience, up to what it began with.
+  void forgive(std::chrono::nanoseconds wait) { waited_ -= std::min(wait, waited_); }
 
   const Properties& properties() const { return properties_; }
   // The next block's records, valid until the next call. Empty at the end.
@@ -37,11 +48,14 @@ class FileReader {
   void read_file_header();
   // Leaves the content in content_. Empty if the file stops before the block does.
   std::optional<BlockKind> read_block();
+  void wait_for_bytes();
   size_t read(std::span<std::byte> buffer);
   Error damage(std::string_view what, uint64_t offset) const;
 
   UniqueFd file_;
   std::string name_;
+  std::optional<std::chrono::nanoseconds> patience_;
+  std::chrono::nanoseconds waited_{};
   std::unique_ptr<ZSTD_DCtx_s, size_t (*)(ZSTD_DCtx_s*)> decompressor_;
   Properties properties_;
   std::vector<std::byte> stored_;

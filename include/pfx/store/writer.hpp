@@ -59,6 +59,7 @@ class FileWriter : public Recorder {
   uint64_t bytes_written_ = 0;
   uint64_t flushed_ns_ = 0;
   bool only_ticks_ = true;
+  bool is_pipe_ = false;
   bool full_ = false;
   std::optional<Error> failure_;
   std::atomic<bool> stopped_ = false;

@@ -25,6 +25,7 @@ struct Cgroup {
   }
   bool contains(const Cgroup& other) const;
   bool has_process(std::string_view pid) const;  // in this very group
+  bool is_populated() const;                     // it, or a group below it
   // A group that was removed and made again is another group.
   bool exists() const;
   std::string_view last_component() const;

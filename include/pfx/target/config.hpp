@@ -32,6 +32,8 @@ struct SelectionConfig {
   std::vector<std::string> containers;
   std::vector<uint32_t> containers_of;  // pids
   std::vector<std::string> pods;
+  std::string pod_list;                   // --pods-from: a path, "-" for stdin, or empty
+  uint64_t patience_ns = 15'000'000'000;  // for that list, and for the nodes of --replay-from
   std::vector<std::string> units;
   bool all = false;
 
@@ -44,7 +46,7 @@ struct SelectionConfig {
 
   bool selects_cgroups() const {
     return !cgroups.empty() || !containers.empty() || !containers_of.empty() || !pods.empty() ||
-           !units.empty();
+           !units.empty() || !pod_list.empty();
   }
   // Whether processes may join the trace that no traced process has started.
   bool is_open_ended() const { return all || selects_cgroups(); }

@@ -322,17 +322,17 @@ TEST_F(Lookup, GroupsAreNamedAlsoWhenMadeLater) {
       find_cgroups({.cgroups = {"system.slice", "/system.slice/"}, .containers = {"web"}}, tree);
   EXPECT_EQ(scope.description(), "web, /system.slice");
   ContainerNames names(scope, tree);
-  EXPECT_EQ(names.name_of(web), "web");
-  EXPECT_EQ(names.name_of(group("/docker/" + id("1") + "/nested")), "web");
-  EXPECT_EQ(names.name_of(group("/docker/" + id("2"))), "277777777777");
-  EXPECT_EQ(names.name_of(service), "/system.slice/cron.service");
-  EXPECT_EQ(names.name_of(group("/user.slice")), "");
+  EXPECT_EQ(names.name_of(web).name, "web");
+  EXPECT_EQ(names.name_of(group("/docker/" + id("1") + "/nested")).name, "web");
+  EXPECT_EQ(names.name_of(group("/docker/" + id("2"))).name, "277777777777");
+  EXPECT_EQ(names.name_of(service).name, "/system.slice/cron.service");
+  EXPECT_EQ(names.name_of(group("/user.slice")).name, "");
 
   fs::remove_all(root_ + "/sys/fs/cgroup/docker");
   EXPECT_FALSE(scope.all_removed());
   fs::remove_all(root_ + "/sys/fs/cgroup/system.slice");
   EXPECT_TRUE(scope.all_removed());
-  EXPECT_EQ(names.name_of(web), "web");
+  EXPECT_EQ(names.name_of(web).name, "web");
 }
 
 }  // namespace

@@ -1,0 +1,158 @@
+"""The kubectl plugin, with real tracers behind a mock of kubectl. `make test-kubernetes` has a real
+cluster."""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from live.test_pods import wait_until_traced
+from support import ROOT, TRACER, Tracer, state_of, trace, wait_for
+from support.kubelet import Pod
+from support.puppet import marks
+
+
+class Cluster:
+    def __init__(self, cgroup):
+        self.cgroup = cgroup
+        for folder in "bin", "pods", "made", "refuse":
+            Path(folder).mkdir()
+        Path("bin/pfx-trace").symlink_to(TRACER)
+        Path("bin/kubectl").write_text(f"#!{sys.executable} -IS\n"
+                                       + Path(__file__).with_name("mock_kubectl.py").read_text())
+        Path("bin/kubectl").chmod(0o755)
+
+    def add_pod(self, name, node):
+        """Returns its container "app"."""
+        self.pod = Pod(self.cgroup, Path(node).resolve(), name)
+        app = self.pod.start("app")
+        Path("new").write_text(json.dumps({
+            "kind": "Pod", "metadata": {"name": name, "namespace": "shop", "uid": self.pod.uid},
+            "spec": {"nodeName": node, "containers": [{"name": "app"}, {"name": "side"}]},
+            "status": {"phase": "Running"}}))
+        Path("new").rename(f"pods/{name}")
+        return app
+
+    def plugin(self, *words, attached=()):
+        environment = {**os.environ, "PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}",
+                       "PFX_TRACE_IMAGE": "tracer"}
+        plugin = Tracer(ROOT / "kubernetes/kubectl_pfx_trace.py", "--kubeconfig", "mock", *words,
+                        tracer=sys.executable, to_file=False, env=environment)
+        for pod in attached:
+            plugin.wait_for_text(f"{pod} attached")
+        return plugin
+
+
+@pytest.fixture
+def cluster(cgroup):
+    return Cluster(cgroup)
+
+
+def asked(verb):
+    return [words[2:] for words in map(json.loads, Path("asked").read_text().splitlines())
+            if words[1] == verb]
+
+
+def tracer_on(node):
+    return int(Path(f"{node}.pid").read_text())
+
+
+def test_a_workload_is_followed_onto_a_new_node_and_kept(cluster):
+    odd = "b $(touch ran)\x1b'\""
+    first = cluster.add_pod("web-0", "a")
+    plugin = cluster.plugin("deploy/web", "--", "-e", "close", "--record", "kept.pfx", "-o", "out",
+                            attached=["web-0"])
+    first.mark(1)
+    second, third = cluster.add_pod("web-1", odd), cluster.add_pod("web-2", "a")
+    for pod in "web-1", "web-2":
+        plugin.wait_for_text(f"{pod} attached")
+    for number, puppet in enumerate([second, third, second, first], 2):
+        puppet.mark(number)
+    wait_for(lambda: Path("out").exists() and "4005" in Path("out").read_text(), "a live line")
+    os.killpg(plugin.pid, signal.SIGINT)
+    result = plugin.wait()
+
+    assert result.status == 0 and "\x1b" not in result.stderr and not Path("ran").exists()
+    assert Path("out").read_text() == trace("--replay", "kept.pfx").text
+    calls = trace("--replay", "kept.pfx", "--format=json").json("syscall")
+    assert [(call["args"]["fd"] - 4000, call["node"], call["pod"]) for call in calls] == [
+        (1, "a", "shop/web-0"), (2, odd, "shop/web-1"), (3, "a", "shop/web-2"),
+        (4, odd, "shop/web-1"), (5, "a", "shop/web-0")]
+    assert "labelSelector=app%3Dweb%2Ctier+in+%28a%2Cb%29" in asked("get")[1][1]
+    job, *pods = sorted((json.loads(path.read_text()) for path in Path("made").iterdir()),
+                        key=lambda made: made["kind"])
+    assert [pod["metadata"]["ownerReferences"][0]["uid"] for pod in pods] == (
+        [job["metadata"]["uid"]] * 2)
+    assert f"job/{job['metadata']['name']}" in asked("delete")[0]
+
+
+def test_one_container_is_summed_on_each_node_until_the_timeout(cluster):
+    apps = [cluster.add_pod("web-0", "a"), cluster.add_pod("web-1", "b")]
+    side = cluster.pod.start("side")
+    plugin = cluster.plugin("-l", "app=web", "-c", "app", "--", "--summary-by", "container", "-e",
+                            "close", "--timeout", "5s", "--format", "json", "-o", "-",
+                            attached=["web-0/app", "web-1/app"])
+    for puppet in *apps, apps[1], side:
+        puppet.mark(1)
+    result = plugin.wait()
+    rows = [row for row in map(json.loads, result.stdout.splitlines()) if row["type"] == "summary"]
+    assert result.status == 0
+    assert sorted((r["node"], r["pod"], r["container_name"], r["calls"]) for r in rows) == [
+        ("a", "shop/web-0", "app", 1), ("b", "shop/web-1", "app", 2)]
+
+
+def test_nodes_that_fail_die_or_stall_are_named_and_the_rest_go_on(cluster):
+    healthy, *_ = (cluster.add_pod(f"web-{node}", node) for node in "abcd")
+    Path("refuse/--node=d").write_text("pfx-trace: Linux 5.4 lacks CAP_BPF; boot Linux 6.1")
+    plugin = cluster.plugin("deploy/web", "--", "-e", "close", "--patience=3s",
+                            attached=["web-a", "web-b", "web-c"])
+    wait_until_traced(plugin, healthy)
+    os.kill(tracer_on("b"), signal.SIGKILL)
+    os.kill(tracer_on("c"), signal.SIGSTOP)
+    plugin.wait_for_text("going on without c: it has fallen behind")
+    healthy.mark(1)
+    plugin.wait_for_text("close(4001)")
+    result = plugin.interrupt()
+    assert result.status == 1 and "going on without b: its recording broke off" in result.stderr
+    assert "pfx-trace: d: Linux 5.4 lacks CAP_BPF; boot Linux 6.1\n" in result.stderr
+    wait_for(lambda: state_of(tracer_on("c")) in "Z", "the stalled tracer to be ended")
+
+
+def test_kill_9_ends_the_tracers_and_completes_the_output(cluster):
+    app = cluster.add_pod("web-0", "a")
+    plugin = cluster.plugin("web-0", "--", "--record", "kept.pfx", attached=["web-0"])
+    app.mark(1)
+    wait_for(lambda: Path("kept.pfx").exists() and marks(trace("--replay", "kept.pfx")) == [1])
+    plugin.process.kill()
+    wait_for(lambda: state_of(tracer_on("a")) in "Z", "the tracer to end")
+    wait_for(lambda: "cut short" not in trace("--replay", "kept.pfx").stderr, "the merge to end")
+
+
+# The refusals are in the words of Kubernetes 1.34.
+@pytest.mark.parametrize("words, refused, refusal, remedy", [
+    ([], "exec", 'Error from server (Forbidden): pods "x" is forbidden: User "u" cannot create '
+     'resource "pods/exec" in API group "" in the namespace "pfx-trace"', "rbac.yaml"),
+    ([], "hostPID", 'Error from server (Forbidden): error when creating "STDIN": pods "x" is '
+     'forbidden: violates PodSecurity "baseline:latest": host namespaces', "enforce=privileged"),
+    ([], "create", 'Error from server (NotFound): namespaces "pfx-trace" not found', "rbac.yaml"),
+    (["-c", "ap"], "", "", "one of: app, side"),
+    (["--", "--top"], "", "", "--summary-by thread"),
+    (["--", "touch", "ran"], "", "", "leave out the command"),
+    (["-Z"], "", "", "go after --")])
+def test_a_refusal_is_one_line(cluster, words, refused, refusal, remedy):
+    cluster.add_pod("web-0", "a"), cluster.add_pod("web-1", "b")
+    if refused:
+        Path("refuse", refused).write_text(refusal)
+    result = cluster.plugin("deploy/web", *words).wait()
+    assert result.status == 1 and result.stderr.count("\n") == 1 and remedy in result.stderr
+    assert not Path("ran").exists()
+
+
+def test_an_image_that_cannot_be_pulled_is_one_line(cluster):
+    cluster.add_pod("web-0", "a")
+    result = cluster.plugin("web-0", "--image=absent").wait()
+    assert result.status == 1 and result.stderr.count("\n") == 1
+    assert "a: cannot pull absent" in result.stderr and asked("delete")
