@@ -14,6 +14,17 @@ Value Walker::memory(uint64_t address, size_t size, Phase phase) const {
   return {0, 0, phase, true, address, bytes.first(std::min(size, bytes.size()))};
 }
 
+bool Walker::is_unreadable(uint64_t address, uint64_t size, Phase phase) const {
+  bool found = address == 0;
+  call_.captured.for_each([&](const pfx_item& item, Bytes /*bytes*/) {
+    // A page that was missing at entry may have been read since.
+    found |= item.kind == PFX_ITEM_FAULT && item.phase == static_cast<uint8_t>(phase) &&
+             item.address - address < size && memory(item.address, 1, phase).bytes.empty();
+    return !found;
+  });
+  return found;
+}
+
 Value Walker::field_value(view::Field field, const Value& place) const {
   Value value = place.from(field.offset(), field.size());
   value.number = value.leading_number();
@@ -104,6 +115,9 @@ uint64_t Walker::evaluate(NodeId id) {
       }
       return 0;
     }
+    case Kind::unreadable:
+      return is_unreadable(evaluate(view::Unreadable(node).address()),
+                           evaluate(view::Unreadable(node).size()), phase_);
     case Kind::in_phase: {
       const Phase outer = std::exchange(phase_, view::InPhase(node).phase());
       const bool was_forced = std::exchange(phase_forced_, true);
@@ -118,6 +132,8 @@ uint64_t Walker::evaluate(NodeId id) {
       return failed();
     case Kind::verbose:
       return verbose();
+    case Kind::raw:
+      return sink_->constant_style() == ConstantStyle::raw;
     case Kind::subcall:
       return call_.subcall;
     case Kind::own_value:

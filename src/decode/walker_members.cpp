@@ -154,6 +154,8 @@ void Walker::walk_member(view::Member member) {
   if (type.has(Flag::late)) begin_exit();
   if (type.kind == Kind::none || (in_note_ && !style_.dereference && type.holds & holds_pointer)) {
     // Not shown in this case.
+  } else if (member.has(Flag::spelled)) {
+    walk_spelled(member, type, value);
   } else if (member.has(Flag::inlined)) {
     inline_next_ = true;
     walk_value(type, value);
@@ -179,6 +181,15 @@ void Walker::walk_member(view::Member member) {
     }
   }
   own_value_ = outer_value;
+}
+
+void Walker::walk_spelled(view::Member member, const Node& type, const Value& value) {
+  const ConstantStyle style = sink_->constant_style();
+  if (style == ConstantStyle::raw) return;
+  item(text_of(member.name()), member.has(Flag::labelled) ? Label::shown : Label::hidden);
+  sink_->set_constant_style(ConstantStyle::abbrev);
+  walk_value(type, value);
+  sink_->set_constant_style(style);
 }
 
 void Walker::walk_changed(const Node& type, const Value& before, const Value& after) {

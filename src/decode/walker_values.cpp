@@ -60,12 +60,14 @@ void Walker::walk_value(const Node& type, const Value& value) {
     case Kind::macro: {
       const view::Macro macro = type;
       const uint64_t outer = std::exchange(own_value_, number);
-      print_expandable([&] { sink_->integer(number, macro.radix()); },
-                       [&] {
-                         begin(Compound::macro, text_of(macro.name()));
-                         walk_members(macro.members());
-                         end();
-                       });
+      const auto print_call = [&] {
+        begin(Compound::macro, text_of(macro.name()));
+        walk_members(macro.members());
+        end();
+      };
+      macro.has(Flag::whole)
+          ? print_call()
+          : print_expandable([&] { sink_->integer(number, macro.radix()); }, print_call);
       own_value_ = outer;
       return;
     }
@@ -102,6 +104,11 @@ void Walker::print_words(std::string_view words) {
   if (!sink_->phrase(words)) sink_->string(text_bytes(words), false, StringStyle::data);
 }
 
+void Walker::omit_from(uint64_t address, uint64_t size, Phase phase) {
+  sink_->omitted();
+  if (is_unreadable(address, size, phase)) sink_->comment(ShortText().add_hex(address).view());
+}
+
 void Walker::walk_formatter(view::Formatter formatter, const Value& value) {
   if (nesting_ == max_formatter_nesting || depth_ + 3 > max_depth) return print_words("...");
   Subject subject{value};
@@ -128,8 +135,9 @@ void Walker::walk_pointer(view::Pointer pointer, const Value& value) {
   const bool wanted = style_.dereference || target.kind == Kind::text || is_empty_array(target);
 
   Value place;
-  const bool followed = address && wanted && !(direction == Direction::out && failed()) &&
-                        fetch(target, address, phase, place);
+  const bool is_stale = direction == Direction::out && failed() &&
+                        (target.holds & holds_result || !is_empty_array(target));
+  const bool followed = address && wanted && !is_stale && fetch(target, address, phase, place);
   if (!followed) {
     if (!inlined) sink_->address(address);
   } else if (!pointer.has(Flag::boxed)) {
@@ -179,6 +187,7 @@ bool Walker::fetch(const Node& target, uint64_t address, Phase phase, Value& pla
   } else if (shape->kind == Kind::array) {
     const view::Array array = *shape;
     const uint64_t count = array.count() ? evaluate(array.count()) : UINT64_MAX;
+    if (array.count() && count > ~address / array.stride()) return false;  // it would wrap around
     size = std::min<uint64_t>(count, UINT32_MAX) * array.stride();
     needed = count ? array.stride() : 0;
   } else if (shape->kind == Kind::structure && view::Structure(*shape).stated_size()) {
@@ -225,12 +234,22 @@ void Walker::walk_text(view::Text text, const Value& place) {
                            : kind == TextKind::path ? path_bytes - 1
                                                     : string_limit_;
     const size_t end = until_nul(bytes).size();
-    const bool ended = end < bytes.size() || (end == length && !in_field);
-    if (!ended && end <= limit && !in_field) return sink_->address(place.address);
-    // As in strace, a field that lacks its NUL gives up its last byte to show that.
-    const size_t shown = in_field && !ended && end ? end - 1 : std::min<uint64_t>(end, limit);
-    return sink_->string(bytes.first(shown), shown < end,
+    const bool has_nul = end < bytes.size();
+    if (!has_nul && end != length && end <= limit && !in_field) {
+      return sink_->address(place.address);
+    }
+    // As in strace, text that lacks the NUL that it should hold gives up its last byte to show
+    // that.
+    const bool lacks_nul = !has_nul && ((in_field && end) || text.has(Flag::ended));
+    const size_t shown = std::min<uint64_t>(end - (lacks_nul && end), limit);
+    const bool is_cut = shown < end || lacks_nul || (!has_nul && end && text.has(Flag::marked));
+    return sink_->string(bytes.first(shown), is_cut,
                          kind == TextKind::path ? StringStyle::text : StringStyle::data);
+  }
+  // strace reads one byte more than it shows.
+  if (kind != TextKind::data && !whole && length > string_limit_ &&
+      is_unreadable(place.address + string_limit_, 1, place.phase)) {
+    return sink_->address(place.address);
   }
   if (kind == TextKind::zbytes) {
     // As in strace, a NUL in the last place shown ends the text, even if -s cut it there.
@@ -260,9 +279,13 @@ void Walker::walk_array(view::Array array, const Value& place) {
     const Value element = place.from(index * size, size);
     const uint64_t number = element.leading_number();
     if (array.has(Flag::null_terminated) && index < captured && number == 0) break;
-    if (index >= limit || index >= captured) {
+    if (index >= limit) {
+      omit_from(element.address, in_field ? 0 : size, place.phase);
+      break;
+    }
+    if (index >= captured) {
       sink_->omitted();
-      if (index < limit) sink_->comment(ShortText().add_hex(element.address).view());
+      sink_->comment(ShortText().add_hex(element.address).view());
       break;
     }
     data_position_.vector_index = static_cast<int>(index);

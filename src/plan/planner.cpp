@@ -13,6 +13,8 @@ namespace {
 
 constexpr size_t longest_chain = 4;  // of comparisons; more cases are halved first
 
+constexpr uint32_t longest_blind_loop = 256;
+
 struct Case {
   uint64_t key;
   size_t body;
@@ -212,7 +214,7 @@ void Planner::visit_pointer(view::Pointer pointer, const Site& site) {
 
 void Planner::copy_text(view::Text text, const Site& site) {
   const auto kind = text.text_kind();
-  uint32_t limit = options_.string_limit + (kind == TextKind::string || kind == TextKind::zbytes);
+  uint32_t limit = options_.string_limit + (kind != TextKind::data);
   if (kind == TextKind::path) limit = path_bytes;
   if (kind == TextKind::blob || text.has(Flag::whole)) limit = max_array_bytes;
   if (kind == TextKind::data && dumps(site)) limit = max_string_limit;
@@ -260,9 +262,8 @@ void Planner::visit_array(view::Array array, const Site& site, Reach reach) {
   if (reach == Reach::copied) {
     Operand copied = count;
     copied.immediate += terminated;
-    // One element is copied even at -s 0, to tell an array from a bad pointer.
-    assembler_.copy(PFX_OP_COPY, site.base, copied, array.stride(),
-                    std::max(limit + terminated, 1U) * array.stride());
+    // One element more than is shown tells a long array from one that runs into a fault.
+    assembler_.copy(PFX_OP_COPY, site.base, copied, array.stride(), (limit + 1) * array.stride());
   }
   if (!wants(element, site)) return;
 
@@ -273,6 +274,8 @@ void Planner::visit_array(view::Array array, const Site& site, Reach reach) {
   assembler_.jump(PFX_OP_JUMP_EQUAL, {site.base}, {});
   const Operand cursor = assembler_.calculate(PFX_OP_ADD, {}, {site.base, site.offset});
   const size_t loop = assembler_.here();
+  // A count that is far too large must not spend the call's budget on unmapped memory.
+  if (limit > longest_blind_loop) assembler_.load(assembler_.temporary(), cursor.reg, 0, 1);
   const Site each{site.phase, 0, true, cursor.reg};
   const Site* const outer = std::exchange(own_site_, &each);
   visit(array.element(), each);

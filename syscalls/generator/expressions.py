@@ -34,6 +34,7 @@ WORDS = {
     "ret": RESULT,
     "failed": Node("failed", holds=HOLDS["result"]),
     "verbose": Node("verbose"),
+    "raw": Node("raw"),
     "subcall": Node("subcall"),
     "value": Node("own_value"),
     "available": Node("available"),
@@ -125,7 +126,8 @@ class Expressions(Shapes):
         raise tree.error(f"no argument or field is named '{tree.text}' here")
 
     def operation(self, tree: Tree, env: Env) -> int:
-        if len(tree.children) != (2 if tree.kind == "binary" or tree.text == "min" else 1):
+        takes_two = tree.kind == "binary" or tree.text in ("min", "unreadable")
+        if len(tree.children) != 1 + takes_two:
             raise tree.error(f"wrong number of operands for {tree.text}")
         left = self.expression(tree.children[0], env)
         if tree.text in ("entry", "exit"):
@@ -143,6 +145,8 @@ class Expressions(Shapes):
         if tree.text in ("&&", "||") and known is not None and bool(known) == (tree.text == "||"):
             return self.tables.number(bool(known))
         right = self.expression(tree.children[1], env)
+        if tree.text == "unreadable":
+            return self.tables.add(Node("unreadable").of(address=left, size=right), left, right)
         if tree.text in ("/", "<<", ">>") and self.tables.value_of(right) is None:
             raise tree.error(f"the right side of {tree.text} must be constant")
         if tree.text in MIRRORED:

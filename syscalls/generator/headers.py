@@ -25,7 +25,7 @@ def node_enums() -> str:
         enum("class TextKind : uint8_t", TEXTS),
         enum("class Direction : uint8_t", DIRECTIONS),
         enum("Holds : uint8_t", bits(f"holds_{name}" for name in HOLDINGS)),
-        enum("class Flag : uint16_t", bits(FLAG_NAMES.values())),
+        enum("class Flag : uint32_t", bits(FLAG_NAMES.values())),
     )) + "}\n"
 
 

@@ -65,8 +65,8 @@ class Lowering(Sets):
                 if tree.kind == "group":
                     return tables.add(Node("braces", width=width).of(members=body), body)
                 radix = RADIXES.index(tree.marks.get("radix", "hex"))
-                node = Node("macro", radix, width).of(members=body, name=tables.name(tree.text))
-                return tables.add(node, body)
+                node = Node("macro", radix, width, flags=flags_of(*tree.marks))
+                return tables.add(node.of(members=body, name=tables.name(tree.text)), body)
             case "format":
                 return self.formatter(tree, env)
             case "block":

@@ -10,7 +10,11 @@ PRECEDENCE = (
     ("||",), ("&&",), ("==", "!=", "<", "<=", ">", ">="), ("|",), ("&",), ("<<", ">>"),
     ("+", "-"), ("*", "/"),
 )
-MODIFIERS = ("hidden", "verbose", "nonzero", "named", "unnamed", "changed", "inline", "late")
+MODIFIERS = (
+    "hidden", "verbose", "nonzero", "named", "unnamed", "changed", "inline", "late", "spelled",
+)
+FUNCTIONS = ("min", "entry", "exit", "swap16", "swap32", "netlink", "unreadable")
+LENGTH_OPTIONS = ("whole", "ended", "marked")
 SET_OPTIONS = ("decimal", "signed", "octal", "joined")
 
 
@@ -63,7 +67,7 @@ class Parser(Tokens):
         name = self.name()
         if name == "sizeof" and self.accept("("):
             return self.tree("sizeof", "", *self.listed(self.type, ")"))
-        if name in ("min", "entry", "exit", "swap16", "swap32", "netlink") and self.accept("("):
+        if name in FUNCTIONS and self.accept("("):
             return self.tree("function", name, *self.listed(self.expression, ")"))
         if self.accept("->"):
             return self.tree("pointee", name, self.tree("name", self.name()))
@@ -105,6 +109,8 @@ class Parser(Tokens):
         if self.accept("macro"):
             macro = self.tree("macro", self.name())
             macro.marks["radix"] = "decimal" if self.accept("decimal") else "hex"
+            if self.accept("whole"):
+                macro.marks["whole"] = ""
             self.expect("(")
             macro.children = [self.block(")")]
             return macro
@@ -121,8 +127,8 @@ class Parser(Tokens):
                 elif self.peek() != "]":
                     base.children.append(self.expression())
                 self.expect("]")
-                if self.accept("whole"):
-                    base.marks["whole"] = ""
+                while self.peek() in LENGTH_OPTIONS:
+                    base.marks[self.take()] = ""
             elif self.peek() in ("sized", "padded", "sharing"):
                 base = self.tree(self.take(), "", base, self.parenthesised())
             elif self.peek() in ("bare", "cut") and self.peek(1) != ":":

@@ -7,7 +7,7 @@ from .expressions import Expressions
 from .library import applies
 from .env import Env
 from .syntax import Tree
-from .tables import MASK64, Entry, Node, flags_of
+from .tables import LONGEST_NAME, MASK64, Entry, Node, flags_of
 from .vocabulary import RADIXES
 
 MARKERS = {"rest": "unknown_bits", "|": "new_number"}
@@ -83,6 +83,8 @@ class Sets(Expressions):
             if not item.name:
                 raise item.tree.error(f"'{item.tree.kind}' belongs in flags, not in an enum")
             by_value.setdefault(item.value & MASK64, []).append(item.name)
+            if len(" or ".join(set(by_value[item.value & MASK64]))) > LONGEST_NAME and joined:
+                raise item.tree.error(f"with {item.name}, the joined names are too long")
         return [
             Entry(value, self.tables.name(" or ".join(sorted(set(n))) if joined else n[0]), 0)
             for value, n in sorted(by_value.items())

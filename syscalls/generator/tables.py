@@ -5,6 +5,7 @@ from typing import NamedTuple
 from .vocabulary import FLAG_NAMES, HOLDS, KINDS
 
 MASK64 = (1 << 64) - 1
+LONGEST_NAME = 255
 FLAGS = {name: 1 << bit for bit, name in enumerate(FLAG_NAMES)}
 
 

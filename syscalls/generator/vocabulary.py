@@ -20,10 +20,12 @@ EXPRESSIONS = {
     "binary": Kind("An operation on two numbers", ("left", "right"), "Operator operation"),
     "swapped": Kind("A number in the other byte order", ("operand",)),
     "netlink": Kind("The protocol of a netlink socket", ("descriptor",)),
+    "unreadable": Kind("Whether a copy of some memory met a fault", ("address", "size")),
     "in_phase": Kind("An expression over one phase's memory", ("operand",), "Phase phase"),
     "result": Kind("The call's result"),
     "failed": Kind("Whether the call failed"),
     "verbose": Kind("Whether -v applies"),
+    "raw": Kind("Whether -X raw applies"),
     "own_value": Kind("The value of the member being shown"),
     "available": Kind("The stated size of the enclosing struct"),
     "string_limit": Kind("The value of -s"),
@@ -92,12 +94,15 @@ FLAG_NAMES = {
     "labelled": "labelled",
     "changed": "changed",
     "inline": "inlined",
-    "whole": "whole",  # not cut at -s
+    "spelled": "spelled",  # by name whatever -X says, except that -X raw leaves it out
+    "whole": "whole",  # not cut at -s; of a macro, a call whatever -X says
     "null": "null_terminated",
     "pair": "pair",  # two 32-bit registers
     "padded": "padded",  # fields beyond a struct's stated size show as zero
     "boxed": "boxed",  # a pointer's target, or a struct, shows in brackets
     "cut": "cut",  # cut at -s, although it is a field
+    "ended": "ended",  # a string's length counts its NUL
+    "marked": "marked",  # a string that fills its length shows as cut
 }
 TEXTS = ("bytes", "data", "hexbytes", "zbytes", "blob", "string", "path")
 DIRECTIONS = ("in", "out", "inout", "after")

@@ -15,6 +15,10 @@ struct word_pair {
   __u32 first, second;
 };
 
+struct long_pair {
+  __u64 first, second;
+};
+
 struct counted_words {
   __u32 count, words[0];
 };

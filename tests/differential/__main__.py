@@ -2,27 +2,29 @@
 
     make differential                                  the quick seed
     make differential D='--seed 7 --rounds 40'         a long run
-    make differential D='ioctl --match EVIOC --with=-v --bits 64'
+    make differential D='ioctl --request EVIOC --with=-v --bits 64'
 """
 
 import argparse
 import re
 import shlex
 import sys
-from pathlib import Path
+from collections.abc import Iterator
 from random import Random
 
 from conformance.compare import Pair, confirmed
-from conformance.exceptions import Excuse, reasoned_lines
 from conformance.references import VERSION, References, find_references
 from conformance.subjects import own_names, runnable_bits
 from support import end_children
 
 from .calls import Call, lines_of
+from .constants import every_constant
+from .known import differs_by_release, known_differences
 from .network import NetworkMaker
 from .report import describe
-from .schema import schema_of
-from .sweep import every_request
+from .schema import Schema, Syscall, schema_of
+from .sweep import every_request, requests_of
+from .values import Maker
 
 OPTION_SETS = ["", "-v", "-X raw", "-X verbose", "-y -s 5"]
 # seccomp lets the probes' calls through, and the others do not return to their caller.
@@ -32,7 +34,6 @@ NEVER_MADE = {"uretprobe", "uprobe", "exit", "exit_group", "sigreturn", "rt_sigr
 ALWAYS_FAILING = {"execve", "execveat", "fork", "vfork", "clone", "clone3"}
 NETLINK_CALLS = 1500
 BAR = 99.5
-KNOWN = Path(__file__).parent / "known"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -45,35 +46,61 @@ def parse_arguments() -> argparse.Namespace:
     add("--oddness", type=float, default=0.08, help="the chance of each bad pointer and length")
     add("--bits", type=int, choices=[32, 64], help="only this ABI")
     add("--with", dest="options", action="append", help="options for both tracers; repeatable")
+    add("--constants", action="store_true", help="try every value of each enum and flag set")
+    add("--request", default="", metavar="REGEX", help="only these requests of ioctl")
     add("--match", default="", metavar="REGEX", help="judge only these of strace's lines")
     add("--show", type=int, default=20, metavar="N", help="kinds of difference to print")
     return parser.parse_args()
 
 
-def generate(bits: int, arguments: argparse.Namespace, seed: str) -> list[Call]:
+def ioctls(schema: Schema, ioctl: Syscall, arguments: argparse.Namespace,
+           seed: str) -> Iterator[Maker]:
+    """Each request has its own stream of numbers, as each syscall has."""
+    for name, (request, weight) in requests_of(schema, ioctl.description.node).items():
+        if not re.search(arguments.request, name):
+            continue
+        random = Random(f"{seed} {name}")
+        for _ in range(int(arguments.rounds * weight + random.random())):
+            maker = NetworkMaker(schema, random, ioctl.number, arguments.oddness)
+            maker.call.arguments[1] = request(random)
+            maker.settled.add(("register", 1))
+            maker.members(ioctl.description.node)
+            yield maker
+
+
+def made_up(schema: Schema, name: str, syscall: Syscall, arguments: argparse.Namespace,
+            seed: str) -> Iterator[Maker]:
     """Each syscall has its own stream of numbers, so naming it alone makes the same calls."""
+    if name == "ioctl":
+        yield from ioctls(schema, syscall, arguments, seed)
+        return
+    random = Random(f"{seed} {name}")
+    weight = NETLINK_CALLS if name == "netlink" else 4 + schema.weight(syscall.description.node)
+    for _ in range(round(arguments.rounds * weight)):
+        maker = NetworkMaker(schema, random, syscall.number, arguments.oddness)
+        if name in ALWAYS_FAILING:
+            maker.call.result = -9
+        if name == "netlink":
+            maker.send_netlink()
+        else:
+            maker.members(syscall.description.node)
+        yield maker
+
+
+def generate(bits: int, arguments: argparse.Namespace, seed: str) -> list[Call]:
     schema = schema_of(bits)
     direct = {call.name: call for call in schema.syscalls
               if call.description and not call.subcall and call.name not in NEVER_MADE}
-    if unknown := set(arguments.names) - {"netlink", "requests", *direct}:
+    direct["netlink"] = direct["sendto"]
+    if unknown := set(arguments.names) - {"requests", *direct}:
         raise SystemExit(f"no syscall to generate is named {', '.join(unknown)}")
-    calls = []
-    for name in arguments.names or [*direct, "netlink", "requests"]:
-        if name == "requests":
-            calls += every_request(schema, direct["ioctl"].number)
-            continue
-        syscall, random = direct["sendto" if name == "netlink" else name], Random(f"{seed} {name}")
-        weight = NETLINK_CALLS if name == "netlink" else 4 + schema.weight(syscall.description.node)
-        for _ in range(round(arguments.rounds * weight)):
-            maker = NetworkMaker(schema, random, syscall.number, arguments.oddness)
-            if name in ALWAYS_FAILING:
-                maker.call.result = -9
-            if name == "netlink":
-                maker.send_netlink()
-            else:
-                maker.members(syscall.description.node)
-            calls.append(maker.call)
-    return calls
+    names = arguments.names or [*direct, "requests"]
+    makers = (maker for name in names if name != "requests"
+              for maker in made_up(schema, name, direct[name], arguments, seed))
+    if arguments.constants:
+        return list(every_constant(schema, makers))
+    requests = every_request(schema, direct["ioctl"].number) if "requests" in names else []
+    return [maker.call for maker in makers] + requests
 
 
 def compare(calls: list[Call], bits: int, options: str, references: References) -> list[Pair]:
@@ -94,8 +121,7 @@ def main() -> int:
     if not references.current or not own_names():
         print(f"left out: the generated calls, as they need x86_64 and strace {VERSION}")
         return 0
-    excuses = [Excuse(words[0], words[1:])
-               for path in sorted(KNOWN.glob("*.txt")) for words in reasoned_lines(path)]
+    known = known_differences()
     passed = True
     for bits in [arguments.bits] if arguments.bits else runnable_bits():
         for options in arguments.options or (OPTION_SETS if bits == 64 else OPTION_SETS[:1]):
@@ -104,7 +130,8 @@ def main() -> int:
                      if re.search(arguments.match, pair.strace)]
             differing = [pair for pair in pairs if not pair.right]
             tags = {f"@{bits}", *(f"@{word}" for word in options.split())}
-            wrong = [pair for pair in differing if not any(e.covers(pair, tags) for e in excuses)]
+            wrong = [pair for pair in differing if not differs_by_release(pair)
+                     and not any(each.covers(pair, tags) for each in known)]
             percent = 100 - 100 * len(wrong) / max(len(pairs), 1)
             passed &= bool(pairs) and percent >= BAR
             print(f"{'ok  ' if percent >= BAR else 'FAIL'} {bits}-bit {options or 'default':<12}"

@@ -2,11 +2,12 @@
 
 import functools
 import sys
+from itertools import accumulate
 
 from support import ROOT
 
 sys.path.insert(0, str(ROOT))
-from syscalls.generator.catalog import syscalls_of  # noqa: E402
+from syscalls.generator.catalog import Syscall, syscalls_of  # noqa: E402
 from syscalls.generator.env import Env  # noqa: E402
 from syscalls.generator.library import Library  # noqa: E402
 from syscalls.generator.lowering import Lowering  # noqa: E402
@@ -14,7 +15,7 @@ from syscalls.generator.syntax import Tree  # noqa: E402
 from syscalls.generator.tables import Entry, Node, Tables  # noqa: E402
 from syscalls.generator.vocabulary import OPERATOR_NAMES, TEXTS  # noqa: E402
 
-__all__ = ["OPERATORS", "TEXTS", "Node", "Schema", "schema_of"]
+__all__ = ["OPERATORS", "TEXTS", "Node", "Schema", "Syscall", "schema_of"]
 OPERATORS = list(OPERATOR_NAMES)
 # The operands through which one type or member leads to others.
 INNER = {
@@ -36,6 +37,7 @@ class Schema:
         self.word = self.lowering.pointer_size
         self._names: dict[int, str] = {}
         self.weight = functools.cache(self._weight)
+        self.summed_weights = functools.cache(self._summed_weights)
         self.type = functools.cache(self._type)
 
     def _type(self, name: str) -> int:
@@ -59,6 +61,9 @@ class Schema:
 
     def links(self, first: int, count: int) -> list[int]:
         return self.tables.links[first:first + count]
+
+    def _summed_weights(self, cases: int) -> list[int]:
+        return list(accumulate(self.weight(case.node) for case in self.entries(cases)))
 
     def _weight(self, index: int) -> int:
         """Roughly how many calls it takes to see every case and name beneath a node."""

@@ -1,5 +1,6 @@
 """Makes up the arguments and memory of one call by walking its description."""
 
+import errno
 from random import Random
 
 from .calls import AREA_BYTES, BAD_POINTER, MASK64, Call
@@ -14,6 +15,8 @@ PROCESS_IDS = [0, -1, 0x7FFFFFF0, 0xFACEFEED, 5000000]
 DESCRIPTORS = [-1, -1, -100, 3, 3, 77, 0xFACEFEED]
 FAILURES = [-9, -9, -22, -14]
 LONGEST_ARRAY = 40
+COUNTING = bytes(range(0x80, 0xFF))
+LETTERS = (b'abcdefghijklmnop01 /"\n\xfe' * 12)[:256]
 
 
 class Maker(Expressions):
@@ -24,18 +27,26 @@ class Maker(Expressions):
         arguments = [random.choice([0, 0, 1, EDGES[-1]]) for _ in range(6)]
         super().__init__(schema, random, Call(number, arguments, result))
         self.oddness = oddness
+        self.named_slots: list[tuple[Node, Slot]] = []
 
     def odd(self) -> bool:
         return self.random.random() < self.oddness
 
+    def spoils(self) -> bool:
+        """Whether to make some memory unreadable, after which the call most often fails."""
+        is_odd = self.odd()
+        if is_odd and self.random.random() < 0.8 and self.is_free(Slot("result", 0, 8)):
+            self.call.result = -errno.EFAULT
+        return is_odd
+
     def noise(self, size: int) -> bytes:
         """What lies in the bytes that the description does not mention."""
         kind = self.random.randrange(4)
-        counting = bytes(0x80 + index % 0x7F for index in range(size)) if kind == 2 else b""
+        counting = (COUNTING * (size // len(COUNTING) + 1))[:size] if kind == 2 else b""
         return bytes(size) if kind < 2 else counting or self.random.randbytes(size)
 
     def text(self, size: int) -> bytes:
-        letters = bytearray(self.random.choices(b'abcdefghijklmnop01 /"\n\xfe', k=size))
+        letters = bytearray(self.random.randbytes(size).translate(LETTERS))
         if size and self.random.random() < 0.7:
             letters[self.random.choice([size - 1, self.random.randrange(min(size, 12))])] = 0
         return bytes(letters)
@@ -71,8 +82,8 @@ class Maker(Expressions):
             return index
         subject, cases = node.operand("subject"), self.schema.entries(node.operand("cases"))
         if self.random.random() < 0.9:
-            weights = [self.schema.weight(case.node) for case in cases]
-            self.steer(subject, self.random.choices(cases, weights)[0].value)
+            sums = self.schema.summed_weights(node.operand("cases"))
+            self.steer(subject, self.random.choices(cases, cum_weights=sums)[0].value)
         mask = (1 << 8 * (self.nodes[subject].width or 8)) - 1
         value = self.evaluate(subject) & mask
         taken = (case.node for case in cases if case.value & mask == value)
@@ -107,13 +118,13 @@ class Maker(Expressions):
     def pointee(self, target: int) -> int:
         """The address of a new value of this type."""
         target = self.resolve(target)
-        if self.odd():
+        if self.spoils():
             return self.random.choice([0, BAD_POINTER])
         size = min(self.size_of(target) if target else 16, AREA_BYTES // 2)
         # A flexible array or a tail that we do not know of may follow.
         slack = self.random.choice([0, 0, 256]) if self.nodes[target].kind == "structure" else 0
         cut = self.random.choice([size - 1, self.random.randrange(size)]) if size else None
-        address = self.call.place(self.noise(size + slack), cut if self.odd() else None)
+        address = self.call.place(self.noise(size + slack), cut if self.spoils() else None)
         self.fill(target, Slot("memory", address, size))
         return address
 
@@ -151,8 +162,13 @@ class Maker(Expressions):
                 self.call.write(slot.at, self.text(min(slot.width, AREA_BYTES)))
             case "none" | "literal" | "text" | "array" | "structure":
                 pass
+            case "address" if slot and self.is_free(slot) and self.random.getrandbits(1):
+                # What we leave an address, strace may follow.
+                self.set(slot, self.call.place(self.noise(256)))
             case _ if slot:
                 value = self.number(node)
+                if node.kind in ("enumeration", "flags"):
+                    self.named_slots.append((node, slot))
                 if not in_memory and node.width == 4:
                     value = value & 0xFFFFFFFF | (0xBADC0DED << 32 if self.odd() else 0)
                 self.set(slot, value)
@@ -165,6 +181,10 @@ class Maker(Expressions):
 
     def fill_formatted(self, node: Node, slot: Slot | None) -> None:
         self.fill(node.operand("shape"), slot)
+        if self.schema.formatter_name(node) == "signal_set":
+            # Under -X verbose, strace dies of a set that lists many signals.
+            few = sum({1 << self.random.randrange(64) for _ in range(self.random.randrange(6))})
+            self.set(slot, self.random.choice([few, ~few]))
 
     def fill_array(self, index: int, slot: Slot) -> None:
         node, outer = self.nodes[index], self.own

@@ -33,13 +33,13 @@ using Name = uint32_t;    // an offset into `name_pool`, above eight bits of len
 
 // One expression, type or member. Read its variety and operands through the view of its kind.
 struct Node {
-  bool has(Flag flag) const { return flags & static_cast<uint16_t>(flag); }
+  bool has(Flag flag) const { return flags & static_cast<uint32_t>(flag); }
 
   Kind kind;
   uint8_t variety;
   uint8_t width;  // of a number, in bytes
   uint8_t holds;  // what lies at or beneath it
-  uint16_t flags;
+  uint32_t flags;
   std::array<uint32_t, 3> operands;
 };
 

@@ -65,6 +65,8 @@ class Walker {
   // Reading. All of it is safe on short memory, whose missing bytes read as zero.
   // Up to `size` bytes; fewer, or none, if they were not captured.
   Value memory(uint64_t address, size_t size, Phase phase) const;
+  // Whether a copy met a fault in this range. Bytes that no plan asked for do not count.
+  bool is_unreadable(uint64_t address, uint64_t size, Phase phase) const;
   uint64_t get(const FieldId& field, const Value& place) const;  // sign-extended if signed
   Value place_of(const FieldId& field, const Value& place) const;
   size_t offset_of(const FieldId& field) const;
@@ -97,6 +99,8 @@ class Walker {
   void print_members(const TypeId& structure, const Value& place);
   // The start of a buffer of `length` bytes, cut at -s; its address if that was not captured.
   void print_buffer(const Value& place, uint64_t length, StringStyle style = StringStyle::data);
+  // Ends an array's items with "...", and with the address of the next if that is unreadable.
+  void omit_from(uint64_t address, uint64_t size, Phase phase);
   // Words of our own, which text shows without quotes.
   void print_words(std::string_view words);
 
@@ -155,6 +159,7 @@ class Walker {
   void walk_members(NodeId id);
   bool walk_plain_member(view::Member member);
   void walk_member(view::Member member);
+  void walk_spelled(view::Member member, const Node& type, const Value& value);
   void walk_at_exit(view::AtExit marker);
   void walk_extra_bytes();
   void walk_value(const Node& type, const Value& value);

@@ -23,7 +23,8 @@ void file_mode(Walker& walker, const Subject& subject) {
   const bool known = kind == 0 || !walker.name_of(type::file_type_name, kind).empty();
   if (!known || subject.number > UINT16_MAX)
     return walker.sink().integer(subject.number, Radix::octal);
-  walker.print(type::known_file_mode, subject.number);
+  walker.print_expandable([&] { walker.sink().integer(subject.number, Radix::octal); },
+                          [&] { walker.print(type::known_file_mode, subject.number); });
 }
 
 void date(Walker& walker, const Subject& subject) {

@@ -10,6 +10,20 @@ void print_instruction(Walker& walker, uint64_t instruction, const TypeId& unles
 
 }  // namespace
 
+// Even -X raw marks the bits that an instruction's class does not use.
+void filter_code(Walker& walker, const Subject& subject) {
+  const uint64_t kind = subject.number & 7;
+  const bool stores = kind == constant::bpf_st || kind == constant::bpf_stx;
+  const uint64_t used = stores ? 7 : kind == constant::bpf_ret ? 0x1f : 0xff;
+  const bool is_raw = walker.sink().constant_style() == ConstantStyle::raw;
+  const uint64_t rest = is_raw ? subject.number & ~used : 0;
+  walker.print(type::known_classic_code, subject.number - rest);
+  if (!rest) return;
+  walker.sink().phrase("|");
+  walker.sink().integer(rest, Radix::hex);
+  walker.sink().comment("BPF_???");
+}
+
 void seccomp_instruction(Walker& walker, const Subject& subject) {
   const bool returns = (subject.number & 7) == constant::bpf_ret;
   print_instruction(walker, subject.number,

@@ -11,9 +11,10 @@ namespace pfx::format {
 
 void input_codes(Walker& walker, const Subject& subject) {
   const Selector selector{static_cast<uint16_t>(subject.parameters[0])};
+  const uint64_t end = std::min<uint64_t>(8 * subject.bytes.size(), subject.parameters[1]);
   uint64_t shown = 0;
   walker.begin(Compound::set);
-  for (uint32_t code = 0; code < 8 * subject.bytes.size(); ++code) {
+  for (uint32_t code = 0; code < end; ++code) {
     if (!(std::to_integer<unsigned>(subject.bytes[code / 8]) >> code % 8 & 1)) continue;
     if (!walker.verbose() && shown++ == 4) {
       walker.sink().omitted();
@@ -28,13 +29,19 @@ void input_codes(Walker& walker, const Subject& subject) {
 
 void clock_reading(Walker& walker, const Subject& subject) {
   walker.print(type::ptp_clock_time, subject.from(0));
+  if (walker.sink().constant_style() == ConstantStyle::raw) return;
   comment_date(walker, static_cast<int64_t>(walker.get(field::ptp_clock_time_sec, subject)),
                walker.get(field::ptp_clock_time_nsec, subject), 9);
 }
 
 void nanosecond_count(Walker& walker, const Subject& subject) {
   walker.sink().integer(static_cast<uint64_t>(subject.signed_number()), Radix::signed_decimal);
-  if (subject.signed_number() > 0) comment_ticks(walker, subject.number, 1'000'000'000, 9);
+  if (subject.number == 0 || walker.sink().constant_style() == ConstantStyle::raw) return;
+  constexpr int64_t per_second = 1'000'000'000;
+  const int64_t size = std::abs(subject.signed_number());
+  ShortText text;
+  text.add(subject.signed_number() < 0 ? "-" : "").add_number(size / per_second).add(".");
+  walker.sink().comment(text.add_number(size % per_second, 10, 9).add(" s").view());
 }
 
 // strace shows this field twice. Other outputs need their keys to differ.
@@ -42,30 +49,6 @@ void response_length(Walker& walker, const Subject& subject) {
   if (!walker.takes_text()) return;
   walker.item("response_len");
   walker.sink().integer(subject.number, Radix::decimal);
-}
-
-// Each target is followed by its parameters. A request counts `next` from the target itself, and
-// a reply from the first one.
-void mapping_targets(Walker& walker, const Subject& subject) {
-  const auto [count, room, is_reply] = subject.parameters;
-  const Value targets = walker.memory(subject.number, room, is_reply ? Phase::exit : Phase::entry);
-  const size_t size = walker.size_of(type::dm_target_spec);
-  size_t offset = 0;
-  for (uint64_t index = 0; index < count; ++index) {
-    const Value target = targets.from(offset);
-    if (target.bytes.size() < size) return walker.sink().omitted();
-    walker.item();
-    walker.begin(Compound::structure);
-    walker.print(field::dm_target_spec_sector_start, target);
-    walker.print(field::dm_target_spec_length, target);
-    if (is_reply) walker.print(field::dm_target_spec_status, target);
-    walker.print(field::dm_target_spec_target_type, target);
-    walker.item("string");
-    walker.print_buffer(target.from(size), until_nul(target.from(size).bytes).size());
-    walker.end();
-    const size_t next = walker.get(field::dm_target_spec_next, target) + (is_reply ? 0 : offset);
-    offset = next < offset + size ? SIZE_MAX : next;
-  }
 }
 
 void uuid(Walker& walker, const Subject& subject) {
@@ -89,8 +72,74 @@ void btrfs_time(Walker& walker, const Subject& subject) {
 }
 
 void device_errors(Walker& walker, const Subject& subject) {
-  const uint64_t count = std::min<uint64_t>(subject.parameters[0], subject.bytes.size() / 8);
-  print_indexed<uint64_t>(walker, subject.bytes.first(8 * count), type::device_error);
+  walker.begin(Compound::array);
+  for (uint64_t index = 0; index < subject.parameters[0]; ++index) {
+    if (8 * index == subject.bytes.size()) {
+      walker.sink().omitted();
+      break;
+    }
+    walker.item();
+    if (walker.sink().phrase("[")) {
+      walker.print(type::device_error, index);
+      walker.sink().phrase("]=");
+    }
+    walker.sink().integer(subject.from(8 * index, 8).leading_number(), Radix::decimal);
+  }
+  walker.end();
+}
+
+// Each header is followed by its item, which is not shown.
+void found_items(Walker& walker, const Subject& subject) {
+  const size_t size = walker.size_of(type::btrfs_ioctl_search_header);
+  const auto [count, room, unused] = subject.parameters;
+  const Value items = walker.memory(subject.number, room, Phase::exit);
+  walker.begin(Compound::array);
+  for (uint64_t index = 0, offset = 0; index < count; ++index) {
+    const Value header = items.from(offset, size);
+    if (header.bytes.size() < size) {
+      walker.omit_from(header.address, size, Phase::exit);
+      break;
+    }
+    walker.item();
+    walker.print(type::btrfs_ioctl_search_header, header);
+    offset += size + walker.get(field::btrfs_ioctl_search_header_len, header);
+  }
+  walker.end();
+}
+
+void found_path(Walker& walker, const Subject& subject) {
+  const uint64_t address = subject.parameters[0] + subject.leading_number();
+  const Bytes bytes = walker.memory(address, schema::path_bytes, Phase::exit).bytes;
+  if (bytes.empty()) return walker.sink().address(address);
+  walker.sink().string(bytes.first(until_nul(bytes).size()), false, StringStyle::text);
+}
+
+void per_mille(Walker& walker, const Subject& subject) {
+  walker.sink().integer(subject.number, Radix::decimal);
+  if (subject.number > 1000) return;
+  ShortText text;
+  text.add_number(subject.number / 10).add(".").add_number(subject.number % 10);
+  walker.sink().comment(text.add("%").view());
+}
+
+// A control that has no name, by its distance from the start of its class.
+void control_in_class(Walker& walker, const Subject& subject) {
+  ShortText text;
+  text.add(walker.name_of(type::control_class, subject.number & 0xffff0000));
+  if (text.size()) text.add("+").add_hex(subject.number & 0xffff);
+  walker.sink().constant({subject.number, text.view(), Radix::hex, "V4L2_CID_???"});
+}
+
+void control_query(Walker& walker, const Subject& subject) {
+  constexpr uint64_t id_bits = 0x3fffffff;
+  if (!walker.takes_text() || walker.sink().constant_style() == ConstantStyle::raw) {
+    return walker.print(type::control_id, subject.number);
+  }
+  if (subject.number & ~id_bits) {
+    walker.print(type::control_search, subject.number & ~id_bits);
+    walker.sink().phrase("|");
+  }
+  walker.print(type::control_id, subject.number & id_bits);
 }
 
 void pixel_format(Walker& walker, const Subject& subject) {
@@ -108,10 +157,11 @@ void pixel_format(Walker& walker, const Subject& subject) {
   }
   const std::string_view name = walker.name_of(type::pixel_format_name, subject.number);
   if (!walker.takes_text()) return walker.sink().constant({subject.number, name});
-  const ConstantStyle style = walker.sink().constant_style();
-  walker.print_expandable([&] { walker.sink().integer(subject.number, Radix::hex); },
-                          [&] { walker.sink().phrase(text.add(")").view()); });
-  if (!name.empty() && style != ConstantStyle::raw) walker.sink().comment(name);
+  if (walker.sink().constant_style() == ConstantStyle::raw) {
+    return walker.sink().integer(subject.number, Radix::hex);
+  }
+  walker.sink().phrase(text.add(")").view());
+  if (!name.empty()) walker.sink().comment(name);
 }
 
 void fraction(Walker& walker, const Subject& subject) {

@@ -12,7 +12,7 @@ void wake_operation(Walker& walker, const Subject& subject) {
     const std::string_view name = walker.name_of(type, code);
     sink.constant({code, name});
     sink.phrase(shift);
-    if (name.empty()) sink.comment(hint);
+    if (name.empty() || sink.constant_style() == ConstantStyle::raw) sink.comment(hint);
     sink.phrase("|");
   };
   if (word >> 31) {

@@ -13,6 +13,19 @@ void old_mmap(Walker& walker, const Subject& subject) {
   walker.sink().address(subject.number);
 }
 
+// The number is a whole register, though only its lower half has names.
+void map_flags(Walker& walker, const Subject& subject) {
+  walker.print_expandable([&] { walker.sink().integer(subject.number, Radix::hex); },
+                          [&] { walker.print(type::map_bits, subject.number); });
+}
+
+// -X verbose expands these even when no bit has a name.
+void memfd_flags(Walker& walker, const Subject& subject) {
+  if (subject.number == 0) return walker.print(type::memfd_flags, subject.number);
+  walker.print_expandable([&] { walker.sink().integer(subject.number, Radix::hex); },
+                          [&] { walker.print(type::memfd_flags, subject.number); });
+}
+
 void resident_bit(Walker& walker, const Subject& subject) {
   walker.sink().integer(subject.number & 1, Radix::decimal);
 }

@@ -70,6 +70,13 @@ void perf_switches(Walker& walker, const Subject& subject) {
                  "Bits 63..38");
 }
 
+void perf_stack_depth(Walker& walker, const Subject& subject) {
+  walker.sink().integer(subject.number, Radix::decimal);
+  if (const uint64_t reserved = subject.parameters[0]) {
+    walker.sink().comment(ShortText().add("bytes 110..111: ").add_hex(reserved).view());
+  }
+}
+
 void perf_aux_action(Walker& walker, const Subject& subject) {
   print_reserved(walker, "__reserved_3", print_switches(walker, aux_switches, subject.number),
                  "Bits 931..959");

@@ -23,20 +23,33 @@ size_t next_member(Bytes set, size_t fd, size_t width) {
 
 }  // namespace
 
+// Shows nothing if none is ready. The list ends with the address of an unreadable element.
 void ready_descriptors(Walker& walker, const Subject& subject) {
   const size_t size = walker.size_of(type::ready_pollfd);
+  const size_t total = subject.number ? subject.parameters[0] * size : 0;
+  const Value all = walker.memory(subject.number, total, Phase::exit);
   uint64_t shown = 0;
-  walker.begin(Compound::array);
-  for (Value rest = subject; rest.bytes.size() >= size; rest = rest.from(size)) {
-    if (!walker.get(field::ready_pollfd_revents, rest)) continue;
-    if (shown++ == walker.element_limit()) {
+  for (size_t offset = 0; offset < total; offset += size) {
+    const Value element = all.from(offset, size);
+    const bool is_missing = element.bytes.size() < size;
+    if (!is_missing && !walker.get(field::ready_pollfd_revents, element)) continue;
+    if (shown++ == 0) {
+      walker.item("ready", Label::hidden);
+      walker.begin(Compound::array);
+    }
+    if (is_missing ? !walker.is_unreadable(element.address, size, Phase::exit)
+                   : shown > walker.element_limit()) {
       walker.sink().omitted();
       break;
     }
     walker.item();
-    walker.print(type::ready_pollfd, rest);
+    if (is_missing) {
+      walker.sink().address(element.address);
+      break;
+    }
+    walker.print(type::ready_pollfd, element);
   }
-  walker.end();
+  if (shown) walker.end();
 }
 
 void watched_set(Walker& walker, const Subject& subject) {
@@ -58,10 +71,14 @@ void ready_sets(Walker& walker, const Subject& subject) {
   const size_t width = set_width(subject.number);
   const size_t size = (width + 7) / 8;
   const int64_t total = walker.call().result;
+  const size_t word = walker.size_of(type::set_word);
   int64_t shown = 0;
+  if (walker.takes_text()) walker.begin(Compound::note);  // even if it stays empty
   for (size_t index = 0; index < names.size() && shown < total; ++index) {
     const Bytes set = walker.memory(subject.parameters[index], size, Phase::exit).bytes;
-    if (!subject.parameters[index] || set.size() < size) continue;
+    const size_t in_words = (size + word - 1) / word * word;
+    if (set.size() < size || walker.is_unreadable(subject.parameters[index], in_words, Phase::exit))
+      continue;
     size_t fd = next_member(set, 0, width);
     if (fd >= width) {
       // strace closes the bracket of an empty set that lies between two others.

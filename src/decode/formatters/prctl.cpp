@@ -10,7 +10,8 @@ void task_name(Walker& walker, const Subject& subject) {
   const Bytes bytes = subject.from(0, size).bytes;
   const size_t length = until_nul(bytes).size();
   if (length == bytes.size() && length < size) return walker.sink().address(subject.address);
-  walker.sink().string(bytes.first(length), length == size, StringStyle::data);
+  const size_t shown = std::min<size_t>(length, walker.string_limit());
+  walker.sink().string(bytes.first(shown), shown < length || length == size, StringStyle::data);
 }
 
 void pid_type(Walker& walker, const Subject& subject) {

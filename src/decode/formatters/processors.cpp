@@ -15,8 +15,8 @@ void print_entry_number(Walker& walker, const Value& place) {
 }  // namespace
 
 void xfeature(Walker& walker, const Subject& subject) {
-  print_commented(walker, subject.number, walker.name_of(type::xfeature, subject.number),
-                  "XFEATURE_???");
+  const auto name = subject.number >> 32 ? "" : walker.name_of(type::xfeature, subject.number);
+  print_commented(walker, subject.number, name, "XFEATURE_???");
 }
 
 void xfeatures(Walker& walker, const Subject& subject) {

@@ -26,7 +26,8 @@ constexpr uint64_t user_size = 912;
 // An offset in x86_64's struct user, from the nearest name below it: 8*RIP, 8*SS+8.
 void user_offset(Walker& walker, const Subject& subject) {
   const uint64_t offset = subject.number;
-  if (offset > user_size) return walker.sink().address(offset);
+  if (offset > user_size || walker.sink().constant_style() == ConstantStyle::raw)
+    return walker.sink().address(offset);
   ShortText name;
   uint64_t start = user_size;
   if (offset == user_size) {

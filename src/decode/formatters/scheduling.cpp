@@ -36,15 +36,26 @@ void cpu_set(Walker& walker, const Subject& subject) {
   walker.end();
 }
 
+// In a note, the number has been shown already.
 void io_priority(Walker& walker, const Subject& subject) {
+  const bool is_note = subject.parameters[0];
+  const bool is_verbose = walker.sink().constant_style() == ConstantStyle::verbose;
   const uint64_t io_class = subject.number >> constant::ioprio_class_shift;
   const uint64_t level = subject.number - (io_class << constant::ioprio_class_shift);
   const std::string_view name = walker.name_of(type::io_class, io_class);
   ShortText text;
-  text.add("IOPRIO_PRIO_VALUE(").add(name);
-  if (name.empty()) text.add_hex(io_class).add(" /* IOPRIO_CLASS_??? */");
+  text.add("IOPRIO_PRIO_VALUE(");
+  if (name.empty() || is_verbose) {
+    text.add_hex(io_class).add(" /* ").add(name.empty() ? "IOPRIO_CLASS_???" : name).add(" */");
+  } else {
+    text.add(name);
+  }
   text.add(", ").add_number(level).add(")");
-  walker.sink().constant({subject.number, text.view(), Radix::decimal});
+  if (is_note && walker.sink().phrase(text.view())) return;
+  if (subject.width == 2)
+    return walker.sink().constant({subject.number, text.view()});  // an iocb's
+  walker.sink().constant(
+      {static_cast<uint64_t>(subject.signed_number()), text.view(), Radix::signed_decimal});
 }
 
 void critical_section(Walker& walker, const Subject& subject) {

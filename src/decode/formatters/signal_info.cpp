@@ -40,8 +40,8 @@ struct WaitStatus {
     signaled = !exited && low != 0x7f;
     flagged = status & (stopped ? 0x8000 : 0x80);
     const uint32_t used = stopped || continued ? 0xffff : exited ? 0xff00 : signaled ? 0xff : 0;
-    event = stopped ? status >> 16 : 0;
-    rest = status & ~used & (stopped ? 0 : UINT32_MAX);
+    event = continued ? 0 : status >> 16;
+    rest = status & ~used & (continued ? UINT32_MAX : 0xffff);
   }
 
   unsigned low, high;
@@ -50,7 +50,7 @@ struct WaitStatus {
   uint32_t event, rest;
 };
 
-ShortText<> wording_of(const Walker& walker, const WaitStatus& status) {
+ShortText<> wording_of(Walker& walker, const WaitStatus& status) {
   ShortText text;
   if (status.stopped) {
     add_signal(text.add("{WIFSTOPPED(s) && WSTOPSIG(s) == "), status.high & 0x7f);
@@ -66,8 +66,12 @@ ShortText<> wording_of(const Walker& walker, const WaitStatus& status) {
   text.add("}");
   if (status.event) {
     const std::string_view name = walker.name_of(type::ptrace_event, status.event);
-    text.add("|").add(name);
-    if (name.empty()) text.add_hex(status.event).add(" /* PTRACE_EVENT_??? */");
+    const ConstantStyle style = walker.sink().constant_style();
+    const bool is_named = !name.empty() && style == ConstantStyle::abbrev;
+    is_named ? text.add("|").add(name) : text.add("|").add_hex(status.event);
+    if (!is_named && style != ConstantStyle::raw) {
+      text.add(" /* ").add(name.empty() ? "PTRACE_EVENT_???" : name).add(" */");
+    }
     text.add("<<16");
   }
   if (status.rest) text.add("|").add_hex(status.rest);
@@ -83,9 +87,9 @@ void signal(Walker& walker, const Subject& subject) {
 }
 
 void signal_set(Walker& walker, const Subject& subject) {
-  const size_t size = subject.in_memory ? std::min<size_t>(subject.bytes.size(), 8) : subject.width;
+  const size_t size = !subject.in_memory ? subject.width : subject.bytes.size() > 4 ? 8 : 4;
   uint64_t members = subject.in_memory ? load<uint64_t>(subject.bytes) : subject.number;
-  const bool inverted = size && static_cast<size_t>(std::popcount(members)) >= size * 8 * 2 / 3;
+  const bool inverted = static_cast<size_t>(std::popcount(members)) >= size * 8 * 2 / 3;
   if (inverted) members = schema::zero_extend(~members, size);
   walker.begin(inverted ? Compound::complement : Compound::set);
   for (; members; members &= members - 1) {
@@ -111,12 +115,17 @@ void clock_ticks(Walker& walker, const Subject& subject) {
 void syscall_number(Walker& walker, const Subject& subject) {
   const auto number = static_cast<uint32_t>(subject.number);
   const auto abi = abi_of_audit_arch(subject.parameters[0], number);
-  const Syscall* const syscall = abi ? find_syscall(*abi, number) : nullptr;
+  // Like strace, this names only the calls that the caller's processor can make.
+  const auto is_x86 = [](Abi any) {
+    return any == Abi::x86_64 || any == Abi::i386 || any == Abi::x32;
+  };
+  const bool is_known = abi && number == subject.number && is_x86(*abi) == is_x86(walker.abi());
+  const Syscall* const syscall = is_known ? find_syscall(*abi, number) : nullptr;
   if (syscall && abi == walker.abi()) {
     return walker.sink().constant(
         {number, ShortText().add("__NR_").add(syscall->name()).view(), Radix::decimal});
   }
-  walker.sink().integer(number, Radix::decimal);
+  walker.sink().integer(subject.number, Radix::decimal);
   if (syscall) walker.sink().comment(syscall->name());
 }
 

@@ -59,7 +59,8 @@ void tty_characters(Walker& walker, const Subject& subject) {
   for (size_t index = 0; index < subject.bytes.size(); ++index) {
     walker.item();
     if (walker.sink().phrase("[")) {
-      walker.print(type::tty_character, index);
+      const std::string_view name = walker.name_of(type::tty_character, index);
+      name.empty() ? walker.sink().integer(index, Radix::decimal) : walker.print_words(name);
       walker.sink().phrase("]=");
     }
     walker.sink().integer(std::to_integer<uint8_t>(subject.bytes[index]), Radix::hex);
