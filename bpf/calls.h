@@ -155,7 +155,8 @@ int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!in_scope(task) || status.has_ended) return 0;
   const struct call_choice choice = choose(task, regs, number);
-  if (task->tgid == status.held_pid) {
+  // Until its exec succeeds, the launched command is running the tracer's own code.
+  if (task->tgid == status.launched_pid) {
     if (!(choice.rule.flags & PFX_RULE_EXECS)) return 0;
     status.held_pid = 0;
   }
@@ -194,7 +195,7 @@ __noinline int begin_unseen_call(struct thread_state* state, long result) {
   if (!(choice.rule.flags & PFX_RULE_SELECTED) || choice.number == NO_SYSCALL) return false;
   // A child returning from its parent's fork, or a new program whose exec is out of reach.
   if (!result && choice.rule.flags & (PFX_RULE_FORKS | PFX_RULE_AMBIGUOUS_EXIT)) return false;
-  if (!in_scope(task) || task->tgid == status.held_pid) return false;
+  if (!in_scope(task) || task->tgid == status.launched_pid) return false;
   if (!state) {
     count(&status.lost_calls);
     return false;

@@ -74,10 +74,26 @@ __noinline int climb(struct thread_state* state) {
 
 static long climb_on(__u32 index, struct thread_state** state) { return is_zero(climb(*state)); }
 
-static __always_inline void read_unix_endpoints(struct pfx_endpoints* ends,
+// A peer that has closed has lost its inode, so the latest ones seen are kept. An entry holds the
+// low half of a socket's inode, and below that its peer's.
+enum { KNOWN_PEERS = 1024 };
+__u64 known_peers[KNOWN_PEERS];
+
+static __always_inline __u64 peer_of(const struct unix_sock* socket, __u32 inode) {
+  const struct sock* peer = BPF_CORE_READ(socket, peer);
+  if (!peer) return 0;
+  const __u64 peer_inode = BPF_CORE_READ(peer, sk_socket, file, f_inode, i_ino);
+  __u64* const entry = &known_peers[inode % KNOWN_PEERS];
+  const __u64 known = READ_ONCE(*entry), now = (__u64)inode << 32 | (__u32)peer_inode;
+  if (!peer_inode) return known >> 32 == inode ? (__u32)known : 0;
+  if (known != now) *entry = now;
+  return peer_inode;
+}
+
+static __always_inline void read_unix_endpoints(struct pfx_endpoints* ends, __u64 inode,
                                                 const struct unix_sock* socket) {
   if (!bpf_core_type_exists(struct unix_sock)) return;
-  ends->peer = BPF_CORE_READ(socket, peer, sk_socket, file, f_inode, i_ino);
+  ends->peer = peer_of(socket, inode);
   const struct unix_address* address = BPF_CORE_READ(socket, addr);
   __u64 length = BPF_CORE_READ(address, len) - sizeof(short);
   KEEP(length);
@@ -86,14 +102,15 @@ static __always_inline void read_unix_endpoints(struct pfx_endpoints* ends,
   if (!bpf_probe_read_kernel(ends->name, length, name)) ends->name_length = length;
 }
 
-static __always_inline void read_endpoints(struct pfx_endpoints* ends, const struct socket* open) {
+static __always_inline void read_endpoints(struct pfx_endpoints* ends, __u64 inode,
+                                           const struct socket* open) {
   const struct sock* socket = FIELD(socket, open, sk);
   const struct sock_common* common = (const struct sock_common*)socket;
   __builtin_memset(ends, 0, sizeof *ends);
   const __u16 family = ends->family = FIELD(sock_common, common, skc_family);
   ends->protocol = FIELD(sock, socket, sk_protocol);
   ends->state = FIELD(sock_common, common, skc_state);
-  if (family == AF_UNIX) return read_unix_endpoints(ends, (const struct unix_sock*)socket);
+  if (family == AF_UNIX) return read_unix_endpoints(ends, inode, (const struct unix_sock*)socket);
   if (family == AF_NETLINK && bpf_core_type_exists(struct netlink_sock)) {
     ends->peer = BPF_CORE_READ((const struct netlink_sock*)socket, portid);
   }
@@ -147,7 +164,7 @@ static __always_inline void describe_pseudo_file(struct thread_state* state,
   head->flags = PFX_DESCRIPTOR_PSEUDO;
   if (head->filesystem == PFX_SOCKFS && data) {
     head->flags |= PFX_DESCRIPTOR_ENDPOINTS;
-    read_endpoints((struct pfx_endpoints*)(head + 1), data);
+    read_endpoints((struct pfx_endpoints*)(head + 1), head->inode, data);
     state->walk_length += sizeof(struct pfx_endpoints);
   } else if (head->filesystem == PFX_ANON_INODE_FS && data) {
     read_anonymous(head, name, data);

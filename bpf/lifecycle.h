@@ -27,6 +27,8 @@ int BPF_PROG(on_prepare_exec, struct task_struct* task) {
   if (!state || !state->in_call || status.has_ended) return 0;
   reread_inputs(state);
   state->faulted = false;
+  // The exec is about to end the other threads' calls, so it must stand before them.
+  if (task->signal->nr_threads > 1) announce_own_call(state);
   return 0;
 }
 
@@ -82,6 +84,8 @@ static __always_inline void leave_scope(const struct task_struct* task, bool who
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_binprm* program) {
   scope_on_exec(task, old_tid);
+  const bool is_launch = task->tgid == status.launched_pid;
+  if (is_launch) status.launched_pid = 0;
   if (!is_or_was_in_scope(task)) return 0;
   struct thread_state* state = move_to_storage(task, old_tid);
   if (status.has_ended) return 0;
@@ -99,9 +103,7 @@ int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_
   send_command(state, task, COMMAND_AT_EXEC);
   if (copies_stacks()) mappings_at_exec();
 
-  if (task->tgid == status.launched_pid) {
-    status.launched_pid = 0;
-  } else if (settings.detach_on_exec && selected_by_id(task)) {
+  if (!is_launch && settings.detach_on_exec && selected_by_id(task)) {
     state->in_call = false;
     const __u16 rows = hand_over_rows(state) ? 0 : PFX_EXIT_ROWS_PENDING;
     end_thread(state, PFX_EXIT_DETACHED | PFX_EXIT_LAST_THREAD | rows, 0);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-// Looks up any process id, traced or not, for -Y and --pidns-translation.
+// Looks up any process id, traced or not, for -Y, --pidns-translation and --namespace.
 #pragma once
 
 #include "items.h"
@@ -29,26 +29,64 @@ static __always_inline __u64 find_pid(const struct pid_namespace___ids* namespac
   return id || entry & NODE_TAG_MASK ? 0 : entry;
 }
 
+static __always_inline const struct pid* pid_seen_by(__u64 viewer_address, __u32 id) {
+  const struct upid* own = innermost_id((const struct task_struct*)viewer_address);
+  return (const void*)find_pid((const void*)BPF_CORE_READ(own, ns), id);
+}
+
+// Null if no thread has this id.
+static __always_inline const struct task_struct* task_with(const struct pid* pid) {
+  const __u64 link = (__u64)BPF_CORE_READ(pid, tasks[0].first);
+  const __u64 offset = bpf_core_field_offset(((struct task_struct___ids*)0)->pid_links);
+  return (const void*)(link ? link - offset : 0);
+}
+
 // Fills in what the task at `viewer_address` means by `id`.
 __noinline int look_up_id(struct pfx_process_id* facts, __u64 viewer_address, __u32 id) {
   if (!facts || !describes_ids()) return 0;
   *facts = (struct pfx_process_id){};
-  const struct upid* own = innermost_id((const struct task_struct*)viewer_address);
-  const struct pid* pid = (const void*)find_pid((const void*)BPF_CORE_READ(own, ns), id);
+  const struct pid* pid = pid_seen_by(viewer_address, id);
   __u64 first_users[ID_USES];
   if (!pid || bpf_core_read(first_users, sizeof first_users, &pid->tasks)) return 0;
   for (__u64 use = 0; use < ID_USES; use++) facts->uses |= (first_users[use] ? 1 : 0) << use;
   facts->outer_id = id_in_namespace((__u64)pid, scope.pid_namespace);
+  const struct task_struct* task = task_with(pid);
+  if (task) BPF_CORE_READ_STR_INTO(&facts->comm, task, comm);
+  return 0;
+}
+
+// A kernel that is built without a kind of namespace may lack its type.
+#define NAMESPACE_INODE(owner, field, type) \
+  (bpf_core_type_exists(struct type) ? BPF_CORE_READ(owner, field, ns.inum) : 0)
+
+__noinline int capture_namespaces(struct thread_state* state, __u32 id) {
+  if (!state || !describes_ids()) return 0;
   const struct task_struct* task =
-      (const void*)(first_users[0] -
-                    bpf_core_field_offset(((struct task_struct___ids*)0)->pid_links));
-  if (first_users[0]) BPF_CORE_READ_STR_INTO(&facts->comm, task, comm);
+      id ? task_with(pid_seen_by(state->task_address, id)) : (const void*)state->task_address;
+  const struct nsproxy___ids* all = BPF_CORE_READ((const struct task_struct___ids*)task, nsproxy);
+  const struct cred___ids* cred = BPF_CORE_READ((const struct task_struct___ids*)task, real_cred);
+  const struct upid* own = innermost_id(task);
+  struct pfx_item* item = open_item(state, PFX_ITEM_NAMESPACES, 0, false);
+  struct pfx_namespaces* inodes = (void*)(item + 1);
+  inodes->cgroup = NAMESPACE_INODE(all, cgroup_ns, cgroup_namespace___ids);
+  inodes->ipc = NAMESPACE_INODE(all, ipc_ns, ipc_namespace___ids);
+  inodes->mnt = BPF_CORE_READ(all, mnt_ns, ns.inum);
+  inodes->net = NAMESPACE_INODE(all, net_ns, net___ids);
+  inodes->pid = BPF_CORE_READ(own, ns, ns.inum);
+  inodes->time = NAMESPACE_INODE(all, time_ns, time_namespace___ids);
+  inodes->uts = BPF_CORE_READ(all, uts_ns, ns.inum);
+  inodes->user = BPF_CORE_READ(cred, user_ns, ns.inum);
+  close_item(state, item, sizeof *inodes);
   return 0;
 }
 
 // Calls such as kill negate the id of a group.
 __noinline int capture_process_id(struct thread_state* state, int signed_id) {
-  if (!state || !describes_ids() || signed_id == 0 || signed_id == -1) return 0;
+  if (!state || !describes_ids()) return 0;
+  if (state->phase == PFX_PHASE_EXIT && signed_id == state->call.result) {
+    capture_namespaces(state, signed_id);
+  }
+  if (signed_id == 0 || signed_id == -1) return 0;
   const __u32 id = signed_id < 0 ? -(__u32)signed_id : signed_id;
   struct pfx_process_id facts = {};
   look_up_id(&facts, state->task_address, id);

@@ -71,7 +71,6 @@ void declare_ptrace_options(OptionTable& table) {
   table.refuse("-d,--debug", Takes::nothing,
                "there is no debug output; --check tests this machine");
   table.refuse("--kvm", Takes::value, "vCPU exit reasons are not captured; use strace for that");
-  table.refuse("--namespace", Takes::value, "namespace ids are not captured; use strace for that");
   table.refuse("--secontext", Takes::optional_value,
                "SELinux contexts are not captured; use strace for that");
   table.refuse("--tips", Takes::optional_value, "there are no tips; see --help");
@@ -87,6 +86,11 @@ OptionTable make_option_table(Config& config) {
   declare_filter_options(table, config);
   declare_output_options(table, config);
   declare_text_options(table, config);
+  table.optional_value("--namespace", "WHICH", "new",
+                       "with new, show the namespaces that clone, setns and unshare enter",
+                       [&config](std::string_view which) {
+                         config.text.new_namespaces = parse_choice<bool>(which, {{"new", true}});
+                       });
   declare_summary_options(table, config);
   declare_format_options(table, config);
   declare_dump_options(table, config);

@@ -10,7 +10,7 @@ namespace pfx {
 namespace {
 
 // The first spelling of each is its long option.
-constexpr std::array<std::string_view, 12> supported{
+constexpr std::array<std::string_view, 13> supported{
     "trace,t",
     "trace-fds,trace-fd,fds,fd",
     "signal,signals,s",
@@ -23,9 +23,9 @@ constexpr std::array<std::string_view, 12> supported{
     "quiet,silent,silence,q",
     "decode-fds,decode-fd",
     "decode-pids,decode-pid",
+    "namespace",
 };
-constexpr std::array<std::string_view, 5> refused{"inject", "fault", "kvm", "namespace",
-                                                  "secontext"};
+constexpr std::array<std::string_view, 4> refused{"inject", "fault", "kvm", "secontext"};
 
 using Handlers = std::map<std::string_view, Option::Handler>;
 

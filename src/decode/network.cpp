@@ -49,6 +49,14 @@ void print_hex(Walker& walker, Bytes bytes, size_t limit) {
                        StringStyle::hex);
 }
 
+void print_with_number(Walker& walker, const TypeId& type, uint64_t number) {
+  ValueSink& sink = walker.sink();
+  const ConstantStyle style = sink.constant_style();
+  if (style == ConstantStyle::abbrev) sink.set_constant_style(ConstantStyle::verbose);
+  walker.print(type, number);
+  sink.set_constant_style(style);
+}
+
 void print_ip_address(Walker& walker, Bytes address) {
   walker.print_expandable([&] { print_hex(walker, address, SIZE_MAX); },
                           [&] {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "described/trait.hpp"
+
 namespace pfx {
 
 EventFilter::EventFilter(Filter filter, uint64_t syscall_limit, EventSink& next)
@@ -88,6 +90,12 @@ void EventFilter::on_thread(const Thread& thread, ThreadOrigin origin, const Thr
 }
 
 void EventFilter::on_exec(const Exec& exec) {
+  // As in strace, the start of an exec that changes its thread's id has the status `detached`.
+  if (exec.changed_id() && !filter_.outcome.passes_all()) {
+    now_ns_ = exec.time_ns;
+    settle(*exec.thread, filter_.outcome.statuses.detached);
+    renamed_thread_ = exec.thread->key;
+  }
   if (!limit_reached()) next_.on_exec(exec);
 }
 
@@ -133,7 +141,7 @@ void EventFilter::on_call(const Call& call) {
                 selects(call) == Truth::yes)) {
     return;
   }
-  if (call.resumed == shown) {
+  if (call.resumed == shown || (renamed_thread_ == call.thread->key && call.has(Trait::execs))) {
     next_.on_call(call);
   } else {
     Call whole = call;

@@ -159,7 +159,7 @@ bool names_operations(std::string_view text) {
 
 SyscallSet SyscallSet::parse(std::string_view text, std::string_view option) {
   const SetSyntax syntax = parse_set_syntax(text);
-  if (syntax.terms.empty()) return syntax.inverted ? everything() : SyscallSet{};
+  if (syntax.terms.empty() && syntax.inverted) return everything();
   if (std::ranges::count(text, '/') > static_cast<ptrdiff_t>(most_patterns)) {
     throw BadValue(fmt::format("the limit is {} patterns", most_patterns));
   }

@@ -11,6 +11,7 @@ namespace {
 constexpr uint64_t longest_signal_hold_ns = 200'000'000;
 constexpr uint64_t longest_stop_hold_ns = 50'000'000;
 constexpr size_t max_held_signals = 64;
+constexpr size_t max_held_item_bytes = 256;
 
 bool is_before(uint32_t sequence, uint32_t other) {
   return static_cast<int32_t>(sequence - other) < 0;
@@ -32,7 +33,7 @@ void CallPairer::move_to(uint32_t sequence) {
   if (started_ && sequence == sequence_) return;
   if (blocked_) sink_.on_abandoned(thread_);
   while (!held_signals_.empty() && is_before(held_signals_.front().header.sequence, sequence)) {
-    report(held_signals_.front());
+    report(held_signals_.front(), held_signals_.front().items);
     held_signals_.erase(held_signals_.begin());
   }
   started_ = true;
@@ -120,9 +121,13 @@ void CallPairer::on_signal(Bytes record) {
   }
   const bool waits =
       signal.header.flags & PFX_SIGNAL_DURING_CALL && !has_ended(signal.header.sequence);
-  if (waits && held_signals_.size() < max_held_signals) return held_signals_.push_back(signal);
+  const Bytes items = record.subspan(std::min(record.size(), sizeof signal));
+  if (waits && held_signals_.size() < max_held_signals) {
+    const Bytes kept = items.first(items.size() <= max_held_item_bytes ? items.size() : 0);
+    return held_signals_.push_back({signal, {kept.begin(), kept.end()}});
+  }
   release_overdue_signals(UINT64_MAX);
-  report(signal, record.subspan(std::min(record.size(), sizeof signal)));
+  report(signal, items);
 }
 
 void CallPairer::on_group_stop(const pfx_signal& signal) {
@@ -140,9 +145,9 @@ void CallPairer::release_overdue_signals(uint64_t now_ns) {
     return signal.header.time_ns < now_ns - std::min(now_ns, longest_hold_ns);
   };
   if (held_stop_ && is_overdue(*held_stop_, longest_stop_hold_ns)) release_stop();
-  std::erase_if(held_signals_, [&](const pfx_signal& signal) {
+  std::erase_if(held_signals_, [&](const HeldSignal& signal) {
     if (!is_overdue(signal, longest_signal_hold_ns)) return false;
-    report(signal);
+    report(signal, signal.items);
     return true;
   });
 }

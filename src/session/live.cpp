@@ -13,6 +13,7 @@
 #include "pfx/process/enricher.hpp"
 #include "pfx/process/process_facts.hpp"
 #include "pfx/process/sleep_namer.hpp"
+#include "pfx/session/detaching.hpp"
 #include "pfx/session/needs.hpp"
 #include "pfx/session/pipeline.hpp"
 #include "pfx/session/recording.hpp"
@@ -86,6 +87,11 @@ Ending run_live(const Config& config) {
   if (request.needs.off_cpu) enriched = &sleep_namer.emplace(*enriched);
   std::optional<ProcessFactFinder> fact_finder;
   if (request.needs.command_lines) enriched = &fact_finder.emplace(*enriched);
+  std::optional<DetachWatcher> detacher;
+  if (config.target.detach_on_exec) {
+    enriched =
+        &detacher.emplace(request.scope.launched_pid, config.details.quiet.attach, *enriched);
+  }
   Enricher enricher(files, *enriched, targets.container_namer());
   targets.set_output(pipeline.output().fd());
   SignalQueue signals;
@@ -122,6 +128,8 @@ Ending run_live(const Config& config) {
   signals.release();  // what follows may wait for the command, or for that of -o
   pipeline.finish();
   targets.report_failure();
+  if (!config.details.quiet.attach)
+    announce_detached(config.target, pipeline.tracker().live_pids());
   if (const uint64_t hidden = capture->hidden_threads()) {
     notify(
         fmt::format("{} threads were not traced, because they are outside this pid namespace; run "
@@ -130,12 +138,14 @@ Ending run_live(const Config& config) {
   }
 
   // A command that the trace outlived may still be on its way out. As in strace, one that -b
-  // detached from is waited for; one that a limit left running is not.
+  // detached from is waited for, but its status is not passed on; one that a limit left running is
+  // not waited for.
   const bool command_ended = capture->targets_ended();
   const bool status_counts = command && !supervisor.interrupted_after_command() &&
                              (command_ended || !config.target.kill_on_exit);
-  return ending_of(status_counts ? command->reap(command_ended) : std::nullopt,
-                   supervisor.interruption());
+  const std::optional<int> status = status_counts ? command->reap(command_ended) : std::nullopt;
+  const bool is_let_go = detacher && detacher->let_go_of_command();
+  return ending_of(is_let_go ? std::nullopt : status, supervisor.interruption());
 }
 
 }  // namespace pfx

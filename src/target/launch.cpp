@@ -28,13 +28,18 @@ int execute_error(const std::string& path) {
   return S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0 ? 0 : EACCES;
 }
 
+Error cannot_run(const std::string& program, int error) {
+  const bool is_in_the_file = error != EACCES && access(program.c_str(), F_OK) == 0;
+  return system_error(fmt::format("cannot run '{}'", printable(program)), error,
+                      is_in_the_file ? "check its format and its interpreter"
+                                     : "give the path of an executable file");
+}
+
 // Searched here rather than by execvp, so that the trace begins with the one execve that counts.
 std::string find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
-    if (const int error = execute_error(name)) {
-      throw system_error(fmt::format("cannot run '{}'", printable(name)), error,
-                         "give the path of an executable file");
-    }
+    // A file that exists is left for the exec to refuse, which the trace then shows.
+    if (access(name.c_str(), F_OK) != 0) throw cannot_run(name, errno);
     return name;
   }
   const char* variable = std::getenv("PATH");
@@ -85,9 +90,7 @@ void touch(char* const* strings) {
     touch(argv.data());
     touch(environ);
     execv(program.c_str(), argv.data());
-    notify(system_error(fmt::format("cannot run '{}'", printable(program)), errno,
-                        "check its format and its interpreter")
-               .what());
+    notify(cannot_run(program, errno).what());
   }
   _exit(1);
 }

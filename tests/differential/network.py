@@ -12,6 +12,7 @@ NETLINK_PROTOCOLS = [0] * 14 + [4] * 4 + [6, 7, 9, 12, 12, 15, 16, 16, 16, 21]
 COMMON_FAMILIES = [2, 2, 10, 10, 7, 7, 0, 1, 16, 17, 43, 45, 128, 129, 200]
 LINK_KINDS = [b"bridge\0", b"tun\0", b"can\0"]
 DEEPEST_NESTING = 6
+LENGTHS = [1, 2, 4, 6, 8, 10, 12, 14, 16, 23, 32, 36, 200]
 
 
 def selector(kind: int, group: int = 0, context: int = 0, length: int = 0) -> int:
@@ -36,7 +37,7 @@ class NetworkMaker(Maker):
     def bytes_of(self, name: str, value: int, exact: bool = False) -> bytes:
         """A value of that case, at times too short or too long."""
         outer = self.own
-        for length in self.random.sample([1, 2, 4, 8, 16, 32, 200], 7):
+        for length in self.random.sample(LENGTHS, len(LENGTHS)):
             if index := self.selected(name, value | length):
                 break
         self.own = value | length
@@ -136,7 +137,7 @@ class NetworkMaker(Maker):
             case "socket_address":
                 family = self.number(self.nodes[self.schema.type("address_family")]) & 0xFFFF
                 if not self.selected("address_by_family", selector(family, length=32)):
-                    family = self.random.choice([family, 1, 2, 10, 17, 31])
+                    family = self.random.choice([family, 1, 2, 3, 10, 17, 31, 31, 33, 39])
                 rest = self.bytes_of("address_by_family", selector(family))[2:]
                 return struct.pack("<H", family) + rest
             case "control_messages":

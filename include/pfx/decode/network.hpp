@@ -28,6 +28,8 @@ bool fits(Walker& walker, const TypeId& type, const Selector& selector, const Va
 void print_selected(Walker& walker, const TypeId& type, const Selector& selector,
                     const Value& place, size_t hex_limit);
 void print_hex(Walker& walker, Bytes bytes, size_t limit);
+// As under -X verbose, for names that no header of a program has.
+void print_with_number(Walker& walker, const TypeId& type, uint64_t number);
 
 // inet_addr("…") or inet_pton(AF_INET6, "…"), by the number of bytes.
 void print_ip_address(Walker& walker, Bytes address);

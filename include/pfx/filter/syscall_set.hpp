@@ -37,7 +37,7 @@ class SyscallSet {
   static SyscallSet parse(std::string_view text, std::string_view option);
 
   // `number` and `subcall` are as in pfx_call. As in strace, a number without a name is in every
-  // parsed set but "none".
+  // parsed set, even "none".
   bool contains(Abi abi, uint32_t number, uint32_t subcall = 0) const {
     return members_[static_cast<size_t>(abi)]
                    [subcall == 0 ? slot(abi, number) : slot(abi, number, subcall)];

@@ -33,6 +33,10 @@ class CallPairer {
   uint64_t reported_losses() const { return reported_losses_; }
 
  private:
+  struct HeldSignal : pfx_signal {
+    std::vector<std::byte> items;
+  };
+
   bool has_ended(uint32_t sequence) const;
   void move_to(uint32_t sequence);
   void report_entry(Call& call, Bytes items);
@@ -50,7 +54,7 @@ class CallPairer {
   uint64_t reported_losses_ = 0;
   Parts parts_;
   Parts swept_parts_;
-  std::vector<pfx_signal> held_signals_;  // sent during a call that has yet to end
+  std::vector<HeldSignal> held_signals_;  // sent during a call that has yet to end
   std::optional<pfx_signal> held_stop_;   // waits for the call that it may interrupt
 };
 

@@ -8,18 +8,6 @@
 #include "pfx/decode/short_text.hpp"
 
 namespace pfx {
-namespace {
-
-// As under -X verbose, for names that no header of a program has.
-void print_with_number(Walker& walker, const TypeId& type, uint64_t number) {
-  ValueSink& sink = walker.sink();
-  const ConstantStyle style = sink.constant_style();
-  if (style == ConstantStyle::abbrev) sink.set_constant_style(ConstantStyle::verbose);
-  walker.print(type, number);
-  sink.set_constant_style(style);
-}
-
-}  // namespace
 
 void print_diag_payload(Walker& walker, uint16_t message_type, bool is_request,
                         const Stated& payload) {

@@ -53,8 +53,12 @@ void format::swapped(Walker& walker, const Subject& subject) {
   const bool is_short = subject.width == sizeof(uint16_t);
   const uint32_t number = is_short ? ntohs(subject.number) : ntohl(subject.number);
   walker.begin(Compound::macro, is_short ? "htons" : "htonl");
-  walker.item("number", Label::hidden);
-  walker.print(type::in_host_order, subject.parameters[0] << 32 | number);
+  const uint64_t way = subject.parameters[0];
+  walker.item(way == constant::as_protocol  ? "protocol"
+              : way == constant::as_network ? "network"
+                                            : "number",
+              Label::hidden);
+  walker.print(type::in_host_order, way << 32 | number);
   walker.end();
 }
 

@@ -1,5 +1,6 @@
 #include "described/socket_addresses.hpp"
 
+#include "described/socket_options.hpp"
 #include "pfx/decode/network.hpp"
 #include "pfx/decode/short_text.hpp"
 
@@ -13,9 +14,9 @@ void print_network_number(Walker& walker, const TypeId& in_host_order, Number nu
                           [&] { walker.print(in_host_order, number); });
 }
 
-void print_hardware_address(Walker& walker, Bytes bytes, size_t length) {
+void print_hardware_address(Walker& walker, Bytes bytes, Bytes spelt) {
   ShortText text;
-  for (const std::byte byte : bytes.first(std::min(length, bytes.size()))) {
+  for (const std::byte byte : spelt) {
     text.add(text.size() ? ":" : "").add_number(static_cast<unsigned>(byte), 16, 2);
   }
   walker.print_expandable([&] { print_hex(walker, bytes, SIZE_MAX); },
@@ -83,12 +84,20 @@ void sin6_address(Walker& walker, const Subject& subject) {
 
 void hardware_address(Walker& walker, const Subject& subject) {
   const size_t length = subject.parameters[0];
-  print_hardware_address(walker, subject.from(0, length ? length : SIZE_MAX).bytes, SIZE_MAX);
+  const Bytes bytes = subject.from(0, length ? length : SIZE_MAX).bytes;
+  print_hardware_address(walker, bytes, bytes);
+}
+
+// Without a length, strace spells out all of the address but quotes none of it.
+void membership_address(Walker& walker, const Subject& subject) {
+  const size_t length = subject.parameters[0];
+  const Bytes spelt = subject.from(0, length ? length : SIZE_MAX).bytes;
+  print_hardware_address(walker, subject.from(0, length).bytes, spelt);
 }
 
 void typed_hardware_address(Walker& walker, const Subject& subject) {
   const auto length = walker.least_size(type::address_of_hardware, subject.parameters[0]);
-  print_hardware_address(walker, subject.bytes, length.value_or(SIZE_MAX));
+  print_hardware_address(walker, subject.bytes, subject.from(0, length.value_or(SIZE_MAX)).bytes);
 }
 
 void interface_index(Walker& walker, const Subject& subject) {

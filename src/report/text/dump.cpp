@@ -1,9 +1,13 @@
 #include "pfx/report/text/dump.hpp"
 
+#include <climits>
+
 namespace pfx {
 namespace {
 
 constexpr size_t row_bytes = 16;
+// strace fetches this much at a time, and leaves out a piece that it cannot read in full.
+constexpr size_t piece_bytes = 1 << 16;
 
 void append_hex(TextBuffer& out, size_t value, unsigned digits) {
   while (digits-- > 0) out += "0123456789abcdef"[(value >> (4 * digits)) % 16];
@@ -34,12 +38,21 @@ void append_rows(TextBuffer& out, Bytes bytes, uint64_t length) {
     append_row(out, bytes.subspan(offset, std::min(row_bytes, bytes.size() - offset)));
     out += " |\n";
   }
-  if (bytes.size() < length) out += " | ...\n";
+}
+
+// Whether the call's own array of iovecs runs into unreadable memory.
+bool has_cut_vector(const Call& call, const DataBuffer& buffer) {
+  const Syscall* syscall = find_syscall(call.abi, call.number, call.subcall);
+  if (syscall == nullptr || syscall->in(SyscallClass::net) || call.cut_short) return false;
+  const size_t size = std::min<uint64_t>(buffer.vector_count, IOV_MAX) * 2 * pointer_size(call.abi);
+  const Phase phase = buffer.direction == DataDirection::read ? Phase::exit : Phase::entry;
+  return call.captured.memory(phase, call.args[1], size).size() < size;
 }
 
 class Dumper {
  public:
-  Dumper(TextBuffer& out, const CallDetails& details) : out_(out), details_(details) {}
+  Dumper(TextBuffer& out, const Call& call, const CallDetails& details)
+      : out_(out), call_(call), details_(details) {}
 
   void operator()(const DataBuffer& buffer) {
     const NumberSet& wanted =
@@ -47,16 +60,29 @@ class Dumper {
     if (!wanted.contains(buffer.descriptor)) return;
     if (buffer.message_index != message_index_) {
       message_index_ = buffer.message_index;
+      has_ended_ = false;
       heading(" = ", buffer.vector_count, " buffers in vector ", message_index_);
     }
-    if (buffer.length == 0) return;
+    // As in strace, an empty iovec ends the dump of its vector.
+    if (buffer.vector_index == 0) has_ended_ = has_cut_vector(call_, buffer);
+    has_ended_ |= buffer.length == 0;
+    if (has_ended_) return;
     if (buffer.vector_index >= 0) {
       heading(" * ", buffer.length, " bytes in buffer ", buffer.vector_index);
     }
-    append_rows(out_, buffer.bytes, buffer.length);
+    append_buffer(buffer);
   }
 
  private:
+  void append_buffer(const DataBuffer& buffer) {
+    const size_t captured = buffer.bytes.size();
+    const bool is_whole = captured == buffer.length;
+    const bool is_unreadable = !is_whole && captured < max_string_limit && !call_.cut_short;
+    const size_t shown = is_unreadable ? captured / piece_bytes * piece_bytes : captured;
+    append_rows(out_, buffer.bytes.first(shown), buffer.length);
+    if (!is_whole && (shown != 0 || !is_unreadable)) out_ += " | ...\n";
+  }
+
   void heading(std::string_view mark, uint64_t count, std::string_view words, int index) {
     out_ += mark;
     out_.append_number(count);
@@ -66,7 +92,9 @@ class Dumper {
   }
 
   TextBuffer& out_;
+  const Call& call_;
   const CallDetails& details_;
+  bool has_ended_ = false;
   int message_index_ = -1;
 };
 
@@ -74,7 +102,7 @@ class Dumper {
 
 void append_data_dump(TextBuffer& out, const Decoder& decoder, const Call& call,
                       const CallDetails& details) {
-  Dumper dumper(out, details);
+  Dumper dumper(out, call, details);
   decoder.data_buffers(call, std::ref(dumper));
 }
 

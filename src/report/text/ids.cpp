@@ -33,6 +33,24 @@ void IdAnnotator::set_thread(const Thread& thread, const TraceContext& context) 
   context_ = &context;
 }
 
+void IdAnnotator::set_call(const Call* call) {
+  captured_ = call ? &call->captured : nullptr;
+  if (call == nullptr) return;
+  reaped_ = 0;
+  call->captured.for_each([&](const pfx_item& item, Bytes bytes) {
+    if (item.kind == PFX_ITEM_PROCESS_ID && item.phase == PFX_PHASE_EXIT &&
+        load<pfx_process_id>(bytes).uses == 0) {
+      reaped_ = static_cast<uint32_t>(item.address);
+    }
+    return true;
+  });
+}
+
+void IdAnnotator::before_signal(const Signal& signal) {
+  const auto kind = static_cast<pfx_item_kind>(PFX_ITEM_PROCESS_ID);
+  captured_ = signal.captured.find(kind, Phase::entry, reaped_) ? nullptr : &signal.captured;
+}
+
 pfx_process_id IdAnnotator::facts_of(Phase phase, uint32_t id) const {
   const auto kind = static_cast<pfx_item_kind>(PFX_ITEM_PROCESS_ID);
   if (const auto item = captured_ ? captured_->find(kind, phase, id) : std::nullopt) {

@@ -5,6 +5,7 @@
 #include "pfx/report/text/dump.hpp"
 #include "pfx/report/text/ids.hpp"
 #include "pfx/report/text/leader.hpp"
+#include "pfx/report/text/namespaces.hpp"
 #include "pfx/report/text/time_split.hpp"
 
 namespace pfx {
@@ -100,6 +101,7 @@ void TextLine::end_call(const Call& call) {
   paint(result_color);
   decoder_.result(call, sink_);
   paint(plain_color);
+  if (config_.new_namespaces) append_new_namespaces(text_, call);
   if (const auto duration_ns = call.duration_ns(); duration_ns && config_.duration_precision) {
     text_ += " <";
     append_seconds(text_, *duration_ns, *config_.duration_precision);

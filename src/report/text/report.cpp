@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 #include "described/trait.hpp"
+#include "pfx/report/text/namespaces.hpp"
 
 namespace pfx {
 namespace {
@@ -47,6 +48,7 @@ ReportRecipe text_report(const ReportConfig& common, const TextConfig& config,
   if (config.thread_names || common.details.pid_translation) {
     needs.merge({.copies = for_every_call({.memory = false, .process_ids = true})});
   }
+  if (config.new_namespaces) needs.merge(needs_of_new_namespaces());
   return {needs, [&](const ReportTools& tools) {
             return std::make_unique<TextReport>(tools, common, config, signals);
           }};
@@ -94,6 +96,7 @@ void TextReport::on_exec(const Exec& exec) {
     text().append_number(thread.tid);
     close_line(state, " ...>");
   }
+  threads_[thread].took_leaders_id = true;
   threads_[thread].latest_in_file_ns = std::exchange(superseded_file_ns_, std::nullopt);
   if (details_.quiet.thread_execve) return;
   begin_line(thread, exec.time_ns);
@@ -180,8 +183,8 @@ void TextReport::on_call(const Call& call) {
 
 void TextReport::print_call(const Call& call, ThreadState& state) {
   now_ns_ = call.exit_ns;
-  if (writer_.defers() && call.state == CallState::returned && !state.blocked && !call.cut_short &&
-      !call.has(Trait::resumes_interrupted_call)) {
+  if (writer_.defers() && call.state == CallState::returned && !call.resumed && !state.blocked &&
+      !call.cut_short && !call.has(Trait::resumes_interrupted_call)) {
     begin_line_of(call, state);
     writer_.write_call(text().view(), call);
     text().clear();
@@ -196,7 +199,11 @@ void TextReport::print_call(const Call& call, ThreadState& state) {
 void TextReport::write_call(const Call& call, ThreadState& state) {
   const bool returned = call.state == CallState::returned;
   line_->set_call(&call);
-  if (call.resumed && state.blocked) {
+  if (call.resumed && !state.blocked && state.took_leaders_id) {
+    // A filter on the status held the start of this exec back, and has dropped it.
+    state.number = call.number;
+    resume_call(*call.thread, state, call.exit_ns, address_of(call));
+  } else if (call.resumed && state.blocked) {
     resume_call(*call.thread, state, call.exit_ns, address_of(call));
     if (returned) line_->add_exit_arguments(call);
   } else {
@@ -319,6 +326,7 @@ void TextReport::begin_call(const Call& call, ThreadState& state, CallPart part)
     remark = fmt::format("<... resuming interrupted {} ...>",
                          state.interrupted != nullptr ? state.interrupted->name() : "system call");
   }
+  state.took_leaders_id = false;
   state.has_exit_arguments = line_->begin_call(call, part, remark);
 }
 
@@ -343,7 +351,7 @@ void TextReport::end_arguments(ThreadState& state) {
 
 void TextReport::end_without_result(const Thread& thread, std::string_view result) {
   ThreadState& state = threads_[thread];
-  if (!state.blocked) return;
+  if (!state.blocked || state.took_leaders_id) return;
   resume_call(thread, state, now_ns_);
   if (state.has_exit_arguments) text() += unfinished;
   end_arguments(state);

@@ -21,6 +21,7 @@ struct TextConfig {
   unsigned result_column = 40;                 // -a
   bool always_show_pid = false;
   bool thread_names = false;  // -Y
+  bool new_namespaces = false;  // --namespace=new
   ColorWhen color = ColorWhen::automatic;
 };
 

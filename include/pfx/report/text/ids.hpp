@@ -15,8 +15,8 @@ class IdAnnotator final : public TextExtension {
   IdAnnotator(bool names, bool translates) : names_(names), translates_(translates) {}
 
   void set_thread(const Thread& thread, const TraceContext& context) override;
-  void set_call(const Call* call) override { captured_ = call ? &call->captured : nullptr; }
-  void before_signal(const Signal& signal) override { captured_ = &signal.captured; }
+  void set_call(const Call* call) override;
+  void before_signal(const Signal& signal) override;
   void after_signal(const Signal& /*signal*/, TextBuffer& /*out*/) override { captured_ = nullptr; }
   void after_process_id(Phase phase, int32_t id, IdKind kind, TextBuffer& out) override;
 
@@ -26,6 +26,8 @@ class IdAnnotator final : public TextExtension {
   bool names_;
   bool translates_;
   const Captured* captured_ = nullptr;
+  // The child that the latest call reaped, whose SIGCHLD may have been sent during that call.
+  uint32_t reaped_ = 0;
   const Thread* viewer_ = nullptr;
   const TraceContext* context_ = nullptr;
 };

@@ -46,6 +46,7 @@ class TextReport final : public Report {
     const Syscall* interrupted = nullptr;  // what restart_syscall would resume
     bool blocked = false;                  // the start of that call has been printed
     bool has_exit_arguments = false;
+    bool took_leaders_id = false;               // in that call, which is an exec
     uint32_t tid = 0;                           // under which its line was left open
     std::optional<size_t> open_width;           // of its line, while that is open
     std::optional<uint64_t> latest_in_file_ns;  // see LineFacts
