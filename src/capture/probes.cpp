@@ -86,8 +86,8 @@ void describe_trace(pfx_settings& settings, const CaptureRequest& request) {
   }
 }
 
-// The kernel clears a large array as it creates it, which a second core can do while the first reads
-// the kernel's types. If this fails, loading tries again and reports why.
+// The kernel clears a large array as it creates it, which a second core can do while the first
+// reads the kernel's types. If this fails, loading tries again and reports why.
 void create_ahead(bpf_map* map) {
   const bpf_map_create_opts options{.sz = sizeof options, .map_flags = bpf_map__map_flags(map)};
   const UniqueFd created(bpf_map_create(bpf_map__type(map), bpf_map__name(map),

@@ -75,7 +75,7 @@ void IdAnnotator::after_process_id(Phase phase, int32_t id, IdKind kind, TextBuf
     const Bytes comm = std::as_bytes(std::span(facts.comm));
     append_name(out, comm.first(until_nul(comm).size()));
   }
-  const bool is_translated = facts.uses & (is_task ? PFX_ID_THREAD : use_of(kind));
+  const bool is_translated = facts.uses & use_of(is_task ? IdKind::thread : kind);
   if (translates_ && is_translated && facts.outer_id != 0 && facts.outer_id != inner_id) {
     out += " /* ";
     out.append_number(facts.outer_id);

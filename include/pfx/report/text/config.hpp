@@ -20,7 +20,7 @@ struct TextConfig {
   std::optional<unsigned> duration_precision;  // -T
   unsigned result_column = 40;                 // -a
   bool always_show_pid = false;
-  bool thread_names = false;  // -Y
+  bool thread_names = false;    // -Y
   bool new_namespaces = false;  // --namespace=new
   ColorWhen color = ColorWhen::automatic;
 };

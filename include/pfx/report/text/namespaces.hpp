@@ -1,7 +1,7 @@
 #pragma once
 
-#include "pfx/capture/needs.hpp"
 #include "pfx/base/text_buffer.hpp"
+#include "pfx/capture/needs.hpp"
 #include "pfx/events/events.hpp"
 
 namespace pfx {
