@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "described/trait.hpp"
-
 namespace pfx {
 
 EventFilter::EventFilter(Filter filter, uint64_t syscall_limit, EventSink& next)
@@ -91,10 +89,9 @@ void EventFilter::on_thread(const Thread& thread, ThreadOrigin origin, const Thr
 
 void EventFilter::on_exec(const Exec& exec) {
   // As in strace, the start of an exec that changes its thread's id has the status `detached`.
-  if (exec.changed_id() && !filter_.outcome.passes_all()) {
+  if (exec.changed_id() && !filter_.outcome.passes_all() && filter_.outcome.statuses.detached) {
     now_ns_ = exec.time_ns;
-    settle(*exec.thread, filter_.outcome.statuses.detached);
-    renamed_thread_ = exec.thread->key;
+    settle(*exec.thread, true);
   }
   if (!limit_reached()) next_.on_exec(exec);
 }
@@ -141,7 +138,7 @@ void EventFilter::on_call(const Call& call) {
                 selects(call) == Truth::yes)) {
     return;
   }
-  if (call.resumed == shown || (renamed_thread_ == call.thread->key && call.has(Trait::execs))) {
+  if (call.resumed == shown) {
     next_.on_call(call);
   } else {
     Call whole = call;

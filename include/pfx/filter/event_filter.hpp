@@ -78,7 +78,6 @@ class EventFilter final : public EventSink {
   std::map<OperationKey, Blocked> held_operations_;
   uint64_t calls_ = 0;
   uint64_t undecided_calls_ = 0;
-  std::optional<ThreadKey> renamed_thread_;  // by its exec, whose result then stands alone
   uint64_t now_ns_ = 0;
   uint64_t next_release_ns_ = UINT64_MAX;
   std::atomic<bool> limit_reached_ = false;

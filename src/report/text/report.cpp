@@ -183,8 +183,8 @@ void TextReport::on_call(const Call& call) {
 
 void TextReport::print_call(const Call& call, ThreadState& state) {
   now_ns_ = call.exit_ns;
-  if (writer_.defers() && call.state == CallState::returned && !call.resumed && !state.blocked &&
-      !call.cut_short && !call.has(Trait::resumes_interrupted_call)) {
+  if (writer_.defers() && call.state == CallState::returned && !state.blocked && !call.cut_short &&
+      !call.has(Trait::resumes_interrupted_call)) {
     begin_line_of(call, state);
     writer_.write_call(text().view(), call);
     text().clear();
@@ -199,11 +199,7 @@ void TextReport::print_call(const Call& call, ThreadState& state) {
 void TextReport::write_call(const Call& call, ThreadState& state) {
   const bool returned = call.state == CallState::returned;
   line_->set_call(&call);
-  if (call.resumed && !state.blocked && state.took_leaders_id) {
-    // A filter on the status held the start of this exec back, and has dropped it.
-    state.number = call.number;
-    resume_call(*call.thread, state, call.exit_ns, address_of(call));
-  } else if (call.resumed && state.blocked) {
+  if (call.resumed && state.blocked) {
     resume_call(*call.thread, state, call.exit_ns, address_of(call));
     if (returned) line_->add_exit_arguments(call);
   } else {

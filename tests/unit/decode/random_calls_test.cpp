@@ -146,7 +146,8 @@ struct Setting {
 
 class MissingDescriptors final : public Annotator {
   void after_descriptor(const Descriptor& descriptor, TextBuffer& out) override {
-    const auto number = static_cast<uint32_t>(descriptor.number);
+    const auto number =
+        static_cast<uint32_t>(descriptor.own_copy >= 0 ? descriptor.own_copy : descriptor.number);
     if (!descriptor.captured->find(PFX_ITEM_DESCRIPTOR, descriptor.phase, number)) {
       out += "<not captured>";
     }
