@@ -2,7 +2,7 @@
 // Gathering a call's items. What outgrows the thread's buffer leaves as PART records.
 #pragma once
 
-#include "ring.h"
+#include "send.h"
 
 __noinline int flush_items(struct thread_state* state) {
   if (!state) return 0;

@@ -2,7 +2,7 @@
 // The in-kernel summary. A row has one writer, its thread, so it needs no atomic operations.
 #pragma once
 
-#include "ring.h"
+#include "send.h"
 
 struct {
   __uint(type, BPF_MAP_TYPE_HASH);

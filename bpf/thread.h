@@ -3,8 +3,8 @@
 #pragma once
 
 #include "arch.h"
-#include "ring.h"
 #include "scope.h"
+#include "send.h"
 #include "storage.h"
 
 static __always_inline const struct upid* id_at_level(const struct pid* pid, __u64 level) {

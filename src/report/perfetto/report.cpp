@@ -9,7 +9,7 @@
 #include "pfx/events/per_thread.hpp"
 #include "pfx/report/command_line.hpp"
 #include "pfx/report/perfetto/annotation_sink.hpp"
-#include "pfx/report/perfetto/lanes.hpp"
+#include "pfx/report/perfetto/operation_tracks.hpp"
 #include "pfx/report/perfetto/proto.hpp"
 #include "pfx/report/report.hpp"
 #include "pfx/report/text/code_labels.hpp"
@@ -106,15 +106,15 @@ class PerfettoReport final : public Report, Annotator {
 
   void on_pending(const Call& call, bool is_last) override {
     if (!is_last) return;
-    encode_call(packets_, lane_of(call, UINT64_MAX), call, std::nullopt);
+    encode_call(packets_, operation_track(call, UINT64_MAX), call, std::nullopt);
     output_.write_whole(std::exchange(packets_, {}));
   }
 
   void on_call(const Call& call) override {
     if (call.operation != 0) {
-      const uint64_t lane = lane_of(call, call.exit_ns);
-      encode_call(packets_, lane, call, std::nullopt);
-      return write_event(EventType::slice_end, lane, call.exit_ns, [](Message<Event>&) {});
+      const uint64_t uuid = operation_track(call, call.exit_ns);
+      encode_call(packets_, uuid, call, std::nullopt);
+      return write_event(EventType::slice_end, uuid, call.exit_ns, [](Message<Event>&) {});
     }
     ThreadTrack& track = track_of(*call.thread, call.entry_ns);
     const uint64_t uuid = track.next_call_track != 0 ? track.next_call_track : track.uuid;
@@ -168,7 +168,7 @@ class PerfettoReport final : public Report, Annotator {
     uint64_t birth_flow = 0;  // ends at its next event
     std::string comm;
     std::string blocked_call;  // its encoded beginning
-    perfetto::Lanes lanes;
+    perfetto::OperationTracks operation_tracks;
   };
 
   struct EndedThread {
@@ -256,9 +256,9 @@ class PerfettoReport final : public Report, Annotator {
     return uuid;
   }
 
-  uint64_t lane_of(const Call& operation, uint64_t until_ns) {
+  uint64_t operation_track(const Call& operation, uint64_t until_ns) {
     ThreadTrack& thread = track_of(*operation.thread, operation.entry_ns);
-    uint64_t& uuid = thread.lanes.take(operation.entry_ns, until_ns).uuid;
+    uint64_t& uuid = thread.operation_tracks.take(operation.entry_ns, until_ns).uuid;
     if (uuid != 0) return uuid;
     write_track(uuid = ++last_uuid_, operation.entry_ns, [&](Message<Track>& track) {
       track.add_uint64(Track::parent, thread.uuid);
