@@ -199,17 +199,19 @@ class Replay {
   bool past_window_ = false;
 };
 
+store::Merger open_recordings(const Config& config) {
+  if (!config.store.replay_is_list) return store::Merger(config.store.replay);
+  return {LineFeed(config.store.replay.front()),
+          std::chrono::nanoseconds(config.selection.patience_ns),
+          [config](const std::string& path, const store::Properties& recording) {
+            require_fit(config, recording, path);
+          }};
+}
+
 }  // namespace
 
 void run_replay(Config config) {
-  store::Merger merger = config.store.replay_is_list
-                             ? store::Merger(LineFeed(config.store.replay.front()),
-                                             std::chrono::nanoseconds(config.selection.patience_ns))
-                             : store::Merger(config.store.replay);
-  merger.check_newcomers(
-      [asked = config](const std::string& path, const store::Properties& recording) {
-        require_fit(asked, recording, path);
-      });
+  store::Merger merger = open_recordings(config);
   config.store.nodes = merger.node_names();
   if (!config.store.nodes.empty() && config.output.per_thread) {
     throw Error("-ff names its files by thread id, which merged nodes share; leave it out");

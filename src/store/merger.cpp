@@ -73,8 +73,8 @@ Merger::Merger(const std::vector<std::string>& paths) {
   for (size_t index = 0; index < sources_.size(); index++) align_clock(index);
 }
 
-Merger::Merger(LineFeed list, std::chrono::nanoseconds patience)
-    : list_(std::move(list)), patience_(patience) {
+Merger::Merger(LineFeed list, std::chrono::nanoseconds patience, Check check)
+    : list_(std::move(list)), patience_(patience), check_(std::move(check)) {
   allow_all_descriptors();
   admit_listed();
   if (sources_.empty()) throw Error("the list of --replay-from ended without a recording to show");
@@ -167,6 +167,8 @@ bool Merger::refill(Source& source) {
 
 bool Merger::advance(const SinkOfNode& sink_of) {
   has_advanced_ = true;
+  // A recording that is named while this one is awaited may hold earlier calls, so it joins first.
+  if (list_ && !turns_.empty()) refill(sources_[turns_.top().second]);
   if (list_ && (list_is_due_ || turns_.empty())) admit_listed();
   if (turns_.empty()) return false;
   const size_t index = turns_.top().second;

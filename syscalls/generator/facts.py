@@ -114,7 +114,8 @@ class Compiler:
 
     def ioctl_requests(self) -> set[str]:
         """The macros that are built with _IOC, directly or through other macros."""
-        macros = re.findall(r"^#define (\w+)(\(.*?\))? (.*)", self.run("", "-E", "-dM").stdout, re.M)
+        definitions = self.run("", "-E", "-dM").stdout
+        macros = re.findall(r"^#define (\w+)(\(.*?\))? (.*)", definitions, re.M)
         builders = {"_IOC"}
         requests: set[str] = set()
         for _ in range(MACRO_DEPTH):

@@ -58,7 +58,8 @@ class Call:
         return encoded
 
 
-def lines_of(calls: list[Call], bits: int, options: list[str], strace: str) -> list[tuple[str, str]]:
+def lines_of(calls: list[Call], bits: int, options: list[str],
+             strace: str) -> list[tuple[str, str]]:
     """strace's line and ours for each call."""
     with tempfile.NamedTemporaryFile(prefix="pfx-calls-") as listing:
         listing.write(b"".join(call.encoded() for call in calls))

@@ -23,7 +23,8 @@ class Known:
     def covers(self, pair: Pair, tags: set[str]) -> bool:
         def holds(word: str) -> bool:
             pattern = word[1:] if word.startswith("/") else re.escape(word)
-            return word in tags or any(re.search(pattern, line) for line in (pair.strace, pair.ours))
+            lines = pair.strace, pair.ours
+            return word in tags or any(re.search(pattern, line) for line in lines)
 
         return pair.name in self.syscalls and all(map(holds, self.conditions))
 

@@ -7,7 +7,8 @@ from .expressions import Slot
 from .schema import Node
 from .values import Maker
 
-NETLINK_ROUTE, NETLINK_SOCK_DIAG, NETLINK_NETFILTER, NETLINK_UEVENT, NETLINK_GENERIC = 0, 4, 12, 15, 16
+NETLINK_ROUTE, NETLINK_SOCK_DIAG, NETLINK_NETFILTER = 0, 4, 12
+NETLINK_UEVENT, NETLINK_GENERIC = 15, 16
 NETLINK_PROTOCOLS = [0] * 14 + [4] * 4 + [6, 7, 9, 12, 12, 15, 16, 16, 16, 21]
 COMMON_FAMILIES = [2, 2, 10, 10, 7, 7, 0, 1, 16, 17, 43, 45, 128, 129, 200]
 LINK_KINDS = [b"bridge\0", b"tun\0", b"can\0"]
@@ -74,7 +75,8 @@ class NetworkMaker(Maker):
             if group == self.schema.constant("LINK_INFO_ATTRIBUTES") and kind in (2, 3, 5):
                 number = self.random.randrange(len(LINK_KINDS))
                 name, context = LINK_KINDS[number], (number + 1) << (8 if kind == 5 else 0)
-                data = padded(data) + struct.pack("<HH", 4 + len(name), 4 if kind == 5 else 1) + name
+                header = struct.pack("<HH", 4 + len(name), 4 if kind == 5 else 1)
+                data = padded(data) + header + name
             value = self.bytes_of("attribute_value", selector(kind, group, context))
             has_tail = self.selected("attribute_tail", selector(kind, group))
             if has_tail and self.random.getrandbits(1):

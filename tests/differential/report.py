@@ -8,7 +8,8 @@ from conformance.compare import Pair
 
 NUMBERS = re.compile(r'"(?:[^"\\]|\\.)*"?|-?\b(?:0x[0-9a-f]+|\d+)\b')
 LAST_NAME = re.compile(r"\b(?:nla_type=(\w+)|([A-Z]\w+|[a-z_0-9]+)=)")
-SELECTING_CONSTANTS = re.compile(r"(?:ioctl|[gs]etsockopt|prctl|bpf|fcntl\d*|keyctl)\(.*?([A-Z]\w+)")
+SELECTING_CONSTANTS = re.compile(
+    r"(?:ioctl|[gs]etsockopt|prctl|bpf|fcntl\d*|keyctl)\(.*?([A-Z]\w+)")
 BEFORE, AFTER = 70, 110
 
 
@@ -24,7 +25,8 @@ def kind_of(pair: Pair) -> tuple[str, ...]:
     names = LAST_NAME.findall(pair.strace[:at])
     starts = (re.sub(r"[A-Z]\w+", "C", NUMBERS.sub("N", line[at:at + 60]))[:2]
               for line in (pair.strace, pair.ours))
-    return (pair.name, selected[1] if selected else "", "".join(names[-1]) if names else "", *starts)
+    last_name = "".join(names[-1]) if names else ""
+    return (pair.name, selected[1] if selected else "", last_name, *starts)
 
 
 def describe(wrong: list[Pair], most: int) -> str:

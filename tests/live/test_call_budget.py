@@ -1,4 +1,4 @@
-"""One call takes a bounded share of the tracer's time and memory, and what is left out is marked."""
+"""One call takes a bounded share of the tracer's time and memory; what is left out is marked."""
 
 import os
 
@@ -19,7 +19,8 @@ def test_labels_stop_when_time_runs_out_but_the_descriptors_are_all_shown():
 
 
 def test_json_marks_a_call_that_was_cut():
-    run = trace("--format=json", "-y", "-e", "pselect6,chdir", program("heavy_calls"), "select", 500)
+    run = trace("--format=json", "-y", "-e", "pselect6,chdir",
+                program("heavy_calls"), "select", 500)
     assert {(call["name"], call.get("cut_short")) for call in run.json("syscall")} == {
         ("chdir", None), ("pselect6", True)}
 

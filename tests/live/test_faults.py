@@ -37,7 +37,8 @@ def test_a_closed_pipe_ends_the_trace_and_not_the_target():
     tracer.process.stdout.close()
     echo(target, "unread")
     run = tracer.wait()
-    assert (run.status, run.stderr) == (0, f"pfx-trace: Process {target.pid} attached\n")
+    assert run.status == 0 and run.stderr.splitlines() == [
+        f"pfx-trace: Process {target.pid} {event}" for event in ("attached", "detached")]
     echo(target, "alive")
 
 

@@ -54,8 +54,9 @@ def test_a_name_takes_the_master_and_its_workers():
     tracer = attach("-p", nginx.name)
     [worker] = nginx.served_by(tracer)
     assert worker in nginx.workers
-    assert tracer.stderr.splitlines() == [
-        f"pfx-trace: Process {pid} attached" for pid in sorted([nginx.pid, *nginx.workers])]
+    assert sorted(tracer.stderr.splitlines()) == sorted(
+        f"pfx-trace: Process {pid} {event}"
+        for pid in [nginx.pid, *nginx.workers] for event in ("attached", "detached"))
 
 
 @pytest.mark.parametrize("by", ["pid", "name"])

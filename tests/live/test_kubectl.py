@@ -12,7 +12,6 @@ import pytest
 from live.test_pods import wait_until_traced
 from support import ROOT, TRACER, Tracer, state_of, trace, wait_for
 from support.kubelet import Pod
-from support.puppet import marks
 
 
 class Cluster:
@@ -125,7 +124,8 @@ def test_kill_9_ends_the_tracers_and_completes_the_output(cluster):
     app = cluster.add_pod("web-0", "a")
     plugin = cluster.plugin("web-0", "--", "--record", "kept.pfx", attached=["web-0"])
     app.mark(1)
-    wait_for(lambda: Path("kept.pfx").exists() and marks(trace("--replay", "kept.pfx")) == [1])
+    wait_for(lambda: Path("kept.pfx").exists()
+             and "close(4001)" in trace("--replay", "kept.pfx").text)
     plugin.process.kill()
     wait_for(lambda: state_of(tracer_on("a")) in "Z", "the tracer to end")
     wait_for(lambda: "cut short" not in trace("--replay", "kept.pfx").stderr, "the merge to end")

@@ -67,7 +67,7 @@ def test_a_commands_time_runs_from_its_exec_to_the_end_of_its_last_thread():
     result = trace(*JSON, "-f", "-e", "execve", *python("""import ctypes, threading, time
 threading.Thread(target=time.sleep, args=[0.2]).start(); ctypes.CDLL(None).pthread_exit(0)"""))
     [execve], [*_, end] = result.json("syscall"), result.json("exit")
-    assert end["tid"] != end["pid"]
+    assert end["wall_ns"] >= 200e6
     assert end["wall_ns"] == pytest.approx(int(end["time_ns"]) - int(execve["time_ns"]), abs=100e6)
 
 

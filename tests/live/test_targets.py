@@ -200,8 +200,8 @@ def test_e_sets_and_removes_variables():
 
 def test_b_execve_lets_go_at_the_next_exec():
     run = trace("-b", "execve", "sh", "-c", "echo traced; exec sh -c 'echo free; exit 5'",
-                status=5)
-    assert run.stdout == "traced\nfree\n"
+                status=0)
+    assert run.stdout == "traced\nfree\n" and "detached" in run.stderr
     assert run.texts("write") == [r'write(1, "traced\n", 7) = 7']
 
 

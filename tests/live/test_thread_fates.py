@@ -160,7 +160,8 @@ def test_names_heal_and_threads_end_after_their_records_were_lost():
     for name in "first", "second":
         shutil.copy(program("thread_fates"), name)
     target = start_waiting("./first", "exec_in_a_flood", 8000)
-    tracer = attach("-f", "-Y", "-e", "close,pause,ppoll", "-e", "signal=none", "--buffer-size", "64K",
+    tracer = attach("-f", "-Y", "-e", "close,pause,ppoll", "-e", "signal=none",
+                    "--buffer-size", "64K",
                     "-p", target.pid)
     with stopped(tracer.pid):
         target.send()

@@ -126,7 +126,8 @@ class Cluster:
             "apiserver", "kube-apiserver", "--etcd-servers=http://127.0.0.1:2379",
             "--advertise-address=10.0.0.1", "--service-cluster-ip-range=10.96.0.0/24",
             f"--tls-cert-file={CERTIFICATE}", f"--tls-private-key-file={KEY}",
-            f"--service-account-key-file={CERTIFICATE}", f"--service-account-signing-key-file={KEY}",
+            f"--service-account-key-file={CERTIFICATE}",
+            f"--service-account-signing-key-file={KEY}",
             "--service-account-issuer=guest", "--token-auth-file=tokens", "--allow-privileged",
             "--authorization-mode=RBAC", "--disable-admission-plugins=ServiceAccount",
             "--kubelet-preferred-address-types=InternalIP", "--enable-priority-and-fairness=false")

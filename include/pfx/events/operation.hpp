@@ -16,7 +16,7 @@ struct OperationTag {
   uint32_t ring = 0;  // tells the rings of a trace apart, and means nothing else
   uint64_t user_data = 0;
 
-  auto operator<=>(const OperationTag&) const = default;
+  auto operator<=>(const OperationTag&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 inline OperationTag operation_tag(const Captured& captured) {

@@ -17,6 +17,7 @@ class Departures {
   std::vector<uint32_t> find(const States& states, uint64_t tick_ns) {
     if (tick_ns < next_look_ns_) return {};
     std::vector<uint32_t> ids;
+    ids.reserve(states.size());
     for (const auto& [id, state] : states) ids.push_back(id);
     return look_at(std::move(ids));
   }

@@ -39,6 +39,7 @@ class ByTid {
 
   auto begin() const { return states_.begin(); }
   auto end() const { return states_.end(); }
+  size_t size() const { return states_.size(); }
 
  private:
   using States = std::unordered_map<uint32_t, T>;

@@ -37,10 +37,9 @@ class Merger {
   explicit Merger(const std::vector<std::string>& paths);
   // Waits for the first recording that the list names; the others join as they are named. One that
   // fails, or holds up the rest for longer than `patience`, is named at once and left behind.
-  Merger(LineFeed list, std::chrono::nanoseconds patience);
+  // `check` sees each recording as it joins, and throws Error to refuse it.
+  Merger(LineFeed list, std::chrono::nanoseconds patience, Check check);
 
-  // `check` sees each recording that joins, and throws Error to refuse it.
-  void check_newcomers(Check check) { check_ = std::move(check); }
   // Empty for a single recording of one node. It may grow at each advance().
   const std::vector<std::string>& node_names() const { return node_names_; }
   // Calls visit(path, properties).
