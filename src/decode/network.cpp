@@ -57,8 +57,8 @@ void print_with_number(Walker& walker, const TypeId& type, uint64_t number) {
   sink.set_constant_style(style);
 }
 
-void print_ip_address(Walker& walker, Bytes address) {
-  walker.print_expandable([&] { print_hex(walker, address, SIZE_MAX); },
+void print_ip_address(Walker& walker, Bytes address, Bytes room) {
+  walker.print_expandable([&] { print_hex(walker, room.empty() ? address : room, SIZE_MAX); },
                           [&] {
                             begin_conversion(walker, address);
                             walker.end();
@@ -81,10 +81,11 @@ void print_address_member(Walker& walker, std::string_view name, uint64_t family
   const size_t size = family == AF_INET    ? sizeof(in_addr)
                       : family == AF_INET6 ? sizeof(in6_addr)
                                            : SIZE_MAX;
-  if (bytes.size() >= size) return print_ip_member(walker, name, bytes.first(size));
   if (bytes.empty()) return;
+  if (bytes.size() == size) return print_ip_member(walker, name, bytes);
   walker.item(name);
-  print_hex(walker, bytes, walker.string_limit());
+  if (bytes.size() > size) return print_ip_address(walker, bytes.first(size), bytes);
+  print_hex(walker, bytes, SIZE_MAX);
 }
 
 }  // namespace pfx

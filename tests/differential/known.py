@@ -12,7 +12,8 @@ from pathlib import Path
 from conformance.compare import Pair
 from conformance.exceptions import reasoned_lines
 
-REQUEST = re.compile(r"(ioctl\([^,]*, )((?:_IOC\(.*?\)|[A-Z]\w*(?:\(.*?\))?| or )+)(.*)")
+REQUEST = re.compile(r"(ioctl\([^,]*, (?:\w+ /\* )?)"  # -X verbose puts the names in a comment.
+                     r"((?:_IOC\(.*?\)|[A-Z]\w*(?:\(.*?\))?| or )+)(.*)")
 
 
 @dataclass(frozen=True)

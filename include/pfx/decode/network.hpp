@@ -31,8 +31,9 @@ void print_hex(Walker& walker, Bytes bytes, size_t limit);
 // As under -X verbose, for names that no header of a program has.
 void print_with_number(Walker& walker, const TypeId& type, uint64_t number);
 
-// inet_addr("…") or inet_pton(AF_INET6, "…"), by the number of bytes.
-void print_ip_address(Walker& walker, Bytes address);
+// inet_addr("…") or inet_pton(AF_INET6, "…"), by the number of bytes. If the address is the start
+// of a larger `room`, -X shows the bytes of all that.
+void print_ip_address(Walker& walker, Bytes address, Bytes room = {});
 // As a whole member: inet_pton(AF_INET6, "…", &name), or name=inet_addr("…").
 void print_ip_member(Walker& walker, std::string_view name, Bytes address);
 // Likewise if the family is an internet one and the bytes are enough; else in hex, if there are

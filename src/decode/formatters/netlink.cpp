@@ -15,7 +15,7 @@ namespace pfx {
 namespace {
 
 constexpr uint8_t unknown_protocol = 0xff;
-constexpr uint16_t attribute_kind_mask = 0x3fff;
+constexpr uint16_t nested_flag = 0x8000, byte_order_flag = 0x4000, attribute_kind_mask = 0x3fff;
 constexpr unsigned max_quotations = 2;
 
 // A field of the header, as the protocol and the message's type have it shown.
@@ -130,8 +130,9 @@ void print_attribute_header(Walker& walker, const Value& attribute, const Select
   walker.item("nla_type");
   // Text joins the flags and the name; other outputs get the flags as a member of their own.
   const bool joined = flags && walker.takes_text();
-  if (joined) {
-    walker.print(type::attribute_flags, flags);
+  for (const uint64_t flag : {nested_flag, byte_order_flag}) {
+    if (!joined || !(flags & flag)) continue;
+    walker.print(type::attribute_flags, flag);
     walker.sink().phrase("|");
   }
   walker.print(type::attribute_name,
