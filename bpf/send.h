@@ -144,6 +144,8 @@ static __always_inline void publish(void* record, __u64 stamp) {
 
 static __always_inline bool send_up_to(void* record, __u64 length, __u64 most,
                                        enum urgency urgency) {
+  // Or the compiler drops this test as needless, and older verifiers miss the bound.
+  KEEP(length);
   if (length > most) return false;
   const __u64 stamp = bpf_ktime_get_ns();
   void* room = reserve(length, most, urgency);

@@ -77,6 +77,7 @@ static __always_inline void begin_record(struct workspace* space, __u32 secret, 
   call->subcall = subcall;
   state->task_address = (__u64)bpf_get_current_task_btf();
   state->items_used = 0;
+  reset_budget(state);
   state->faulted = state->broken = false;
   state->phase = PFX_PHASE_ENTRY;
   struct pfx_item* item = open_item(state, PFX_ITEM_URING, user_data, false);

@@ -218,6 +218,7 @@ def test_operations_and_bytes_equal_fios_own_counts(mode):
         moved[direction] += item["ret"]
     assert operations == {way: job[way]["total_ios"] for way in ("read", "write")}
     assert moved == {way: job[way]["io_bytes"] for way in ("read", "write")}
+    assert "captured in part" not in result.stderr
 
     rows = trace("--io-uring", "--replay", "calls", "--summary-by", "file",
                  "--format=json").json("summary")

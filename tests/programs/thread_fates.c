@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include "scenario.h"
@@ -52,6 +53,8 @@ static void kill_thread(long unused) {
   (void)unused;
   install_filter(BPF_JEQ, SYS_chdir, SECCOMP_RET_KILL_THREAD);
   pthread_join(spawn(call_forbidden), NULL);
+  // The join ends early in the thread's exit, and until that is over it would take on our status.
+  for (struct stat tasks; stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink > 3;) usleep(1000);
 }
 
 static void kill_process(long unused) {

@@ -83,7 +83,7 @@ static void files(long flags) {
 static void fixed(long count) {
   (void)count;
   struct ring ring = open_ring(8, 0);
-  static char buffer[4096];
+  char buffer[4096];  // Linux 6.1 cannot register a page that belongs to a file.
   const int slots[] = {-1, file_holding("fixed", "in a slot")};
   register_with(&ring, IORING_REGISTER_FILES, slots, 2);
   register_with(&ring, IORING_REGISTER_BUFFERS, &(struct iovec){buffer, sizeof buffer}, 1);

@@ -39,6 +39,14 @@ def test_the_largest_programs_load_well_inside_the_verifiers_budget(cgroup, trac
     assert marks(running.interrupt()) == [1]
 
 
+# The verifier sees only the code that the options switch on.
+@pytest.mark.parametrize("options", [
+    "--why -k -Y --namespace=new --io-uring --format=json -yy -v --where=fd>0||path~'/etc/*'",
+    "--why -c --slower-than=1ns", "--report=tree --report=leaks --report=connections"])
+def test_the_hooks_of_every_feature_load(options):
+    assert trace(*options.split(), "head", "-c1", "/etc/passwd").text
+
+
 @pytest.mark.parametrize("abi", ABIS)
 def test_each_abi_gives_the_lines_that_its_program_predicts(abi):
     result = trace(program("predicted") + ABIS[abi])
