@@ -6,9 +6,10 @@
 // keeps whichever of the two the settings choose.
 #pragma once
 
+#include "pfx/capture/kernel_functions.h"
 #include "state.h"
 
-extern void* bpf_rdonly_cast(const void* address, __u32 type_id) __ksym __weak;
+KERNEL_FUNCTION(void*, bpf_rdonly_cast, const void* address, __u32 type_id);
 
 #define TYPED(type, address) \
   ((const struct type*)bpf_rdonly_cast((const void*)(address), settings.type_ids.type))

@@ -5,14 +5,15 @@
 #pragma once
 
 #include "items.h"
+#include "pfx/capture/kernel_functions.h"
 
-extern int bpf_iter_task_vma_new(struct bpf_iter_task_vma* areas, struct task_struct* task,
-                                 __u64 address) __ksym __weak;
-extern struct vm_area_struct* bpf_iter_task_vma_next(struct bpf_iter_task_vma* areas) __ksym __weak;
-extern void bpf_iter_task_vma_destroy(struct bpf_iter_task_vma* areas) __ksym __weak;
-extern int bpf_dynptr_from_file(struct file* file, __u32 flags,
-                                struct bpf_dynptr* contents) __ksym __weak;
-extern int bpf_dynptr_file_discard(struct bpf_dynptr* contents) __ksym __weak;
+KERNEL_FUNCTION(int, bpf_iter_task_vma_new, struct bpf_iter_task_vma* areas,
+                struct task_struct* task, __u64 address);
+KERNEL_FUNCTION(struct vm_area_struct*, bpf_iter_task_vma_next, struct bpf_iter_task_vma* areas);
+KERNEL_FUNCTION(void, bpf_iter_task_vma_destroy, struct bpf_iter_task_vma* areas);
+KERNEL_FUNCTION(int, bpf_dynptr_from_file, struct file* file, __u32 flags,
+                struct bpf_dynptr* contents);
+KERNEL_FUNCTION(int, bpf_dynptr_file_discard, struct bpf_dynptr* contents);
 
 // Copies `length` bytes of one page into the open item. Returns whether it could.
 __noinline int copy_from_page_cache(struct thread_state* state, __u64 address, __u64 length) {

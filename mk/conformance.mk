@@ -2,6 +2,10 @@
 TEST_PACKAGES += bash curl git gzip procps strace
 
 CONFORMANCE_PROGRAMS := $(call programs_in,tests/conformance/programs)
+# The arm64 guest runs the programs that make no call of x86's own.
+X86_PROGRAMS := basics clocks files io machine notify poll prctl processes ptrace signal_calls stat \
+  values
+PORTABLE_PROGRAMS := $(filter-out $(addprefix %/,$(X86_PROGRAMS)),$(CONFORMANCE_PROGRAMS))
 ifeq ($(HOST_MACHINE),x86_64)
 CONFORMANCE_PROGRAMS += $(CONFORMANCE_PROGRAMS:=-32)
 else
@@ -11,7 +15,9 @@ endif
 # These programs pass bad pointers and sizes on purpose.
 $(O)/tests/conformance/%: PROGRAM_FLAGS = -O0 -Wno-nonnull
 
-.PHONY: conformance
+.PHONY: conformance portable-programs
+portable-programs: $(PORTABLE_PROGRAMS)
+
 conformance: $(O)/pfx-trace $(if $(C),,$(CONFORMANCE_PROGRAMS))  ## Compare with strace (as root)
 	$(test_python) -m conformance $(C)
 

@@ -4,8 +4,9 @@
 OTHER_PACKAGES += clang-19 cpio qemu-system-arm qemu-system-x86
 
 VM_CACHE ?= $(HOME)/.cache/pfx-trace
-GUESTS := arm64-6.1 arm64-16k amd64-6.1 amd64-6.12 amd64-containers
+GUESTS := arm64-6.1 arm64-conformance arm64-16k amd64-6.1 amd64-6.12 amd64-containers
 GUEST_OPTIONS_arm64-6.1 := --kernel linux-image-arm64
+GUEST_OPTIONS_arm64-conformance := --kernel linux-image-arm64
 # Debian has no metapackage for this kernel. The CPU also has pointer authentication.
 GUEST_OPTIONS_arm64-16k := --kernel 'linux-image-6.12.*-arm64-16k' --cpu max,pauth-impdef=on
 GUEST_OPTIONS_amd64-6.1 := --kernel linux-image-amd64
@@ -15,6 +16,7 @@ GUEST_OPTIONS_amd64-containers := --kernel linux-image-amd64
 # Lockdown comes last, because it cannot be lifted.
 guest_tests = $(1:%=tests/vm/test_%.py)
 GUEST_TESTS_arm64-6.1 := $(call guest_tests,kernel uring arm arm_stacks)
+GUEST_TESTS_arm64-conformance := $(call guest_tests,arm_conformance)
 GUEST_TESTS_arm64-16k := $(call guest_tests,large_pages)
 GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel uring all cgroup_v1 clock lockdown)
 GUEST_TESTS_amd64-6.12 := $(call guest_tests,kernel uring all cgroup_v1 lockdown)
@@ -78,4 +80,4 @@ $(O)/tests/%-x32: tests/%.c
 vm-build-arm64: vm-root-arm64  ## Cross-build for arm64, in build/arm64
 	$(Q)$(MAKE) O=$(GUEST_BUILD_arm64) BPF_ARCH=arm64 OPTIMIZE=$(ARM64_OPTIMIZE) \
 	  CXX='$(CLANG)++ $(ARM64_FLAGS)' PROGRAM_CC='$(CLANG) $(ARM64_FLAGS) -fuse-ld=lld' \
-	  PROGRAM_CC32='$(CLANG) $(ARM_FLAGS) -fuse-ld=lld' all test-programs
+	  PROGRAM_CC32='$(CLANG) $(ARM_FLAGS) -fuse-ld=lld' all test-programs portable-programs

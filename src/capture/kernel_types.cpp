@@ -1,12 +1,16 @@
 #include "pfx/capture/kernel_types.hpp"
 
 #include <bpf/btf.h>
+#include <linux/bpf.h>
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <cstring>
 #include <memory>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "pfx/base/bytes.hpp"
 #include "pfx/base/error.hpp"
 
 namespace pfx {
@@ -38,10 +42,8 @@ void note_id(pfx_type_ids& ids, std::string_view name, uint32_t id) {
   }
 }
 
-bool is_function(const btf* types, uint32_t id, std::string_view name) {
-  const btf_type* type = btf__type_by_id(types, id);
-  return btf_is_func(type) && btf__name_by_offset(types, type->name_off) == name;
-}
+#define PFX_QUOTE_FUNCTION(name) #name,
+constexpr std::string_view function_names[] = {PFX_KERNEL_FUNCTIONS(PFX_QUOTE_FUNCTION)};
 
 // Copies types with all that they hold by value. A relocation never follows a pointer.
 class TypeCopier {
@@ -84,16 +86,43 @@ class TypeCopier {
 
 }  // namespace
 
-KernelTypes::KernelTypes() : file_(memfd_create("kernel-types", MFD_CLOEXEC)) {
+KernelTypes::KernelTypes()
+    : file_(memfd_create("kernel-types", MFD_CLOEXEC)), kernel_(nullptr, btf__free) {
   if (!file_) throw system_error("cannot create a memfd", errno);
 }
 
 std::string KernelTypes::path() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
 
+int KernelTypes::load() {
+  kernel_.reset(btf__load_vmlinux_btf());
+  if (!kernel_) return errno;
+  for (uint32_t id = 1, count = btf__type_cnt(kernel_.get()); id < count; id++) {
+    const btf_type* type = btf__type_by_id(kernel_.get(), id);
+    if (!btf_is_func(type)) continue;
+    const std::string_view name = btf__name_by_offset(kernel_.get(), type->name_off);
+    const size_t index = std::ranges::find(function_names, name) - function_names;
+    if (index < function_ids_.size()) function_ids_[index] = static_cast<int32_t>(id);
+  }
+  return 0;
+}
+
+void KernelTypes::link_functions(std::span<char> object) const {
+  // The sections that hold instructions are aligned in the file.
+  for (size_t at = 0; at + sizeof(bpf_insn) <= object.size(); at += sizeof(bpf_insn)) {
+    auto call = pfx::load<bpf_insn>(std::as_bytes(object.subspan(at)));
+    const uint32_t index = static_cast<uint32_t>(call.imm) - PFX_FIRST_MADE_UP_HELPER;
+    if (call.code != (BPF_JMP | BPF_CALL) || index >= function_ids_.size()) continue;
+    if (function_ids_[index] == 0) continue;
+    call.src_reg = BPF_PSEUDO_KFUNC_CALL;
+    call.imm = function_ids_[index];
+    std::memcpy(&object[at], &call, sizeof call);
+  }
+}
+
 int KernelTypes::extract(const btf* wanted) {
   const Btf trimmed(btf__new_empty(), btf__free);
-  const Btf kernel(btf__load_vmlinux_btf(), btf__free);
-  if (!kernel || !trimmed) return errno;
+  const Btf kernel = std::move(kernel_);
+  if (!trimmed) return errno;
 
   std::unordered_set<std::string_view> names;
   for (uint32_t id = 1; id < btf__type_cnt(wanted); id++) names.insert(root_name(wanted, id));
@@ -102,8 +131,6 @@ int KernelTypes::extract(const btf* wanted) {
     const std::string_view name = root_name(kernel.get(), id);
     if (!name.empty() && names.contains(name)) copier.copy(id);
     if (!name.empty() && btf_is_struct(btf__type_by_id(kernel.get(), id))) note_id(ids_, name, id);
-    can_cast_ |= is_function(kernel.get(), id, "bpf_rdonly_cast");
-    can_read_files_ |= is_function(kernel.get(), id, "bpf_dynptr_from_file");
     has_prepare_exec_ |= name == "btf_trace_sched_prepare_exec";
   }
 

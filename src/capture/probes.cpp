@@ -51,14 +51,17 @@ bool needs_extras(const CaptureRequest& request) {
          request.needs.copies_for_any().process_ids || request.scope.naming_hierarchy != 0;
 }
 
-trace_bpf* open_object(const CaptureRequest& request, const std::string& types_path) {
-  libbpf_set_print(print_if_debugging);
+trace_bpf* open_object(const CaptureRequest& request, const KernelTypes& types) {
+  const std::string types_path = types.path();
   const bpf_object_open_opts options{.sz = sizeof options, .btf_custom_path = types_path.c_str()};
   auto* const bpf = static_cast<trace_bpf*>(calloc(1, sizeof(trace_bpf)));
   int result = bpf ? trace_bpf__create_skeleton(bpf) : -ENOMEM;
   if (result == 0) {
     bpf_object_skeleton& skeleton = *bpf->skeleton;
     if (!needs_extras(request)) skeleton.data = basic_bpf::elf_bytes(&skeleton.data_sz);
+    std::string object(static_cast<const char*>(skeleton.data), skeleton.data_sz);
+    types.link_functions(object);
+    skeleton.data = object.data();
     result = bpf_object__open_skeleton(&skeleton, &options);
   }
   if (result == 0) return bpf;
@@ -109,14 +112,16 @@ Error attach_error(int error_number) {
 
 }  // namespace
 
-Probes::Probes(const CaptureRequest& request)
-    : bpf_(open_object(request, types_.path()), trace_bpf::destroy) {
+Probes::Probes(const CaptureRequest& request) : bpf_(nullptr, trace_bpf::destroy) {
+  libbpf_set_print(print_if_debugging);
+  const HeapReuse reuse;
+  if (const int error = types_.load()) throw load_error(error);
+  bpf_.reset(open_object(request, types_));
   size_maps(request);
   std::future<void> creating = std::async(std::launch::async, [this] {
     create_ahead(bpf_->maps.chunks);
     create_ahead(bpf_->maps.busy_threads);
   });
-  const HeapReuse reuse;
   if (const int error = types_.extract(bpf_object__btf(bpf_->obj))) throw load_error(error);
   describe_trace(bpf_->rodata->settings, request);
   if (request.filter.tests) bpf_->rodata->expression = request.filter.tests->table;

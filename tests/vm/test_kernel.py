@@ -47,6 +47,12 @@ def test_the_hooks_of_every_feature_load(options):
     assert trace(*options.split(), "head", "-c1", "/etc/passwd").text
 
 
+@pytest.mark.parametrize("options", ["-q", "-y"])
+def test_two_capabilities_suffice_where_newer_kernel_functions_are_missing(options):
+    confined = "setpriv", "--bounding-set=-all,+bpf,+perfmon"
+    assert trace(options, "-e", "exit_group", "true", wrapper=confined).calls()
+
+
 @pytest.mark.parametrize("abi", ABIS)
 def test_each_abi_gives_the_lines_that_its_program_predicts(abi):
     result = trace(program("predicted") + ABIS[abi])

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// The functions of newer kernels that the BPF code calls where they exist.
+//
+// They are not declared `__ksym`, because libbpf 1.1 then looks for a missing one in the modules,
+// and fails without CAP_SYS_ADMIN. Each is called as a helper with a made-up number, which the
+// loader replaces. A call that it leaves must be in code that the settings switch off.
+#pragma once
+
+#define PFX_KERNEL_FUNCTIONS(EACH) \
+  EACH(bpf_rdonly_cast)            \
+  EACH(bpf_iter_task_vma_new)      \
+  EACH(bpf_iter_task_vma_next)     \
+  EACH(bpf_iter_task_vma_destroy)  \
+  EACH(bpf_dynptr_from_file)       \
+  EACH(bpf_dynptr_file_discard)
+
+#define PFX_ENUMERATE_FUNCTION(name) PFX_FUNCTION_##name,
+enum { PFX_KERNEL_FUNCTIONS(PFX_ENUMERATE_FUNCTION) PFX_KERNEL_FUNCTION_COUNT };
+enum { PFX_FIRST_MADE_UP_HELPER = 0x70667800 };
+
+#define KERNEL_FUNCTION(result, name, ...)   \
+  static result (*const name)(__VA_ARGS__) = \
+      (void*)(long)(PFX_FIRST_MADE_UP_HELPER + PFX_FUNCTION_##name)
