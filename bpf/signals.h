@@ -20,8 +20,9 @@ struct sent_info {
 
 // `taker` is `task`, unless that passes the signal on. The state of such another thread is out of
 // reach, since the verifier does not trust the pointer to it.
-static __always_inline void report_signal(struct task_struct* task, const struct task_struct* taker,
-                                          int number, const void* info, __u16 flags) {
+// Not inlined: with the record in the hook's own frame, copying a stack would overrun BPF's.
+static __noinline void report_signal(struct task_struct* task, const struct task_struct* taker,
+                                     int number, const void* info, __u16 flags) {
   if (task->tgid == status.held_pid || status.has_ended) return;
   const __u64 task_address = address_of(taker), info_address = address_of(info);
   struct {

@@ -185,7 +185,8 @@ static void sockets(long count) {
   expect("accept(%d<socket:[%lu]>, {sa_family=AF_UNIX}, [110 => 2], 0) = %d<socket:[%lu]>", door,
          inode_of(door), in, inode_of(in));
 
-  char text[8] = "ping", buffers[2][8];
+  // Without a spare buffer, older kernels end the multishot receive.
+  char text[8] = "ping", buffers[3][8];
   struct iovec vector = {text, 4};
   struct msghdr message = {.msg_iov = &vector, .msg_iovlen = 1};
   const char* const header =
@@ -194,8 +195,8 @@ static void sockets(long count) {
   run(&ring, OP(SENDMSG, .fd = out, .addr = at(&message)));
   expect("sendmsg(%d<socket:[%lu]>, %s, 0) = 4", out, inode_of(out), header);
   run(&ring,
-      OP(PROVIDE_BUFFERS, .fd = 2, .addr = at(buffers), .len = 8, .off = 5, .buf_group = 70));
-  expect("provide_buffers(%p, 8, 2, buf_group=70, first_id=5) = 0", (void*)buffers);
+      OP(PROVIDE_BUFFERS, .fd = 3, .addr = at(buffers), .len = 8, .off = 5, .buf_group = 70));
+  expect("provide_buffers(%p, 8, 3, buf_group=70, first_id=5) = 0", (void*)buffers);
   queue(&ring, OP(RECV, .fd = in, .flags = IOSQE_BUFFER_SELECT, .buf_group = 70,
                   .ioprio = IORING_RECV_MULTISHOT));
   for (int i = 0; i < 2; i++) {
