@@ -1,7 +1,7 @@
 # Compares the text with strace's. C holds the check's arguments: make conformance C='basics --with=-v'
-TEST_PACKAGES += bash curl git gzip procps strace
+TEST_PACKAGES += bash curl git gzip iproute2 procps strace
 
-CONFORMANCE_PROGRAMS := $(call programs_in,tests/conformance/programs)
+CONFORMANCE_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tests/conformance/programs/*.c))
 # The arm64 guest runs the programs that make no call of x86's own.
 X86_PROGRAMS := basics clocks files io machine notify poll prctl processes ptrace signal_calls stat \
   values

@@ -6,7 +6,7 @@ OTHER_PACKAGES += clang-19 cpio qemu-system-arm qemu-system-x86
 VM_CACHE ?= $(HOME)/.cache/pfx-trace
 GUESTS := arm64-6.1 arm64-conformance arm64-16k amd64-6.1 amd64-6.12 amd64-containers
 GUEST_OPTIONS_arm64-6.1 := --kernel linux-image-arm64
-GUEST_OPTIONS_arm64-conformance := --kernel linux-image-arm64
+GUEST_OPTIONS_arm64-conformance := --kernel linux-image-6.12-arm64
 # Debian has no metapackage for this kernel. The CPU also has pointer authentication.
 GUEST_OPTIONS_arm64-16k := --kernel 'linux-image-6.12.*-arm64-16k' --cpu max,pauth-impdef=on
 GUEST_OPTIONS_amd64-6.1 := --kernel linux-image-amd64

@@ -66,7 +66,8 @@ def exactly(run: Run) -> list[Pair]:
 def loosely(run: Run) -> list[Pair]:
     """For another release of strace, whose style differs: the same calls with the same results."""
     def outcome(line: str) -> tuple[str, str]:
-        return name_of(line), re.split("[ <]", line.rpartition(") = ")[2])[0]
+        result = re.split("[ <]", line.rpartition(") = ")[2])[0]
+        return name_of(line), str(int(result, 16)) if result.startswith("0x") else result
 
     def agree(pair: Pair) -> bool:
         too_new = pair.strace.startswith("syscall_0x") and pair.ours != ""

@@ -33,6 +33,7 @@ def real_subjects() -> list[Subject]:
         "ls": ["ls", "-laR", "/usr/include/linux/netfilter", "/dev/null"],
         "find": ["find", "/usr/include/linux", "-name", "if_*", "-size", "+4k", "-ls"],
         "grep": ["grep", "-rc", "define", "/usr/include/asm-generic"],
+        "ip": ["ip", "address"],
         "ps": ["ps", "-o", "pid,user,stat,args", "-p", "1"],
     }
     for script in sorted(WORKLOADS.glob("*.sh")):

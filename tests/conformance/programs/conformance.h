@@ -1,9 +1,10 @@
 // Shared by the programs that make syscalls for strace and pfx-trace to compare. Each program is
-// built for x86_64 and i386, runs as root in an empty folder, and must exit with 0.
+// built for x86_64, i386 and most for arm64, runs as root in an empty folder, and must exit with 0.
 #pragma once
 
 #include <fcntl.h>
 #include <grp.h>
+#include <link.h>
 #include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -83,8 +84,21 @@ static inline void enter_scratch_directory(void) {
   require(mkdtemp(name) && chmod(name, 0777) == 0 && chdir(name) == 0, "a scratch folder");
 }
 
+static int touch_segments(struct dl_phdr_info* image, size_t size, void* unused) {
+  (void)size;
+  (void)unused;
+  for (int i = 0; i < image->dlpi_phnum; i++) {
+    const ElfW(Phdr)* segment = &image->dlpi_phdr[i];
+    if (segment->p_type != PT_LOAD) continue;
+    const uintptr_t start = image->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
+    for (uintptr_t page = start - start % PAGE_BYTES; page < end; page += PAGE_BYTES) {
+      (void)*(const volatile char*)page;
+    }
+  }
+  return 1;  // The program itself comes first, and its libraries do not matter.
+}
+
 // strace faults pages in and BPF cannot, so constants that the kernel never reads would differ.
 __attribute__((constructor)) static void make_image_resident(void) {
-  extern const char __executable_start[], _end[];
-  for (const volatile char* byte = __executable_start; byte < _end; byte += PAGE_BYTES) (void)*byte;
+  dl_iterate_phdr(touch_segments, NULL);
 }
