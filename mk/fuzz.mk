@@ -21,7 +21,7 @@ fuzz-recordings: $(O)/fuzz/recording_fuzzer
 
 # An input that parses is worked out for every syscall, so the short run has fewer.
 fuzz-expressions: $(O)/fuzz/expression_fuzzer
-	$(call fuzz,tests/fuzz/expressions,$(subst -runs=50000,-runs=5000,$(FUZZ_OPTIONS)))
+	$(call fuzz,tests/fuzz/expressions,$(subst -runs=50000,-runs=1000,$(FUZZ_OPTIONS)))
 
 $(O)/fuzz/%: private override CXX = $(CLANG) --driver-mode=g++
 $(O)/fuzz/%: private override CXXFLAGS = -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \

@@ -56,7 +56,7 @@ void Digest::note_filters() {
 void Digest::on_finish(const TraceEnd& end) {
   if (needed_ && end.lost_calls != 0) note_gap(fmt::format("{} calls were lost", end.lost_calls));
   if (end.lost_events != 0) {
-    note_gap(fmt::format("{} fork, exec or exit events were lost", end.lost_events));
+    note_gap(fmt::format("{} signal, fork, exec or exit events were lost", end.lost_events));
   }
   if (end.loss_inexact) note_gap("the kernel skipped hooks, so events may have been lost");
   if (end.hid_operations && needs_operations()) {

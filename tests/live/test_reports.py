@@ -13,7 +13,9 @@ from support import Tracer, attach, program, run_tracer, start, stopped, trace, 
 from support.trace_processor import query
 
 JSON = ("--format", "json")
-SPIN = "import time\nwhile time.process_time() < 0.3: pass\nprint(time.process_time_ns())"
+SPIN = """import time
+while time.process_time() < 0.3: sum(range(9999))
+print(time.process_time_ns())"""
 BUILD = ("sh", "-c", '/bin/true "a b" ""; sh -c \'"$0" -c "$1"; exit 3\' "$0" "$1"; '
          "sh -c 'kill -TERM $$'; true", sys.executable, SPIN)
 

@@ -6,6 +6,7 @@ The tests share one cluster and one Deployment, and run in order.
 import json
 import os
 import pty
+import re
 import shutil
 import signal
 import subprocess
@@ -62,7 +63,7 @@ def wait_for_call(tracer, path, node):
 
 
 def processes_with(word):
-    found = subprocess.run(["grep", "-lxzs", "--", word, *Path("/proc").glob("*/cmdline")],
+    found = subprocess.run(["grep", "-lxzs", "--", word, *Path("/proc").glob("[0-9]*/cmdline")],
                            stdout=subprocess.PIPE, text=True).stdout
     return [int(path.split("/")[2]) for path in found.split()]
 
@@ -136,7 +137,8 @@ def test_the_recipe_with_kubectl_debug(cluster):
     debug = Tracer("debug", "node/node-a", "-it", "--profile=sysadmin", f"--image={TRACER_IMAGE}",
                    "--", "pfx-trace", "--pod", f"shop/{cluster.first_pod}", "--timeout=5s",
                    tracer="kubectl", to_file=False, stdin=terminal)
-    assert 'access("/beat/app", F_OK)' in debug.wait(200).stdout, debug.stderr
+    uncoloured = re.sub(r"\x1b\[\d+m", "", debug.wait(200).stdout)
+    assert 'access("/beat/app", F_OK)' in uncoloured, debug.stderr
 
 
 def test_nothing_outlives_its_lease(cluster):
