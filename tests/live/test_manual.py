@@ -38,7 +38,7 @@ def test_each_command_succeeds_and_shows_something(block, tmp_path):
         run = subprocess.run(["bash", "-ec", line.removeprefix("sudo ")], env=environment,
                              capture_output=True, text=True, timeout=LIMIT)
         assert run.returncode == 0, f"{line}\n{run.stderr}"
-        shown = re.sub(r"pfx-trace: .* attached\n", "", run.stderr) + run.stdout
+        shown = re.sub(r"pfx-trace: .* (at|de)tached\n", "", run.stderr) + run.stdout
         assert shown or set(tmp_path.iterdir()) != files or "chown" in line, line
 
 
