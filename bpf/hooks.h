@@ -5,7 +5,6 @@
 #include "calls.h"
 #include "lifecycle.h"
 #include "signals.h"
-#include "stop_signals.h"
 #include "sweep.h"
 #include "uring.h"
 

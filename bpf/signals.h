@@ -6,6 +6,7 @@
 #pragma once
 
 #include "interpreter.h"
+#include "stop_signals.h"
 #include "thread.h"
 #include "thread_group.h"
 
@@ -68,10 +69,12 @@ static __noinline void report_signal(struct task_struct* task, const struct task
   send_event(&signal->header, PFX_RECORD_SIGNAL, length, ORDINARY);
 }
 
+// One program serves both uses: with two on a tracepoint, detaching waits for a grace period.
 SEC("tp_btf/signal_generate")
 int BPF_PROG(on_signal_sent, int number, const void* info, struct task_struct* task, int to_group,
              int result) {
-  if (number == SIGKILL || task->flags & PF_KTHREAD) return 0;
+  if (settings.notes_stop_signals) note_stop_signal(number, task);
+  if (!settings.signals || number == SIGKILL || task->flags & PF_KTHREAD) return 0;
   const bool dying = task->signal->flags & SIGNAL_GROUP_EXIT;
   const bool unseen =
       result == TRACE_SIGNAL_IGNORED ? !dying : dying && task->signal->group_exit_code == number;

@@ -13,11 +13,10 @@ struct {
   __type(value, struct pfx_signalled);
 } stop_signals SEC(".maps");
 
-SEC("tp_btf/signal_generate")
-int BPF_PROG(on_stop_signal, int number, const void* info, struct task_struct* task) {
+static __always_inline void note_stop_signal(int number, const struct task_struct* task) {
   __u64 index = number;
   KEEP(index);
-  if (index >= PFX_STOP_SIGNALS_END || !(PFX_STOP_SIGNALS >> index & 1)) return 0;
+  if (index >= PFX_STOP_SIGNALS_END || !(PFX_STOP_SIGNALS >> index & 1)) return;
   const __u32 pid = pid_in_namespace(address_of(task), scope.pid_namespace);
   for (__u32 which = 0; pid && which < PFX_SIGNALLED_PROCESSES; which++) {
     const __u32 key = which;
@@ -25,5 +24,4 @@ int BPF_PROG(on_stop_signal, int number, const void* info, struct task_struct* t
     if (process && process->pid == pid)
       process->sent_ns[index % PFX_STOP_SIGNALS_END] = bpf_ktime_get_ns();
   }
-  return 0;
 }

@@ -136,7 +136,10 @@ Probes::Probes(const CaptureRequest& request) : bpf_(nullptr, trace_bpf::destroy
   bpf_program__set_autoload(bpf_->progs.on_prepare_exec,
                             request.streams() && types_.has_prepare_exec());
   const bool shows_signals = request.needs.signals && request.filter.signals != 0;
-  bpf_program__set_autoload(bpf_->progs.on_signal_sent, shows_signals);
+  const bool has_command = request.scope.launched_pid != 0;
+  bpf_->rodata->settings.signals = shows_signals;
+  bpf_->rodata->settings.notes_stop_signals = has_command;
+  bpf_program__set_autoload(bpf_->progs.on_signal_sent, shows_signals || has_command);
   bpf_program__set_autoload(bpf_->progs.on_signal_delivered, shows_signals);
 
   creating.get();
@@ -148,7 +151,6 @@ Probes::Probes(const CaptureRequest& request) : bpf_(nullptr, trace_bpf::destroy
     bpf_->rodata->preempt_count_offset = count.offset;
     bpf_->rodata->hardirq_bits = count.hardirq_bits;
   }
-  bpf_program__set_autoload(bpf_->progs.on_stop_signal, request.scope.launched_pid != 0);
   choose_uring_hooks(*bpf_->obj, request.io_uring);
   if (const int result = trace_bpf::load(bpf_.get())) throw load_error(-result);
   const Rules rules = compiling.get();

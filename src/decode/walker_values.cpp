@@ -200,6 +200,13 @@ bool Walker::fetch(const Node& target, uint64_t address, Phase phase, Value& pla
     size = needed = fixed_size(*shape);
   }
   place = memory(address, size, phase);
+  // Thousands of pointers can lead to one captured buffer, and would make a line of gigabytes.
+  constexpr uint64_t most_text_bytes = 64 << 20;
+  if (shape->kind == Kind::text) {
+    const bool is_string = !view::Text(*shape).length();
+    text_bytes_ += is_string ? until_nul(place.bytes).size() : place.bytes.size();
+    if (text_bytes_ > most_text_bytes) return false;
+  }
   return place.bytes.size() >= needed;
 }
 

@@ -92,7 +92,7 @@ def merge(bench: Bench) -> None:
         medians = bench.medians(runs, lambda measure: measure(), rounds=3)
         text = Path(scratch, "text")
         subprocess.run([TRACER, "-o", text, "--replay", *merged(small)], check=True)
-        assert count_lines(text, LOOP_CALLS["file"]) == nodes * (calls // 4)
+        assert count_lines(text, LOOP_CALLS["file"].replace("^", " ", 1)) == nodes * (calls // 4)
     for name in "text", "JSON", "a summary":
         bench.show(f"merge to {name}", nodes * calls / medians[name]["s"] / 1e6, "M calls/s")
     before, after = medians["small"]["KiB"], medians["text"]["KiB"]

@@ -43,3 +43,9 @@ def test_idle_threads_keep_no_memory_of_their_large_calls():
         used.append(memory_of(tracer.pid, "RssAnon"))
     assert used[-1] - used[9] < 20 << 20
     assert MARK not in tracer.interrupt().text
+
+
+def test_many_pointers_to_one_buffer_do_not_make_a_line_of_gigabytes():
+    run = trace("-v", "-s", "1M", "-e", "execve", "-Z", "--syscall-limit=1", "--kill-on-exit",
+                "--buffer-size=256M", program("heavy_calls"), "arguments", 1)
+    assert 32 << 20 < len(run.text) < 66 << 20 and "ENOENT" in run.text[-200:]

@@ -30,6 +30,8 @@ struct pfx_settings {
   __u8 exact_times;
   __u8 stacks;
   __u8 command_lines;
+  __u8 signals;
+  __u8 notes_stop_signals;
   __u8 detach_on_exec;
   __u8 filter_results;
   __u8 reads_directly;

@@ -210,6 +210,7 @@ class Walker {
   Frame* frame_ = nullptr;
   uint64_t own_value_ = 0;
   uint64_t budget_ = UINT64_MAX;  // what is left of a length that buffers share
+  uint64_t text_bytes_ = 0;       // of all the buffers and strings so far
   const DataVisitor* data_visitor_ = nullptr;
   DataBuffer data_position_;
 };
