@@ -47,7 +47,7 @@ def reports(bench: Bench) -> None:
 
         measure("")
         samples = bench.samples({"none": "", "tree": "tree", "inventory": "inventory"}, measure,
-                                rounds=9)
+                                rounds=27)
     plain = samples["none"]["seconds"]
     for name in ("tree", "inventory"):
         ratio = statistics.median(

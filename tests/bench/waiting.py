@@ -34,7 +34,7 @@ def why(bench: Bench) -> None:
         end_children()
         return {"awake": awake, "sleeping": sleeping}
 
-    medians = bench.medians(TRACERS, measure, rounds=15)
+    medians = bench.medians(TRACERS, measure, rounds=60)
     none, floor, timed, split = (medians[name]["awake"] for name in TRACERS)
     bench.show("getppid: --why over -T", (split - timed) / (floor - none), "x floor", Bar(0.3),
                f"{split - timed:+.0f} ns")
