@@ -54,9 +54,10 @@ def test_a_name_takes_the_master_and_its_workers():
     tracer = attach("-p", nginx.name)
     [worker] = nginx.served_by(tracer)
     assert worker in nginx.workers
-    assert sorted(tracer.stderr.splitlines()) == sorted(
-        f"pfx-trace: Process {pid} {event}"
-        for pid in [nginx.pid, *nginx.workers] for event in ("attached", "detached"))
+    pids, messages = sorted([nginx.pid, *nginx.workers]), tracer.stderr.splitlines()
+    assert messages[:len(pids)] == [f"pfx-trace: Process {pid} attached" for pid in pids]
+    assert sorted(messages[len(pids):]) == sorted(
+        f"pfx-trace: Process {pid} detached" for pid in pids)
 
 
 @pytest.mark.parametrize("by", ["pid", "name"])

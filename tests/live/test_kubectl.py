@@ -3,6 +3,7 @@ cluster."""
 
 import json
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -125,7 +126,7 @@ def test_kill_9_ends_the_tracers_and_completes_the_output(cluster):
     plugin = cluster.plugin("web-0", "--", "--record", "kept.pfx", attached=["web-0"])
     app.mark(1)
     wait_for(lambda: Path("kept.pfx").exists()
-             and "close(4001)" in trace("--replay", "kept.pfx").text)
+             and re.findall(r"close\((4\d{3})\)", trace("--replay", "kept.pfx").text) == ["4001"])
     plugin.process.kill()
     wait_for(lambda: state_of(tracer_on("a")) in "Z", "the tracer to end")
     wait_for(lambda: "cut short" not in trace("--replay", "kept.pfx").stderr, "the merge to end")
