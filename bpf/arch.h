@@ -8,6 +8,14 @@ static __always_inline struct pt_regs* user_registers(struct task_struct* task) 
   return (struct pt_regs*)bpf_task_pt_regs(task);
 }
 
+// Keeps a load in its branch. Merged with another, it would have no fixed offset.
+#define LOADED(field)    \
+  ({                     \
+    __u64 value = field; \
+    KEEP(value);         \
+    value;               \
+  })
+
 #if defined(__TARGET_ARCH_x86)
 
 enum { USER_REGISTERS_BYTES = 21 * 8, TS_COMPAT = 0x2, ENOSYS = 38 };
@@ -48,6 +56,13 @@ static __always_inline void read_arguments(__u64* args, const struct pt_regs* re
     args[4] = regs->r8;
     args[5] = regs->r9;
   }
+}
+
+// One argument of a 64-bit call.
+static __always_inline __u64 native_argument(const struct pt_regs* regs, __u32 index) {
+  if (index < 2) return index ? LOADED(regs->si) : LOADED(regs->di);
+  if (index < 4) return index == 2 ? LOADED(regs->dx) : LOADED(regs->r10);
+  return index == 4 ? LOADED(regs->r8) : LOADED(regs->r9);
 }
 
 static __always_inline bool awaits_result(const struct pt_regs* regs) {
@@ -97,6 +112,12 @@ static __always_inline void read_arguments(__u64* args, const struct pt_regs* re
   args[3] = regs->regs[3] & mask;
   args[4] = regs->regs[4] & mask;
   args[5] = regs->regs[5] & mask;
+}
+
+static __always_inline __u64 native_argument(const struct pt_regs* regs, __u32 index) {
+  if (index < 2) return index ? LOADED(regs->regs[1]) : LOADED(regs->orig_x0);
+  if (index < 4) return index == 2 ? LOADED(regs->regs[2]) : LOADED(regs->regs[3]);
+  return index == 4 ? LOADED(regs->regs[4]) : LOADED(regs->regs[5]);
 }
 
 static __always_inline bool awaits_result(const struct pt_regs* regs) {

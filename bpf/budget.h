@@ -6,11 +6,10 @@
 // call's second descriptor.
 #pragma once
 
+#include "pfx/capture/slices.h"
 #include "state.h"
 
 enum { STEPS_TO_A_SLICE = 32 };
-// A slice that seems longer than its work can take was interrupted, and is charged only this.
-enum { LONGEST_SLICE_NS = 250000, LONGEST_SLICE_WITH_LABEL_NS = 1500000 };
 
 static __always_inline void reset_budget(struct thread_state* state) {
   state->budget = (struct call_budget){};
@@ -21,14 +20,13 @@ __noinline __u32 charge_slice(struct thread_state* state) {
   if (!state) return 0;
   struct call_budget* budget = &state->budget;
   const __u64 now_ns = bpf_ktime_get_ns();
-  const __u16 preemptions = bpf_get_current_task_btf()->nivcsw;
+  const __u8 preemptions = bpf_get_current_task_btf()->nivcsw;
   if (budget->slice_began_ns && preemptions == budget->preemptions) {
-    const __u64 longest = labels_descriptors() ? LONGEST_SLICE_WITH_LABEL_NS : LONGEST_SLICE_NS;
-    const __u64 elapsed = now_ns - budget->slice_began_ns;
-    budget->spent_ns += elapsed < longest ? elapsed : longest;
+    budget->spent_ns += pfx_slice_charge(now_ns - budget->slice_began_ns, budget->path_steps);
   }
   budget->slice_began_ns = now_ns;
   budget->preemptions = preemptions;
+  budget->path_steps = 0;
   return budget->spent_ns;
 }
 

@@ -72,7 +72,10 @@ __noinline int climb(struct thread_state* state) {
   return true;
 }
 
-static long climb_on(__u32 index, struct thread_state** state) { return is_zero(climb(*state)); }
+static long climb_on(__u32 index, struct thread_state** state) {
+  (*state)->budget.path_steps += STEPS_AT_A_TIME;
+  return is_zero(climb(*state));
+}
 
 // A peer that has closed has lost its inode, so the latest ones seen are kept. An entry holds the
 // low half of a socket's inode, and below that its peer's.

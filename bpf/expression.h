@@ -28,18 +28,21 @@ static __always_inline bool passes_test(const volatile struct pfx_test* test, __
   return (number & test->mask) - test->low <= test->span;
 }
 
+static __always_inline __u64 narrowed(const volatile struct pfx_test* test, __u64 bits) {
+  const __u32 spare = test->spare_bits % 64;
+  return test->is_signed ? (__s64)(bits << spare) >> spare : bits << spare >> spare;
+}
+
 // `args` has room for eight, so that no index needs a branch.
 static __always_inline __u64 tested_register(const volatile struct pfx_test* test,
                                              const volatile __u64* args) {
   __u64 index = test->index;
   KEEP(index);
   const __u64 bits = args[index % 8];
-  if (test->is_pair) return (__u32)bits | args[(index + 1) % 8] << 32;
-  const __u32 spare = test->spare_bits % 64;
-  return test->is_signed ? (__s64)(bits << spare) >> spare : bits << spare >> spare;
+  return test->is_pair ? (__u32)bits | args[(index + 1) % 8] << 32 : narrowed(test, bits);
 }
 
-static __noinline bool registers_drop_call(const struct pt_regs* regs, __u32 gate, __u32 next) {
+static __noinline bool later_registers_drop(const struct pt_regs* regs, __u32 gate, __u32 next) {
   __u64 args[8] = {};
   read_arguments(args, regs, gate);
 #pragma nounroll
@@ -49,6 +52,18 @@ static __noinline bool registers_drop_call(const struct pt_regs* regs, __u32 gat
     next = after_test(test, passes_test(test, tested_register(test, args)));
   }
   return next == PFX_CALL_DROPPED;
+}
+
+// One test of one register decides most calls, so that one takes no function call and no copy.
+static __always_inline bool registers_drop_call(const struct pt_regs* regs, __u32 gate,
+                                                __u32 next) {
+  const volatile struct pfx_test* test = test_at(next);
+  if (next >= PFX_FIRST_TEST && gate == PFX_GATE_NATIVE) {
+    if (test->kind != PFX_TEST_REGISTER) return false;
+    const __u64 value = narrowed(test, native_argument(regs, test->index));
+    next = after_test(test, passes_test(test, value));
+  }
+  return next < PFX_FIRST_TEST ? next == PFX_CALL_DROPPED : later_registers_drop(regs, gate, next);
 }
 
 static __always_inline bool has_tests(const struct pfx_rule* rule) {

@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 CACHE = Path(os.environ.get("VM_CACHE") or Path.home() / ".cache/pfx-trace")
-MODULES = ("virtio_pci", "9pnet_virtio", "9p", "overlay", "unix_diag")
+MODULES = ("virtio_pci", "9pnet_virtio", "9p", "overlay", "unix_diag", "vhost_net")
 
 
 def root_of(arch):
@@ -141,7 +141,7 @@ def kernel(arch, metapackage):
         apt.run("apt-get", "download", image, cwd=scratch)
         tree = Path(scratch)
         unpack(next(tree.glob("*.deb")), tree, "./boot", "*/kernel/fs/*", "*/kernel/net/*",
-               "*/kernel/drivers/virtio/*")
+               *(f"*/kernel/drivers/{name}" for name in ("virtio/*", "vhost/*", "net/t*")))
         available = {path.name.split(".")[0].replace("-", "_"): path
                      for path in tree.rglob("*.ko*")}
         (tree / "kept/modules").mkdir(parents=True)
