@@ -122,6 +122,7 @@ static __always_inline void end_call(struct thread_state* state, bool wanted) {
       return;
     lose_call(state);
   }
+  if (copies_stacks() && state->items_used) state->discards++;
   state->items_used = 0;
   if (announced) send_call(state, PFX_RECORD_REJECTED, VITAL);
 }

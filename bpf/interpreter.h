@@ -13,6 +13,7 @@
 #include "page_cache.h"
 #include "process_id.h"
 #include "residency.h"
+#include "stack_blocks.h"
 
 enum { SMALLEST_PAGE = 4096 };
 
@@ -83,6 +84,9 @@ static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
   // A string that is read blind must not run into the next page, which may be missing.
   const __u64 in_page = SMALLEST_PAGE - address % SMALLEST_PAGE;
   if (other && wanted > in_page) wanted = in_page;
+  const bool is_own_stack = copies_stacks() && !other && code == PFX_OP_STACK;
+  const __u64 in_block = PFX_STACK_BLOCK - address % PFX_STACK_BLOCK;
+  if (is_own_stack && wanted > in_block) wanted = in_block;
   wanted = at_most_a_chunk(wanted);
 
   bool ended = false;
@@ -105,7 +109,7 @@ static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
     item->continues = false;
     state->faulted = true;
   }
-  close_item(state, item, copied);
+  close_item(state, item, is_own_stack && copied == PFX_STACK_BLOCK ? abridge_block(state) : copied);
   state->copy_address += copied;
   state->copy_left = copied && !ended ? state->copy_left - copied : 0;
   state->copy_continues = true;

@@ -1,5 +1,5 @@
-BUILD_PACKAGES += bpftool libbpf-dev libelf-dev
-LIBRARIES += -lbpf -lelf
+BUILD_PACKAGES += bpftool libbpf-dev libelf-dev liblz4-dev
+LIBRARIES += -lbpf -lelf -llz4
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 BPF_ARCH ?= $(if $(filter aarch64,$(shell uname -m)),arm64,x86)
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu17 -O2 -g -Wall -Werror -D__TARGET_ARCH_$(BPF_ARCH) \

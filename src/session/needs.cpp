@@ -60,6 +60,9 @@ CaptureRequest capture_request(const Config& config) {
                          .detach_on_exec = config.target.detach_on_exec,
                          .io_uring = config.io_uring,
                          .tuning = config.tuning};
+  if (config.code.unwinds() && !config.tuning.buffer_chosen) {
+    request.tuning.buffer_bytes = TuningConfig::buffer_bytes_for_stacks;
+  }
   // Only user space filters and counts operations.
   request.filter.is_exact &= !config.io_uring;
   request.needs.exact_times |= config.io_uring;

@@ -16,9 +16,8 @@ constexpr size_t batch_bytes = 256 << 10;
 }  // namespace
 
 // The sweep may capture a call from before the attach while the thread captures the same call.
-Resolver::Gathered& Resolver::gathered_for(const pfx_header& call) {
+Resolver::Gathered& Resolver::gathered_for(const pfx_header& call, ThreadState& thread) {
   constexpr uint16_t by_sweep = PFX_CALL_SWEPT | PFX_CALL_ENTRY_UNSEEN;
-  ThreadState& thread = threads_[call.tid];
   if (call.flags & PFX_CALL_OF_SIGNAL) return thread.signal;
   if (call.flags & PFX_CALL_URING) return thread.operation;
   return (call.flags & by_sweep) == by_sweep ? thread.swept_call : thread.call;
@@ -63,9 +62,10 @@ void Resolver::on_records(Bytes records) {
 
 void Resolver::on_call_record(const pfx_header& header, Bytes record) {
   const auto call = load<pfx_call>(record);
-  Gathered& gathered = gathered_for(header);
+  ThreadState& thread = threads_[header.tid];
+  Gathered& gathered = gathered_for(header, thread);
   items_.clear();
-  gather(header, Captured(record.subspan(sizeof call)), gathered);
+  gather(header, Captured(record.subspan(sizeof call)), gathered, thread.blocks);
   if (header.type != PFX_RECORD_PART) {
     const AddressSpace& space = maps_.process(header.pid).space_of_call(header);
     if (config_.unwinds() && gathered.sequence == header.sequence) {
@@ -88,31 +88,33 @@ void Resolver::on_signal_record(const pfx_header& header, Bytes record) {
 }
 
 // Chunks are placed by address, since a call's last record may come twice.
-void Resolver::Gathered::add_stack(uint64_t address, Bytes bytes) {
+void Resolver::Gathered::add_stack(uint64_t address, std::optional<Bytes> bytes) {
+  lacks_block |= !bytes;
+  if (!bytes || lacks_block) return;
   const uint64_t offset = registers ? address - registers->sp() : UINT64_MAX;
   if (offset > max_stack_bytes) return;
   has_holes |= offset > stack.size();
   stack.resize(offset);
-  stack.insert(stack.end(), bytes.begin(), bytes.end());
+  stack.insert(stack.end(), bytes->begin(), bytes->end());
 }
 
-void Resolver::gather(const pfx_header& header, Captured items, Gathered& gathered) {
+void Resolver::gather(const pfx_header& header, Captured items, Gathered& gathered, KeptBlocks& blocks) {
   const bool is_stale = header.flags & PFX_CALL_SWEPT &&
                         static_cast<int32_t>(header.sequence - gathered.sequence) < 0;
   if (header.sequence != gathered.sequence && !is_stale) {
     gathered.sequence = header.sequence;
     gathered.registers.reset();
     gathered.stack.clear();
-    gathered.has_holes = false;
+    gathered.has_holes = gathered.lacks_block = false;
     gathered.words.clear();
   }
   items.for_each([&](const pfx_item& item, Bytes bytes) {
-    if (item.kind != PFX_ITEM_STACK) add_item(item, bytes);
+    if (!is_stack_item(item)) add_item(item, bytes);
     if (is_stale) return true;
     if (item.kind == PFX_ITEM_REGISTERS) {
       gathered.registers = registers_from(bytes);
-    } else if (item.kind == PFX_ITEM_STACK) {
-      gathered.add_stack(item.address, bytes);
+    } else if (is_stack_item(item)) {
+      gathered.add_stack(item.address, blocks.expand(item, bytes));
     } else if (item.kind == PFX_ITEM_MEMORY && config_.symbols &&
                bytes.size() <= max_searched_item_bytes) {
       const size_t size = header.gate == PFX_GATE_NATIVE ? 8 : 4;

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import attach, blocked_in, program, stopped, trace, wait_for
+from support import attach, blocked_in, program, start_waiting, stopped, trace, wait_for
 from support.cues import copy_of_program, cue, library, run, start_on_cue
 from support.stacks import PLAIN, own_functions, stacks_of
 
@@ -72,3 +72,27 @@ def test_a_stripped_program_is_named_by_its_gnu_debugdata():
         "app")
     [stack] = stacks_of(trace("-k", "-e", "close", "./app", "plain"))
     assert own_functions(stack, Path("app").resolve()) == PLAIN
+
+
+@pytest.mark.parametrize("options", [[], ["-Z"]], ids=["copied at entry", "copied at exit"])
+def test_a_stack_that_changed_during_a_loss_is_whole_after_it(options):
+    target = start_waiting(program("two_chains"))
+
+    def close_in_chain(chain, calls):
+        target.send(f"{chain} {calls}\n")
+        target.read_line()
+
+    tracer = attach("-k", *options, "-e", "close", "--buffer-size=256K", "-p", target.pid)
+    for chain in 1, 2, 1:
+        close_in_chain(chain, 3)
+    wait_for(lambda: tracer.text.count("close(4001") == 6)
+    with stopped(tracer.pid):
+        close_in_chain(1, 500)
+        close_in_chain(2, 3)
+    wait_for(lambda: close_in_chain(2, 1) or tracer.text.count("close(4002") > 4)
+    run = tracer.interrupt()
+    assert run.lost > 0
+    for fd, name in (4001, "first"), (4002, "second"):
+        shown = {tuple(frame.function for frame in stack[1:8])
+                 for stack in stacks_of(run, f"close({fd}")}
+        assert shown == {(name,) * 6 + ("main",)}

@@ -7,6 +7,7 @@
 #include "pfx/records/stream.hpp"
 #include "pfx/symbols/config.hpp"
 #include "pfx/symbols/frame_writer.hpp"
+#include "pfx/symbols/kept_blocks.hpp"
 #include "pfx/symbols/process_maps.hpp"
 
 namespace pfx {
@@ -27,9 +28,10 @@ class Resolver : public RecordSink {
     std::optional<Registers> registers;
     std::vector<std::byte> stack;
     bool has_holes = false;
+    bool lacks_block = false;  // so the stack ends before it
     std::vector<uint64_t> words;  // that may be addresses
 
-    void add_stack(uint64_t address, Bytes bytes);
+    void add_stack(uint64_t address, std::optional<Bytes> bytes);
   };
 
   struct ThreadState {
@@ -37,12 +39,13 @@ class Resolver : public RecordSink {
     Gathered swept_call;
     Gathered signal;
     Gathered operation;
+    KeptBlocks blocks;
   };
 
-  Gathered& gathered_for(const pfx_header& call);
+  static Gathered& gathered_for(const pfx_header& call, ThreadState& thread);
   void on_call_record(const pfx_header& header, Bytes record);
   void on_signal_record(const pfx_header& header, Bytes record);
-  void gather(const pfx_header& header, Captured items, Gathered& gathered);
+  void gather(const pfx_header& header, Captured items, Gathered& gathered, KeptBlocks& blocks);
   void add_frames(const pfx_header& header, const AddressSpace& space, const Gathered& gathered);
   void add_names(const pfx_call& call, const AddressSpace& space, Gathered& gathered);
   void add_item(const pfx_item& item, Bytes bytes);

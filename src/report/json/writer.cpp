@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <utf8cpp/utf8/unchecked.h>
+#include <cstring>
 
 namespace pfx {
 namespace {
@@ -32,6 +33,16 @@ char* put_escaped(char* out, uint32_t code_point) {
   return put_code_unit(out, code_point);
 }
 
+// Whether the next eight bytes stand for themselves. Each term sets the top bit of a byte that is
+// below ' ', above '~', or equal to the one named.
+bool are_plain(const char* bytes) {
+  constexpr uint64_t ones = 0x0101010101010101;
+  uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  const auto equals = [word](char byte) { return (word ^ ones * byte) - ones; };
+  return !((word | (word - ones * ' ') | (word + ones) | equals('"') | equals('\\')) & ones * 0x80);
+}
+
 }  // namespace
 
 void JsonWriter::address(uint64_t value) {
@@ -46,7 +57,9 @@ bool JsonWriter::text(std::string_view bytes) {
   *out++ = '"';
   bool lossless = true;
   auto valid_until = bytes.begin();
-  for (auto next = bytes.begin(); next != bytes.end();) {
+  auto next = bytes.begin();
+  for (; bytes.end() - next >= 8 && are_plain(next); next += 8, out += 8) std::memcpy(out, next, 8);
+  while (next != bytes.end()) {
     const auto byte = static_cast<unsigned char>(*next);
     if (byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\') {
       *out++ = *next++;
