@@ -53,6 +53,15 @@ std::optional<Use> use_of_error(int error) {
   return is_absent ? std::optional(Use::missing) : std::nullopt;
 }
 
+// Most of a program's file calls only look at a file that is there, and are not worth decoding.
+bool may_add_to_inventory(const Syscall& syscall, int error) {
+  if (concerns_sockets(syscall)) return true;
+  if (error != 0) return use_of_error(error).has_value();
+  return syscall.has(Trait::opens_path) || syscall.has(Trait::execs) ||
+         syscall.has(Trait::deletes_first_path) || syscall.has(Trait::creates_last_path) ||
+         syscall.has(Trait::changes_path);
+}
+
 // Replaces the number that follows `prefix` at the start of `path`. Returns where it now ends.
 size_t mask_id(std::string& path, size_t start, std::string_view prefix, std::string_view mask) {
   if (path.compare(start, prefix.size(), prefix) != 0) return start;
@@ -135,6 +144,7 @@ InventoryReport::Thing* InventoryReport::add(Use use, std::string_view value) {
 void InventoryReport::on_call(const Call& call) {
   const Syscall* syscall = find_syscall(call.abi, call.number, call.subcall);
   if (!has_outcome(call) || !concerns_inventory(syscall)) return;
+  if (!may_add_to_inventory(*syscall, call.error())) return;
   paths_.clear();
   const bool is_complete =
       named_files_.for_each(call, facts_->decoder(), [this](const NamedFile& file) {

@@ -31,6 +31,23 @@ TEST_F(Json, ControlCharactersAndUnicodeAreEscaped) {
   EXPECT_EQ(members(), R"("s":"a\"\\\n\u0000\u001b\u007f\u009b\u00e9\u20ac\ud83d\ude00")");
 }
 
+TEST(JsonText, EveryByteIsEscapedAlikeAtEveryPlaceOfALongString) {
+  const auto inside_quotes = [](const std::string& text) {
+    TextBuffer out;
+    JsonWriter(out).text(text);
+    return std::string(out.view().substr(1, out.view().size() - 2));
+  };
+  for (int byte = 0; byte < 256; byte++) {
+    const std::string alone(1, static_cast<char>(byte));
+    for (size_t place = 0; place < 16; place++) {
+      const auto padded = [place](const std::string& text) {
+        return std::string(place, 'a') + text + std::string(16, 'b');
+      };
+      ASSERT_EQ(inside_quotes(padded(alone)), padded(inside_quotes(alone))) << byte;
+    }
+  }
+}
+
 TEST_F(Json, BytesThatAreNotUtf8ComeInHexToo) {
   // A stray byte, an overlong form, a surrogate and a character that is cut.
   values_.member("s");
