@@ -151,16 +151,27 @@ static __always_inline bool report_exit(struct thread_state* state, struct task_
   return flags & PFX_EXIT_LAST_THREAD;
 }
 
+// A worker of the kernel's that has submitted no operation is no part of the trace. If it outlives
+// the threads that are, user space learns from it only that the process is gone.
+static __always_inline bool end_unshown_worker(struct task_struct* task) {
+  if (!leaves_last()) return false;
+  struct pfx_exit exit = {.header.flags = PFX_EXIT_LAST_THREAD};
+  identify(&exit.header, address_of(task));
+  if (exit.header.tid) send_event(&exit.header, PFX_RECORD_EXIT, sizeof exit, VITAL);
+  return true;
+}
+
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct* task) {
   if (!is_or_was_in_scope(task) || task->flags & PF_KTHREAD) return 0;
   note_use_of_io_uring(task);
   struct thread_state* state = move_to_storage(task, task->pid);
   if (!state) count(&status.lost_events);
-  // A worker of the kernel's is no part of the trace, unless it has submitted operations or the
-  // process ends with it.
-  const bool reports =
-      state && !status.has_ended && (state->described || !is_kernel_worker(task) || leaves_last());
-  leave_scope(task, reports ? report_exit(state, task) : leaves_last());
+  if (!state || status.has_ended) {
+    leave_scope(task, leaves_last());
+  } else {
+    const bool is_shown = state->described || !is_kernel_worker(task);
+    leave_scope(task, is_shown ? report_exit(state, task) : end_unshown_worker(task));
+  }
   return 0;
 }

@@ -22,11 +22,11 @@ def test_workers_from_before_and_after_the_attach_show_no_call():
     owner = start(sys.executable, "-SIc", OWNER)
     add_worker(owner)
     tracer = attach("-f", "-p", owner.pid)
-    tracer.wait_for_text("read(0, ")
+    tracer.wait_for_text("read(0")
     add_worker(owner)
     tracer.wait_for_text("VHOST_SET_OWNER")
     owner.communicate()
     run = tracer.wait()
-    assert {call.tid for call in run.calls()} == {owner.pid}
+    assert {tid for tid, _ in run.tid_lines} == {owner.pid}
     assert [call.name for call in run.calls()][:4] == ["read", "openat", "ioctl", "read"]
     assert run.tid_lines[-1] == (owner.pid, "+++ exited with 0 +++")
