@@ -185,6 +185,7 @@ int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
   } else {
     state->in_call = true;
   }
+  if (settings.stream && !settings.filter_results && !settings.slower_than_ns) warm_lane();
   return 0;
 }
 

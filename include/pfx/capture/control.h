@@ -100,7 +100,7 @@ struct pfx_rule {
   __u16 flags;
   __u16 packed_arguments : 3;  // of a socketcall subcall
   __u16 first_test : 13;       // of --where; see expression.h
-};
+} __attribute__((aligned(8)));
 
 // Each gate has this many rules: its numbers in order, then the special ranges.
 enum {

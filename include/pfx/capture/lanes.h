@@ -44,8 +44,6 @@ struct pfx_lane {
 } __attribute__((aligned(128)));
 
 struct pfx_pool {
-  struct pfx_lane lanes[PFX_MAX_LANES];  // lane N starts in chunk N
-
   // Reading the clock is the dearest step of a call, and needless while only one lane is written.
   // So the reader names the busiest lane here, and that lane keeps using one stamp. A writer in any
   // other lane clears this before it publishes. The low bits are the lane, and the rest a serial.
@@ -54,6 +52,8 @@ struct pfx_pool {
   // The numbers of the free chunks lie in a circular queue, between these two counts.
   __u64 taken __attribute__((aligned(128)));  // by BPF
   __u64 freed;                                // by the reader
+
+  struct pfx_lane lanes[PFX_MAX_LANES];  // lane N starts in chunk N
 };
 
 // Fixed before the programs load.
