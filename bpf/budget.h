@@ -2,14 +2,14 @@
 // The time that capturing one call may take, from its entry to its exit. Most kernels cannot
 // preempt a hook, so whatever else wants the CPU waits as long as the traced thread does.
 //
-// An ordinary call never reads the clock for this. Timing starts at a plan's 32nd step, or at the
-// call's second descriptor.
+// An ordinary call never reads the clock for this. Timing starts at a plan's 32nd step, at the
+// call's third descriptor, or at the one after a deep path.
 #pragma once
 
 #include "pfx/capture/slices.h"
 #include "state.h"
 
-enum { STEPS_TO_A_SLICE = 32 };
+enum { STEPS_TO_A_SLICE = 32, UNTIMED_LABELS = 2 };
 
 static __always_inline void reset_budget(struct thread_state* state) {
   state->budget = (struct call_budget){};
@@ -27,6 +27,7 @@ __noinline __u32 charge_slice(struct thread_state* state) {
   budget->slice_began_ns = now_ns;
   budget->preemptions = preemptions;
   budget->path_steps = 0;
+  budget->untimed_labels = UNTIMED_LABELS;
   return budget->spent_ns;
 }
 
@@ -49,10 +50,18 @@ static __always_inline bool may_take_step(struct thread_state* state, __u32 step
   return is_spent || step == PFX_MAX_STEPS - 1 ? cut_short(state) : true;
 }
 
+// Takes one of the labels that a call gets without a look at the clock.
+static __always_inline bool label_is_untimed(struct thread_state* state) {
+  struct call_budget* budget = &state->budget;
+  if (budget->untimed_labels == UNTIMED_LABELS || budget->path_steps) return false;
+  budget->untimed_labels++;
+  return true;
+}
+
 // Labels stop halfway through the budget, which leaves time for the call's other arguments.
 static __always_inline bool may_label(struct thread_state* state) {
   const __u32 label_budget_ns = settings.call_budget_ns / 2;
-  if (!state->budget.has_labelled) return state->budget.has_labelled = true;
+  if (label_is_untimed(state)) return true;
   if (state->budget.spent_ns > label_budget_ns || charge_slice(state) > label_budget_ns) {
     return cut_short(state);
   }

@@ -178,6 +178,7 @@ int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
   if (state->hidden) return 0;
   begin_call(state, regs, &choice, 0, 0);
   test_at_entry(state);
+  if (settings.stream && !settings.filter_results && !settings.slower_than_ns) warm_lane();
   if (settings.stream) run_own_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY);
   if (state->rule.flags & PFX_RULE_NEVER_RETURNS) {
     state->call.header.flags |= PFX_CALL_NO_RETURN;
@@ -185,7 +186,6 @@ int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
   } else {
     state->in_call = true;
   }
-  if (settings.stream && !settings.filter_results && !settings.slower_than_ns) warm_lane();
   return 0;
 }
 

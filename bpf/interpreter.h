@@ -288,8 +288,21 @@ static __always_inline bool copy_at_once(struct thread_state* state, __u32 plan,
   return true;
 }
 
+// Likewise for the descriptor that most plans begin with. Returns the rest of the plan, or 0.
+static __always_inline __u32 label_at_once(struct thread_state* state, __u32 plan,
+                                           enum pfx_phase phase) {
+  const struct pfx_op* op = &ops[plan % PFX_MAX_OPS];
+  if (op->code != PFX_OP_DESCRIPTOR || state->broken || !label_is_untimed(state)) return plan;
+  state->phase = phase;
+  if (!(op->flags & PFX_OP_IF_SUCCESS && failed(state))) {
+    capture_descriptor(state, (int)register_value(state, op->a));
+  }
+  return op->flags & PFX_OP_LAST ? 0 : plan + 1;
+}
+
 static __always_inline void run_own_plan(struct thread_state* state, __u32 plan,
                                          enum pfx_phase phase) {
+  if (labels_descriptors() && plan) plan = label_at_once(state, plan, phase);
   if (plan && !copy_at_once(state, plan, phase)) run_plan(state, plan, phase, 0);
 }
 

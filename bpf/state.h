@@ -44,7 +44,7 @@ struct call_budget {
   __u64 slice_began_ns;  // 0 while the call is not being timed
   __u32 spent_ns;
   __u8 preemptions;  // the thread's count of them, when the slice began
-  bool has_labelled;
+  __u8 untimed_labels;
   __u16 path_steps;  // in this slice, beyond the first few of each path
 };
 
