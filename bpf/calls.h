@@ -10,7 +10,7 @@
 #include "thread.h"
 #include "thread_group.h"
 
-enum { NO_SYSCALL = 0xffffffff };
+enum { NO_SYSCALL = 0xffffffff, EINVAL = 22 };
 
 struct call_choice {
   struct pfx_rule rule;
@@ -189,12 +189,18 @@ int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
   return 0;
 }
 
-// An exit without an entry: a call from before the attach, or one that seccomp refused.
+static __always_inline bool is_selected_at_exit(__u32 flags, int result) {
+  return flags & PFX_RULE_SELECTED ||
+         (flags & PFX_RULE_IF_FAILED && result < 0 && result != -EINVAL);
+}
+
+// An exit without an entry: a call from before the attach, one that seccomp refused, or one that
+// is wanted only if it fails.
 __noinline int begin_unseen_call(struct thread_state* state, long result) {
   struct task_struct* task = bpf_get_current_task_btf();
   const struct pt_regs* regs = user_registers(task);
   const struct call_choice choice = choose(task, regs, number_in(regs));
-  if (!(choice.rule.flags & PFX_RULE_SELECTED) || choice.number == NO_SYSCALL) return false;
+  if (!is_selected_at_exit(choice.rule.flags, result) || choice.number == NO_SYSCALL) return false;
   // A child returning from its parent's fork, or a new program whose exec is out of reach.
   if (!result && choice.rule.flags & (PFX_RULE_FORKS | PFX_RULE_AMBIGUOUS_EXIT)) return false;
   if (!in_scope(task) || task->tgid == status.launched_pid) return false;
@@ -217,7 +223,7 @@ int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
   if (copies_stacks() && flags & (PFX_RULE_MMAP | PFX_RULE_MPROTECT | PFX_RULE_RETURNS_MAPPING)) {
     mappings_at_exit(flags, gate_of(task, number_in(regs)), result);
   }
-  if (!(flags & (PFX_RULE_SELECTED | PFX_RULE_AMBIGUOUS_EXIT))) return 0;
+  if (!is_selected_at_exit(flags, result) && !(flags & PFX_RULE_AMBIGUOUS_EXIT)) return 0;
 
   struct thread_state* state = state_of(task);
   if (!state || !state->in_call) {

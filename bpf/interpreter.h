@@ -109,7 +109,8 @@ static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
     item->continues = false;
     state->faulted = true;
   }
-  close_item(state, item, is_own_stack && copied == PFX_STACK_BLOCK ? abridge_block(state) : copied);
+  close_item(state, item,
+             is_own_stack && copied == PFX_STACK_BLOCK ? abridge_block(state) : copied);
   state->copy_address += copied;
   state->copy_left = copied && !ended ? state->copy_left - copied : 0;
   state->copy_continues = true;

@@ -26,8 +26,8 @@ struct {
 static __always_inline __u64 epoch_of(const struct thread_state* state) {
   const struct pfx_call* call = &state->call;
   const __u64 refreshes = call->header.sequence / CALLS_TO_A_REFRESH;
-  return pfx_hash_step(0, (__u64)call->header.generation << 32 |
-                              (__u32)(call->lost + state->discards + refreshes));
+  return pfx_hash_step(
+      0, (__u64)call->header.generation << 32 | (__u32)(call->lost + state->discards + refreshes));
 }
 
 // For the open item, which holds a whole block. Returns how many bytes it holds afterwards.

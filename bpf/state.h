@@ -63,7 +63,7 @@ struct thread_state {
   __u32 tid_before_exec;  // for an EXEC record that is `unsent`
   struct pfx_rule rule;
   __u32 discards;  // calls whose items were gathered and then dropped
-  __u8 unsent;  // the type of a THREAD or EXEC record that found no room, or 0
+  __u8 unsent;     // the type of a THREAD or EXEC record that found no room, or 0
   bool described;
   bool hidden;
   bool in_call;

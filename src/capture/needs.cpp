@@ -1,14 +1,25 @@
 #include "pfx/capture/needs.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace pfx {
+namespace {
+
+CaptureNeeds::Calls either(CaptureNeeds::Calls first, CaptureNeeds::Calls second) {
+  if (!first) return second;
+  return [first = std::move(first), second = std::move(second)](const Syscall* syscall) {
+    return first(syscall) || second(syscall);
+  };
+}
+
+}  // namespace
 
 void CaptureNeeds::merge(const CaptureNeeds& other) {
   if (other.calls) {
-    calls = [own = calls, added = other.calls](const Syscall* syscall) {
-      return added(syscall) || (own && own(syscall));
-    };
+    successes =
+        either(successes ? successes : calls, other.successes ? other.successes : other.calls);
+    calls = either(calls, other.calls);
   }
   if (other.copies) {
     copies = [own = copies, added = other.copies](Abi abi, const Syscall* syscall) {

@@ -89,12 +89,20 @@ class RuleCompiler {
     return request_.needs.summary_rows || (request_.streams() && request_.needs.calls(syscall));
   }
 
+  // A call that is taken up at its exit has no duration.
+  bool only_if_failed(const Syscall* syscall) const {
+    const CaptureNeeds& needs = request_.needs;
+    return needs.successes && !needs.successes(syscall) && !needs.summary_rows &&
+           !needs.exact_times;
+  }
+
   pfx_rule rule_for(Abi abi, uint32_t number, const Syscall* syscall) {
     pfx_rule rule{.flags = syscall ? flags_of(*syscall) : uint16_t{0}};
     if (syscall && request_.needs.mappings) rule.flags |= mapping_flags_of(*syscall);
     if (!selects(abi, number, syscall)) return rule;
-    rule.flags |= PFX_RULE_SELECTED;
     rule.first_test = request_.filter.first_test(abi, syscall);
+    const bool waits_for_failure = rule.first_test == PFX_CALL_PASSES && only_if_failed(syscall);
+    rule.flags |= waits_for_failure ? PFX_RULE_IF_FAILED : PFX_RULE_SELECTED;
     if (request_.streams()) {
       CaptureOptions options = request_.needs.copies_for(abi, syscall);
       options.stack_at_exit = request_.filter.decides_at_exit() && keeps_its_stack(syscall);

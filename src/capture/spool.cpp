@@ -37,8 +37,8 @@ bool Spool::has_room_for(const Queued& queued) const {
 }
 
 void Spool::push(Batch& batch) {
-  Queued queued = !batch.records.empty() && is_crowded() ? compressed(batch)
-                                                         : Queued{std::exchange(batch, {})};
+  Queued queued =
+      !batch.records.empty() && is_crowded() ? compressed(batch) : Queued{std::exchange(batch, {})};
   {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return abandoned_ || has_room_for(queued); });

@@ -25,13 +25,6 @@ bool Walker::is_unreadable(uint64_t address, uint64_t size, Phase phase) const {
   return found;
 }
 
-Value Walker::field_value(view::Field field, const Value& place) const {
-  Value value = place.from(field.offset(), field.size());
-  value.number = value.leading_number();
-  value.width = field.width();
-  return value;
-}
-
 Value Walker::field_value(view::Field field) const {
   const Value& place = frame_at(field.level()).place;
   if (!phase_forced_ || place.phase == phase_) return field_value(field, place);

@@ -53,13 +53,17 @@ std::optional<Use> use_of_error(int error) {
   return is_absent ? std::optional(Use::missing) : std::nullopt;
 }
 
-// Most of a program's file calls only look at a file that is there, and are not worth decoding.
+// Most of a program's file calls only look at a file, which is news only if it is not there.
+bool adds_by_succeeding(const Syscall* syscall) {
+  return concerns_inventory(syscall) &&
+         (concerns_sockets(*syscall) || syscall->has(Trait::opens_path) ||
+          syscall->has(Trait::execs) || syscall->has(Trait::deletes_first_path) ||
+          syscall->has(Trait::creates_last_path) || syscall->has(Trait::changes_path));
+}
+
 bool may_add_to_inventory(const Syscall& syscall, int error) {
-  if (concerns_sockets(syscall)) return true;
-  if (error != 0) return use_of_error(error).has_value();
-  return syscall.has(Trait::opens_path) || syscall.has(Trait::execs) ||
-         syscall.has(Trait::deletes_first_path) || syscall.has(Trait::creates_last_path) ||
-         syscall.has(Trait::changes_path);
+  return error == 0 ? adds_by_succeeding(&syscall)
+                    : concerns_sockets(syscall) || use_of_error(error).has_value();
 }
 
 // Replaces the number that follows `prefix` at the start of `path`. Returns where it now ends.
@@ -267,8 +271,10 @@ void InventoryReport::write_answer(uint64_t /*end_ns*/) {
 }  // namespace
 
 ReportRecipe inventory_report(const DigestConfig& config) {
-  return digest_recipe<InventoryReport>(
-      config, {.option = "-y", .calls = concerns_inventory, .copies = inventory_copies});
+  return digest_recipe<InventoryReport>(config, {.option = "-y",
+                                                 .calls = concerns_inventory,
+                                                 .successes = adds_by_succeeding,
+                                                 .copies = inventory_copies});
 }
 
 }  // namespace pfx

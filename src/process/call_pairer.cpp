@@ -1,6 +1,7 @@
 #include "pfx/process/call_pairer.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <utility>
 
@@ -63,12 +64,14 @@ void CallPairer::on_call_record(Bytes record, Abi abi) {
             .number = wire.number,
             .subcall = wire.subcall,
             .sequence = header.sequence,
+            .args = std::bit_cast<std::array<uint64_t, 6>>(wire.args),
             .result = wire.result,
             .entry_ns = blocked_ ? blocked_since_ns_ : wire.entry_ns,
             .exit_ns = header.time_ns,
             .captured = Captured(items),
+            .operation = 0,
+            .has_more = false,
             .cut_short = (header.flags & PFX_CALL_CUT_SHORT) != 0};
-  std::ranges::copy(wire.args, call.args.begin());
   if (held_stop_ && !call.resumed && !was_interrupted(call)) release_stop();
   if (header.type == PFX_RECORD_ENTRY) return report_entry(call, items);
 

@@ -74,7 +74,7 @@ CaptureRequest capture_request(const Config& config) {
                                 config.store.record.empty() && !request.needs.off_cpu;
   if (request.needs.summary_rows && !kernel_can_count) {
     request.needs.summary_rows = false;
-    request.needs.calls = every_call;
+    request.needs.merge({.calls = every_call});
   }
   return request;
 }

@@ -98,7 +98,8 @@ void Resolver::Gathered::add_stack(uint64_t address, std::optional<Bytes> bytes)
   stack.insert(stack.end(), bytes->begin(), bytes->end());
 }
 
-void Resolver::gather(const pfx_header& header, Captured items, Gathered& gathered, KeptBlocks& blocks) {
+void Resolver::gather(const pfx_header& header, Captured items, Gathered& gathered,
+                      KeptBlocks& blocks) {
   const bool is_stale = header.flags & PFX_CALL_SWEPT &&
                         static_cast<int32_t>(header.sequence - gathered.sequence) < 0;
   if (header.sequence != gathered.sequence && !is_stale) {

@@ -91,6 +91,9 @@ enum pfx_rule_flags {
   PFX_RULE_MPROTECT = 256,
   PFX_RULE_UNMAPS = 512,
   PFX_RULE_RETURNS_MAPPING = 1024,
+  // In place of SELECTED: the call is passed over at entry, and taken up at its exit if it failed.
+  // EINVAL does not count, since it says nothing of the file: readlink gives it for most.
+  PFX_RULE_IF_FAILED = 2048,
 };
 
 // What to do with one syscall.

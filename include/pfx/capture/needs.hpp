@@ -21,6 +21,7 @@ struct CaptureNeeds {
 
   std::string_view option;  // named in the error if a recording lacks the descriptors that it needs
   Calls calls;              // those that it needs to see one by one; empty for none
+  Calls successes;          // of those, the ones that it needs even if they succeed; empty for all
   Copies copies;            // what to copy for a call that is sent; empty for nothing
   bool summary_rows = false;   // the kernel's totals of every call
   bool blocked_calls = false;  // as they block; otherwise they are reported only at the end

@@ -144,7 +144,12 @@ class Walker {
     return frame ? *frame : nowhere;
   }
   const Node& source_of(const FieldId& field) const;
-  Value field_value(view::Field field, const Value& place) const;
+  static Value field_value(view::Field field, const Value& place) {
+    Value value = place.from(field.offset(), field.size());
+    value.number = value.leading_number();
+    value.width = field.width();
+    return value;
+  }
   Value field_value(view::Field field) const;
 
   uint64_t evaluate(NodeId id);

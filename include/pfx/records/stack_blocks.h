@@ -30,5 +30,6 @@ static inline __u64 pfx_block_hash(__u64 address, const __u64* words) {
     third = pfx_hash_step(third, words[index + 2]);
     fourth = pfx_hash_step(fourth, words[index + 3]);
   }
-  return pfx_hash_step(pfx_hash_step(pfx_hash_step(pfx_hash_step(0, first), second), third), fourth);
+  return pfx_hash_step(pfx_hash_step(pfx_hash_step(pfx_hash_step(0, first), second), third),
+                       fourth);
 }

@@ -28,7 +28,7 @@ class Resolver : public RecordSink {
     std::optional<Registers> registers;
     std::vector<std::byte> stack;
     bool has_holes = false;
-    bool lacks_block = false;  // so the stack ends before it
+    bool lacks_block = false;     // so the stack ends before it
     std::vector<uint64_t> words;  // that may be addresses
 
     void add_stack(uint64_t address, std::optional<Bytes> bytes);

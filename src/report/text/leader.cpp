@@ -70,8 +70,8 @@ void LineLeader::append(TextBuffer& out, PidStyle style, const LineFacts& facts)
     const size_t width = 2 * pointer_size(facts.abi);
     out += '[';
     if (facts.instruction_pointer) {
-      append_padded(out, *facts.instruction_pointer, width, '0', 16);
-      if (facts.annotator) facts.annotator->after_address(*facts.instruction_pointer, out);
+      append_padded(out, facts.instruction_pointer, width, '0', 16);
+      if (facts.annotator) facts.annotator->after_address(facts.instruction_pointer, out);
     } else {
       out.append(width, '?');
     }

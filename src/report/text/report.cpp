@@ -218,8 +218,7 @@ void TextReport::on_abandoned(const Thread& thread) {
 }
 
 void TextReport::on_signal(const Signal& signal) {
-  std::optional<uint64_t> address;
-  if (signal.instruction_pointer != 0) address = signal.instruction_pointer;
+  const uint64_t address = signal.instruction_pointer;
   now_ns_ = signal.time_ns;
   begin_line(*signal.thread, signal.time_ns, address);
   text() += "--- ";
@@ -230,11 +229,10 @@ void TextReport::on_signal(const Signal& signal) {
 }
 
 void TextReport::on_stop(const Thread& thread, int signal, uint64_t time_ns) {
-  write_stop(thread, signal, time_ns, std::nullopt);
+  write_stop(thread, signal, time_ns, 0);
 }
 
-void TextReport::write_stop(const Thread& thread, int signal, uint64_t time_ns,
-                            std::optional<uint64_t> address) {
+void TextReport::write_stop(const Thread& thread, int signal, uint64_t time_ns, uint64_t address) {
   begin_line(thread, time_ns, address);
   text() += "--- stopped by ";
   append_signal_name(text(), signal);
@@ -297,8 +295,7 @@ PidStyle TextReport::pid_style() const {
   return output_.is_stderr() ? PidStyle::bracketed : PidStyle::plain;
 }
 
-void TextReport::begin_line(const Thread& thread, uint64_t time_ns,
-                            std::optional<uint64_t> address) {
+void TextReport::begin_line(const Thread& thread, uint64_t time_ns, uint64_t address) {
   close_open_line();
   ThreadState& state = threads_[thread];
   if (state.open_width) close_line(state, unfinished);
@@ -327,7 +324,7 @@ void TextReport::begin_call(const Call& call, ThreadState& state, CallPart part)
 }
 
 void TextReport::resume_call(const Thread& thread, ThreadState& state, uint64_t time_ns,
-                             std::optional<uint64_t> address) {
+                             uint64_t address) {
   if (state.open_width) {
     open_ = nullptr;
     return select(thread);
@@ -390,10 +387,9 @@ void TextReport::note_abi(const Call& call, ThreadState& state) {
   send();
 }
 
-std::optional<uint64_t> TextReport::address_of(const Call& call) const {
-  if (!details_.instruction_pointer) return std::nullopt;
-  const std::optional<CodePosition> position = code_position(call.captured, call.gate);
-  return position ? std::optional(position->instruction_pointer) : std::nullopt;
+uint64_t TextReport::address_of(const Call& call) const {
+  if (!details_.instruction_pointer) return 0;
+  return code_position(call.captured, call.gate).value_or(CodePosition{}).instruction_pointer;
 }
 
 void TextReport::send() {

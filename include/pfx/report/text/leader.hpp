@@ -26,8 +26,8 @@ struct LineFacts {
   uint64_t time_ns = 0;
   Abi abi = Abi::x86_64;
   std::optional<uint32_t> syscall_number;
-  std::optional<uint64_t> instruction_pointer;
-  Annotator* annotator = nullptr;  // may name the instruction pointer
+  uint64_t instruction_pointer = 0;  // 0 if unknown
+  Annotator* annotator = nullptr;    // may name the instruction pointer
   // With -ff, the time of the latest line in the thread's file; -r then counts from that.
   std::optional<uint64_t>* latest_in_file_ns = nullptr;
 };

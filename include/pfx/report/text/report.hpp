@@ -59,22 +59,21 @@ class TextReport final : public Report {
   void select(const Thread& thread);
   PidStyle pid_style() const;
 
-  void begin_line(const Thread& thread, uint64_t time_ns, std::optional<uint64_t> address = {});
+  void begin_line(const Thread& thread, uint64_t time_ns, uint64_t address = 0);
   void print_call(const Call& call, ThreadState& state);
   template <typename Print>
   void print_operation(const Call& call, const Print& print);
   void begin_line_of(const Call& call, ThreadState& state);
   void begin_call(const Call& call, ThreadState& state, CallPart part);
   void resume_call(const Thread& thread, ThreadState& state, uint64_t time_ns,
-                   std::optional<uint64_t> address = {});
-  void write_stop(const Thread& thread, int signal, uint64_t time_ns,
-                  std::optional<uint64_t> address);
+                   uint64_t address = 0);
+  void write_stop(const Thread& thread, int signal, uint64_t time_ns, uint64_t address);
   void end_arguments(ThreadState& state);
   void end_without_result(const Thread& thread, std::string_view result);
   void detach(ThreadState& state);
   void close_line(ThreadState& state, std::string_view ending);
   void note_abi(const Call& call, ThreadState& state);
-  std::optional<uint64_t> address_of(const Call& call) const;
+  uint64_t address_of(const Call& call) const;
   void send();
 
   Output& output_;
