@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "described/trait.hpp"
 #include "pfx/base/error.hpp"
@@ -113,7 +114,7 @@ class InventoryReport final : public Digest {
     bool made_by_mkstemp = false;
   };
 
-  Thing* add(Use use, std::string_view value);
+  Thing* add(Use use, const std::string& value);
   void add_file_call(const Call& call);
   void add_socket_call(const Call& call);
   void add_connect(const Call& call, const Socket& socket, const std::string& address);
@@ -123,14 +124,14 @@ class InventoryReport final : public Digest {
   std::unique_ptr<CallFacts> facts_;
   NamedFiles named_files_;
   std::vector<std::string> paths_;  // of the current call
-  std::map<std::string, Thing, std::less<>> things_;
+  std::unordered_map<std::string, Thing> things_;
   size_t bytes_ = 0;
   std::set<std::string> bound_ports_;   // ":80", for each port that a bind asked for
   std::set<std::string> chosen_ports_;  // likewise, those that the kernel chose for a listener
   PerProcess<std::map<int, std::string>> connecting_;  // addresses, by descriptor
 };
 
-InventoryReport::Thing* InventoryReport::add(Use use, std::string_view value) {
+InventoryReport::Thing* InventoryReport::add(Use use, const std::string& value) {
   if (value.empty()) return nullptr;
   auto place = things_.find(value);
   if (place == things_.end()) {

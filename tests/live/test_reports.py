@@ -189,6 +189,26 @@ def test_the_inventories_of_a_good_and_a_bad_run_differ_in_the_cause_alone(tmp_p
         ("listen", "127.0.0.1:*"), ("connect", "127.0.0.1:*")}
 
 
+LOOKUPS = """
+import contextlib, os
+os.chdir("files")
+for look, path in [(os.stat, "present"), (os.stat, "unstatted"), (os.readlink, "present"),
+                   (os.readlink, "unread"), (os.statvfs, "present/below")]:
+    with contextlib.suppress(OSError):
+        look(path)
+"""
+
+
+@pytest.mark.parametrize("others", [[], ["--record", "calls"], ["--where", "pid != 1"]])
+def test_the_inventory_lists_only_the_lookups_that_failed(tmp_path, others):
+    folder = tmp_path / "files"
+    folder.mkdir()
+    (folder / "present").touch()
+    lines = trace("--report", "inventory", *others, *python(LOOKUPS)).text.splitlines()
+    assert [line for line in lines if f"{folder}/" in line] == [
+        f"missing {folder}/{name}" for name in ("present/below", "unread", "unstatted")]
+
+
 def test_the_inventory_lists_what_was_denied():
     result = trace("--report", "inventory", "-u", "nobody", "cat", "/etc/shadow", status=1)
     assert "denied  /etc/shadow" in result.text.splitlines()

@@ -49,6 +49,22 @@ TEST(Rules, ACallMustBeBothNeededAndPassedByTheFilter) {
   EXPECT_TRUE(has(request, SYS_execve, PFX_RULE_EXECS)) << "threads are followed all the same";
 }
 
+TEST(Rules, ACallWaitsForItsFailureOnlyIfNothingNeedsItsSuccess) {
+  CaptureRequest request;
+  request.needs.merge({.calls = every_call, .successes = [](const Syscall* syscall) {
+                         return syscall && syscall->number == SYS_openat;
+                       }});
+  EXPECT_TRUE(has(request, SYS_openat, PFX_RULE_SELECTED));
+  EXPECT_TRUE(has(request, SYS_chdir, PFX_RULE_IF_FAILED));
+  EXPECT_FALSE(has(request, SYS_chdir, PFX_RULE_SELECTED));
+  for (const CaptureNeeds& other :
+       {CaptureNeeds{.calls = every_call}, {.summary_rows = true}, {.exact_times = true}}) {
+    CaptureRequest wider = request;
+    wider.needs.merge(other);
+    EXPECT_TRUE(has(wider, SYS_chdir, PFX_RULE_SELECTED));
+  }
+}
+
 TEST(Rules, MappingsAreWatchedOnlyOnRequest) {
   CaptureRequest request = showing_every_call();
   EXPECT_FALSE(has(request, SYS_mmap, PFX_RULE_MMAP));
