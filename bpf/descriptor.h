@@ -175,9 +175,10 @@ static __always_inline void describe_pseudo_file(struct thread_state* state,
     read_pid(head, BPF_CORE_READ(dentry, d_inode, i_private));
   } else if (head->filesystem == PFX_NSFS) {
     const struct ns_common* namespace = BPF_CORE_READ(dentry, d_inode, i_private);
-    name = BPF_CORE_READ(namespace, ops, name);
+    add_name(state, BPF_CORE_READ(namespace, ops, name));
+    return end_names(state);
   }
-  add_name(state, name);
+  add_name_of(state, (__u64)dentry, name);
   end_names(state);
 }
 

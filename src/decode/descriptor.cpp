@@ -25,12 +25,19 @@ bool is_among(std::string_view name, std::span<const std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
 }
 
-void append_address(TextBuffer& out, int family, const void* address, uint16_t port) {
-  std::array<char, INET6_ADDRSTRLEN> text{};
-  inet_ntop(family, address, text.data(), text.size());
-  if (family == AF_INET6) out += '[';
-  out += text.data();
-  out += family == AF_INET6 ? "]:" : ":";
+void append_address(TextBuffer& out, int family, const uint8_t* address, uint16_t port) {
+  if (family == AF_INET6) {
+    std::array<char, INET6_ADDRSTRLEN> text{};
+    out += '[';
+    out += inet_ntop(family, address, text.data(), text.size());
+    out += "]:";
+  } else {
+    // inet_ntop goes through sprintf, which would take a quarter of a busy server's decoding.
+    for (size_t index = 0; index < sizeof(in_addr); index++) {
+      out.append_number(unsigned{address[index]});
+      out += index + 1 < sizeof(in_addr) ? '.' : ':';
+    }
+  }
   out.append_number(port);
 }
 
