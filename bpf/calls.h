@@ -151,7 +151,7 @@ static __always_inline bool passes_filters(const struct pfx_call* call, __u64 er
          __sync_fetch_and_add(&status.passed_calls, 1) < settings.call_limit;
 }
 
-SEC("tp_btf/sys_enter")
+SEC("hook/sys_enter")
 int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!in_scope(task) || status.has_ended) return 0;
@@ -215,7 +215,7 @@ __noinline int begin_unseen_call(struct thread_state* state, long result) {
   return true;
 }
 
-SEC("tp_btf/sys_exit")
+SEC("hook/sys_exit")
 int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!is_or_was_in_scope(task) || status.has_ended) return 0;

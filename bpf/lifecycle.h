@@ -5,7 +5,7 @@
 #include "calls.h"
 #include "command.h"
 
-SEC("tp_btf/sched_process_fork")
+SEC("hook/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
   scope_on_fork(parent, child);
   if (!in_scope(child) || status.has_ended) return 0;
@@ -21,7 +21,7 @@ int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
 }
 
 // Linux 6.10 and later: the arguments have been faulted in, and the old memory is still there.
-SEC("tp_btf/sched_prepare_exec")
+SEC("hook/sched_prepare_exec")
 int BPF_PROG(on_prepare_exec, struct task_struct* task) {
   struct thread_state* state = is_or_was_in_scope(task) ? existing_state(task) : 0;
   if (!state || !state->in_call || status.has_ended) return 0;
@@ -81,7 +81,7 @@ static __always_inline void leave_scope(const struct task_struct* task, bool who
   wake_if_last(targets_before);
 }
 
-SEC("tp_btf/sched_process_exec")
+SEC("hook/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_binprm* program) {
   scope_on_exec(task, old_tid);
   const bool is_launch = task->tgid == status.launched_pid;
@@ -161,7 +161,7 @@ static __always_inline bool end_unshown_worker(struct task_struct* task) {
   return true;
 }
 
-SEC("tp_btf/sched_process_exit")
+SEC("hook/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct* task) {
   if (!is_or_was_in_scope(task) || task->flags & PF_KTHREAD) return 0;
   note_use_of_io_uring(task);

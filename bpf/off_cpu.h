@@ -109,7 +109,7 @@ static __always_inline void take_cpu(struct task_struct* task) {
   state->latest_wakeup.time_ns = 0;
 }
 
-SEC("tp_btf/sched_switch")
+SEC("hook/sched_switch")
 int BPF_PROG(why_switch, bool preempted, struct task_struct* leaving, struct task_struct* coming) {
   if (!HAS_EXTRAS) return 0;
   if (is_or_was_in_scope(leaving)) leave_cpu(leaving, preempted, ctx);
@@ -117,7 +117,7 @@ int BPF_PROG(why_switch, bool preempted, struct task_struct* leaving, struct tas
   return 0;
 }
 
-SEC("tp_btf/sched_waking")
+SEC("hook/sched_waking")
 int BPF_PROG(why_waking, struct task_struct* task) {
   struct off_cpu_state* state = HAS_EXTRAS && is_or_was_in_scope(task) ? off_cpu_state_of(task) : 0;
   if (!state) return 0;

@@ -70,7 +70,7 @@ static __noinline void report_signal(struct task_struct* task, const struct task
 }
 
 // One program serves both uses: with two on a tracepoint, detaching waits for a grace period.
-SEC("tp_btf/signal_generate")
+SEC("hook/signal_generate")
 int BPF_PROG(on_signal_sent, int number, const void* info, struct task_struct* task, int to_group,
              int result) {
   if (settings.notes_stop_signals) note_stop_signal(number, task);
@@ -111,7 +111,7 @@ static __always_inline bool will_stop(const struct task_struct* task, int number
          !(task->signal->flags & SIGNAL_UNKILLABLE) && !own_group_is_orphaned();
 }
 
-SEC("tp_btf/signal_deliver")
+SEC("hook/signal_deliver")
 int BPF_PROG(on_signal_delivered, int number, const void* info, const struct k_sigaction* action) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (number == SIGKILL || !in_scope(task) || status.has_ended) return 0;

@@ -98,7 +98,7 @@ static __always_inline void report_if_stopped(const struct task_struct* task) {
   send_event(&stop.header, PFX_RECORD_SIGNAL, sizeof stop, ORDINARY);
 }
 
-SEC("iter.s/task")
+SEC("walk/task")
 int sweep(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
   if (!task) return 0;

@@ -212,19 +212,19 @@ static __always_inline int on_completion(enum hook hook, __u64 ring, __u64 reque
 }
 
 // Hooks are detached in this order, so that no completion is seen after submissions no longer are.
-SEC("tp_btf/io_uring_complete")
+SEC("hook/io_uring_complete")
 int BPF_PROG(uring_complete, __u64 ring, __u64 request, const struct completion_entry* entry) {
   return on_completion(COMPLETE_HOOK, ring, request, entry->user_data, entry->res, entry->flags);
 }
 
 // Until Linux 6.12.
-SEC("tp_btf/io_uring_complete")
+SEC("hook/io_uring_complete")
 int BPF_PROG(uring_complete_fields, __u64 ring, __u64 request, __u64 user_data, int result,
              __u32 flags) {
   return on_completion(COMPLETE_HOOK, ring, request, user_data, result, flags);
 }
 
-SEC("tp_btf/io_uring_cqe_overflow")
+SEC("hook/io_uring_cqe_overflow")
 int BPF_PROG(uring_overflow, __u64 ring, __u64 user_data, int result, __u32 flags) {
   return on_completion(OVERFLOW_HOOK, ring, 0, user_data, result, flags);
 }
@@ -368,18 +368,18 @@ static __always_inline int on_submission(enum hook hook, const struct io_kiocb* 
   return 0;
 }
 
-SEC("tp_btf/io_uring_submit_req")
+SEC("hook/io_uring_submit_req")
 int BPF_PROG(uring_submit, const struct io_kiocb* request) {
   return on_submission(SUBMIT_HOOK, request, 0);
 }
 
 // Until Linux 6.3.
-SEC("tp_btf/io_uring_submit_sqe")
+SEC("hook/io_uring_submit_sqe")
 int BPF_PROG(uring_submit_entry, const struct io_kiocb* request) {
   return on_submission(SUBMIT_HOOK, request, 0);
 }
 
-SEC("tp_btf/io_uring_req_failed")
+SEC("hook/io_uring_req_failed")
 int BPF_PROG(uring_refusal, const void* entry, const struct io_kiocb* request) {
   __builtin_assume(entry != 0);
   return on_submission(REFUSAL_HOOK, request, entry);

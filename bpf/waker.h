@@ -60,7 +60,7 @@ static __always_inline enum pfx_waker_kind kind_of_waker(const struct task_struc
                                                                           : PFX_WAKER_INTERRUPT;
 }
 
-SEC("tp_btf/netif_rx")
+SEC("hook/netif_rx")
 int BPF_PROG(why_packet_sent, void* packet) {
   struct local_packet* local = latest_local_packet();
   if (!HAS_EXTRAS || !local) return 0;
@@ -70,7 +70,7 @@ int BPF_PROG(why_packet_sent, void* packet) {
   return 0;
 }
 
-SEC("tp_btf/netif_receive_skb")
+SEC("hook/netif_receive_skb")
 int BPF_PROG(why_packet_came, void* packet) {
   struct local_packet* local = latest_local_packet();
   if (!HAS_EXTRAS || !local) return 0;
@@ -81,7 +81,7 @@ int BPF_PROG(why_packet_came, void* packet) {
   return 0;
 }
 
-SEC("tp_btf/napi_poll")
+SEC("hook/napi_poll")
 int BPF_PROG(why_packets_done) {
   struct local_packet* local = latest_local_packet();
   if (HAS_EXTRAS && local) *local = (struct local_packet){};

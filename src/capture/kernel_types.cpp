@@ -18,6 +18,9 @@ namespace {
 
 using Btf = std::unique_ptr<btf, void (*)(btf*)>;
 
+constexpr const char* tracepoint_prefix = "btf_trace_";
+constexpr const char* iterator_prefix = "bpf_iter_";
+
 // Empty unless a relocation can start from this type. "___" begins a suffix that CO-RE ignores.
 std::string_view root_name(const btf* types, uint32_t id) {
   const btf_type* type = btf__type_by_id(types, id);
@@ -98,12 +101,28 @@ int KernelTypes::load() {
   if (!kernel_) return errno;
   for (uint32_t id = 1, count = btf__type_cnt(kernel_.get()); id < count; id++) {
     const btf_type* type = btf__type_by_id(kernel_.get(), id);
-    if (!btf_is_func(type)) continue;
+    if (!btf_is_func(type) && !btf_is_typedef(type)) continue;
     const std::string_view name = btf__name_by_offset(kernel_.get(), type->name_off);
+    if (name.starts_with(btf_is_func(type) ? iterator_prefix : tracepoint_prefix))
+      attach_points_.emplace(name, id);
+    if (!btf_is_func(type)) continue;
     const size_t index = std::ranges::find(function_names, name) - function_names;
     if (index < function_ids_.size()) function_ids_[index] = static_cast<int32_t>(id);
   }
   return 0;
+}
+
+uint32_t KernelTypes::attach_point(const std::string& name) const {
+  const auto found = attach_points_.find(name);
+  return found == attach_points_.end() ? 0 : found->second;
+}
+
+uint32_t KernelTypes::tracepoint_id(const std::string& name) const {
+  return attach_point(tracepoint_prefix + name);
+}
+
+uint32_t KernelTypes::iterator_id(const std::string& name) const {
+  return attach_point(iterator_prefix + name);
 }
 
 void KernelTypes::link_functions(std::span<char> object) const {
@@ -131,7 +150,6 @@ int KernelTypes::extract(const btf* wanted) {
     const std::string_view name = root_name(kernel.get(), id);
     if (!name.empty() && names.contains(name)) copier.copy(id);
     if (!name.empty() && btf_is_struct(btf__type_by_id(kernel.get(), id))) note_id(ids_, name, id);
-    has_prepare_exec_ |= name == "btf_trace_sched_prepare_exec";
   }
 
   uint32_t size = 0;

@@ -25,8 +25,10 @@ namespace {
 
 constexpr uint32_t max_summary_rows = 1U << 18;
 
+bool is_debugging() { return std::getenv("PFX_TRACE_DEBUG") != nullptr; }
+
 int print_if_debugging(libbpf_print_level level, const char* format, va_list arguments) {
-  if (level == LIBBPF_DEBUG || !std::getenv("PFX_TRACE_DEBUG")) return 0;
+  if (level == LIBBPF_DEBUG || !is_debugging()) return 0;
   return std::vfprintf(stderr, format, arguments);
 }
 
@@ -112,7 +114,8 @@ Error attach_error(int error_number) {
 
 }  // namespace
 
-Probes::Probes(const CaptureRequest& request) : bpf_(nullptr, trace_bpf::destroy) {
+Probes::Probes(const CaptureRequest& request)
+    : bpf_(nullptr, trace_bpf::destroy), programs_(types_, is_debugging()) {
   libbpf_set_print(print_if_debugging);
   const HeapReuse reuse;
   if (const int error = types_.load()) throw load_error(error);
@@ -133,8 +136,9 @@ Probes::Probes(const CaptureRequest& request) : bpf_(nullptr, trace_bpf::destroy
     bpf_->rodata->settings.reads_directly = true;
   }
   bpf_->rodata->settings.reads_page_cache = types_.can_read_files();
+  // The tracepoint came with Linux 6.10.
   bpf_program__set_autoload(bpf_->progs.on_prepare_exec,
-                            request.streams() && types_.has_prepare_exec());
+                            request.streams() && types_.tracepoint_id("sched_prepare_exec") != 0);
   const bool shows_signals = request.needs.signals && request.filter.signals != 0;
   const bool has_command = request.scope.launched_pid != 0;
   bpf_->rodata->settings.signals = shows_signals;
@@ -153,6 +157,7 @@ Probes::Probes(const CaptureRequest& request) : bpf_(nullptr, trace_bpf::destroy
   }
   choose_uring_hooks(*bpf_->obj, request.io_uring);
   if (const int result = trace_bpf::load(bpf_.get())) throw load_error(-result);
+  if (const int error = programs_.finish_loading()) throw load_error(error);
   const Rules rules = compiling.get();
   std::memcpy(bpf_->bss->rules, rules.gates, sizeof rules.gates);
   bpf_->bss->status.signal_plan = rules.signal_plan;
@@ -180,7 +185,7 @@ void Probes::size_maps(const CaptureRequest& request) {
 }
 
 void Probes::attach(const Scope& scope) {
-  if (const int result = trace_bpf::attach(bpf_.get())) throw attach_error(-result);
+  if (const int error = programs_.attach()) throw attach_error(error);
   if (scope.is_open_ended()) {
     std::vector<uint32_t> excluded = scope.find_exclusions();
     excluded.push_back(getpid());
@@ -188,8 +193,7 @@ void Probes::attach(const Scope& scope) {
     follow(scope.followed);
     std::atomic_ref(bpf_->bss->selection_is_live) = true;
   } else {
-    target_walks_.emplace(bpf_program__fd(bpf_->progs.sweep),
-                          bpf_map__fd(bpf_->maps.listed_targets));
+    target_walks_.emplace(programs_.sweep_program(), bpf_map__fd(bpf_->maps.listed_targets));
   }
   mark_targets(scope);
 }
@@ -225,12 +229,7 @@ void Probes::silence_hooks() { std::atomic_ref(bpf_->bss->status.has_ended) = tr
 
 void Probes::detach() {
   detached_ = true;
-  const bpf_object_skeleton& skeleton = *bpf_->skeleton;
-  for (const bpf_prog_skeleton& program : std::span(skeleton.progs, skeleton.prog_cnt)) {
-    // The sweep costs nothing unless it is run, and may be running now.
-    if (program.link != &bpf_->links.sweep)
-      bpf_link__destroy(std::exchange(*program.link, nullptr));
-  }
+  programs_.detach_hooks();
 }
 
 void Probes::report_blocked_calls(uint64_t began_before_ns, bool is_repeated) {
@@ -252,7 +251,7 @@ void Probes::walk_tasks(pfx_sweep_mode mode, bool only_targets) {
   if (detached_) return;
   bpf_->bss->status.sweep_mode = mode;
   if (only_targets && target_walks_ && target_walks_->walk(status().live_targets)) return;
-  walk_tasks_of(bpf_link__fd(bpf_->links.sweep));
+  walk_tasks_of(programs_.sweep_link());
 }
 
 void Probes::collect_summary(std::vector<std::byte>& records, bool only_orphaned) {
@@ -302,18 +301,5 @@ pfx_status Probes::status() const {
 }
 
 int Probes::stop_signals_fd() const { return bpf_map__fd(bpf_->maps.stop_signals); }
-
-bool Probes::skipped_hooks() const {
-  bpf_program* program = nullptr;
-  bpf_object__for_each_program(program, bpf_->obj) {
-    bpf_prog_info info{};
-    __u32 size = sizeof info;
-    const int fd = bpf_program__fd(program);
-    if (fd >= 0 && bpf_obj_get_info_by_fd(fd, &info, &size) == 0 && info.recursion_misses != 0) {
-      return true;
-    }
-  }
-  return false;
-}
 
 }  // namespace pfx

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -29,8 +30,9 @@ class KernelTypes {
   // Fills the file; `wanted` is the BPF object's own BTF. Returns 0 or an errno.
   int extract(const btf* wanted);
 
-  // Known after extract(). The tracepoint came with Linux 6.10.
-  bool has_prepare_exec() const { return has_prepare_exec_; }
+  // What a program attaches to; 0 if the kernel lacks it.
+  uint32_t tracepoint_id(const std::string& name) const;
+  uint32_t iterator_id(const std::string& name) const;
 
   // Whether BPF can read the page cache, as from Linux 6.19.
   bool can_read_files() const { return function_ids_[PFX_FUNCTION_bpf_dynptr_from_file] != 0; }
@@ -41,9 +43,11 @@ class KernelTypes {
   }
 
  private:
+  uint32_t attach_point(const std::string& name) const;
+
   UniqueFd file_;
   std::unique_ptr<btf, void (*)(btf*)> kernel_;  // from load() until extract()
-  bool has_prepare_exec_ = false;
+  std::map<std::string, uint32_t> attach_points_;
   std::array<int32_t, PFX_KERNEL_FUNCTION_COUNT> function_ids_{};
   pfx_type_ids ids_{};
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pfx/capture/kernel_types.hpp"
+#include "pfx/capture/programs.hpp"
 #include "pfx/capture/request.hpp"
 #include "pfx/capture/task_walks.hpp"
 #include "pfx/capture/transport.hpp"
@@ -45,8 +46,7 @@ class Probes {
   TransportMaps transport_maps() const;
   pfx_status status() const;
   int stop_signals_fd() const;
-  // Whether the kernel has skipped a program because a preempted run of it held the CPU's slot.
-  bool skipped_hooks() const;
+  bool skipped_hooks() const { return programs_.skipped_hooks(); }
 
  private:
   void size_maps(const CaptureRequest& request);
@@ -56,6 +56,7 @@ class Probes {
 
   KernelTypes types_;
   std::unique_ptr<trace_bpf, void (*)(trace_bpf*)> bpf_;
+  Programs programs_;  // after `bpf_`, whose memory it reads while it loads
   pfx_pool_shape pool_shape_{};
   std::optional<TargetWalks> target_walks_;  // unless the scope is open-ended
   std::atomic<bool> detached_ = false;
