@@ -32,8 +32,7 @@ int print_if_debugging(libbpf_print_level level, const char* format, va_list arg
   return std::vfprintf(stderr, format, arguments);
 }
 
-// The kernel's BTF is read twice, each time into two large buffers. Faulting in new pages for each
-// would take an eighth of start-up.
+// The kernel's BTF passes through large buffers. Reusing their pages spares start-up their faults.
 struct HeapReuse {
   HeapReuse() {
     mallopt(M_MMAP_THRESHOLD, 16 << 20);
