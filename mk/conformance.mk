@@ -2,10 +2,8 @@
 TEST_PACKAGES += bash curl git gzip iproute2 procps strace
 
 CONFORMANCE_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tests/conformance/programs/*.c))
-# The arm64 guest runs the programs that make no call of x86's own.
-X86_PROGRAMS := basics clocks files io machine notify poll prctl processes ptrace signal_calls stat \
-  values
-PORTABLE_PROGRAMS := $(filter-out $(addprefix %/,$(X86_PROGRAMS)),$(CONFORMANCE_PROGRAMS))
+# The arm64 guest runs these.
+PORTABLE_PROGRAMS := $(filter-out %/x86,$(CONFORMANCE_PROGRAMS))
 ifeq ($(HOST_MACHINE),x86_64)
 CONFORMANCE_PROGRAMS += $(CONFORMANCE_PROGRAMS:=-32)
 else

@@ -5,6 +5,8 @@ strace 7.2 is not packaged for it, so they are judged as on any machine that has
 
 import shutil
 
+import pytest
+
 from conformance.__main__ import mostly_identical
 from conformance.checks import Check
 from conformance.references import References
@@ -12,6 +14,7 @@ from conformance.subjects import own_subject
 from support.build import BUILD
 
 
+@pytest.mark.timeout(1000)  # One test runs every program, on an emulated CPU.
 def test_calls_and_results_are_straces_and_most_lines_are_identical():
     names = sorted(path.stem for path in (BUILD / "tests/conformance/programs").glob("*.d"))
     references = References(None, shutil.which("strace"))

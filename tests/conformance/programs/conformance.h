@@ -1,5 +1,5 @@
 // Shared by the programs that make syscalls for strace and pfx-trace to compare. Each program is
-// built for x86_64, i386 and most for arm64, runs as root in an empty folder, and must exit with 0.
+// built for x86_64, i386 and arm64, runs as root in an empty folder, and must exit with 0.
 #pragma once
 
 #include <fcntl.h>
@@ -17,13 +17,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "older_syscalls.h"
 #include "recent_syscalls.h"
 
 // SYS(openat, AT_FDCWD, "x", O_RDONLY) makes the raw call; the arguments left out are 0.
 #define SYS(name, ...) SYS_NUMBER(__NR_##name __VA_OPT__(, ) __VA_ARGS__)
 #define SYS_NUMBER(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define SYS_PADDED(number, a, b, c, d, e, f, ...) \
-  syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+  make_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+static inline long make_call(long number, long a, long b, long c, long d, long e, long f) {
+  return number == NOT_ON_THIS_ABI ? -1 : syscall(number, a, b, c, d, e, f);
+}
 
 // The two registers of a 64-bit argument on i386.
 #define LOW(value) ((uint32_t)(uint64_t)(value))

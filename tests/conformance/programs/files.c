@@ -10,6 +10,7 @@ static void opening(void) {
   SYS(umask, 022);
   SYS(close, SYS(creat, "file", 0644));
   SYS(creat, "missing/file", 0177777);
+  SYS(close, SYS(openat, AT_FDCWD, "file", O_CREAT | O_WRONLY, 0644));
   SYS(close, SYS(open, "file", O_RDWR | O_APPEND));
   SYS(close, SYS(openat, AT_FDCWD, ".", O_TMPFILE | O_WRONLY, 0));
   SYS(open, NULL, O_CREAT, 04755);

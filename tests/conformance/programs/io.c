@@ -54,6 +54,7 @@ static void copies(int fd) {
   const int target = create_file("target", "");
   int ends[2], more[2];
   SYS(pipe, ends);
+  SYS(pipe2, ends, 0);
   SYS(pipe2, more, O_CLOEXEC | O_NONBLOCK);
   SYS(pipe, BAD_POINTER);
   long offset = 1;

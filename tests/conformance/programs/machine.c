@@ -54,29 +54,8 @@ static void refused(void) {
   SYS(vhangup);
 }
 
-static void unimplemented(void) {
-  const long arguments[10] = {1, 2, 3, 4, 5, 6};
-  SYS(_sysctl, arguments);
-  SYS(uselib, "missing");
-  // clang-format off
-  const long numbers[] = {
-      __NR_afs_syscall, __NR_create_module, __NR_get_kernel_syms, __NR_getpmsg, __NR_nfsservctl,
-      __NR_putpmsg, __NR_query_module, __NR_vserver, __NR_lookup_dcookie,
-#ifdef __i386__
-      __NR_bdflush, __NR_break, __NR_ftime, __NR_gtty, __NR_idle, __NR_lock, __NR_mpx, __NR_prof,
-      __NR_profil, __NR_stty, __NR_ulimit, __NR_vm86, __NR_vm86old,
-#else
-      __NR_epoll_ctl_old, __NR_epoll_wait_old, __NR_security, __NR_tuxcall,
-#endif
-  };
-  // clang-format on
-  for (size_t i = 0; i < sizeof numbers / sizeof *numbers; ++i)
-    SYS_NUMBER(numbers[i], 1, 2, 3, 4, 5);
-}
-
 int main(void) {
   harmless();
   in_child(own_names);
   refused();
-  unimplemented();
 }

@@ -122,7 +122,8 @@ static void without_descriptors(void) {
 
 int main(void) {
   enter_scratch_directory();
-  readable = SYS(eventfd, -1);
+  SYS(close, SYS(eventfd, -1));
+  readable = SYS(eventfd2, -1, 0);
   empty = SYS(eventfd2, 0, EFD_SEMAPHORE | EFD_CLOEXEC | EFD_NONBLOCK);
   FOR_EACH_PATTERN(flags) SYS(eventfd2, 1, flags | 2);
   writable = open("/dev/null", O_WRONLY);

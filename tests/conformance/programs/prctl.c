@@ -1,6 +1,4 @@
-// prctl, and the calls that belong to x86.
-#include <asm/ldt.h>
-#include <asm/prctl.h>
+// Every option of prctl.
 #include <linux/capability.h>
 #include <linux/prctl.h>
 #include <signal.h>
@@ -75,48 +73,10 @@ static void names(void) {
   SYS(prctl, PR_SET_VMA, 1, 2, 3, 4);
 }
 
-static void architecture(void) {
-  uint64_t value = 0;
-  SYS(arch_prctl, ARCH_GET_FS, &value);
-  SYS(arch_prctl, ARCH_GET_GS, &value);
-  SYS(arch_prctl, ARCH_GET_GS, BAD_POINTER);
-  SYS(arch_prctl, ARCH_SET_GS, 0);
-  SYS(arch_prctl, ARCH_GET_CPUID);
-  SYS(arch_prctl, ARCH_SET_CPUID, 1);
-  SYS(arch_prctl, ARCH_GET_XCOMP_SUPP, &value);
-  SYS(arch_prctl, ARCH_GET_XCOMP_PERM, &value);
-  SYS(arch_prctl, ARCH_REQ_XCOMP_PERM, 9);
-  SYS(arch_prctl, ARCH_REQ_XCOMP_GUEST_PERM, 99);
-  SYS(arch_prctl, 0x3001, &value);
-  SYS(arch_prctl, 0x5005, &value);
-  SYS(iopl, 0);
-  SYS(iopl, -1);
-  SYS(ioperm, 0x80, 1, 0);
-  SYS(ioperm, -1, -1, -1);
-}
-
-static void segments(void) {
-  struct user_desc segment = {
-      .entry_number = -1, .base_addr = 0x1000, .limit = 0xfffff, .seg_32bit = 1, .useable = 1};
-  SYS(set_thread_area, &segment);
-  SYS(set_thread_area, BAD_POINTER);
-  SYS(get_thread_area, &segment);
-  SYS(get_thread_area, &(struct user_desc){.entry_number = 99});
-  SYS(get_thread_area, NULL);
-  segment.entry_number = 0;
-  segment.base_addr = 0;
-  SYS(modify_ldt, 1, &segment, sizeof segment);
-  SYS(modify_ldt, 1, &segment, 3);
-  SYS(modify_ldt, 0, &segment, sizeof segment);
-  SYS(modify_ldt, 99);
-}
-
 int main(void) {
   in_child(every_option);
   in_child(operations);
   in_child(settings);
   in_child(names);
-  architecture();
-  segments();
   return 0;
 }

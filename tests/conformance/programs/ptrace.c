@@ -11,7 +11,7 @@ static void stopped_child(void) {
   // No tracer of this program may take the child, which makes no calls.
   const pid_t child = SYS(clone, CLONE_UNTRACED | SIGCHLD);
   if (child == 0) {
-    for (;;) __asm__ volatile("pause");
+    for (;;) __asm__ volatile("nop");
   }
   static long word, buffer[128];
   SYS(ptrace, PTRACE_SEIZE, child, 0, PTRACE_O_EXITKILL);
@@ -45,7 +45,9 @@ int main(void) {
   for (long offset = 0; offset < 930; offset += 8) SYS(ptrace, PTRACE_PEEKUSR, NO_PROCESS, offset);
   SYS(ptrace, PTRACE_SETOPTIONS, NO_PROCESS, 0, -1);
   static unsigned registers[128] = {1, 2, 3};
+#ifdef PTRACE_SETREGS
   SYS(ptrace, PTRACE_SETREGS, NO_PROCESS, 0, registers);
+#endif
   SYS(ptrace, PTRACE_SETREGSET, NO_PROCESS, 2, (&(struct iovec){registers, 16}));
   SYS(ptrace, PTRACE_PEEKSIGINFO, NO_PROCESS, registers, NULL);
   return 0;

@@ -59,7 +59,7 @@ static void shared_lengths(void) {
   char room[3][40] = {{0}};
   const struct iovec sent[] = {{"one", 3}, {"", 0}, {letters(40, 0), 40}};
   const struct iovec received[] = {{room[0], 2}, {room[1], 40}, {room[2], 40}, {room[2], 40}};
-  SYS(pipe, ends);
+  SYS(pipe2, ends, 0);
   SYS(writev, ends[1], sent, 3);
   struct pollfd waits[] = {{ends[0], POLLIN}, {-1, POLLIN}, {ends[1], POLLIN}};
   SYS(poll, waits, 3, 0);
