@@ -1,11 +1,10 @@
 """Whether the cost follows the number of threads, traced or not."""
 
-import os
 import subprocess
 import time
 from pathlib import Path
 
-from support import TRACER, attach, built, end_children, start_waiting
+from support import attach, built, end_children, start_waiting, trace
 
 from .measuring import Bar, Bench, Figures
 
@@ -36,10 +35,10 @@ def crowds(bench: Bench) -> None:
 
     def within(threads: int) -> Figures:
         command = [str(program), "busy", str(threads)]
-        tracing = [TRACER, "-o", os.devnull]
-        traced, untraced = (int(subprocess.check_output([*prefix, *command]))
-                            for prefix in (tracing, []))
-        return {"ns": traced - untraced}
+        # The crowd starves the tracer, and a lost call is cheaper: so the buffer holds them all.
+        traced = trace("--buffer-size=512M", *command)
+        assert "lost" not in traced.stderr, traced.stderr
+        return {"ns": int(traced.stdout) - int(subprocess.check_output(command))}
 
     few, many = (figures["ns"] for figures in
                  bench.medians({"few": 4, "many": 512}, within, rounds=5).values())

@@ -9,7 +9,7 @@ from support import LIMIT, TRACER, attach, program, start, wait_for
 
 from .contenders import count_lines
 from .loops import LOOP_CALLS, Loops
-from .measuring import Bar, Bench, Figures
+from .measuring import Bar, Bench, Figures, time_and_memory
 
 
 def sustained(bench: Bench) -> None:
@@ -57,11 +57,7 @@ def stall(bench: Bench) -> None:
 def growth(bench: Bench) -> None:
     """Ten times the threads or processes, summarised"""
     def measure(arguments: list[str]) -> Figures:
-        began = time.perf_counter()
-        tracer = subprocess.Popen([TRACER, "-o", os.devnull, "-f", *arguments])
-        _, tracer.returncode, usage = os.wait4(tracer.pid, 0)
-        assert tracer.returncode == 0
-        return {"seconds": time.perf_counter() - began, "MiB": usage.ru_maxrss / 1024}
+        return time_and_memory(TRACER, "-o", os.devnull, "-f", *arguments)
 
     crowds = {
         "live threads": (["--summary-by=thread", program("thread_crowd"), "crowd"], 10_000),

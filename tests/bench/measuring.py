@@ -1,13 +1,25 @@
 """Rounds, medians and bars."""
 
 import statistics
+import subprocess
+import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Figures = dict[str, float]
+
+
+def time_and_memory(*command: str | Path, folder: Path | None = None) -> Figures:
+    """The wall time and peak memory of a command that must succeed."""
+    # A child of this process would start with Python's memory as its peak; one of time does not.
+    began = time.perf_counter()
+    result = subprocess.run(["time", "-f", "%M", *command], cwd=folder, stderr=subprocess.PIPE,
+                            check=True)
+    return {"seconds": time.perf_counter() - began, "MiB": int(result.stderr.split()[-1]) / 1024}
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from support import TRACER, attach
 
 from .contenders import count_lines
 from .loops import LOOP_CALLS, Loops
-from .measuring import Bar, Bench, Figures
+from .measuring import Bar, Bench, Figures, time_and_memory
 
 
 def record(path: Path, calls: int) -> Path:
@@ -25,11 +24,8 @@ def record(path: Path, calls: int) -> Path:
 
 def time_replay(*arguments: str | Path, cores: int = 1, tracer: str = TRACER) -> Figures:
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
-    # A child of this process would start with Python's memory as its peak; one of time does not.
-    began = time.perf_counter()
-    result = subprocess.run(["taskset", "-c", allowed, "time", "-f", "%M", tracer, "-o", os.devnull,
-                             "--replay", *arguments], stderr=subprocess.PIPE, check=True)
-    return {"s": time.perf_counter() - began, "KiB": int(result.stderr.split()[-1])}
+    return time_and_memory("taskset", "-c", allowed, tracer, "-o", os.devnull, "--replay",
+                           *arguments)
 
 
 def replay(bench: Bench) -> None:
@@ -39,7 +35,7 @@ def replay(bench: Bench) -> None:
         small, large = record(Path(scratch, "s"), calls // 10), record(Path(scratch, "l"), calls)
         loops = Loops()
         runs: dict[str, Callable[[], Figures]] = {
-            "untraced": lambda: {"s": loops.run("file", calls) / 1e9},
+            "untraced": lambda: {"seconds": loops.run("file", calls) / 1e9},
             "small": lambda: time_replay(small),
             "text": lambda: time_replay(large),
             "JSON": lambda: time_replay(large, "--format", "json"),
@@ -55,10 +51,10 @@ def replay(bench: Bench) -> None:
         assert count_lines(text, LOOP_CALLS["file"]) == calls
         recorded, printed = large.stat().st_size, text.stat().st_size
     for name, bar in ("text", 2), ("JSON", 1.2):
-        seconds = medians[name]["s"]
-        bench.show(f"replay to {name}", medians["untraced"]["s"] / seconds, "x loop",
+        seconds = medians[name]["seconds"]
+        bench.show(f"replay to {name}", medians["untraced"]["seconds"] / seconds, "x loop",
                    Bar(bar, at_least=True), f"{calls / seconds / 1e6:.2f} million calls/s")
-    rates = {name: calls / figures["s"] / 1e6 for name, figures in medians.items()}
+    rates = {name: calls / figures["seconds"] / 1e6 for name, figures in medians.items()}
     if bench.baseline:
         bench.show("text, against the baseline", rates["text"] / rates["baseline"], "x",
                    Bar(1.5, at_least=True), f"of {rates['baseline']:.2f} million calls/s")
@@ -66,7 +62,7 @@ def replay(bench: Bench) -> None:
                Bar(1.6, at_least=True), f"{rates['two cores']:.2f} million calls/s")
     bench.show("reading and tracking alone", rates["serial"], "M calls/s")
     # Peak memory varies by a few percent from one run to the next.
-    for figure, label, bar in ("s", "time", 12), ("KiB", "memory", 1.05):
+    for figure, label, bar in ("seconds", "time", 12), ("MiB", "memory", 1.05):
         before, after = medians["small"][figure], medians["text"][figure]
         bench.show(f"10 times the calls: {label}", after / before, "x", Bar(bar),
                    f"{before:.5g} to {after:.5g} {figure}")
@@ -94,7 +90,7 @@ def merge(bench: Bench) -> None:
         subprocess.run([TRACER, "-o", text, "--replay", *merged(small)], check=True)
         assert count_lines(text, LOOP_CALLS["file"].replace("^", " ", 1)) == nodes * (calls // 4)
     for name in "text", "JSON", "a summary":
-        bench.show(f"merge to {name}", nodes * calls / medians[name]["s"] / 1e6, "M calls/s")
-    before, after = medians["small"]["KiB"], medians["text"]["KiB"]
+        bench.show(f"merge to {name}", nodes * calls / medians[name]["seconds"] / 1e6, "M calls/s")
+    before, after = medians["small"]["MiB"], medians["text"]["MiB"]
     bench.show("4 times the calls: memory", after / before, "x", Bar(1.05),
-               f"{before:.0f} to {after:.0f} KiB")
+               f"{before:.0f} to {after:.0f} MiB")

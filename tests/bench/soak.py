@@ -2,14 +2,12 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 from support import TRACER, program
 
-from .measuring import Bar, Bench, Figures
+from .measuring import Bar, Bench, Figures, time_and_memory
 
 MODES = [
     "", "-yy -Y -T", "--format=json", "--format=perfetto", "--format=folded", "-k", "-kk --symbols",
@@ -27,14 +25,10 @@ GROWING = {
 
 
 def measure(mode: str, churn: str, count: int, folder: Path) -> Figures:
-    # A small spool, so that a backlog does not pass for a leak.
-    command = [TRACER, "-f", "-o", os.devnull, "--spool-size=2M", *mode.split(),
-               str(folder / "churn"), churn, str(count), str(folder)]
-    began = time.perf_counter()
-    tracer = subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
-    _, tracer.returncode, usage = os.wait4(tracer.pid, 0)
-    assert tracer.returncode == 0, " ".join(command)
-    return {"seconds": time.perf_counter() - began, "MiB": usage.ru_maxrss / 1024}
+    # Small queues, so that a backlog does not pass for a leak.
+    queues = ["--spool-size=2M", "--buffer-size=4M"]
+    return time_and_memory(TRACER, "-f", "-o", os.devnull, *queues, *mode.split(),
+                           folder / "churn", churn, str(count), folder, folder=folder)
 
 
 def soak(bench: Bench) -> None:
