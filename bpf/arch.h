@@ -136,3 +136,12 @@ static __always_inline __u64 stack_pointer(const struct pt_regs* regs, __u32 gat
 static __always_inline __u64 untagged(__u64 address) { return address << 8 >> 8; }
 
 #endif
+
+// io_uring's own threads keep the gate and the number of the call that made them.
+static __always_inline __u32 gate_of_current(struct task_struct* task) {
+#if defined(__TARGET_ARCH_x86)
+  return gate_of(task, number_in(user_registers(task)));
+#else
+  return gate_of(task, 0);
+#endif
+}

@@ -95,6 +95,8 @@ __noinline int describe_thread(struct thread_state* state, __u32 type, __u32 fla
   thread.header = state->call.header;
   thread.header.flags = flags;
   thread.header.gate = is_compat(state->task_address) ? PFX_GATE_COMPAT : PFX_GATE_NATIVE;
+  // An exec leaves the new program's own gate behind, which also tells x32 apart.
+  if (type == PFX_RECORD_EXEC) thread.header.gate = gate_of_current(bpf_get_current_task_btf());
   thread.related_tid = old_tid;
   thread.start_ns = state->start_ns;
   thread.cgroup_id = state->cgroup_id;

@@ -59,15 +59,6 @@ static __always_inline struct thread_state* introduced_state(struct task_struct*
   return thread;
 }
 
-// SQPOLL and worker threads keep the gate and the number of the call that made them.
-static __always_inline __u32 gate_of_current(struct task_struct* task) {
-#if defined(__TARGET_ARCH_x86)
-  return gate_of(task, number_in(user_registers(task)));
-#else
-  return gate_of(task, 0);
-#endif
-}
-
 // The caller has filled in the header and the arguments.
 static __always_inline void begin_record(struct workspace* space, __u32 secret, __u8 subcall,
                                          __u64 user_data) {

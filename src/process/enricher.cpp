@@ -1,5 +1,7 @@
 #include "pfx/process/enricher.hpp"
 
+#include <elf.h>
+
 #include <utility>
 
 #include "pfx/process/elf_identity.hpp"
@@ -50,9 +52,7 @@ void Enricher::identify(const pfx_thread& thread) {
   const bool inherits = parent != processes_.end() &&
                         parent->second.generation == header.generation &&
                         parent->second.identity.source != PFX_SOURCE_DEFAULT;
-  const ElfIdentity identity =
-      inherits ? parent->second.identity
-               : read_elf_identity(access_, proc_root_, header.pid, header.tid, thread.exe_inode);
+  const ElfIdentity identity = inherits ? parent->second.identity : identity_of_program(thread);
   processes_[header.pid] = {header.generation, identity, thread.exe_inode == 0};
   append_record(added_, PFX_RECORD_IDENTITY,
                 pfx_identity{.header = {.gate = header.gate,
@@ -65,6 +65,23 @@ void Enricher::identify(const pfx_thread& thread) {
                              .elf_class = identity.elf_class,
                              .byte_order = identity.byte_order,
                              .source = static_cast<__u8>(identity.source)});
+}
+
+// A build runs the same few programs over and over. An inode's number can pass to another file, but
+// all programs that start at the native gate are for one machine, so only those are remembered.
+ElfIdentity Enricher::identity_of_program(const pfx_thread& thread) {
+  constexpr size_t max_native_programs = 1024;
+  const pfx_header& header = thread.header;
+  const bool starts_native = header.type == PFX_RECORD_EXEC && header.gate == PFX_GATE_NATIVE;
+  const auto known = native_programs_.find(thread.exe_inode);
+  if (starts_native && known != native_programs_.end()) return known->second;
+  const ElfIdentity identity =
+      read_elf_identity(access_, proc_root_, header.pid, header.tid, thread.exe_inode);
+  if (starts_native && identity.source == PFX_SOURCE_EXE && identity.elf_class == ELFCLASS64) {
+    if (native_programs_.size() >= max_native_programs) native_programs_.clear();
+    native_programs_.emplace(thread.exe_inode, identity);
+  }
+  return identity;
 }
 
 void Enricher::name_container(const pfx_thread& thread) {

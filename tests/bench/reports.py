@@ -1,5 +1,6 @@
 """What --report tree and inventory add to a parallel C build."""
 
+import random
 import statistics
 import subprocess
 import sys
@@ -47,10 +48,11 @@ def reports(bench: Bench) -> None:
 
         measure("")
         samples = bench.samples({"none": "", "tree": "tree", "inventory": "inventory"}, measure,
-                                rounds=27)
+                                rounds=60)
     plain = samples["none"]["seconds"]
     for name in ("tree", "inventory"):
-        ratio = statistics.median(
-            ours / base for ours, base in zip(samples[name]["seconds"], plain))
-        bench.show(f"--report {name}: added to a build", 100 * (ratio - 1), "%", Bar(5),
-                   f"of {statistics.median(plain):.2f} s")
+        added = [100 * (ours / base - 1) for ours, base in zip(samples[name]["seconds"], plain)]
+        error = statistics.pstdev(statistics.median(random.choices(added, k=len(added)))
+                                  for _ in range(200))
+        bench.show(f"--report {name}: added to a build", statistics.median(added), "%", Bar(5),
+                   f"±{error:.1f}, of {statistics.median(plain):.2f} s")

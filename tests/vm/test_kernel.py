@@ -69,6 +69,16 @@ def test_each_abi_is_named_and_counted(abi):
         (abi, len(result.json("syscall")))]
 
 
+def test_a_file_that_is_overwritten_for_another_abi_is_not_taken_for_the_old_one(tmp_path):
+    file = tmp_path / "program"
+    script = "".join(f"cp {program('predicted')}{suffix} {file}; {file}; "
+                     for suffix in ABIS.values())
+    result = trace("-f", "--format=json", "-e", "pread64", "sh", "-c", script)
+    last_abi = {process["pid"]: process["abi"] for process in result.json("process")}
+    runs = [end["pid"] for end in result.json("exit") if end["comm"] == file.name]
+    assert [last_abi[pid] for pid in runs] == list(ABIS)
+
+
 @pytest.mark.parametrize("bits", [64, 32])
 def test_a_call_from_before_the_attach_keeps_its_first_argument(bits):
     puppet = Puppet(None, program("puppet", bits))

@@ -34,6 +34,7 @@ class Enricher : public RecordSink {
   };
 
   void identify(const pfx_thread& thread);
+  ElfIdentity identity_of_program(const pfx_thread& thread);
   void name_container(const pfx_thread& thread);
   void name_interfaces(uint64_t time_ns);
   void add_name(pfx_record_type type, uint64_t key, const std::string& name, uint64_t time_ns);
@@ -43,6 +44,7 @@ class Enricher : public RecordSink {
   ContainerNamer name_container_;
   std::string proc_root_;
   std::unordered_map<uint32_t, Known> processes_;
+  std::unordered_map<uint64_t, ElfIdentity> native_programs_;  // by inode
   Departures departures_;
   std::unordered_set<uint64_t> named_cgroups_;
   std::map<uint64_t, std::string> interfaces_;

@@ -134,6 +134,21 @@ TEST_F(Identity, IsInheritedByAChildThatHasAlreadyGone) {
   EXPECT_THAT(machines_, ElementsAre(EM_386, EM_386));
 }
 
+TEST_F(Identity, IsRememberedForANativeProgramButNotForItsInodesNextOwner) {
+  const Elf64_Ehdr header{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB},
+                          .e_machine = EM_RISCV};
+  const uint64_t exe = write("7/exe", as_text(bytes_of(header)));
+  see(PFX_RECORD_EXEC, {.header = {.pid = 7, .tid = 7}, .exe_inode = exe});
+  see(PFX_RECORD_EXEC, {.header = {.pid = 9, .tid = 9}, .exe_inode = exe});  // already gone
+  EXPECT_THAT(machines_, ElementsAre(EM_RISCV, EM_RISCV));
+
+  write_elf32("other", EM_386);
+  std::ofstream(root_ / "7/exe") << std::ifstream(root_ / "other").rdbuf();
+  see(PFX_RECORD_EXEC,
+      {.header = {.gate = PFX_GATE_COMPAT, .pid = 7, .tid = 7, .generation = 1}, .exe_inode = exe});
+  EXPECT_THAT(machines_, ElementsAre(EM_RISCV, EM_RISCV, EM_386));
+}
+
 TEST(AbiOfCall, TheGateWinsWithinTheProgramsFamily) {
   EXPECT_EQ(abi_of_call(EM_X86_64, PFX_GATE_COMPAT), Abi::i386);
   EXPECT_EQ(abi_of_call(EM_386, PFX_GATE_NATIVE), Abi::x86_64);
