@@ -27,33 +27,48 @@ static __always_inline const struct pfx_rule* rule_at(__u32 gate, __u64 slot) {
   return &rules[gate][slot];
 }
 
-static __always_inline struct call_choice choose(const struct task_struct* task,
-                                                 const struct pt_regs* regs, __u32 number) {
-  const __u32 gate = gate_in(task, regs, number);
-  struct call_choice choice = {*rule_at(gate, pfx_slot(gate, number)), number, 0, gate, 0};
-  const __u32 multiplexer = choice.rule.flags & (PFX_RULE_SOCKETCALL | PFX_RULE_IPC);
-  if (!multiplexer && has_tests(&choice.rule) &&
-      registers_drop_call(regs, gate, choice.rule.first_test)) {
-    choice.rule.flags &= ~PFX_RULE_SELECTED;
-  }
-  if (!multiplexer) return choice;
+static __always_inline __u32 multiplexer_of(const struct pfx_rule* rule) {
+  return rule->flags & (PFX_RULE_SOCKETCALL | PFX_RULE_IPC);
+}
 
+static __always_inline struct call_choice choose_subcall(const struct pfx_rule* rule,
+                                                         const struct pt_regs* regs, __u32 number,
+                                                         __u32 gate) {
+  const struct call_choice outer = {*rule, number, 0, gate, 0};
+  const __u32 multiplexer = multiplexer_of(rule);
   const __u32 selector = compat_selector(regs);
   const __u32 index = multiplexer == PFX_RULE_IPC ? selector & 0xffff : selector;
-  if (index >= PFX_SUBCALLS) return choice;
+  if (index >= PFX_SUBCALLS) return outer;
   const struct pfx_rule inner =
       *rule_at(gate, index + (multiplexer == PFX_RULE_IPC ? PFX_SLOT_IPC : PFX_SLOT_SOCKETCALL));
-  if (!(inner.flags & multiplexer)) return choice;
+  if (!(inner.flags & multiplexer)) return outer;
   return (struct call_choice){inner, number, selector, gate, multiplexer};
 }
 
-// As choose() would give them, but with no more work than most calls need.
+static __always_inline __u32 flags_after_tests(const struct pfx_rule* rule,
+                                               const struct pt_regs* regs, __u32 gate) {
+  const bool is_dropped = has_tests(rule) && registers_drop_call(regs, gate, rule->first_test);
+  return is_dropped ? rule->flags & ~PFX_RULE_SELECTED : rule->flags;
+}
+
+static __always_inline struct call_choice choose(const struct task_struct* task,
+                                                 const struct pt_regs* regs, __u32 number) {
+  const __u32 gate = gate_in(task, regs, number);
+  const struct pfx_rule* rule = rule_at(gate, pfx_slot(gate, number));
+  if (multiplexer_of(rule)) return choose_subcall(rule, regs, number, gate);
+  const __u32 flags = flags_after_tests(rule, regs, gate);
+  struct call_choice choice = {*rule, number, 0, gate, 0};
+  choice.rule.flags = flags;
+  return choice;
+}
+
+// As choose() would give them, but without a copy of the rule.
 static __always_inline __u32 flags_of(const struct task_struct* task, const struct pt_regs* regs,
                                       __u32 number) {
   const __u32 gate = gate_in(task, regs, number);
   const struct pfx_rule* rule = rule_at(gate, pfx_slot(gate, number));
-  const bool varies = rule->flags & (PFX_RULE_SOCKETCALL | PFX_RULE_IPC) || has_tests(rule);
-  return varies ? choose(task, regs, number).rule.flags : rule->flags;
+  return multiplexer_of(rule) ? choose_subcall(rule, regs, number, gate).rule.flags
+                              : flags_after_tests(rule, regs, gate);
 }
 
 static __always_inline void unpack_arguments(struct thread_state* state,

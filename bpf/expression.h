@@ -57,13 +57,15 @@ static __noinline bool later_registers_drop(const struct pt_regs* regs, __u32 ga
 // One test of one register decides most calls, so that one takes no function call and no copy.
 static __always_inline bool registers_drop_call(const struct pt_regs* regs, __u32 gate,
                                                 __u32 next) {
-  const volatile struct pfx_test* test = test_at(next);
-  if (next >= PFX_FIRST_TEST && gate == PFX_GATE_NATIVE) {
+  if (next < PFX_FIRST_TEST) return next == PFX_CALL_DROPPED;
+  if (__builtin_expect(gate == PFX_GATE_NATIVE, true)) {
+    const volatile struct pfx_test* test = test_at(next);
     if (test->kind != PFX_TEST_REGISTER) return false;
     const __u64 value = narrowed(test, native_argument(regs, test->index));
     next = after_test(test, passes_test(test, value));
+    if (next < PFX_FIRST_TEST) return next == PFX_CALL_DROPPED;
   }
-  return next < PFX_FIRST_TEST ? next == PFX_CALL_DROPPED : later_registers_drop(regs, gate, next);
+  return later_registers_drop(regs, gate, next);
 }
 
 static __always_inline bool has_tests(const struct pfx_rule* rule) {
