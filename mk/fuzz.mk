@@ -33,11 +33,11 @@ $(O)/fuzz/recording_fuzzer $(O)/fuzz/expression_fuzzer: $(O)/fuzz/%: $(O)/fuzz/t
 	$(call say,LINK)
 	$(link)
 
-$(O)/fuzz/%.o: %.cpp | $(GENERATED_HEADERS)
+$(O)/fuzz/%.o: %.cpp | $$(GENERATED_HEADERS)
 	$(call say,CXX)
 	$(compile)
 
-$(O)/fuzz/folders/%.o: $(O)/folders/%.cpp | $(GENERATED_HEADERS)
+$(O)/fuzz/folders/%.o: $(O)/folders/%.cpp | $$(GENERATED_HEADERS)
 	$(call say,CXX)
 	$(compile)
 
