@@ -11,7 +11,7 @@ from conformance.references import current_strace
 from support import TRACER, built, trace
 
 
-@pytest.mark.parametrize("options", ["", "-v"])
+@pytest.mark.parametrize("options", ["", "-v", "-X raw", "-X verbose"])
 @pytest.mark.parametrize("name", ["netlink", "netlink_diag", "netlink_route"])
 def test_lines_match_strace(name, options):
     reference = current_strace() or ""  # It may be fetched, so not from inside the namespace.
@@ -32,3 +32,9 @@ def test_an_unbound_socket_is_decoded_as_strace_decodes_a_bound_one():
         return trace("-qq", "-e", "sendto", sys.executable, "-c", script, tracer=tracer).lines
 
     assert request(TRACER, binds=False) == request(current_strace(), binds=True)
+
+
+def test_json_has_a_bridge_timer_in_seconds_too():
+    text = trace("--format=json", "-e", "sendto", built("tests/programs/netlink_route")).lines
+    # The program sets each attribute to 1, and the kernel counts these in hundredths.
+    assert any('_comment":"0.01 s"' in line for line in text)

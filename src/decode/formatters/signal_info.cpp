@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "pfx/decode/comments.hpp"
 #include "pfx/decode/short_text.hpp"
 
 namespace pfx::format {
@@ -102,14 +103,7 @@ void signal_set(Walker& walker, const Subject& subject) {
 }
 
 void clock_ticks(Walker& walker, const Subject& subject) {
-  if (!subject.number || !walker.takes_text()) {
-    return walker.sink().integer(subject.number, Radix::decimal);
-  }
-  ShortText seconds;
-  seconds.add_number(subject.number / ticks_per_second).add(".");
-  seconds.add_number(subject.number % ticks_per_second, 10, 2).add(" s");
-  // As a hint, which -X raw leaves out.
-  walker.sink().constant({subject.number, {}, Radix::decimal, seconds.view()});
+  print_ticks(walker, subject.number, ticks_per_second, 2);
 }
 
 void syscall_number(Walker& walker, const Subject& subject) {
