@@ -14,14 +14,6 @@ uint64_t power_of_ten(unsigned exponent) {
   return power;
 }
 
-ShortText<> seconds_text(uint64_t ticks, uint64_t per_second, unsigned digits) {
-  ShortText text;
-  text.add_number(ticks / per_second).add(".");
-  text.add_number(ticks % per_second * power_of_ten(digits) / per_second, 10, digits);
-  text.add(" s");
-  return text;
-}
-
 }  // namespace
 
 ShortText<> date_text(const Walker& walker, int64_t seconds, uint64_t fraction, unsigned digits) {
@@ -52,13 +44,11 @@ void print_commented(Walker& walker, uint64_t value, std::string_view name, std:
 }
 
 void comment_ticks(Walker& walker, uint64_t ticks, uint64_t per_second, unsigned digits) {
-  if (ticks != 0) walker.sink().comment(seconds_text(ticks, per_second, digits).view());
-}
-
-void print_ticks(Walker& walker, uint64_t ticks, uint64_t per_second, unsigned digits) {
-  if (ticks == 0 || !walker.takes_text()) return walker.sink().integer(ticks, Radix::decimal);
-  const auto seconds = seconds_text(ticks, per_second, digits);
-  walker.sink().constant({ticks, {}, Radix::decimal, seconds.view()});
+  if (ticks == 0 || per_second == 0) return;
+  ShortText text;
+  text.add_number(ticks / per_second).add(".");
+  text.add_number(ticks % per_second * power_of_ten(digits) / per_second, 10, digits);
+  walker.sink().comment(text.add(" s").view());
 }
 
 }  // namespace pfx

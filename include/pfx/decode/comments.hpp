@@ -19,7 +19,4 @@ void print_commented(Walker& walker, uint64_t value, std::string_view name, std:
 // "1.50 s", for a count of ticks; nothing for zero.
 void comment_ticks(Walker& walker, uint64_t ticks, uint64_t per_second, unsigned digits);
 
-// "150 /* 1.50 s */": the count, with its seconds as a hint that -X raw leaves out.
-void print_ticks(Walker& walker, uint64_t ticks, uint64_t per_second, unsigned digits);
-
 }  // namespace pfx

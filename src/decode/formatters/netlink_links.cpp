@@ -36,10 +36,9 @@ void link_kind(Walker& walker, const Subject& subject) {
 void timer_ticks(Walker& walker, const Subject& subject) {
   const auto ticks = load<uint64_t>(subject.bytes);
   const uint64_t per_second = subject.parameters[0];
-  const unsigned digits = per_second == 100 ? 2 : 3;
-  print_ticks(walker, ticks, per_second, digits);
-  // JSON has the seconds too, in a field of their own.
-  if (!walker.takes_text()) comment_ticks(walker, ticks, per_second, digits);
+  walker.sink().integer(ticks, Radix::decimal);
+  if (walker.sink().constant_style() == ConstantStyle::raw) return;
+  comment_ticks(walker, ticks, per_second, per_second == 100 ? 2 : 3);
 }
 
 }  // namespace pfx::format

@@ -103,7 +103,9 @@ void signal_set(Walker& walker, const Subject& subject) {
 }
 
 void clock_ticks(Walker& walker, const Subject& subject) {
-  print_ticks(walker, subject.number, ticks_per_second, 2);
+  walker.sink().integer(subject.number, Radix::decimal);
+  if (!walker.takes_text() || walker.sink().constant_style() == ConstantStyle::raw) return;
+  comment_ticks(walker, subject.number, ticks_per_second, 2);
 }
 
 void syscall_number(Walker& walker, const Subject& subject) {
