@@ -22,8 +22,12 @@ find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 BUILD_PACKAGES := make g++ clang lld libcli11-dev libfmt-dev python3
 TEST_PACKAGES :=
 OTHER_PACKAGES :=
+OS_RELEASE ?= /etc/os-release
+ON_UBUNTU := $(shell grep -Es '^ID(_LIKE)?=.*ubuntu' $(OS_RELEASE))
 INCLUDES := -Iinclude -iquote . -isystem $(O)/generated
-WARNINGS := -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror
+# CI sets WERROR=1. A user's build must not fail on what a newer compiler warns of.
+FATAL_WARNINGS := $(if $(WERROR),-Werror)
+WARNINGS := -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(FATAL_WARNINGS)
 LIBRARIES := -lfmt -pthread
 # Sources that include a generated header wait for these.
 GENERATED_HEADERS :=
@@ -52,17 +56,18 @@ include $(sort $(wildcard mk/*.mk))
 
 all: $(O)/pfx-trace  ## Build the tracer
 
-BUILD_GOALS := all run install manual
+BUILD_GOALS := all run install manual deb static
 TEST_GOALS := test test-unit test-offline test-live conformance unit-%
 # FOR holds the goals that follow `deps`. With none, it installs everything.
 needed_beyond = $(if $(FOR),$(filter-out $(1),$(FOR)),everything)
 PACKAGES = $(BUILD_PACKAGES) $(if $(call needed_beyond,$(BUILD_GOALS)),$(TEST_PACKAGES)) \
   $(if $(call needed_beyond,$(BUILD_GOALS) $(TEST_GOALS)),$(OTHER_PACKAGES))
 
-deps:  ## Install the Debian packages that the other goals need; alone, all of them
+deps:  ## Install the packages that the other goals need; alone, all of them (Debian, Ubuntu)
 	apt-get update -qq
 	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-upgrade \
 	  $(sort $(PACKAGES))
+	$(if $(call needed_beyond,$(BUILD_GOALS)),tests/support/unpack-servers $(SERVERS))
 
 run: all  ## Trace a sample command
 	$(O)/pfx-trace -y -e openat,read,write cat /etc/debian_version

@@ -2,6 +2,7 @@
 // The syscall hooks. A call waits in its thread's state, and leaves as one record at exit.
 #pragma once
 
+#include "copies.h"
 #include "expression.h"
 #include "interpreter.h"
 #include "mappings.h"
@@ -9,6 +10,7 @@
 #include "summary.h"
 #include "thread.h"
 #include "thread_group.h"
+#include "trace_events.h"
 
 enum { NO_SYSCALL = 0xffffffff, EINVAL = 22 };
 
@@ -166,16 +168,29 @@ static __always_inline bool passes_filters(const struct pfx_call* call, __u64 er
          __sync_fetch_and_add(&status.passed_calls, 1) < settings.call_limit;
 }
 
-SEC("hook/sys_enter")
-int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
-  struct task_struct* task = bpf_get_current_task_btf();
-  if (!in_scope(task) || status.has_ended) return 0;
-  const struct call_choice choice = choose(task, regs, number);
-  // Until its exec succeeds, the launched command is running the tracer's own code.
-  if (task->tgid == status.launched_pid) {
-    if (!(choice.rule.flags & PFX_RULE_EXECS)) return 0;
-    status.held_pid = 0;
+// For a call whose exit hook the kernel skipped.
+static __always_inline void abandon_call(struct thread_state* state) {
+  state->in_call = false;
+  lose_call(state);
+}
+
+// Until its exec succeeds, the launched command is running the tracer's own code.
+static __always_inline bool is_before_launch(const struct task_struct* task, __u32 rule_flags) {
+  if (task->tgid != status.launched_pid) return false;
+  if (!(task->flags & PF_FORKNOEXEC)) {
+    status.launched_pid = 0;  // the exec hook was skipped
+  } else if (!(rule_flags & PFX_RULE_EXECS)) {
+    return true;
   }
+  status.held_pid = 0;
+  return false;
+}
+
+// `task` is in scope.
+static __always_inline int enter_call(struct task_struct* task, const struct pt_regs* regs,
+                                      __u32 number) {
+  const struct call_choice choice = choose(task, regs, number);
+  if (is_before_launch(task, choice.rule.flags)) return 0;
   if (copies_stacks()) mappings_at_entry(choice.rule.flags, choice.gate);
   if (!(choice.rule.flags & PFX_RULE_SELECTED)) return 0;
 
@@ -185,10 +200,7 @@ int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
     if (choice.rule.flags & PFX_RULE_NEVER_RETURNS) count(&status.lost_calls);
     return 0;
   }
-  if (state->in_call) {  // the kernel skipped the exit hook
-    state->in_call = false;
-    lose_call(state);
-  }
+  if (state->in_call) abandon_call(state);
   keep_described(state, task);
   if (state->hidden) return 0;
   begin_call(state, regs, &choice, 0, 0);
@@ -202,6 +214,20 @@ int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
     state->in_call = true;
   }
   return 0;
+}
+
+SEC("hook/sys_enter")
+int BPF_PROG(on_sys_enter, const struct pt_regs* regs, long number) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  if (!is_first_to_run(ctx, PFX_HOOK_SYS_ENTER, task)) return 0;
+  return in_scope(task) && !status.has_ended ? enter_call(task, regs, number) : 0;
+}
+
+SEC("perf/sys_enter")
+int perf_sys_enter(struct trace_event_raw_sys_enter* event) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  if (in_scope(task) && !status.has_ended) enter_call(task, user_registers(task), event->id);
+  return PASS_ON;
 }
 
 static __always_inline bool is_selected_at_exit(__u32 flags, int result) {
@@ -230,10 +256,26 @@ __noinline int begin_unseen_call(struct thread_state* state, long result) {
   return true;
 }
 
-SEC("hook/sys_exit")
-int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
-  struct task_struct* task = bpf_get_current_task_btf();
-  if (!is_or_was_in_scope(task) || status.has_ended) return 0;
+// Whether this exit is that of the call in progress. If the kernel has skipped hooks, it may be a
+// later call's, and the two must not be shown as one.
+static __always_inline bool ends_own_call(const struct thread_state* state,
+                                          const struct pt_regs* regs, __u32 rule_flags) {
+  if (rule_flags & PFX_RULE_AMBIGUOUS_EXIT &&
+      (state->rule.flags & PFX_RULE_EXECS || number_in(regs) == NO_SYSCALL)) {
+    return true;
+  }
+  if (state->call.number != number_in(regs)) return false;
+  if (!settings.hooks_are_preemptible || !settings.stream || multiplexer_of(&state->rule))
+    return true;
+  __u64 args[6], difference = 0;
+  read_arguments(args, regs, state->call.header.gate);
+  for (int i = 0; i < 6; i++) difference |= args[i] ^ state->call.args[i];
+  return !difference;
+}
+
+// `task` is or was in scope.
+static __always_inline int exit_call(struct task_struct* task, const struct pt_regs* regs,
+                                     long result) {
   const __u32 flags = flags_of(task, regs, number_in(regs));
   if (copies_stacks() && flags & (PFX_RULE_MMAP | PFX_RULE_MPROTECT | PFX_RULE_RETURNS_MAPPING)) {
     mappings_at_exit(flags, gate_of(task, number_in(regs)), result);
@@ -241,6 +283,7 @@ int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
   if (!is_selected_at_exit(flags, result) && !(flags & PFX_RULE_AMBIGUOUS_EXIT)) return 0;
 
   struct thread_state* state = state_of(task);
+  if (state && state->in_call && !ends_own_call(state, regs, flags)) abandon_call(state);
   if (!state || !state->in_call) {
     if (!begin_unseen_call(state, result) || !state) return 0;
     // Not from within that function: all the frames of a chain must fit in 512 bytes.
@@ -268,4 +311,19 @@ int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
   end_call(state, wanted);
   move_if_busy(task, state);
   return 0;
+}
+
+SEC("hook/sys_exit")
+int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  if (!is_first_to_run(ctx, PFX_HOOK_SYS_EXIT, task)) return 0;
+  return is_or_was_in_scope(task) && !status.has_ended ? exit_call(task, regs, result) : 0;
+}
+
+SEC("perf/sys_exit")
+int perf_sys_exit(struct trace_event_raw_sys_exit* event) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  if (is_or_was_in_scope(task) && !status.has_ended)
+    exit_call(task, user_registers(task), event->ret);
+  return PASS_ON;
 }

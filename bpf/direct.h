@@ -9,10 +9,13 @@
 #include "pfx/capture/kernel_functions.h"
 #include "state.h"
 
-KERNEL_FUNCTION(void*, bpf_rdonly_cast, const void* address, __u32 type_id);
+KERNEL_FUNCTION(void*, rdonly_cast, const void* address, __u32 type_id);
+// From Linux 6.2 as well. The id is one of the initial pid namespace.
+KERNEL_FUNCTION(struct task_struct*, task_from_pid, int id);
+KERNEL_FUNCTION(void, task_release, struct task_struct* task);
 
 #define TYPED(type, address) \
-  ((const struct type*)bpf_rdonly_cast((const void*)(address), settings.type_ids.type))
+  ((const struct type*)rdonly_cast((const void*)(address), settings.type_ids.type))
 
 // `field` of the `struct type` at `address`. The result cannot be passed to a global function.
 #define FIELD(type, address, field)                                                      \

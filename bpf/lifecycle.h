@@ -4,9 +4,11 @@
 
 #include "calls.h"
 #include "command.h"
+#include "direct.h"
 
-SEC("hook/sched_process_fork")
-int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
+static __always_inline int note_fork(void* context, struct task_struct* parent,
+                                     struct task_struct* child) {
+  if (!is_first_to_run(context, PFX_HOOK_FORK, child)) return 0;
   scope_on_fork(parent, child);
   if (!in_scope(child) || status.has_ended) return 0;
   struct thread_state* state = in_scope(parent) ? existing_state(parent) : 0;
@@ -20,9 +22,23 @@ int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
   return 0;
 }
 
+SEC("hook/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
+  return note_fork(ctx, parent, child);
+}
+
+SEC("perf/sched_process_fork")
+int perf_fork(struct trace_event_raw_sched_process_fork* event) {
+  struct task_struct* child = task_from_pid(event->child_pid);
+  if (!child) return PASS_ON;
+  note_fork(event, bpf_get_current_task_btf(), child);
+  task_release(child);
+  return PASS_ON;
+}
+
 // Linux 6.10 and later: the arguments have been faulted in, and the old memory is still there.
-SEC("hook/sched_prepare_exec")
-int BPF_PROG(on_prepare_exec, struct task_struct* task) {
+static __always_inline int prepare_exec(void* context, struct task_struct* task) {
+  if (!is_first_to_run(context, PFX_HOOK_PREPARE_EXEC, task)) return 0;
   struct thread_state* state = is_or_was_in_scope(task) ? existing_state(task) : 0;
   if (!state || !state->in_call || status.has_ended) return 0;
   reread_inputs(state);
@@ -30,6 +46,15 @@ int BPF_PROG(on_prepare_exec, struct task_struct* task) {
   // The exec is about to end the other threads' calls, so it must stand before them.
   if (task->signal->nr_threads > 1) announce_own_call(state);
   return 0;
+}
+
+SEC("hook/sched_prepare_exec")
+int BPF_PROG(on_prepare_exec, struct task_struct* task) { return prepare_exec(ctx, task); }
+
+SEC("perf/sched_prepare_exec")
+int perf_prepare_exec(void* event) {
+  prepare_exec(event, bpf_get_current_task_btf());
+  return PASS_ON;
 }
 
 // For older kernels: the path, at least, survives in the kernel's own copy.
@@ -81,11 +106,13 @@ static __always_inline void leave_scope(const struct task_struct* task, bool who
   wake_if_last(targets_before);
 }
 
-SEC("hook/sched_process_exec")
-int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_binprm* program) {
+// `program` may be null.
+static __always_inline int note_exec(void* context, struct task_struct* task, int old_tid,
+                                     const struct linux_binprm* program) {
+  if (!is_first_to_run(context, PFX_HOOK_EXEC, task)) return 0;
   scope_on_exec(task, old_tid);
   const bool is_launch = task->tgid == status.launched_pid;
-  if (is_launch) status.launched_pid = 0;
+  if (is_launch) status.held_pid = status.launched_pid = 0;
   if (!is_or_was_in_scope(task)) return 0;
   struct thread_state* state = move_to_storage(task, old_tid);
   if (status.has_ended) return 0;
@@ -93,14 +120,14 @@ int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_
     count(&status.lost_events);
     return 0;
   }
-  if (state->in_call && state->faulted) copy_exec_path(state, program);
+  if (program && state->in_call && state->faulted) copy_exec_path(state, program);
   state->faulted = false;  // the memory that it pointed into is gone
   announce_own_call(state);
   // A thread that takes its leader's id has finished with the rows under its own.
   const bool rows_pending = old_tid != task->pid && !hand_over_rows(state);
   state->task_address = (__u64)task;
   describe_thread(state, PFX_RECORD_EXEC, rows_pending ? PFX_THREAD_ROWS_PENDING : 0, 0);
-  send_command(state, task, COMMAND_AT_EXEC);
+  send_command(state, task, COMMAND_AT_EXEC, own_copy(context, PFX_HOOK_EXEC));
   if (copies_stacks()) mappings_at_exec();
 
   if (!is_launch && settings.detach_on_exec && selected_by_id(task)) {
@@ -111,6 +138,17 @@ int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_
     leave_scope(task, true);
   }
   return 0;
+}
+
+SEC("hook/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct* task, int old_tid, const struct linux_binprm* program) {
+  return note_exec(ctx, task, old_tid, program);
+}
+
+SEC("perf/sched_process_exec")
+int perf_exec(struct trace_event_raw_sched_process_exec* event) {
+  note_exec(event, bpf_get_current_task_btf(), event->old_pid, 0);
+  return PASS_ON;
 }
 
 // Seccomp ends a single thread before the entry hook. When it kills the whole process it sends a
@@ -135,10 +173,12 @@ static __always_inline void end_last_call(struct thread_state* state, struct tas
 }
 
 // Returns whether it was the last of its process.
-static __always_inline bool report_exit(struct thread_state* state, struct task_struct* task) {
+static __always_inline bool report_exit(void* context, struct thread_state* state,
+                                        struct task_struct* task) {
   keep_described(state, task);
   end_last_call(state, task);
-  if (!READ_ONCE(task->signal->live.counter)) send_title(state, task);
+  if (!READ_ONCE(task->signal->live.counter))
+    send_title(state, task, own_copy(context, PFX_HOOK_EXIT));
   __u16 flags = hand_over_rows(state) ? 0 : PFX_EXIT_ROWS_PENDING;
   if (leaves_last()) flags |= PFX_EXIT_LAST_THREAD;
   const struct signal_struct* group = task->signal;
@@ -161,8 +201,8 @@ static __always_inline bool end_unshown_worker(struct task_struct* task) {
   return true;
 }
 
-SEC("hook/sched_process_exit")
-int BPF_PROG(on_exit, struct task_struct* task) {
+static __always_inline int note_exit(void* context, struct task_struct* task) {
+  if (!is_first_to_run(context, PFX_HOOK_EXIT, task)) return 0;
   if (!is_or_was_in_scope(task) || task->flags & PF_KTHREAD) return 0;
   note_use_of_io_uring(task);
   struct thread_state* state = move_to_storage(task, task->pid);
@@ -171,7 +211,16 @@ int BPF_PROG(on_exit, struct task_struct* task) {
     leave_scope(task, leaves_last());
   } else {
     const bool is_shown = state->described || !is_kernel_worker(task);
-    leave_scope(task, is_shown ? report_exit(state, task) : end_unshown_worker(task));
+    leave_scope(task, is_shown ? report_exit(context, state, task) : end_unshown_worker(task));
   }
   return 0;
+}
+
+SEC("hook/sched_process_exit")
+int BPF_PROG(on_exit, struct task_struct* task) { return note_exit(ctx, task); }
+
+SEC("perf/sched_process_exit")
+int perf_exit(void* event) {
+  note_exit(event, bpf_get_current_task_btf());
+  return PASS_ON;
 }

@@ -5,16 +5,9 @@
 // asks user space which pages are resident, and postpones the call to its next walk.
 #pragma once
 
-#include "pfx/capture/residency.h"
 #include "state.h"
 
-struct {
-  __uint(type, BPF_MAP_TYPE_HASH);
-  __uint(map_flags, BPF_F_NO_PREALLOC);
-  __uint(max_entries, PFX_MAX_REGIONS);
-  __type(key, struct pfx_region);
-  __type(value, struct pfx_residency);
-} regions SEC(".maps");
+enum { REGION_CHOICES = 16 };
 
 // About the call that the sweep is looking at. Without `volatile`, clang splits it into variables
 // whose BTF Linux 6.1 refuses.
@@ -50,13 +43,16 @@ __noinline int is_resident(__u64 address) {
       excludes_readers(group + bpf_core_field_offset(struct signal_struct, exec_update_lock))) {
     return postpone_call();
   }
-  const struct pfx_region region = {address - address % PFX_REGION_BYTES, survey.tid};
-  const struct pfx_residency* known = bpf_map_lookup_elem(&regions, &region);
-  if (known && known->is_answered) {
-    return known->blocks >> (address % PFX_REGION_BYTES / PFX_BLOCK_BYTES) & 1;
+  const __u64 start = address - address % PFX_REGION_BYTES, tid = survey.tid;
+  const __u64 first = (start / PFX_REGION_BYTES ^ tid << 32) * 0x9e3779b97f4a7c15ULL;
+  for (__u64 choice = 0; choice < REGION_CHOICES; choice++) {
+    struct pfx_region* region =
+        &regions[((first >> (64 - PFX_REGION_BITS)) + choice) % (1 << PFX_REGION_BITS)];
+    if (!region->tid) *region = (struct pfx_region){start, tid};
+    if (region->tid != tid || region->start != start) continue;
+    if (!region->is_answered) break;
+    return region->blocks >> (address % PFX_REGION_BYTES / PFX_BLOCK_BYTES) & 1;
   }
-  const struct pfx_residency unanswered = {};
-  if (!known) bpf_map_update_elem(&regions, &region, &unanswered, BPF_NOEXIST);
   return postpone_call();
 }
 

@@ -4,14 +4,7 @@
 
 #include "items.h"
 #include "pfx/records/waits.h"
-#include "scheduler.h"
-
-// The queue of the CPU that the task last ran on. Null without CONFIG_FAIR_GROUP_SCHED.
-static __always_inline const struct rq* run_queue_of(const struct task_struct* task) {
-  const struct task_struct___scheduled* scheduled = (const void*)task;
-  if (!bpf_core_field_exists(scheduled->se.cfs_rq)) return 0;
-  return scheduled->se.cfs_rq->rq;
-}
+#include "preempt_count.h"
 
 // For the sweep, which does not know when a call from before the attach began.
 static __always_inline void note_time_asleep(struct thread_state* state,

@@ -13,30 +13,6 @@ static struct id_set traced_pids, traced_tids;
 static struct id_set known_tids;
 static struct id_set excluded_pids;
 
-struct {
-  __uint(type, BPF_MAP_TYPE_HASH);
-  __uint(max_entries, PFX_MAX_TARGETS);
-  __type(key, __u32);
-  __type(value, __u32);
-} targets SEC(".maps");
-
-// The live targets, for sweeps that visit no other task. Keys are ids in the initial pid namespace,
-// and values are ids in the tracer's.
-struct {
-  __uint(type, BPF_MAP_TYPE_HASH);
-  __uint(max_entries, PFX_MAX_LISTED_TARGETS);
-  __type(key, __u32);
-  __type(value, __u32);
-} listed_targets SEC(".maps");
-
-// Processes for the next sweep to exclude, by id in the tracer's pid namespace.
-struct {
-  __uint(type, BPF_MAP_TYPE_HASH);
-  __uint(max_entries, PFX_MAX_EXCLUSIONS);
-  __type(key, __u32);
-  __type(value, __u32);
-} exclusions SEC(".maps");
-
 static __always_inline __u64* word_of(struct id_set* set, __u32 id) {
   return &set->words[id % PID_MAX_LIMIT / 64];
 }
@@ -62,24 +38,44 @@ static __always_inline __u32 as_listed(const struct id_set* set, __u32 id) {
   return set == &traced_tids ? id | PFX_LISTED_THREAD : id;
 }
 
+enum { LISTING_CHOICES = 8 };
+
+static __always_inline __u64* listing_slot(__u32 key, __u64 choice) {
+  return &listed_targets[(key + choice) % PFX_LISTED_SLOTS];
+}
+
+// Without a free slot it goes unlisted, and user space then sweeps over all tasks.
+__noinline int list_target(__u32 key, __u32 seen_as) {
+  for (__u64 choice = 0; choice < LISTING_CHOICES; choice++) {
+    if (!__sync_val_compare_and_swap(listing_slot(key, choice), 0, (__u64)key << 32 | seen_as))
+      break;
+  }
+  return 0;
+}
+
+__noinline int unlist_target(__u32 key) {
+  for (__u64 choice = 0; choice < LISTING_CHOICES; choice++) {
+    const __u64 listed = READ_ONCE(*listing_slot(key, choice));
+    if (listed >> 32 == key) __sync_val_compare_and_swap(listing_slot(key, choice), listed, 0);
+  }
+  return 0;
+}
+
 // Adds the task to `traced_tids`, or its process to `traced_pids`.
 static __always_inline void add_target(struct id_set* set, const struct task_struct* task) {
   const struct task_struct* named = set == &traced_tids ? task : task->group_leader;
   const __u32 id = set == &traced_tids ? task->pid : task->tgid;
   if (!insert(set, id)) return;
   count(&status.live_targets);
-  const __u32 key = as_listed(set, id);
   const __u32 seen_as = tid_in_namespace(address_of(named), scope.pid_namespace);
-  const __u32 value = as_listed(set, seen_as);
-  if (seen_as) bpf_map_update_elem(&listed_targets, &key, &value, BPF_ANY);
+  if (seen_as) list_target(as_listed(set, id), as_listed(set, seen_as));
   // An exit on another CPU may have dropped it before it was listed.
-  if (!contains(set, id)) bpf_map_delete_elem(&listed_targets, &key);
+  if (!contains(set, id)) unlist_target(as_listed(set, id));
 }
 
 static __always_inline void drop_target(struct id_set* set, __u32 id) {
   if (!erase(set, id)) return;
-  const __u32 key = as_listed(set, id);
-  bpf_map_delete_elem(&listed_targets, &key);
+  unlist_target(as_listed(set, id));
   __sync_fetch_and_add(&status.live_targets, -1);
 }
 
@@ -124,29 +120,52 @@ static __always_inline void scope_on_leave(const struct task_struct* task, bool 
   if (scope.by_pid && whole_process) drop_target(&traced_pids, task->tgid);
 }
 
-// Adds the process of a running task whose parent is traced, if user space asks for descendants.
-static __always_inline void mark_if_child(const struct task_struct* task) {
-  const __u32 key = PFX_ANY_CHILD;
-  __u32* request = bpf_map_lookup_elem(&targets, &key);
-  if (!request || task->flags & (PF_KTHREAD | PF_EXITING)) return;
+// Adds the process of a running task if its parent is traced. Returns whether it did.
+static __always_inline bool adopt_child(const struct task_struct* task) {
   if (contains(&traced_pids, task->tgid) || !contains(&traced_pids, task->real_parent->tgid))
-    return;
-  const __u32 pid = tid_in_namespace(address_of(task->group_leader), scope.pid_namespace);
-  if (bpf_map_lookup_elem(&targets, &pid)) return;  // it is spared
+    return false;
   add_target(&traced_pids, task);
-  // One that has never run has no children, so it is no reason for another sweep.
-  if (!(READ_ONCE(task->__state) & TASK_NEW)) *request |= PFX_TARGET_FOUND;
   // The exit hook may have run already, and then nothing else would drop it.
   if (!READ_ONCE(task->signal->live.counter)) drop_target(&traced_pids, task->tgid);
+  return true;
+}
+
+// The flags of the task that user space has named by this id; null if there is none.
+static __always_inline __u32* flags_of_named(__u32 id) {
+  // A binary search without branches, each of which would double the verifier's work.
+  __u64 place = 0;
+  for (__u64 step = PFX_MAX_NAMED_TASKS / 2; step; step /= 2) {
+    __u64 difference = marking.tasks[(place + step) % PFX_MAX_NAMED_TASKS].id - (id + 1ULL);
+    KEEP(difference);
+    place += step * (difference >> 63);
+  }
+  KEEP(place);
+  struct pfx_named_task* named = &marking.tasks[place % PFX_MAX_NAMED_TASKS];
+  __u32* flags = named->id == id ? &named->flags : 0;
+  KEEP(flags);
+  return flags;
+}
+
+static __always_inline void mark_if_child(const struct task_struct* task) {
+  if (!marking.wants_children || task->flags & (PF_KTHREAD | PF_EXITING)) return;
+  const __u32 pid = tid_in_namespace(address_of(task->group_leader), scope.pid_namespace);
+  const bool is_spared = flags_of_named(pid);
+  // One that has never run has no children, so it is no reason for another sweep.
+  if (!is_spared && adopt_child(task) && !(READ_ONCE(task->__state) & TASK_NEW)) {
+    marking.found_children = true;
+  }
 }
 
 // Adds or excludes a task that user space named. `tid` is its id in the tracer's namespace.
 static __always_inline void mark_if_target(const struct task_struct* task, __u32 tid) {
-  if (bpf_map_lookup_elem(&exclusions, &tid)) insert(&excluded_pids, task->tgid);
   mark_if_child(task);
-  __u32* target = bpf_map_lookup_elem(&targets, &tid);
+  __u32* target = flags_of_named(tid);
   if (!target || *target & (PFX_TARGET_FOUND | PFX_TARGET_SPARED) || task->flags & PF_KTHREAD)
     return;
+  if (*target & PFX_TARGET_EXCLUDED) {
+    insert(&excluded_pids, task->tgid);
+    return;
+  }
   if (*target & PFX_TARGET_LAUNCHED) status.held_pid = status.launched_pid = task->tgid;
   if (*target & PFX_TARGET_PROCESS) add_target(&traced_pids, task);
   if (*target & PFX_TARGET_THREAD) add_target(&traced_tids, task);

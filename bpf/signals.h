@@ -5,6 +5,7 @@
 // those two are reported as they are sent.
 #pragma once
 
+#include "copies.h"
 #include "interpreter.h"
 #include "stop_signals.h"
 #include "thread.h"
@@ -73,6 +74,7 @@ static __noinline void report_signal(struct task_struct* task, const struct task
 SEC("hook/signal_generate")
 int BPF_PROG(on_signal_sent, int number, const void* info, struct task_struct* task, int to_group,
              int result) {
+  if (!is_first_to_run(ctx, PFX_HOOK_SIGNAL_SENT, bpf_get_current_task_btf())) return 0;
   if (settings.notes_stop_signals) note_stop_signal(number, task);
   if (!settings.signals || number == SIGKILL || task->flags & PF_KTHREAD) return 0;
   const bool dying = task->signal->flags & SIGNAL_GROUP_EXIT;
@@ -114,6 +116,7 @@ static __always_inline bool will_stop(const struct task_struct* task, int number
 SEC("hook/signal_deliver")
 int BPF_PROG(on_signal_delivered, int number, const void* info, const struct k_sigaction* action) {
   struct task_struct* task = bpf_get_current_task_btf();
+  if (!is_first_to_run(ctx, PFX_HOOK_SIGNAL_DELIVERED, task)) return 0;
   if (number == SIGKILL || !in_scope(task) || status.has_ended) return 0;
   struct thread_state* state = existing_state(task);
   if (state && task->tgid != status.held_pid) {

@@ -9,16 +9,28 @@
 #include <bpf/bpf_tracing.h>
 
 #include "pfx/capture/control.h"
+#include "pfx/capture/residency.h"
+#include "pfx/capture/scope.h"
+#include "pfx/capture/stop_signals.h"
 #include "pfx/plan/plan.h"
 #include "pfx/records/wire.h"
 
 const volatile struct pfx_settings settings = {};
 // What user space reaches. It comes first, so that it lies alike in both objects.
+//
+// All of it is mapped memory, because the kernel skips every perf-style hook on a CPU while a
+// thread is preempted there in the syscall that reads or writes a map.
 struct pfx_status status = {};
 struct pfx_rule rules[PFX_GATES][PFX_SLOTS] = {};
 struct pfx_op ops[PFX_MAX_OPS] = {};
 struct pfx_busy_row busy_rows[PFX_BUSY_ROWS] = {};
 struct pfx_pool pool;
+struct pfx_marking marking = {};
+// The live targets, for sweeps that visit no other task. A slot holds an id of the initial pid
+// namespace above one of the tracer's, or else 0.
+__u64 listed_targets[PFX_LISTED_SLOTS] = {};
+struct pfx_signalled stop_signals[PFX_SIGNALLED_PROCESSES] = {};
+struct pfx_region regions[1 << PFX_REGION_BITS] = {};
 bool selection_is_live = false;  // once the tracer has excluded itself
 
 static __always_inline bool copies_stacks(void) { return HAS_EXTRAS && settings.stacks; }

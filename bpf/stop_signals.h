@@ -3,15 +3,7 @@
 // tells the tracer whether a signal went to it alone.
 #pragma once
 
-#include "pfx/capture/stop_signals.h"
 #include "thread.h"
-
-struct {
-  __uint(type, BPF_MAP_TYPE_HASH);
-  __uint(max_entries, PFX_SIGNALLED_PROCESSES);
-  __type(key, __u32);
-  __type(value, struct pfx_signalled);
-} stop_signals SEC(".maps");
 
 static __always_inline void note_stop_signal(int number, const struct task_struct* task) {
   __u64 index = number;
@@ -19,9 +11,7 @@ static __always_inline void note_stop_signal(int number, const struct task_struc
   if (index >= PFX_STOP_SIGNALS_END || !(PFX_STOP_SIGNALS >> index & 1)) return;
   const __u32 pid = pid_in_namespace(address_of(task), scope.pid_namespace);
   for (__u32 which = 0; pid && which < PFX_SIGNALLED_PROCESSES; which++) {
-    const __u32 key = which;
-    struct pfx_signalled* process = bpf_map_lookup_elem(&stop_signals, &key);
-    if (process && process->pid == pid)
-      process->sent_ns[index % PFX_STOP_SIGNALS_END] = bpf_ktime_get_ns();
+    struct pfx_signalled* process = &stop_signals[which];
+    if (process->pid == pid) process->sent_ns[index % PFX_STOP_SIGNALS_END] = bpf_ktime_get_ns();
   }
 }

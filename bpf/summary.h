@@ -142,3 +142,25 @@ static __always_inline bool hand_over_rows(struct thread_state* state) {
   state->summary_rows = 0;
   return walk.all_sent;
 }
+
+// Copies the rows out for user space. An exiting thread may free one meanwhile, and another thread
+// reuse its memory, so a copy counts only if the row is still there afterwards.
+SEC("walk/bpf_map_elem")
+int walk_rows(struct bpf_iter__bpf_map_elem* context) {
+  static struct pfx_summary_row copy;
+  const struct pfx_summary_key* visited = context->key;
+  if (!visited) return 0;
+  const struct pfx_summary_key key = *visited;
+  const struct pfx_summary_row* row = bpf_map_lookup_elem(&summary_rows, &key);
+  if (!row) return 0;
+  bpf_probe_read_kernel(&copy, sizeof copy, row);
+  const bool is_orphaned = copy.header.flags & PFX_ROW_ORPHANED;
+  if (!is_orphaned && !(status.row_walk_mode & PFX_ROWS_LIVE_ONES)) return 0;
+  if (!bpf_map_lookup_elem(&summary_rows, &key)) return 0;
+  // If it finds no room, the kernel visits the row again.
+  if (bpf_seq_write(context->meta->seq, &copy, sizeof copy)) return 0;
+  if (is_orphaned && status.row_walk_mode & PFX_ROWS_DELETE_ORPHANS) {
+    bpf_map_delete_elem(&summary_rows, &key);
+  }
+  return 0;
+}

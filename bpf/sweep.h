@@ -5,6 +5,7 @@
 #pragma once
 
 #include "calls.h"
+#include "healing.h"
 
 static struct thread_state swept;
 
@@ -101,11 +102,18 @@ static __always_inline void report_if_stopped(const struct task_struct* task) {
 SEC("walk/task")
 int sweep(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
-  if (!task) return 0;
+  if (!task) {  // the walk has ended
+    if (status.sweep_mode == PFX_SWEEP_HEAL) drop_ended_targets();
+    return 0;
+  }
   __builtin_assume(task != 0);
   note_tracer_root();
   if (status.sweep_mode == PFX_SWEEP_MARK_TARGETS) {
     mark_if_target(task, tid_in_namespace(address_of(task), scope.pid_namespace));
+    return 0;
+  }
+  if (status.sweep_mode == PFX_SWEEP_HEAL) {
+    heal_task(task);
     return 0;
   }
   if (task->flags & (PF_EXITING | PF_KTHREAD) || is_kernel_worker(task)) return 0;

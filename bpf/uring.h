@@ -7,9 +7,9 @@
 #include "uring_resources.h"
 #include "uring_table.h"
 
-// A thread may be inside a syscall, so an operation's record is built elsewhere. Each program has
-// its own workspace on each CPU, where the kernel never runs it twice at once.
-enum hook { SUBMIT_HOOK, REFUSAL_HOOK, COMPLETE_HOOK, OVERFLOW_HOOK, HOOKS };
+// A thread may be inside a syscall, so an operation's record is built elsewhere. Each copy of each
+// hook has its own workspace on each CPU, where the kernel never runs it twice at once.
+enum { URING_HOOKS = PFX_HOOK_URING_OVERFLOW - PFX_HOOK_URING_SUBMIT + 1 };
 
 struct workspace {
   struct thread_state state;
@@ -25,13 +25,16 @@ struct workspace {
 
 struct {
   __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-  __uint(max_entries, HOOKS);
+  __uint(max_entries, URING_HOOKS);
   __type(key, __u32);
   __type(value, struct workspace);
 } uring_workspaces SEC(".maps");
 
-static __always_inline struct workspace* workspace_of(__u32 hook) {
-  return bpf_map_lookup_elem(&uring_workspaces, &hook);
+// Null if this run of the hook has nothing to do.
+static __always_inline struct workspace* begin_run(void* context, enum pfx_hook hook) {
+  if (!is_first_to_run(context, hook, bpf_get_current_task_btf()) || status.has_ended) return 0;
+  const __u32 place = own_copy(context, hook) * URING_HOOKS + hook - PFX_HOOK_URING_SUBMIT;
+  return bpf_map_lookup_elem(&uring_workspaces, &place);
 }
 
 // As address_of, without a helper call: the verifier takes whatever a map holds for a number.
@@ -191,33 +194,48 @@ static __always_inline void complete(struct workspace* space, __u32 unseen_flags
   if (is_last) remove_operation(operation);
 }
 
-static __always_inline int on_completion(enum hook hook, __u64 ring, __u64 request, __u64 user_data,
-                                         __s32 result, __u32 flags) {
-  struct workspace* space = workspace_of(hook);
+static __always_inline int on_completion(void* context, enum pfx_hook hook, __u64 ring,
+                                         __u64 request, __u64 user_data, __s32 result,
+                                         __u32 flags) {
+  struct workspace* space = begin_run(context, hook);
   if (!space) return 0;
   space->ring = as_number(space, (const void*)ring);
   space->request = as_number(space, (const void*)request);
   space->completion = (struct completion_entry){user_data, result, flags};
-  complete(space, hook == OVERFLOW_HOOK ? PFX_CALL_URING_OVERFLOW : 0);
+  complete(space, hook == PFX_HOOK_URING_OVERFLOW ? PFX_CALL_URING_OVERFLOW : 0);
   return 0;
 }
 
-// Hooks are detached in this order, so that no completion is seen after submissions no longer are.
 SEC("hook/io_uring_complete")
 int BPF_PROG(uring_complete, __u64 ring, __u64 request, const struct completion_entry* entry) {
-  return on_completion(COMPLETE_HOOK, ring, request, entry->user_data, entry->res, entry->flags);
+  return on_completion(ctx, PFX_HOOK_URING_COMPLETE, ring, request, entry->user_data, entry->res,
+                       entry->flags);
 }
 
 // Until Linux 6.12.
 SEC("hook/io_uring_complete")
 int BPF_PROG(uring_complete_fields, __u64 ring, __u64 request, __u64 user_data, int result,
              __u32 flags) {
-  return on_completion(COMPLETE_HOOK, ring, request, user_data, result, flags);
+  return on_completion(ctx, PFX_HOOK_URING_COMPLETE, ring, request, user_data, result, flags);
 }
 
 SEC("hook/io_uring_cqe_overflow")
 int BPF_PROG(uring_overflow, __u64 ring, __u64 user_data, int result, __u32 flags) {
-  return on_completion(OVERFLOW_HOOK, ring, 0, user_data, result, flags);
+  return on_completion(ctx, PFX_HOOK_URING_OVERFLOW, ring, 0, user_data, result, flags);
+}
+
+SEC("perf/io_uring_complete")
+int uring_perf_complete(struct trace_event_raw_io_uring_complete* event) {
+  on_completion(event, PFX_HOOK_URING_COMPLETE, (__u64)event->ctx, (__u64)event->req,
+                event->user_data, event->res, event->cflags);
+  return PASS_ON;
+}
+
+SEC("perf/io_uring_cqe_overflow")
+int uring_perf_overflow(struct trace_event_raw_io_uring_cqe_overflow* event) {
+  on_completion(event, PFX_HOOK_URING_OVERFLOW, (__u64)event->ctx, 0, event->user_data, event->res,
+                event->cflags);
+  return PASS_ON;
 }
 
 // Submissions
@@ -252,10 +270,10 @@ static __always_inline void pack_arguments(__u64* args, const struct submission_
 
 // The kernel has just taken the request's entry from the queue. A request's own layout changes with
 // every release, and an entry's never does.
-static __always_inline bool read_entry(struct workspace* space, const struct io_kiocb* request) {
+static __always_inline bool read_entry(struct workspace* space, const struct io_kiocb* request,
+                                       __u8 opcode) {
   const struct io_ring_ctx* ring = request->ctx;
   const bool all_are_wide = ring->flags & IORING_SETUP_SQE128;
-  const __u8 opcode = request->opcode;
   const bool takes_two =
       !all_are_wide && (opcode == IORING_OP_NOP128 || opcode == IORING_OP_URING_CMD128);
   __u32 index = (space->position - 1 - takes_two) & (ring->sq_entries - 1);
@@ -299,11 +317,13 @@ static __always_inline bool report_submission(struct workspace* space, struct op
   return !state->broken && send_timed_call(state, PFX_RECORD_URING_SUBMIT, ORDINARY);
 }
 
-// `refused` is the entry of a request that the kernel could not prepare, or null.
-static __always_inline int on_submission(enum hook hook, const struct io_kiocb* request,
-                                         const void* refused) {
+// `entry` is the kernel's pointer to the request's entry, or else null, and then `entry_opcode` is
+// what that entry must hold. A request with an unknown opcode has 0 in its own.
+static __always_inline int on_submission(void* context, enum pfx_hook hook,
+                                         const struct io_kiocb* request, const void* entry,
+                                         __u8 entry_opcode) {
   struct task_struct* task = bpf_get_current_task_btf();
-  struct workspace* space = workspace_of(hook);
+  struct workspace* space = begin_run(context, hook);
   const struct pfx_uring_setup* setup = setup_of_uring();
   if (!space || !setup) return 0;
   space->request = as_number(space, request);
@@ -312,16 +332,16 @@ static __always_inline int on_submission(enum hook hook, const struct io_kiocb* 
   struct operation* operation = find_operation(space->request);
   if (operation) {
     // Linux 6.1 can still refuse a link's request after its submission hook.
-    if (refused && operation->ring == space->ring && operation->position == space->position) {
+    if (hook == PFX_HOOK_URING_REFUSAL && operation->ring == space->ring &&
+        operation->position == space->position) {
       return 0;
     }
     remove_operation(operation);
   }
   if (!in_scope(task)) return 0;
 
-  const bool is_readable = refused
-                               ? !bpf_probe_read_kernel(&space->entry, sizeof space->entry, refused)
-                               : read_entry(space, request);
+  const bool is_readable = entry ? !bpf_probe_read_kernel(&space->entry, sizeof space->entry, entry)
+                                 : read_entry(space, request, entry_opcode);
   const __u32 gate = gate_of_current(task), opcode = space->entry.opcode;
   const struct pfx_uring_rule rule =
       *uring_rule(setup, gate, opcode < PFX_URING_UNKNOWN ? opcode + 1 : PFX_URING_UNKNOWN);
@@ -361,17 +381,30 @@ static __always_inline int on_submission(enum hook hook, const struct io_kiocb* 
 
 SEC("hook/io_uring_submit_req")
 int BPF_PROG(uring_submit, const struct io_kiocb* request) {
-  return on_submission(SUBMIT_HOOK, request, 0);
+  return on_submission(ctx, PFX_HOOK_URING_SUBMIT, request, 0, request->opcode);
 }
 
 // Until Linux 6.3.
 SEC("hook/io_uring_submit_sqe")
 int BPF_PROG(uring_submit_entry, const struct io_kiocb* request) {
-  return on_submission(SUBMIT_HOOK, request, 0);
+  return on_submission(ctx, PFX_HOOK_URING_SUBMIT, request, 0, request->opcode);
 }
 
 SEC("hook/io_uring_req_failed")
 int BPF_PROG(uring_refusal, const void* entry, const struct io_kiocb* request) {
   __builtin_assume(entry != 0);
-  return on_submission(REFUSAL_HOOK, request, entry);
+  return on_submission(ctx, PFX_HOOK_URING_REFUSAL, request, entry, 0);
+}
+
+SEC("perf/io_uring_submit_req")
+int uring_perf_submit(struct trace_event_raw_io_uring_submit_req* event) {
+  const struct io_kiocb* request = TYPED(io_kiocb, event->req);
+  on_submission(event, PFX_HOOK_URING_SUBMIT, request, 0, request->opcode);
+  return PASS_ON;
+}
+
+SEC("perf/io_uring_req_failed")
+int uring_perf_refusal(struct trace_event_raw_io_uring_req_failed* event) {
+  on_submission(event, PFX_HOOK_URING_REFUSAL, TYPED(io_kiocb, event->req), 0, event->opcode);
+  return PASS_ON;
 }

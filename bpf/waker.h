@@ -5,29 +5,14 @@
 #include "run_queue.h"
 #include "thread.h"
 
-// x86 keeps the preemption count in a per-CPU variable. Naming one takes CONFIG_KALLSYMS_ALL, so
-// user space gives its distance from the run queue, which is another. 0 if that is unknown.
-const volatile __s64 preempt_count_offset = 0;
-// The bits of that count that mean a hardware interrupt, which have moved between versions.
-const volatile __u32 hardirq_bits = 0;
-
 enum { SERVING_SOFTIRQ = 1 << 8 };
 enum context { UNKNOWN_CONTEXT, TASK_CONTEXT, SOFTIRQ_CONTEXT, HARDIRQ_CONTEXT };
 
 static __always_inline enum context current_context(const struct task_struct* current) {
-  __u32 preempt_count = 0;
-#if defined(__TARGET_ARCH_x86)
-  const __u64 queue = address_of(run_queue_of(current));
-  if (!preempt_count_offset || !queue ||
-      bpf_probe_read_kernel(&preempt_count, sizeof preempt_count,
-                            (const void*)(queue + preempt_count_offset))) {
-    return UNKNOWN_CONTEXT;
-  }
-#else
-  preempt_count = ((const struct thread_info___counted*)current)->preempt_count;
-#endif
-  if (preempt_count & hardirq_bits) return HARDIRQ_CONTEXT;
-  return preempt_count & SERVING_SOFTIRQ ? SOFTIRQ_CONTEXT : TASK_CONTEXT;
+  __u64 counts = 0;
+  if (!read_preempt_count(current, &counts)) return UNKNOWN_CONTEXT;
+  if (counts & preempt_count.hardirq_bits) return HARDIRQ_CONTEXT;
+  return counts & SERVING_SOFTIRQ ? SOFTIRQ_CONTEXT : TASK_CONTEXT;
 }
 
 // A packet sent over loopback or veth is delivered in a softirq, inside its sender's own call. The
@@ -39,7 +24,7 @@ struct local_packet {
 };
 
 struct {
-  __uint(type, 6 /* BPF_MAP_TYPE_PERCPU_ARRAY */);
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
   __uint(max_entries, 1);
   __type(key, __u32);
   __type(value, struct local_packet);

@@ -1,4 +1,5 @@
 # The decoder's tests read calls that each ABI's compiler has laid out.
+TEST_PACKAGES += $(foreach arch,amd64 i386 x32 arm64 armhf riscv64,linux-libc-dev-$(arch)-cross)
 ABI_SAMPLES := $(O)/tests/abi-samples
 sample_target.x86_64 := x86_64-linux-gnu
 sample_target.i386 := i686-linux-gnu
@@ -8,7 +9,7 @@ sample_target.arm := arm-linux-gnueabihf
 sample_target.riscv64 := riscv64-linux-gnu
 
 # linux/shm.h wants a <unistd.h>; the kernel's own will do.
-sample_flags = -target $(1) -ffreestanding -fno-pic -nostdlibinc -Werror \
+sample_flags = -target $(1) -ffreestanding -fno-pic -nostdlibinc $(FATAL_WARNINGS) \
   -isystem /usr/$(1)/include -idirafter /usr/$(1)/include/linux
 tidy/tests/unit/decode/abi_sample.c: TIDY_FLAGS = $(call sample_flags,$(sample_target.x86_64))
 

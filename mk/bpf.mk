@@ -1,10 +1,12 @@
-BUILD_PACKAGES += bpftool libbpf-dev libelf-dev liblz4-dev
+BUILD_PACKAGES += $(if $(ON_UBUNTU),linux-tools-generic,bpftool) libbpf-dev libelf-dev liblz4-dev
 LIBRARIES += -lbpf -lelf -llz4
-BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+# On Ubuntu, the one in PATH is a wrapper that fails without the running kernel's own package.
+BPFTOOL ?= $(lastword /usr/sbin/bpftool $(shell command -v bpftool) \
+  $(shell ls -v /usr/lib/linux-tools/*/bpftool 2>/dev/null))
 BPF_ARCH ?= $(if $(filter aarch64,$(shell uname -m)),arm64,x86)
-BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu17 -O2 -g -Wall -Werror -D__TARGET_ARCH_$(BPF_ARCH) \
-  -Iinclude -Ivmlinux -fdebug-compilation-dir=.
-GENERATED_HEADERS += $(O)/generated/trace.skel.h $(O)/generated/basic.skel.h
+BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu17 -O2 -g -Wall $(FATAL_WARNINGS) \
+  -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude -Ivmlinux -fdebug-compilation-dir=.
+GENERATED_HEADERS += $(patsubst %,$(O)/generated/%.skel.h,trace basic inquiry)
 
 $(O)/%.bpf.o: %.bpf.c
 	$(call say,BPF)

@@ -1,5 +1,5 @@
-# The tests of --report put nginx before a backend, and load profiles with libseccomp.
-TEST_PACKAGES += libseccomp2 nginx-light
+# The tests of --report load profiles with libseccomp.
+TEST_PACKAGES += libseccomp2
 
 # A container's image holds it alone.
 $(O)/tests/programs/confined_work: PROGRAM_LDFLAGS += -static

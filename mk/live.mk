@@ -1,6 +1,6 @@
 # Live tests load the real BPF programs, so they need root. T holds pytest's arguments:
 #   make test-live T='tests/live/test_abi.py -k int80'
-TEST_PACKAGES += gcc mount python3-pytest python3-pytest-timeout redis-server redis-tools strace util-linux
+TEST_PACKAGES += gcc mount python3-pytest python3-pytest-timeout strace util-linux
 
 HOST_MACHINE := $(shell uname -m)
 ifeq ($(HOST_MACHINE),x86_64)
@@ -30,8 +30,12 @@ $(O)/tests/%: tests/%.c
 	$(call say,CC)
 	$(call build_program,$(PROGRAM_CC))
 
+# The tests trace real servers, which they start themselves. `deps` unpacks them here.
+SERVERS := /var/cache/pfx-trace/servers
+
 # The Python under tests/ finds the tracer and the programs through PFX_BUILD.
-test_python = $(Q)PFX_BUILD=$(abspath $(O)) PYTHONPATH=tests MAKEFLAGS= $(PYTHON)
+test_python = $(Q)PATH="$(SERVERS)/bin:$$PATH" PFX_BUILD=$(abspath $(O)) PYTHONPATH=tests \
+  MAKEFLAGS= $(PYTHON)
 
 .PHONY: test test-offline test-live test-programs test-sanitize test-threads
 # One after another: the suites would disturb each other's timing.

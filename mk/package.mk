@@ -1,5 +1,5 @@
 # Two ways to get the tracer onto another machine: a Debian package, and one static file.
-TEST_PACKAGES += dpkg-dev libbz2-dev liblzma-dev
+BUILD_PACKAGES += dpkg-dev libbz2-dev liblzma-dev
 PACKAGING := $(O)/packaging
 
 .PHONY: deb static

@@ -1,7 +1,5 @@
 # The syscall descriptions become C++ tables at build time. Only refreshing their facts needs the
-# other ABIs' kernel headers.
-OTHER_PACKAGES += $(foreach arch,amd64 i386 x32 arm64 armhf riscv64,linux-libc-dev-$(arch)-cross)
-
+# other ABIs' kernel headers, which come with the tests' packages.
 DESCRIPTIONS := $(sort $(wildcard syscalls/*.sys))
 DESCRIBED := $(O)/generated/described
 GENERATOR := CLANG=$(CLANG) PYTHONPYCACHEPREFIX=$(O)/pycache $(PYTHON) -m syscalls.generator

@@ -4,13 +4,20 @@
 OTHER_PACKAGES += clang-19 cpio qemu-system-arm qemu-system-x86
 
 VM_CACHE ?= $(HOME)/.cache/pfx-trace
-GUESTS := arm64-6.1 arm64-conformance arm64-16k amd64-6.1 amd64-6.12 amd64-containers
+GUESTS := arm64-6.1 arm64-conformance arm64-16k amd64-6.1 amd64-6.12 amd64-6.18 amd64-7-lazy \
+  amd64-7-full amd64-7-rt amd64-containers
 GUEST_OPTIONS_arm64-6.1 := --kernel linux-image-arm64
 GUEST_OPTIONS_arm64-conformance := --kernel linux-image-6.12-arm64
 # Debian has no metapackage for this kernel. The CPU also has pointer authentication.
-GUEST_OPTIONS_arm64-16k := --kernel 'linux-image-6.12.*-arm64-16k' --cpu max,pauth-impdef=on
+GUEST_OPTIONS_arm64-16k := --kernel 'linux-image-6.12.+-arm64-16k' --cpu max,pauth-impdef=on
 GUEST_OPTIONS_amd64-6.1 := --kernel linux-image-amd64
 GUEST_OPTIONS_amd64-6.12 := --kernel linux-image-6.12-amd64 --cpus 8
+# The newest of Debian 13's backports. `.deb13` stands for `+deb13`.
+linux_7 = --suite trixie-backports --kernel 'linux-binary-7[.0-9]+.deb13$(1)-amd64'
+GUEST_OPTIONS_amd64-6.18 := --suite trixie-backports --kernel 'linux-image-6.18[.0-9]+.deb13-amd64'
+GUEST_OPTIONS_amd64-7-lazy := $(call linux_7) --append preempt=lazy
+GUEST_OPTIONS_amd64-7-full := $(call linux_7) --append preempt=full
+GUEST_OPTIONS_amd64-7-rt := $(call linux_7,-rt)
 GUEST_OPTIONS_amd64-containers := --kernel linux-image-amd64
 
 # Lockdown comes last, because it cannot be lifted.
@@ -20,6 +27,10 @@ GUEST_TESTS_arm64-conformance := $(call guest_tests,arm_conformance)
 GUEST_TESTS_arm64-16k := $(call guest_tests,large_pages vhost)
 GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel uring all cgroup_v1 clock lockdown)
 GUEST_TESTS_amd64-6.12 := $(call guest_tests,kernel uring vhost all cgroup_v1 lockdown)
+GUEST_TESTS_amd64-6.18 := $(call guest_tests,kernel verifier preemption)
+GUEST_TESTS_amd64-7-lazy := $(call guest_tests,kernel verifier preemption)
+GUEST_TESTS_amd64-7-full := $(call guest_tests,uring preemption skipping)
+GUEST_TESTS_amd64-7-rt := $(call guest_tests,kernel preemption)
 GUEST_TESTS_amd64-containers := $(call guest_tests,terminals runtimes seccomp_profiles)
 
 GUEST_PYTEST := python3 -m pytest -c tests/pytest.ini -vv --rootdir . --timeout 400 -m 'not heavy'
@@ -27,7 +38,7 @@ GUEST_PYTEST := python3 -m pytest -c tests/pytest.ini -vv --rootdir . --timeout 
 # A guest's root holds these, and each lib*-dev that we need. The arm64 root is also the sysroot.
 GUEST_PACKAGES += base-passwd bash busybox-static coreutils dash grep mount python3-pytest \
   python3-pytest-timeout sed strace util-linux
-GUEST_PACKAGES_amd64 += crun docker.io libc-bin libc6-i386 libc6-x32 libstdc++6 \
+GUEST_PACKAGES_amd64 += crun docker.io gcc libc-bin libc6-i386 libc6-x32 libstdc++6 make \
   ncurses-base openssh-client openssh-server podman tmux
 GUEST_PACKAGES_arm64 += libc6-dev-armhf-cross libgcc-12-dev-armhf-cross libstdc++-12-dev
 guest_libraries = $(filter lib%-dev,$(BUILD_PACKAGES) $(TEST_PACKAGES) $(OTHER_PACKAGES))

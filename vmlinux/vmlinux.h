@@ -31,7 +31,7 @@ enum { BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP = 2 };
 enum { TASK_INTERRUPTIBLE = 1, TASK_UNINTERRUPTIBLE = 2, TASK_NEW = 0x800 };
 enum { PF_EXITING = 0x4, PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000 };
 enum { __TASK_STOPPED = 4 };
-enum { PF_SIGNALED = 0x400, PF_USER_WORKER = 0x4000 };
+enum { PF_FORKNOEXEC = 0x40, PF_SIGNALED = 0x400, PF_USER_WORKER = 0x4000 };
 enum { JOBCTL_STOP_SIGMASK = 0xffff, SECCOMP_MODE_DEAD = 3, PIDTYPE_PGID = 2, PIDTYPE_SID = 3 };
 enum { RWSEM_WRITER_LOCKED = 1, RWSEM_FLAG_WAITERS = 2 };
 enum { SIGNAL_GROUP_EXIT = 0x4, SIGNAL_UNKILLABLE = 0x40 };
@@ -95,7 +95,7 @@ struct seccomp {
 };
 
 struct list_head {
-  struct list_head* next;
+  struct list_head *next, *prev;
 };
 struct hlist_node {
   struct hlist_node* next;
@@ -195,6 +195,13 @@ struct linux_binprm {
   const char* fdpath;
 };
 
+struct bpf_iter_meta {
+  struct seq_file* seq;
+};
+struct bpf_iter__bpf_map_elem {
+  struct bpf_iter_meta* meta;
+  void* key;
+};
 struct bpf_iter__task {
   struct task_struct* task;
 };

@@ -1,7 +1,9 @@
 #include "pfx/base/task_stat.hpp"
 
 #include <fmt/core.h>
+#include <sched.h>
 
+#include <cerrno>
 #include <sstream>
 #include <string>
 
@@ -19,6 +21,10 @@ std::optional<TaskStat> read_task_stat(uint32_t pid, uint32_t tid) {
   std::string skipped;
   for (int field = parent_field + 1; field < start_field; ++field) fields >> skipped;
   return fields >> stat.start_ticks ? std::optional(stat) : std::nullopt;
+}
+
+bool thread_exists(uint32_t tid) {
+  return sched_getscheduler(static_cast<pid_t>(tid)) >= 0 || errno != ESRCH;
 }
 
 }  // namespace pfx

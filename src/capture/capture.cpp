@@ -39,6 +39,18 @@ pfx_start start_record(const CaptureRequest& request, const pfx_clock& clock) {
           .page_size = static_cast<__u32>(getpagesize())};
 }
 
+pfx_end end_record(const Probes& probes, uint64_t now_ns) {
+  const pfx_status status = probes.status();
+  const int flags = (probes.skipped_events() != 0 ? PFX_END_LOSS_INEXACT : 0) |
+                    (probes.hook_plan().lacks_perf_events() ? PFX_END_LACKED_PERF_EVENTS : 0) |
+                    (status.saw_io_uring ? PFX_END_SAW_URING : 0);
+  return {.header = {.flags = static_cast<__u16>(flags), .time_ns = now_ns},
+          .lost_calls = status.lost_calls,
+          .lost_events = status.lost_events,
+          .unsummarised_calls = status.unsummarised_calls,
+          .skipped_events = probes.skipped_events()};
+}
+
 uint64_t thread_cpu_ns() {
   timespec used{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
@@ -68,7 +80,7 @@ Capture::Capture(const CaptureRequest& request, Probes& probes)
       throw;
     }
   });
-  if (request.needs.blocked_calls) sweeper_ = std::async(std::launch::async, [this] { sweep(); });
+  sweeper_ = std::async(std::launch::async, [this] { sweep(); });
 }
 
 Capture::~Capture() {
@@ -100,8 +112,11 @@ void Capture::stop() {
 void Capture::sweep() {
   for (int period_ms = shortest_sweep_period_ms; !stop_sweeping_.wait(period_ms);) {
     const uint64_t cpu_before_ns = thread_cpu_ns();
-    probes_.report_blocked_calls(
-        clock_.now_ns() - std::max(blocked_after_ns, request_.filter.slower_than_ns), true);
+    probes_.heal();
+    if (request_.needs.blocked_calls) {
+      probes_.report_blocked_calls(
+          clock_.now_ns() - std::max(blocked_after_ns, request_.filter.slower_than_ns), true);
+    }
     const uint64_t spacing_ms = (thread_cpu_ns() - cpu_before_ns) * sweep_duty / millisecond_ns;
     period_ms = static_cast<int>(std::clamp<uint64_t>(spacing_ms, shortest_sweep_period_ms, 1000));
   }
@@ -122,7 +137,7 @@ void Capture::drain() {
     collect_orphaned_rows();
     if (takes_snapshot) {
       snapshot_wanted_ = false;
-      add_snapshot();
+      add_snapshot(PFX_ROWS_LIVE_ONES | PFX_ROWS_DELETE_ORPHANS);
       filling_.ends_snapshot = true;
     }
     // While the decoder is behind, small batches would only waste the spool.
@@ -137,14 +152,8 @@ void Capture::drain() {
   do {
     drain_lanes();
   } while (!transport_.reader().caught_up());
-  add_snapshot();
-  const pfx_status status = probes_.status();
-  const pfx_header header{
-      .flags = static_cast<__u16>((probes_.skipped_hooks() ? PFX_END_LOSS_INEXACT : 0) |
-                                  (status.saw_io_uring ? PFX_END_SAW_URING : 0)),
-      .time_ns = clock_.now_ns()};
-  append_record(filling_.records, PFX_RECORD_END,
-                pfx_end{header, status.lost_calls, status.lost_events, status.unsummarised_calls});
+  add_snapshot(PFX_ROWS_LIVE_ONES);
+  append_record(filling_.records, PFX_RECORD_END, end_record(probes_, clock_.now_ns()));
   spool_.push(filling_);
   spool_.close();
 }
@@ -180,8 +189,8 @@ void Capture::prepare_snapshot() {
   probes_.report_blocked_calls(clock_.now_ns() - blocked_after_ns);
 }
 
-void Capture::add_snapshot() {
-  if (request_.needs.summary_rows) probes_.collect_summary(filling_.records);
+void Capture::add_snapshot(int row_walk_mode) {
+  if (request_.needs.summary_rows) probes_.collect_summary(filling_.records, row_walk_mode);
 }
 
 // Rows that found no room in the buffer when their thread ended would otherwise fill the table.
@@ -190,7 +199,7 @@ void Capture::collect_orphaned_rows() {
   const uint64_t orphans = probes_.status().orphaned_rows;
   if (orphans - collected_orphans_ < rows_worth_a_search) return;
   collected_orphans_ = orphans;
-  probes_.collect_summary(filling_.records, true);
+  probes_.collect_summary(filling_.records, PFX_ROWS_DELETE_ORPHANS);
   spool_.push(filling_);
 }
 

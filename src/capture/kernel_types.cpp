@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -39,13 +40,56 @@ void note_id(pfx_type_ids& ids, std::string_view name, uint32_t id) {
                                                         {"socket", &ids.socket},
                                                         {"sock", &ids.sock},
                                                         {"sock_common", &ids.sock_common},
-                                                        {"timespec64", &ids.timespec64}};
+                                                        {"timespec64", &ids.timespec64},
+                                                        {"io_kiocb", &ids.io_kiocb}};
   for (const auto& [wanted, field] : fields) {
     if (name == wanted && *field == 0) *field = id;
   }
 }
 
-#define PFX_QUOTE_FUNCTION(name) #name,
+std::string_view name_at(const btf* types, uint32_t offset) {
+  return btf__name_by_offset(types, offset);
+}
+
+// In bytes. It looks into members that have no name.
+// NOLINTNEXTLINE(misc-no-recursion)
+std::optional<int64_t> member_offset(const btf* types, uint32_t id, std::string_view name) {
+  const btf_type* type = btf__type_by_id(types, btf__resolve_type(types, id));
+  for (int i = 0; type != nullptr && btf_is_composite(type) && i < btf_vlen(type); i++) {
+    const btf_member& member = btf_members(type)[i];
+    const int64_t offset = btf_member_bit_offset(type, i) / 8;
+    if (name_at(types, member.name_off) == name) return offset;
+    if (member.name_off != 0) continue;
+    if (const auto inner = member_offset(types, member.type, name)) return offset + *inner;
+  }
+  return std::nullopt;
+}
+
+pfx_preempt_count find_preempt_count(const btf* types, const btf_type* per_cpu) {
+  pfx_preempt_count found{.hardirq_bits = 0x7fff0000};
+  if (per_cpu == nullptr) return found;
+  std::optional<int64_t> queue;
+  std::optional<int64_t> count;
+  for (const btf_var_secinfo& place : std::span(btf_var_secinfos(per_cpu), btf_vlen(per_cpu))) {
+    const btf_type* variable = btf__type_by_id(types, place.type);
+    const std::string_view name = name_at(types, variable->name_off);
+    if (name == "runqueues") queue = place.offset;
+    if (name == "__preempt_count") {
+      count = place.offset;
+      found.is_wide = place.size == sizeof(uint64_t);
+    }
+    // Kernels that have this count how often interrupts are disabled in bits 16 to 23.
+    if (name == "local_interrupt_disable_state") found.hardirq_bits = 0x7f000000;
+    if (name != "pcpu_hot") continue;  // Linux 6.2 to 6.14 keep the count in this
+    if (const auto inner = member_offset(types, variable->type, "preempt_count")) {
+      count = place.offset + *inner;
+    }
+  }
+  if (queue && count) found.offset = *count - *queue;
+  return found;
+}
+
+#define PFX_QUOTE_FUNCTION(name) "bpf_" #name,
 constexpr std::string_view function_names[] = {PFX_KERNEL_FUNCTIONS(PFX_QUOTE_FUNCTION)};
 
 // Copies types with all that they hold by value. A relocation never follows a pointer.
@@ -99,8 +143,11 @@ std::string KernelTypes::path() const { return "/proc/self/fd/" + std::to_string
 int KernelTypes::load() {
   kernel_.reset(btf__load_vmlinux_btf());
   if (!kernel_) return errno;
+  const btf_type* per_cpu = nullptr;
   for (uint32_t id = 1, count = btf__type_cnt(kernel_.get()); id < count; id++) {
     const btf_type* type = btf__type_by_id(kernel_.get(), id);
+    if (btf_is_datasec(type) && name_at(kernel_.get(), type->name_off) == ".data..percpu")
+      per_cpu = type;
     if (!btf_is_func(type) && !btf_is_typedef(type)) continue;
     const std::string_view name = btf__name_by_offset(kernel_.get(), type->name_off);
     if (name.starts_with(btf_is_func(type) ? iterator_prefix : tracepoint_prefix))
@@ -109,6 +156,7 @@ int KernelTypes::load() {
     const size_t index = std::ranges::find(function_names, name) - function_names;
     if (index < function_ids_.size()) function_ids_[index] = static_cast<int32_t>(id);
   }
+  preempt_count_ = find_preempt_count(kernel_.get(), per_cpu);
   return 0;
 }
 
@@ -138,13 +186,15 @@ void KernelTypes::link_functions(std::span<char> object) const {
   }
 }
 
-int KernelTypes::extract(const btf* wanted) {
+int KernelTypes::extract(std::initializer_list<const btf*> wanted) {
   const Btf trimmed(btf__new_empty(), btf__free);
   const Btf kernel = std::move(kernel_);
   if (!trimmed) return errno;
 
   std::unordered_set<std::string_view> names;
-  for (uint32_t id = 1; id < btf__type_cnt(wanted); id++) names.insert(root_name(wanted, id));
+  for (const btf* object : wanted) {
+    for (uint32_t id = 1; id < btf__type_cnt(object); id++) names.insert(root_name(object, id));
+  }
   TypeCopier copier(kernel.get(), trimmed.get());
   for (uint32_t id = 1, count = btf__type_cnt(kernel.get()); id < count; id++) {
     const std::string_view name = root_name(kernel.get(), id);

@@ -12,11 +12,12 @@
 #include "basic.skel.h"
 #include "pfx/base/error.hpp"
 #include "pfx/capture/budget.hpp"
-#include "pfx/capture/off_cpu_hooks.hpp"
+#include "pfx/capture/clock.hpp"
 #include "pfx/capture/resident_pages.hpp"
 #include "pfx/capture/rules.hpp"
+#include "pfx/capture/summary_rows.hpp"
 #include "pfx/capture/uring_probes.hpp"
-#include "pfx/records/stream.hpp"
+#include "pfx/syscalls/abi.hpp"
 #include "pfx/target/check.hpp"
 #include "trace.skel.h"
 
@@ -82,12 +83,22 @@ void describe_trace(pfx_settings& settings, const CaptureRequest& request) {
   settings.command_lines = request.needs.command_lines;
   settings.stacks = request.needs.mappings;
   settings.signals_with_stacks = request.needs.signal_stack_bytes ? request.filter.signals : 0;
-  settings.page_size = getpagesize();
+  settings.signals = request.needs.signals && request.filter.signals != 0;
+  settings.notes_stop_signals = request.scope.launched_pid != 0;
   settings.detach_on_exec = request.detach_on_exec;
   settings.filter_results = static_cast<bool>(request.filter.wants_result);
   for (int error = 0; request.filter.wants_result && error <= PFX_MAX_ERRNO; error++) {
     settings.wanted_results[error] = request.filter.wants_result(error);
   }
+}
+
+void describe_kernel(pfx_settings& settings, const KernelTypes& types) {
+  settings.page_size = getpagesize();
+  settings.type_ids = types.ids();
+  // The variable lets tests take the path of older kernels.
+  settings.reads_directly = types.can_read_directly() && !std::getenv("PFX_TRACE_NO_DIRECT_READS");
+  settings.reads_page_cache = types.can_read_files();
+  settings.finds_tasks = types.can_find_tasks();
 }
 
 // The kernel clears a large array as it creates it, which a second core can do while the first
@@ -114,7 +125,7 @@ Error attach_error(int error_number) {
 }  // namespace
 
 Probes::Probes(const CaptureRequest& request)
-    : bpf_(nullptr, trace_bpf::destroy), programs_(types_, is_debugging()) {
+    : bpf_(nullptr, trace_bpf::destroy), programs_(types_, hook_plan_, is_debugging()) {
   libbpf_set_print(print_if_debugging);
   const HeapReuse reuse;
   if (const int error = types_.load()) throw load_error(error);
@@ -124,37 +135,26 @@ Probes::Probes(const CaptureRequest& request)
     create_ahead(bpf_->maps.chunks);
     create_ahead(bpf_->maps.busy_threads);
   });
-  if (const int error = types_.extract(bpf_object__btf(bpf_->obj))) throw load_error(error);
+  Inquiry inquiry(types_);
+  if (const int error = types_.extract({bpf_object__btf(bpf_->obj), inquiry.wanted_types()}))
+    throw load_error(error);
   describe_trace(bpf_->rodata->settings, request);
+  describe_kernel(bpf_->rodata->settings, types_);
   if (request.filter.tests) bpf_->rodata->expression = request.filter.tests->table;
   bpf_->rodata->scope = kernel_scope(request.scope);
-  // The variable lets tests take the path of older kernels.
-  if (const auto ids = types_.ids_for_direct_reads();
-      ids && !std::getenv("PFX_TRACE_NO_DIRECT_READS")) {
-    bpf_->rodata->settings.type_ids = *ids;
-    bpf_->rodata->settings.reads_directly = true;
+  bpf_->rodata->preempt_count = types_.preempt_count();
+  bpf_->rodata->off_cpu_wanted = request.needs.off_cpu;
+  if (request.needs.off_cpu && types_.preempt_count().offset == 0 && host_abi() == Abi::x86_64) {
+    notify("--why cannot name wakers, because this kernel's BTF lacks its per-CPU variables");
   }
-  bpf_->rodata->settings.reads_page_cache = types_.can_read_files();
-  // The tracepoint came with Linux 6.10.
-  bpf_program__set_autoload(bpf_->progs.on_prepare_exec,
-                            request.streams() && types_.tracepoint_id("sched_prepare_exec") != 0);
-  const bool shows_signals = request.needs.signals && request.filter.signals != 0;
-  const bool has_command = request.scope.launched_pid != 0;
-  bpf_->rodata->settings.signals = shows_signals;
-  bpf_->rodata->settings.notes_stop_signals = has_command;
-  bpf_program__set_autoload(bpf_->progs.on_signal_sent, shows_signals || has_command);
-  bpf_program__set_autoload(bpf_->progs.on_signal_delivered, shows_signals);
+  if (const int error = inquiry.load()) throw load_error(error);
 
   creating.get();
   std::future<Rules> compiling = std::async(std::launch::async, compile_rules, std::cref(request));
-  choose_off_cpu_hooks(bpf_->obj, request.needs.off_cpu);
-  bpf_->rodata->off_cpu_wanted = request.needs.off_cpu;
-  if (request.needs.off_cpu) {
-    const PreemptCount count = find_preempt_count();
-    bpf_->rodata->preempt_count_offset = count.offset;
-    bpf_->rodata->hardirq_bits = count.hardirq_bits;
-  }
-  choose_uring_hooks(*bpf_->obj, request.io_uring);
+  choose_hooks(request);
+  hook_plan_.decide(*bpf_->obj, inquiry);
+  bpf_->rodata->settings.hooks_are_preemptible = hook_plan_.is_preemptible();
+  bpf_->rodata->settings.hooks_with_copies = hook_plan_.hooks_with_copies();
   if (const int result = trace_bpf::load(bpf_.get())) throw load_error(-result);
   if (const int error = programs_.finish_loading()) throw load_error(error);
   const Rules rules = compiling.get();
@@ -162,6 +162,23 @@ Probes::Probes(const CaptureRequest& request)
   bpf_->bss->status.signal_plan = rules.signal_plan;
   std::ranges::copy(rules.ops, bpf_->bss->ops);
   if (request.io_uring) set_up_uring_hooks(*bpf_->obj, rules.uring);
+}
+
+void Probes::choose_hooks(const CaptureRequest& request) {
+  const pfx_settings& settings = bpf_->rodata->settings;
+  // The tracepoint came with Linux 6.10.
+  bpf_program__set_autoload(bpf_->progs.on_prepare_exec,
+                            request.streams() && types_.tracepoint_id("sched_prepare_exec") != 0);
+  bpf_program__set_autoload(bpf_->progs.on_signal_sent,
+                            settings.signals || settings.notes_stop_signals);
+  bpf_program__set_autoload(bpf_->progs.on_signal_delivered, settings.signals);
+  bpf_program__set_autoload(bpf_->progs.walk_rows, settings.summarise);
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, bpf_->obj) {
+    if (std::string_view(bpf_program__name(program)).starts_with("why_"))
+      bpf_program__set_autoload(program, request.needs.off_cpu);
+  }
+  choose_uring_hooks(*bpf_->obj, request.io_uring);
 }
 
 TransportMaps Probes::transport_maps() const {
@@ -184,7 +201,9 @@ void Probes::size_maps(const CaptureRequest& request) {
 }
 
 void Probes::attach(const Scope& scope) {
-  if (const int error = programs_.attach()) throw attach_error(error);
+  if (const int error = programs_.attach(bpf_map__fd(bpf_->maps.summary_rows)))
+    throw attach_error(error);
+  skipped_.emplace(programs_.first_programs(), bpf_->bss->status);
   if (scope.is_open_ended()) {
     std::vector<uint32_t> excluded = scope.find_exclusions();
     excluded.push_back(getpid());
@@ -192,22 +211,17 @@ void Probes::attach(const Scope& scope) {
     follow(scope.followed);
     std::atomic_ref(bpf_->bss->selection_is_live) = true;
   } else {
-    target_walks_.emplace(programs_.sweep_program(), bpf_map__fd(bpf_->maps.listed_targets));
+    target_walks_.emplace(programs_.sweep_program(), bpf_->bss->listed_targets);
   }
   mark_targets(scope);
 }
 
+TargetMarker Probes::marker() {
+  return {bpf_->bss->marking, [this] { sweep(PFX_SWEEP_MARK_TARGETS); }};
+}
+
 void Probes::exclude(const std::vector<uint32_t>& pids) {
-  const int map = bpf_map__fd(bpf_->maps.exclusions);
-  for (std::span rest(pids); !rest.empty();) {
-    const auto batch = rest.first(std::min<size_t>(rest.size(), PFX_MAX_EXCLUSIONS));
-    rest = rest.subspan(batch.size());
-    for (const uint32_t& pid : batch) {
-      if (bpf_map_update_elem(map, &pid, &pid, BPF_ANY) != 0) throw attach_error(errno);
-    }
-    sweep(PFX_SWEEP_MARK_TARGETS);
-    for (const uint32_t& pid : batch) bpf_map_delete_elem(map, &pid);
-  }
+  marker().mark(pids, PFX_TARGET_EXCLUDED);
 }
 
 void Probes::follow(const std::vector<Cgroup>& groups) {
@@ -215,20 +229,31 @@ void Probes::follow(const std::vector<Cgroup>& groups) {
 }
 
 void Probes::mark_targets(const Scope& scope) {
-  TargetMarker marker(bpf_map__fd(bpf_->maps.targets), [this] { sweep(PFX_SWEEP_MARK_TARGETS); });
-  scope.mark_running(marker);
+  TargetMarker targets = marker();
+  scope.mark_running(targets);
   if (scope.launched_pid &&
-      !marker.mark({&scope.launched_pid, 1}, PFX_TARGET_PROCESS | PFX_TARGET_LAUNCHED).empty()) {
+      !targets.mark({&scope.launched_pid, 1}, PFX_TARGET_PROCESS | PFX_TARGET_LAUNCHED).empty()) {
     throw Error("the command was killed before it could start; run it again");
   }
+  bpf_->bss->status.follows_since_ns = KernelClock().now_ns();
   sweep(PFX_SWEEP_ATTACH);
 }
 
-void Probes::silence_hooks() { std::atomic_ref(bpf_->bss->status.has_ended) = true; }
+void Probes::silence_hooks() {
+  std::atomic_ref(bpf_->bss->status.has_ended) = true;
+  skipped_in_all_ = skipped_->total();
+}
+
+// It goes on once it has begun, since a task whose exit hook was skipped takes time to end.
+void Probes::heal() {
+  if (!needs_healing_) needs_healing_ = skipped_->has_fork_exec_or_exit();
+  if (needs_healing_) sweep(PFX_SWEEP_HEAL);
+}
 
 void Probes::detach() {
   detached_ = true;
   programs_.detach_hooks();
+  hook_plan_.close_events();
 }
 
 void Probes::report_blocked_calls(uint64_t began_before_ns, bool is_repeated) {
@@ -237,7 +262,7 @@ void Probes::report_blocked_calls(uint64_t began_before_ns, bool is_repeated) {
                               std::chrono::system_clock::now() + std::chrono::seconds(1));
   if (!lock) return;
   bpf_->bss->status.sweep_before_ns = began_before_ns;
-  sweep_resident_pages(bpf_map__fd(bpf_->maps.regions), bpf_->bss->status,
+  sweep_resident_pages(bpf_->bss->regions, bpf_->bss->status,
                        [&] { walk_tasks(PFX_SWEEP_BLOCKED, is_repeated); });
 }
 
@@ -253,33 +278,10 @@ void Probes::walk_tasks(pfx_sweep_mode mode, bool only_targets) {
   walk_tasks_of(programs_.sweep_link());
 }
 
-void Probes::collect_summary(std::vector<std::byte>& records, bool only_orphaned) {
-  constexpr uint32_t batch_rows = 1024;
-  const int map = bpf_map__fd(bpf_->maps.summary_rows);
-  std::vector<pfx_summary_key> keys(batch_rows);
-  std::vector<pfx_summary_row> rows(batch_rows);
-  uint32_t position = 0;
-  for (bool first = true, more = true; more; first = false) {
-    uint32_t count = batch_rows;
-    more = bpf_map_lookup_batch(map, first ? nullptr : &position, &position, keys.data(),
-                                rows.data(), &count, nullptr) == 0;
-    if (!more && errno != ENOENT) throw system_error("cannot read the kernel's summary", errno);
-    for (const pfx_summary_row& row : std::span(rows).first(count)) {
-      if (only_orphaned && !(row.header.flags & PFX_ROW_ORPHANED)) continue;
-      if (row.calls != 0) append_record(records, PFX_RECORD_SUMMARY_ROW, row);
-      if (row.header.flags & PFX_ROW_ORPHANED) bpf_map_delete_elem(map, &row.key);
-    }
-  }
-  append_record(records, PFX_RECORD_ROWS_COLLECTED, pfx_header{});
-  if (only_orphaned) return;
-  for (pfx_busy_row& busy : bpf_->bss->busy_rows) {
-    const std::atomic_ref owner(busy.owner);
-    const __u64 before = owner.load();
-    if (before < PFX_ROW_FIRST_OWNER) continue;
-    const pfx_summary_row row = busy.row;
-    // A read-modify-write, so that the copy cannot be reordered after it.
-    if (owner.fetch_add(0) == before) append_record(records, PFX_RECORD_SUMMARY_ROW, row);
-  }
+void Probes::collect_summary(std::vector<std::byte>& records, int mode) {
+  SummaryRows{bpf_map__fd(bpf_->maps.summary_rows), programs_.row_walk_link(), bpf_->bss->busy_rows,
+              bpf_->bss->status, needs_healing_}
+      .collect(records, mode);
 }
 
 void Probes::set_coarse_time(uint64_t now_ns) {
@@ -299,6 +301,6 @@ pfx_status Probes::status() const {
           .saw_io_uring = read(live.saw_io_uring)};
 }
 
-int Probes::stop_signals_fd() const { return bpf_map__fd(bpf_->maps.stop_signals); }
+std::span<pfx_signalled> Probes::stop_signals() const { return bpf_->bss->stop_signals; }
 
 }  // namespace pfx

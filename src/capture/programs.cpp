@@ -2,6 +2,9 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
@@ -19,22 +22,33 @@ namespace {
 constexpr std::array<bpf_insn, 2> return_zero{
     {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}}};
 
-int verify_and_load(const char* name, const std::vector<bpf_insn>& code, bpf_prog_load_opts options,
-                    bool prints_log) {
+int verify_and_load(bpf_prog_type type, const char* name, const std::vector<bpf_insn>& code,
+                    bpf_prog_load_opts options, bool prints_log) {
   // libbpf fills it only if the load fails.
   std::vector<char> log(prints_log ? BPF_LOG_BUF_SIZE : 0);
   options.log_buf = prints_log ? log.data() : nullptr;
   options.log_size = log.size();
-  const int result = bpf_prog_load(BPF_PROG_TYPE_TRACING, name, "Dual MIT/GPL", code.data(),
-                                   code.size(), &options);
+  const int result = bpf_prog_load(type, name, "Dual MIT/GPL", code.data(), code.size(), &options);
   if (result < 0 && prints_log) std::fprintf(stderr, "%s was refused:\n%s\n", name, log.data());
   return result;
 }
 
+// The copy's number becomes the link's cookie, which libbpf 1.1 cannot give to this kind of link.
+int link_copy(int program, uint64_t copy) {
+  const struct {
+    uint64_t name = 0;
+    int32_t program;
+    uint32_t padding = 0;
+    uint64_t cookie;
+  } attributes{.program = program, .cookie = copy};
+  return static_cast<int>(
+      syscall(SYS_bpf, BPF_RAW_TRACEPOINT_OPEN, &attributes, sizeof attributes));
+}
+
 }  // namespace
 
-Programs::Programs(const KernelTypes& types, bool prints_log)
-    : types_(types), prints_log_(prints_log) {
+Programs::Programs(const KernelTypes& types, const HookPlan& plan, bool prints_log)
+    : types_(types), plan_(plan), prints_log_(prints_log) {
   const auto take_program = [](bpf_program* program, bpf_prog_load_opts* options, long self) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     return reinterpret_cast<Programs*>(self)->take(*program, *options);
@@ -52,17 +66,33 @@ Programs::~Programs() { finish_loading(); }
 int Programs::take(bpf_program& program, bpf_prog_load_opts& options) {
   const std::string section = bpf_program__section_name(&program);
   const std::string place = section.substr(section.find('/') + 1);
-  const bool is_sweep = section.starts_with("walk/");
-  bpf_prog_load_opts real = options;
-  real.expected_attach_type = is_sweep ? BPF_TRACE_ITER : BPF_TRACE_RAW_TP;
-  real.prog_flags = is_sweep ? BPF_F_SLEEPABLE : 0;
-  real.attach_btf_id = is_sweep ? types_.iterator_id(place) : types_.tracepoint_id(place);
-  if (real.attach_btf_id == 0) return -ESRCH;
-
   const bpf_insn* const code = bpf_program__insns(&program);
-  (is_sweep ? sweep_ : hooks_.emplace_back()).loading =
-      std::async(std::launch::async, verify_and_load, bpf_program__name(&program),
-                 std::vector(code, code + bpf_program__insn_cnt(&program)), real, prints_log_);
+  bpf_prog_load_opts real = options;
+  // For tests: BPF_F_TEST_REG_INVARIANTS, of Linux 6.8, has the verifier check its own ranges.
+  if (std::getenv("PFX_TRACE_STRICT_VERIFIER")) real.prog_flags |= 1U << 7;
+  const auto start_loading = [&](bpf_prog_type type) {
+    return Program{
+        std::async(std::launch::async, verify_and_load, type, bpf_program__name(&program),
+                   std::vector(code, code + bpf_program__insn_cnt(&program)), real, prints_log_)};
+  };
+
+  if (section.starts_with("perf/")) {
+    std::vector<Program>& programs = hooks_[place];
+    programs.insert(programs.begin(), start_loading(BPF_PROG_TYPE_TRACEPOINT));
+  } else if (section.starts_with("hook/")) {
+    real.expected_attach_type = BPF_TRACE_RAW_TP;
+    real.attach_btf_id = types_.tracepoint_id(place);
+    if (real.attach_btf_id == 0) return -ESRCH;
+    for (int copy = 0; copy < plan_.of(place).copies; copy++)
+      hooks_[place].push_back(start_loading(BPF_PROG_TYPE_TRACING));
+  } else {
+    const bool is_sweep = place == "task";
+    real.expected_attach_type = BPF_TRACE_ITER;
+    real.prog_flags |= is_sweep ? BPF_F_SLEEPABLE : 0;
+    real.attach_btf_id = types_.iterator_id(place);
+    if (real.attach_btf_id == 0) return -ESRCH;
+    (is_sweep ? sweep_ : row_walk_) = start_loading(BPF_PROG_TYPE_TRACING);
+  }
   options = {.sz = sizeof options};
   auto stand_in = return_zero;
   return bpf_program__set_insns(&program, stand_in.data(), stand_in.size());
@@ -77,34 +107,47 @@ int Programs::finish_loading() {
     if (result >= 0) program.loaded = UniqueFd(result);
     if (result < 0 && error == 0) error = -result;
   };
-  std::ranges::for_each(hooks_, finish);
+  for (auto& [tracepoint, programs] : hooks_) std::ranges::for_each(programs, finish);
   finish(sweep_);
+  finish(row_walk_);
   return error;
 }
 
-int Programs::attach() {
-  for (Program& hook : hooks_) {
-    const int link = bpf_raw_tracepoint_open(nullptr, hook.loaded.get());
-    if (link < 0) return -link;
-    hook.link = UniqueFd(link);
+int Programs::attach(int summary_rows_fd) {
+  for (auto& [tracepoint, programs] : hooks_) {
+    const int perf_event = plan_.of(tracepoint).perf_event;
+    for (size_t copy = 0; copy < programs.size(); copy++) {
+      const int program = programs[copy].loaded.get();
+      if (copy == 0 && perf_event >= 0) {
+        if (ioctl(perf_event, PERF_EVENT_IOC_SET_BPF, program) != 0) return errno;
+      } else if (!(programs[copy].link = UniqueFd(link_copy(program, copy)))) {
+        return errno;
+      }
+    }
   }
-  const int link = bpf_link_create(sweep_.loaded.get(), 0, BPF_TRACE_ITER, nullptr);
-  if (link < 0) return -link;
-  sweep_.link = UniqueFd(link);
-  return 0;
+  sweep_.link = UniqueFd(bpf_link_create(sweep_.loaded.get(), 0, BPF_TRACE_ITER, nullptr));
+  if (!sweep_.link) return errno;
+  if (!row_walk_.loaded) return 0;
+  bpf_iter_link_info rows{};
+  rows.map.map_fd = summary_rows_fd;
+  const bpf_link_create_opts options{
+      .sz = sizeof options, .iter_info = &rows, .iter_info_len = sizeof rows};
+  row_walk_.link = UniqueFd(bpf_link_create(row_walk_.loaded.get(), 0, BPF_TRACE_ITER, &options));
+  return row_walk_.link ? 0 : errno;
 }
 
 void Programs::detach_hooks() {
-  for (Program& hook : hooks_) hook.link = UniqueFd();
+  for (auto& [tracepoint, programs] : hooks_) {
+    for (Program& program : programs) program.link.reset();
+  }
 }
 
-bool Programs::skipped_hooks() const {
-  return std::ranges::any_of(hooks_, [](const Program& hook) {
-    bpf_prog_info info{};
-    __u32 size = sizeof info;
-    return bpf_obj_get_info_by_fd(hook.loaded.get(), &info, &size) == 0 &&
-           info.recursion_misses != 0;
-  });
+std::map<pfx_hook, int> Programs::first_programs() const {
+  std::map<pfx_hook, int> first;
+  for (const auto& [tracepoint, programs] : hooks_) {
+    if (const auto hook = plan_.of(tracepoint).hook) first[*hook] = programs.front().loaded.get();
+  }
+  return first;
 }
 
 }  // namespace pfx

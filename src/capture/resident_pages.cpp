@@ -1,20 +1,18 @@
 #include "pfx/capture/resident_pages.hpp"
 
-#include <bpf/bpf.h>
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdint>
 #include <string>
 #include <thread>
-#include <vector>
 
 #include "pfx/base/files.hpp"
 #include "pfx/base/on_leave.hpp"
 #include "pfx/base/unique_fd.hpp"
-#include "pfx/capture/residency.h"
 
 namespace pfx {
 namespace {
@@ -42,24 +40,13 @@ uint64_t resident_blocks(const pfx_region& region) {
   return blocks;
 }
 
-std::vector<pfx_region> regions_in(int regions_fd) {
-  std::vector<pfx_region> regions;
-  for (pfx_region next{};
-       bpf_map_get_next_key(regions_fd, regions.empty() ? nullptr : &regions.back(), &next) == 0;) {
-    regions.push_back(next);
-  }
-  return regions;
-}
-
 // Returns whether there was a new question.
-bool answer_questions(int regions_fd) {
+bool answer_questions(std::span<pfx_region> regions) {
   bool any = false;
-  for (const pfx_region& region : regions_in(regions_fd)) {
-    pfx_residency residency{};
-    if (bpf_map_lookup_elem(regions_fd, &region, &residency) != 0 || residency.is_answered)
-      continue;
-    residency = {.blocks = resident_blocks(region), .is_answered = true};
-    bpf_map_update_elem(regions_fd, &region, &residency, BPF_EXIST);
+  for (pfx_region& region : regions) {
+    if (region.tid == 0 || region.is_answered) continue;
+    region.blocks = resident_blocks(region);
+    region.is_answered = true;
     any = true;
   }
   return any;
@@ -67,7 +54,8 @@ bool answer_questions(int regions_fd) {
 
 }  // namespace
 
-void sweep_resident_pages(int regions_fd, pfx_status& status, const std::function<void()>& walk) {
+void sweep_resident_pages(std::span<pfx_region> regions, pfx_status& status,
+                          const std::function<void()>& walk) {
   const auto postpones = [&](bool may_postpone) {
     status.sweep_may_postpone = may_postpone;
     status.sweep_has_postponed = false;
@@ -75,14 +63,11 @@ void sweep_resident_pages(int regions_fd, pfx_status& status, const std::functio
     return status.sweep_has_postponed != 0;
   };
   if (!postpones(true)) return;
-  const OnLeave forget_answers([&] {
-    for (const pfx_region& region : regions_in(regions_fd))
-      bpf_map_delete_elem(regions_fd, &region);
-  });
+  const OnLeave forget_answers([&] { std::ranges::fill(regions, pfx_region{}); });
   int walks = 1;
   do {
     // Without a question, the call was postponed because its address space was locked.
-    if (!answer_questions(regions_fd)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    if (!answer_questions(regions)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   } while (postpones(++walks < most_walks));
 }
 

@@ -1,9 +1,7 @@
 #include "pfx/capture/target_marker.hpp"
 
-#include <bpf/bpf.h>
-
 #include <algorithm>
-#include <cerrno>
+#include <set>
 
 #include "pfx/base/error.hpp"
 
@@ -12,12 +10,12 @@ namespace pfx {
 std::vector<uint32_t> TargetMarker::mark(std::span<const uint32_t> ids, uint32_t flags) {
   std::vector<uint32_t> missing;
   while (!ids.empty()) {
-    const auto batch = ids.first(std::min<size_t>(ids.size(), PFX_MAX_TARGETS));
+    const auto batch = ids.first(std::min<size_t>(ids.size(), PFX_MAX_NAMED_TASKS));
     ids = ids.subspan(batch.size());
-    for (const uint32_t id : batch) put(id, flags);
+    const auto named = name(batch, flags);
     sweep_();
-    for (const uint32_t id : batch) {
-      if (!take(id)) missing.push_back(id);
+    for (const pfx_named_task& task : named) {
+      if (!(task.flags & PFX_TARGET_FOUND)) missing.push_back(task.id);
     }
   }
   return missing;
@@ -26,25 +24,22 @@ std::vector<uint32_t> TargetMarker::mark(std::span<const uint32_t> ids, uint32_t
 // A sweep can pass a child before it marks the parent, so it runs until it finds nobody new. By
 // then every parent is marked, and no later child can escape the fork hook.
 void TargetMarker::mark_descendants(std::span<const uint32_t> spared) {
-  for (const uint32_t pid : spared) put(pid, PFX_TARGET_SPARED);
+  if (spared.size() > PFX_MAX_NAMED_TASKS)
+    throw Error("too many processes to leave out of --tree: the limit is 1024");
+  name(spared, PFX_TARGET_SPARED);
+  marking_.wants_children = true;
   do {
-    put(PFX_ANY_CHILD, 0);
+    marking_.found_children = false;
     sweep_();
-  } while (take(PFX_ANY_CHILD));
-  for (const uint32_t pid : spared) take(pid);
+  } while (marking_.found_children);
+  marking_.wants_children = false;
 }
 
-void TargetMarker::put(uint32_t id, uint32_t flags) const {
-  if (bpf_map_update_elem(map_, &id, &flags, BPF_ANY) != 0) {
-    throw system_error("cannot tell the kernel what to trace", errno);
-  }
-}
-
-bool TargetMarker::take(uint32_t id) const {
-  uint32_t flags = 0;
-  bpf_map_lookup_elem(map_, &id, &flags);
-  bpf_map_delete_elem(map_, &id);
-  return (flags & PFX_TARGET_FOUND) != 0;
+std::span<const pfx_named_task> TargetMarker::name(std::span<const uint32_t> ids, uint32_t flags) {
+  std::ranges::fill(marking_.tasks, pfx_named_task{.id = UINT32_MAX});
+  size_t count = 0;
+  for (const uint32_t id : std::set(ids.begin(), ids.end())) marking_.tasks[count++] = {id, flags};
+  return std::span(marking_.tasks).first(count);
 }
 
 }  // namespace pfx

@@ -2,8 +2,8 @@
 
 #include <bpf/bpf.h>
 
-#include <array>
-#include <span>
+#include <atomic>
+#include <set>
 
 #include "pfx/base/error.hpp"
 #include "pfx/capture/scope.h"
@@ -34,16 +34,15 @@ void walk_tasks_of(int link_fd) {
 
 bool TargetWalks::walk(uint64_t live_targets) {
   if (live_targets > PFX_MAX_LISTED_TARGETS) return false;
-  std::array<uint32_t, PFX_MAX_LISTED_TARGETS> keys{};
-  std::array<uint32_t, PFX_MAX_LISTED_TARGETS> targets{};
-  uint32_t position = 0;
-  uint32_t count = targets.size();
-  const int result = bpf_map_lookup_batch(listed_targets_fd_, nullptr, &position, keys.data(),
-                                          targets.data(), &count, nullptr);
-  if ((result != 0 && result != -ENOENT) || count < live_targets) return false;
+  std::set<uint32_t> targets;
+  for (__u64& slot : listed_targets_) {
+    if (const __u64 listed = std::atomic_ref(slot).load())
+      targets.insert(static_cast<uint32_t>(listed));
+  }
+  if (targets.size() < live_targets) return false;
 
   std::map<uint32_t, UniqueFd> links;
-  for (const uint32_t target : std::span(targets).first(count)) {
+  for (const uint32_t target : targets) {
     if (!links.insert(links_.extract(target)).inserted)
       links[target] = link_to(program_fd_, target);
     if (!links[target]) return false;

@@ -75,6 +75,8 @@ class Fleet::Member final : public RecordSink, public FanOut {
     all.lost_calls += end.lost_calls;
     all.lost_events += end.lost_events;
     all.loss_inexact |= end.loss_inexact;
+    all.skipped_events += end.skipped_events;
+    all.lacked_perf_events |= end.lacked_perf_events;
     all.hid_operations |= end.hid_operations;
     all.calls_cut_short += end.calls_cut_short;
     if (end.lost_calls != 0) {

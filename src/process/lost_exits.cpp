@@ -1,10 +1,8 @@
 #include "pfx/process/lost_exits.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
-#include <cerrno>
 
+#include "pfx/base/task_stat.hpp"
 #include "pfx/capture/clock.hpp"
 #include "pfx/records/stream.hpp"
 
@@ -15,13 +13,10 @@ constexpr uint64_t shortest_period_ns = 1'000'000'000;
 // A question takes under a microsecond, so this keeps them below 1% of a CPU.
 constexpr uint64_t period_for_a_thread_ns = 100'000;
 
-bool has_thread(uint32_t tid) {
-  return sched_getscheduler(static_cast<pid_t>(tid)) >= 0 || errno != ESRCH;
-}
-
 }  // namespace
 
-LostExits::LostExits() : machine_{has_thread, [clock = KernelClock()] { return clock.now_ns(); }} {}
+LostExits::LostExits()
+    : machine_{thread_exists, [clock = KernelClock()] { return clock.now_ns(); }} {}
 
 void LostExits::follow(const pfx_header& header, Bytes record, std::vector<std::byte>& added) {
   const Ids ids{header.pid, header.tid};

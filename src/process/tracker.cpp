@@ -385,6 +385,8 @@ void Tracker::on_end(const pfx_end& record) {
   ended_ = true;
   end_ = {time_ns, std::max<uint64_t>(record.lost_calls, marked), record.lost_events,
           record.unsummarised_calls, (record.header.flags & PFX_END_LOSS_INEXACT) != 0};
+  end_.skipped_events = record.skipped_events;
+  end_.lacked_perf_events = end_.loss_inexact && record.header.flags & PFX_END_LACKED_PERF_EVENTS;
   end_.calls_cut_short = calls_cut_short_;
   end_.hid_operations = !shows_operations_ && record.header.flags & PFX_END_SAW_URING;
   operations_.on_finish(time_ns);

@@ -13,7 +13,11 @@ namespace pfx {
 void run_check(const Config& config) {
   const CheckReport report = check_machine(inspect_machine(), [&] {
     const CaptureRequest request = capture_request(config);
-    Probes(request).attach(request.scope);
+    Probes probes(request);
+    probes.attach(request.scope);
+    const HookPlan& plan = probes.hook_plan();
+    return Finding{plan.lacks_perf_events() ? Finding::Level::note : Finding::Level::ok, "hooks",
+                   plan.describe()};
   });
   if (std::fputs(report.text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
     throw system_error("cannot write to stdout", errno);

@@ -96,7 +96,7 @@ Ending run_live(const Config& config) {
   targets.set_output(pipeline.output().fd());
   SignalQueue signals;
   std::optional<StopSignals> stop_signals;
-  if (command) stop_signals.emplace(probes.stop_signals_fd(), command->pid());
+  if (command) stop_signals.emplace(probes.stop_signals(), command->pid());
   capture.emplace(request, probes);
   targets.announce();
   std::optional<Targets::Watcher> watcher;

@@ -8,17 +8,27 @@
 namespace pfx {
 namespace {
 
+void report_skipped_hooks(const TraceEnd& end) {
+  std::string text = "some calls may be missing: the kernel skipped hooks";
+  // A recording from before they were counted tells no more.
+  if (end.skipped_events != 0) {
+    text += fmt::format(
+        " for {} events, other processes' included; {}", end.skipped_events,
+        end.lacked_perf_events
+            ? "add CAP_SYS_ADMIN, or set kernel.perf_event_paranoid to 2"
+            : "it does so while another program is preempted in reading or writing a BPF map");
+  }
+  notify(text);
+}
+
 void report_losses(const TraceEnd& end) {
   if (end.lost_calls != 0) {
     notify(
         fmt::format("lost {}{} calls; raise --buffer-size or --spool-size, write to a file with "
                     "-o, or trace less with -e",
                     end.loss_inexact ? "at least " : "", end.lost_calls));
-  } else if (end.loss_inexact) {
-    notify(
-        "some calls may be missing: the kernel skipped hooks while they were preempted; "
-        "preempt=voluntary avoids that");
   }
+  if (end.loss_inexact) report_skipped_hooks(end);
   if (end.lost_events != 0) {
     notify(fmt::format("lost {} signal, fork, exec or exit events; raise --buffer-size",
                        end.lost_events));

@@ -194,10 +194,10 @@ std::vector<Finding> assess(const Machine& machine) {
 }
 
 std::optional<std::string> diagnose_machine() {
-  return check_machine(inspect_machine(), [] {}).failure;
+  return check_machine(inspect_machine(), [] { return Finding{}; }).failure;
 }
 
-CheckReport check_machine(const Machine& machine, const std::function<void()>& load) {
+CheckReport check_machine(const Machine& machine, const std::function<Finding()>& load) {
   CheckReport report;
   const auto add = [&](const Finding& finding) {
     constexpr const char* labels[] = {"ok", "note", "FAIL"};
@@ -208,8 +208,9 @@ CheckReport check_machine(const Machine& machine, const std::function<void()>& l
   for (const Finding& finding : assess(machine)) add(finding);
   if (!report.failure) {
     try {
-      load();
+      const Finding hooks = load();
       add({Level::ok, "bpf", "the programs load and attach"});
+      add(hooks);
     } catch (const Error& error) {
       add({Level::fatal, "bpf", error.what()});
     }

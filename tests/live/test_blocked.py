@@ -278,7 +278,7 @@ def test_a_summary_is_refused():
 @pytest.fixture
 def postgres():
     """The command line of psql for a server of this test's own."""
-    tools = max(Path("/usr/lib/postgresql").glob("*/bin"))
+    tools = Path(shutil.which("initdb")).resolve().parent
     port = free_port()
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         shutil.chown(folder, "nobody")

@@ -34,7 +34,7 @@ def test_the_one_slow_request_through_nginx_is_at_the_top(tmp_path):
     with http.server.HTTPServer(("127.0.0.1", 0), Backend) as backend:
         threading.Thread(target=backend.serve_forever, daemon=True).start()
         Path("nginx.conf").write_text(NGINX.format(port, backend.server_port))
-        nginx = start("/usr/sbin/nginx", "-p", tmp_path, "-e", "stderr", "-c", "nginx.conf")
+        nginx = start("nginx", "-p", tmp_path, "-e", "stderr", "-c", "nginx.conf")
         wait_for(Path("nginx.pid").exists)
         tracer = attach(*REPORT, "--record", "calls", "-s", "128", "-p", nginx.pid)
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))

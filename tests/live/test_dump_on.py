@@ -140,7 +140,7 @@ def test_the_one_slow_url_of_fifty_behind_nginx_is_found():
             daemon off; user root; worker_processes 1; pid nginx.pid; events {{}}
             http {{ access_log off; {folders} server {{ listen 127.0.0.1:{port};
               location / {{ proxy_pass http://127.0.0.1:{backend.server_port}; }} }} }}""")
-        nginx = start("/usr/sbin/nginx", "-p", Path.cwd(), "-e", "log", "-c", "nginx.conf")
+        nginx = start("nginx", "-p", Path.cwd(), "-e", "log", "-c", "nginx.conf")
         wait_for(lambda: is_listening(port))
         tracer = attach("--tree", nginx.pid, "-ttt", "--where", f"port == {backend.server_port} && "
                         '(data ~ "GET *" || data ~ "HTTP/*")')

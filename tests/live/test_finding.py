@@ -34,7 +34,7 @@ def children_of(pid):
 class Nginx:
     def __init__(self):
         self.name, self.port = unique_name(), free_port()
-        shutil.copy("/usr/sbin/nginx", self.name)
+        shutil.copy(shutil.which("nginx"), self.name)
         Path("nginx.conf").write_text(CONFIGURATION % self.port)
         self.pid = start(f"./{self.name}", "-p", os.getcwd(), "-c", "nginx.conf", "-e",
                          "stderr").pid

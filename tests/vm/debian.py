@@ -5,7 +5,6 @@ Usage: debian.py ARCH PACKAGE...  adds packages to the root file system of that 
 import compileall
 import contextlib
 import fcntl
-import fnmatch
 import lzma
 import os
 import re
@@ -16,6 +15,7 @@ import tempfile
 from pathlib import Path
 
 CACHE = Path(os.environ.get("VM_CACHE") or Path.home() / ".cache/pfx-trace")
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 MODULES = ("virtio_pci", "9pnet_virtio", "9p", "overlay", "unix_diag", "vhost_net")
 
 
@@ -32,10 +32,13 @@ def locked(arch):
 
 
 class Apt:
-    """The machine's package sources, as seen from an empty system of one architecture."""
+    """The machine's package sources, as seen from an empty system of one architecture.
 
-    def __init__(self, arch):
-        self.state = CACHE / arch / "apt"
+    With a `suite`, the only source is that suite of the machine's Debian archive.
+    """
+
+    def __init__(self, arch, suite=None):
+        self.state = CACHE / arch / (f"apt-{suite}" if suite else "apt")
         self.archives = self.state / "archives"
         for folder in ("lists/partial", "archives/partial"):
             (self.state / folder).mkdir(parents=True, exist_ok=True)
@@ -54,7 +57,20 @@ class Apt:
             Dir::Cache "{self.state}";
             Dir::Cache::pkgcache "pkgcache.bin";
         """)
+        if suite:
+            self.use_only(suite)
         self.run("apt-get", "update")
+
+    def use_only(self, suite):
+        archive = subprocess.check_output(
+            ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"], text=True)
+        (self.state / "sources.list").write_text(
+            f"deb [signed-by={KEYRING}] {archive.split()[0]} {suite} main\n")
+        with open(self.state / "apt.conf", "a") as settings:
+            settings.write(f"""
+                Dir::Etc::SourceList "{self.state}/sources.list";
+                Dir::Etc::SourceParts "-";
+            """)
 
     def run(self, tool, *args, cwd=None):
         command = [tool, "-c", self.state / "apt.conf", "-q", *args]
@@ -119,35 +135,37 @@ def copy_module(name, available, folder):
     (folder / f"{len(os.listdir(folder)):02}-{name}.ko").write_bytes(image)
 
 
-def image_package(apt, name):
-    """The package that a metapackage stands for, or the newest that matches a pattern."""
-    if "*" not in name:
-        return re.search(r"Depends: (\S+)", apt.run("apt-cache", "depends", name))[1]
-    found = fnmatch.filter(apt.run("apt-cache", "pkgnames", name.split("*")[0]).split(), name)
+def kernel_packages(apt, name):
+    """What a metapackage stands for, or the newest package that matches a regular expression."""
+    if "+" not in name:
+        return [re.search(r"Depends: (\S+)", apt.run("apt-cache", "depends", name))[1]]
+    found = [package for package in apt.run("apt-cache", "pkgnames", "linux-").split()
+             if re.fullmatch(name, package)]
     if not found:
         sys.exit(f"no package matches {name}; add Debian's security archive to apt's sources")
-    return max(found, key=lambda package: [int(part) for part in re.findall(r"\d+", package)])
+    newest = max(found, key=lambda package: [int(part) for part in re.findall(r"\d+", package)])
+    # From Linux 6.19, the image and the modules are two packages.
+    return sorted({newest, newest.replace("linux-binary-", "linux-modules-")})
 
 
-def kernel(arch, metapackage):
+def kernel(arch, name, suite=None):
     """A folder that holds `vmlinuz` and the `modules` that a guest needs."""
-    folder = CACHE / arch / metapackage.replace("*", "x")
+    folder = CACHE / arch / re.sub(r"[^\w.-]+", "x", name)
     with locked(arch), tempfile.TemporaryDirectory(dir=CACHE) as scratch:
         if folder.exists():
             return folder
         print(f"  FETCH  {folder}", flush=True)
-        apt = Apt(arch)
-        image = image_package(apt, metapackage)
-        apt.run("apt-get", "download", image, cwd=scratch)
+        apt = Apt(arch, suite)
+        apt.run("apt-get", "download", *kernel_packages(apt, name), cwd=scratch)
         tree = Path(scratch)
-        unpack(next(tree.glob("*.deb")), tree, "./boot", "*/kernel/fs/*", "*/kernel/net/*",
-               *(f"*/kernel/drivers/{name}" for name in ("virtio/*", "vhost/*", "net/t*")))
+        for package in list(tree.glob("*.deb")):
+            unpack(package, tree)
         available = {path.name.split(".")[0].replace("-", "_"): path
                      for path in tree.rglob("*.ko*")}
         (tree / "kept/modules").mkdir(parents=True)
         for name in MODULES:
             copy_module(name, available, tree / "kept/modules")
-        shutil.copy(next(tree.glob("boot/vmlinuz-*")), tree / "kept/vmlinuz")
+        shutil.copy(next(tree.rglob("vmlinuz*")), tree / "kept/vmlinuz")
         (tree / "kept").rename(folder)
     return folder
 

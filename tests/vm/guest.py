@@ -1,8 +1,10 @@
 """Boots one QEMU guest, with no network, runs a shell command in it and exits with its status.
+It fails too if the kernel has logged a warning, or its taint has changed.
 
 The guest sees this folder's project at the same path, and nothing else of the host.
 """
 import argparse
+import re
 import shutil
 import subprocess
 import sys
@@ -21,6 +23,17 @@ MACHINES = {
     "amd64": (["qemu-system-x86_64"], "max", "console=ttyS0 syscall.x32=y no_timer_check"),
     "arm64": (["qemu-system-aarch64", "-M", "virt"], "cortex-a72", "console=ttyAMA0 nokaslr"),
 }
+COMMON_LINE = "quiet panic=-1 mitigations=off cryptomgr.notests apparmor=0 log_buf_len=4M"
+# How a WARN, a BUG, an oops or a stall begins or goes on.
+WARNING = re.compile(r"WARNING:|BUG:|Oops|cut here|Call [Tt]race:|verifier bug")
+
+
+def harm_to_kernel(results):
+    """What shows that the guest's kernel did not come through unharmed."""
+    harm = [line for line in (results / "log").read_text(errors="replace").splitlines()
+            if WARNING.search(line)]
+    before, after = (results / "taint").read_text().split()
+    return harm + ([f"its taint changed from {before} to {after}"] if before != after else [])
 
 
 def write_initramfs(scratch, arch, kernel):
@@ -41,7 +54,7 @@ def share(tag, folder, options=""):
 
 
 def boot(options, scratch):
-    kernel = debian.kernel(options.arch, options.kernel)
+    kernel = debian.kernel(options.arch, options.kernel, options.suite)
     emulator, cpu, kernel_line = MACHINES[options.arch]
     results = scratch / "results"
     results.mkdir()
@@ -51,7 +64,7 @@ def boot(options, scratch):
         "-accel", "tcg,thread=single", "-smp", str(options.cpus), "-m", str(options.memory),
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
         "-kernel", kernel / "vmlinuz", "-initrd", write_initramfs(scratch, options.arch, kernel),
-        "-append", f"{kernel_line} quiet panic=-1 mitigations=off cryptomgr.notests apparmor=0",
+        "-append", f"{kernel_line} {COMMON_LINE} {options.append}",
         *share("root", debian.root_of(options.arch), ",readonly=on"),
         *share("project", PROJECT, ",readonly=on"),
         *share("results", results),
@@ -65,6 +78,8 @@ def boot(options, scratch):
     status = results / "status"
     if not status.exists() or not status.read_text().strip():
         sys.exit(f"{options.name}: the guest crashed, or ran past {options.seconds} s")
+    if harm := harm_to_kernel(results):
+        sys.exit("\n".join(f"{options.name}: the kernel was harmed: {line}" for line in harm))
     if options.keep and (results / options.keep.name).exists():
         shutil.move(results / options.keep.name, options.keep)
     return int(status.read_text())
@@ -74,7 +89,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--name", required=True, help="shown before each line of output")
     parser.add_argument("--arch", required=True, choices=MACHINES)
-    parser.add_argument("--kernel", required=True, help="Debian's metapackage, or a pattern with *")
+    parser.add_argument("--kernel", required=True,
+                        help="Debian's metapackage, or a regular expression with a +")
+    parser.add_argument("--suite", help="of Debian, if the kernel is not in the machine's own")
+    parser.add_argument("--append", default="", help="to the kernel's command line")
     parser.add_argument("--cpu", help="QEMU's model, in place of the usual one")
     parser.add_argument("--cpus", type=int, default=2)
     parser.add_argument("--memory", type=int, default=2048, help="in MiB")

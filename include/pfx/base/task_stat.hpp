@@ -15,4 +15,7 @@ struct TaskStat {
 // Nothing if there is no such thread.
 std::optional<TaskStat> read_task_stat(uint32_t pid, uint32_t tid);
 
+// Needs no /proc. A zombie exists.
+bool thread_exists(uint32_t tid);
+
 }  // namespace pfx

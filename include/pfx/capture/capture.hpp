@@ -14,7 +14,7 @@
 namespace pfx {
 
 // A live record stream, from START to END. One thread of its own drains the lanes into the spool;
-// another sweeps for blocked calls.
+// another sweeps for blocked calls, and for what skipped hooks have missed.
 class Capture {
  public:
   // Tracing is live when this returns. Throws Error.
@@ -45,7 +45,7 @@ class Capture {
   void drain();
   size_t drain_lanes();  // returns the bytes read
   void prepare_snapshot();
-  void add_snapshot();
+  void add_snapshot(int row_walk_mode);
   void collect_orphaned_rows();
   void sweep();
   bool has_ended() const;

@@ -2,6 +2,7 @@
 // How user space sets up the BPF programs, and what it reads back besides records.
 #pragma once
 
+#include "pfx/capture/hooks.h"
 #include "pfx/capture/lanes.h"
 #include "pfx/records/wire.h"
 
@@ -10,6 +11,7 @@
 // The ids, in the kernel's BTF, of the structs that BPF reads with plain loads (bpf/direct.h).
 struct pfx_type_ids {
   __u32 task_struct, file, dentry, inode, mount, vfsmount, socket, sock, sock_common, timespec64;
+  __u32 io_kiocb;
 };
 
 // Fixed before the programs load, so that the verifier removes the code that a trace does not use.
@@ -23,6 +25,9 @@ struct pfx_settings {
   struct pfx_pool_shape pool;
   __u32 call_budget_ns;  // see bpf/budget.h
   __u32 page_size;
+  __u16 hooks_with_copies;  // bit N is the pfx_hook N
+  __u8 hooks_are_preemptible;
+  __u8 finds_tasks;  // the kernel has bpf_task_from_pid
   __u8 stream;
   __u8 summarise;
   __u8 descriptors;
@@ -44,7 +49,7 @@ static inline int pfx_is_slow(__u64 entry_ns, __u64 now_ns, __u64 slower_than_ns
   return !slower_than_ns || now_ns >= entry_ns + slower_than_ns;
 }
 
-enum pfx_sweep_mode { PFX_SWEEP_MARK_TARGETS, PFX_SWEEP_ATTACH, PFX_SWEEP_BLOCKED };
+enum pfx_sweep_mode { PFX_SWEEP_MARK_TARGETS, PFX_SWEEP_ATTACH, PFX_SWEEP_BLOCKED, PFX_SWEEP_HEAL };
 
 struct pfx_status {
   __u64 lost_calls;
@@ -57,6 +62,9 @@ struct pfx_status {
   __u64 sweep_before_ns;  // a sweep reports the calls that began before this
   __u64 coarse_ns;        // the time, as of the last drain
   __u64 saw_io_uring;     // whether a traced thread had a ring
+  // By hook: the events that a later copy took, since the kernel had skipped the first.
+  __u64 covered_events[PFX_HOOKS_END];
+  __u64 follows_since_ns;  // -f traces the children that are born after this
   __u32 sweep_mode;
   __u32 last_serial;
   __u32 signal_plan;        // copies the registers and the stack
@@ -65,6 +73,12 @@ struct pfx_status {
   __u8 has_ended;           // the hooks report nothing more, though they may still be attached
   __u8 sweep_may_postpone;  // see bpf/residency.h
   __u8 sweep_has_postponed;
+  __u8 row_walk_mode;
+};
+
+enum pfx_row_walk_mode {
+  PFX_ROWS_LIVE_ONES = 1,  // lists those too, and not only the orphaned
+  PFX_ROWS_DELETE_ORPHANS = 2,
 };
 
 // A busy summary row moves out of the hash map to here, where it takes no helper call to reach.

@@ -6,13 +6,16 @@
 // loader replaces. A call that it leaves must be in code that the settings switch off.
 #pragma once
 
+// The names lack their "bpf_", under which newer releases of libbpf declare some of them.
 #define PFX_KERNEL_FUNCTIONS(EACH) \
-  EACH(bpf_rdonly_cast)            \
-  EACH(bpf_iter_task_vma_new)      \
-  EACH(bpf_iter_task_vma_next)     \
-  EACH(bpf_iter_task_vma_destroy)  \
-  EACH(bpf_dynptr_from_file)       \
-  EACH(bpf_dynptr_file_discard)
+  EACH(rdonly_cast)                \
+  EACH(task_from_pid)              \
+  EACH(task_release)               \
+  EACH(iter_task_vma_new)          \
+  EACH(iter_task_vma_next)         \
+  EACH(iter_task_vma_destroy)      \
+  EACH(dynptr_from_file)           \
+  EACH(dynptr_file_discard)
 
 #define PFX_ENUMERATE_FUNCTION(name) PFX_FUNCTION_##name,
 enum { PFX_KERNEL_FUNCTIONS(PFX_ENUMERATE_FUNCTION) PFX_KERNEL_FUNCTION_COUNT };

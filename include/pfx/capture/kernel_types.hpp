@@ -3,13 +3,13 @@
 #include <array>
 #include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 
 #include "pfx/base/unique_fd.hpp"
 #include "pfx/capture/control.h"
 #include "pfx/capture/kernel_functions.h"
+#include "pfx/capture/preempt_count.h"
 
 struct btf;
 
@@ -27,20 +27,22 @@ class KernelTypes {
   int load();
   // Makes a BPF object's calls of kernel_functions.h real, for those that this kernel has.
   void link_functions(std::span<char> object) const;
-  // Fills the file; `wanted` is the BPF object's own BTF. Returns 0 or an errno.
-  int extract(const btf* wanted);
+  // Fills the file; `wanted` is the BPF objects' own BTF. Returns 0 or an errno.
+  int extract(std::initializer_list<const btf*> wanted);
 
   // What a program attaches to; 0 if the kernel lacks it.
   uint32_t tracepoint_id(const std::string& name) const;
   uint32_t iterator_id(const std::string& name) const;
 
   // Whether BPF can read the page cache, as from Linux 6.19.
-  bool can_read_files() const { return function_ids_[PFX_FUNCTION_bpf_dynptr_from_file] != 0; }
+  bool can_read_files() const { return function_ids_[PFX_FUNCTION_dynptr_from_file] != 0; }
 
-  // Unset if the kernel lacks bpf_rdonly_cast, which came with Linux 6.2.
-  std::optional<pfx_type_ids> ids_for_direct_reads() const {
-    return function_ids_[PFX_FUNCTION_bpf_rdonly_cast] != 0 ? std::optional(ids_) : std::nullopt;
-  }
+  // Both came with Linux 6.2.
+  bool can_read_directly() const { return function_ids_[PFX_FUNCTION_rdonly_cast] != 0; }
+  bool can_find_tasks() const { return function_ids_[PFX_FUNCTION_task_from_pid] != 0; }
+
+  const pfx_type_ids& ids() const { return ids_; }  // after extract()
+  const pfx_preempt_count& preempt_count() const { return preempt_count_; }
 
  private:
   uint32_t attach_point(const std::string& name) const;
@@ -50,6 +52,7 @@ class KernelTypes {
   std::map<std::string, uint32_t> attach_points_;
   std::array<int32_t, PFX_KERNEL_FUNCTION_COUNT> function_ids_{};
   pfx_type_ids ids_{};
+  pfx_preempt_count preempt_count_{};
 };
 
 }  // namespace pfx

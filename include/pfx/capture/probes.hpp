@@ -9,6 +9,9 @@
 #include "pfx/capture/kernel_types.hpp"
 #include "pfx/capture/programs.hpp"
 #include "pfx/capture/request.hpp"
+#include "pfx/capture/residency.h"
+#include "pfx/capture/skipped_events.hpp"
+#include "pfx/capture/stop_signals.h"
 #include "pfx/capture/task_walks.hpp"
 #include "pfx/capture/transport.hpp"
 
@@ -37,28 +40,39 @@ class Probes {
   // Gives up if another sweep takes over a second. A sweep that will soon be repeated is cheaper,
   // and may miss a thread while others of its process end.
   void report_blocked_calls(uint64_t began_before_ns, bool is_repeated = false);
-  // Appends a SUMMARY_ROW record for every row in the kernel, or only for those of ended threads.
-  void collect_summary(std::vector<std::byte>& records, bool only_orphaned = false);
+  // If the kernel has skipped a fork, exec or exit hook, brings the scope in line with the tasks
+  // that really live.
+  void heal();
+  // See SummaryRows::collect.
+  void collect_summary(std::vector<std::byte>& records, int mode);
 
   // The time that calls are stamped with, unless exact times were asked for.
   void set_coarse_time(uint64_t now_ns);
 
   TransportMaps transport_maps() const;
   pfx_status status() const;
-  int stop_signals_fd() const;
-  bool skipped_hooks() const { return programs_.skipped_hooks(); }
+  std::span<pfx_signalled> stop_signals() const;
+  const HookPlan& hook_plan() const { return hook_plan_; }
+  // Those for which the kernel ran no hook, until silence_hooks().
+  uint64_t skipped_events() const { return skipped_in_all_; }
 
  private:
   void size_maps(const CaptureRequest& request);
+  void choose_hooks(const CaptureRequest& request);
+  TargetMarker marker();
   void mark_targets(const Scope& scope);
   void sweep(pfx_sweep_mode mode);
   void walk_tasks(pfx_sweep_mode mode, bool only_targets = false);
 
   KernelTypes types_;
   std::unique_ptr<trace_bpf, void (*)(trace_bpf*)> bpf_;
+  HookPlan hook_plan_;
   Programs programs_;  // after `bpf_`, whose memory it reads while it loads
   pfx_pool_shape pool_shape_{};
   std::optional<TargetWalks> target_walks_;  // unless the scope is open-ended
+  std::optional<SkippedEvents> skipped_;     // from attach()
+  std::atomic<uint64_t> skipped_in_all_ = 0;
+  std::atomic<bool> needs_healing_ = false;
   std::atomic<bool> detached_ = false;
   std::timed_mutex sweeping_;
 };

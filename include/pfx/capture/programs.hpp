@@ -1,9 +1,12 @@
 #pragma once
 
 #include <future>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "pfx/base/unique_fd.hpp"
+#include "pfx/capture/hook_plan.hpp"
 #include "pfx/capture/kernel_types.hpp"
 
 struct bpf_program;
@@ -11,28 +14,29 @@ struct bpf_prog_load_opts;
 
 namespace pfx {
 
-// The BPF programs in the kernel: the hooks and the sweep.
+// The BPF programs in the kernel: the hooks, and the walks over tasks and over summary rows.
 //
 // Most of start-up is the verifier, to which libbpf hands one program at a time. So this takes each
 // program once libbpf has relocated it, and loads it on a thread of its own.
 class Programs {
  public:
   // Takes the programs of an object that is opened and loaded between this and finish_loading().
-  Programs(const KernelTypes& types, bool prints_log);
+  Programs(const KernelTypes& types, const HookPlan& plan, bool prints_log);
   ~Programs();
   Programs(const Programs&) = delete;
   Programs& operator=(const Programs&) = delete;
 
   // These two return 0 or an errno.
   int finish_loading();
-  int attach();
-  // In the object's order. The sweep stays: it costs nothing unless it is run, and may be running.
+  int attach(int summary_rows_fd);
+  // The walks stay: they cost nothing unless they are run, and may be running.
   void detach_hooks();
 
   int sweep_program() const { return sweep_.loaded.get(); }
   int sweep_link() const { return sweep_.link.get(); }
-  // Whether the kernel has skipped a hook because a preempted run of it held the CPU's slot.
-  bool skipped_hooks() const;
+  int row_walk_link() const { return row_walk_.link.get(); }
+  // For each hook that can lose events, the program that the kernel runs first.
+  std::map<pfx_hook, int> first_programs() const;
 
  private:
   struct Program {
@@ -44,10 +48,13 @@ class Programs {
   int take(bpf_program& program, bpf_prog_load_opts& options);
 
   const KernelTypes& types_;
+  const HookPlan& plan_;
   bool prints_log_;
   int handler_ = -1;
-  std::vector<Program> hooks_;
+  // By tracepoint, in the order in which they are attached and run.
+  std::map<std::string, std::vector<Program>> hooks_;
   Program sweep_;
+  Program row_walk_;
 };
 
 }  // namespace pfx

@@ -11,10 +11,10 @@
 #define PFX_MAX_CGROUP_DEPTH 64
 #define PFX_MAX_UIDS 16
 #define PFX_MAX_NAME_MATCHERS 4
-#define PFX_MAX_EXCLUSIONS 1024  // at one time
-#define PFX_MAX_TARGETS 1024     // likewise
+#define PFX_MAX_NAMED_TASKS 1024  // for one sweep; a power of 2
 // With more live targets than this, a sweep walks all the tasks on the machine.
 #define PFX_MAX_LISTED_TARGETS 64
+#define PFX_LISTED_SLOTS 256
 #define PFX_LISTED_THREAD 0x80000000U  // marks a listed id as that of one thread
 #define PFX_NO_CONTROLLER 0xffffffff
 
@@ -67,14 +67,23 @@ struct pfx_scope {
   __u32 pid_namespace;     // the tracer's
 };
 
-// The value of the `targets` map, whose key is an id in the tracer's pid namespace.
 enum pfx_target_flags {
   PFX_TARGET_PROCESS = 1,
   PFX_TARGET_THREAD = 2,
   PFX_TARGET_LAUNCHED = 4,
   PFX_TARGET_FOUND = 8,
-  PFX_TARGET_SPARED = 16,  // not to be traced as a child
+  PFX_TARGET_SPARED = 16,    // not to be traced as a child
+  PFX_TARGET_EXCLUDED = 32,  // from `all` and the cgroups
 };
 
-// A key of the `targets` map that stands for every child of a traced process.
-#define PFX_ANY_CHILD 0xffffffffU
+struct pfx_named_task {
+  __u32 id;  // in the tracer's pid namespace
+  __u32 flags;
+};
+
+// What the next sweep is to mark.
+struct pfx_marking {
+  struct pfx_named_task tasks[PFX_MAX_NAMED_TASKS];  // ascending, and padded with the largest id
+  __u32 wants_children;                              // of the traced processes
+  __u32 found_children;
+};

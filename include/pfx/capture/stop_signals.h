@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-// The map in which BPF notes the signals that ask the tracer or its command to stop.
+// The table in which BPF notes the signals that ask the tracer or its command to stop.
 #pragma once
 
 #include "pfx/records/wire.h"

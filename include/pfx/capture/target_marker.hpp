@@ -10,11 +10,12 @@
 
 namespace pfx {
 
-// Tells the BPF programs which running tasks to trace. It writes their ids to the `targets` map and
-// runs the sweep, which visits every task and marks those that it finds there.
+// Tells the BPF programs which running tasks to trace. It writes their ids to `marking` and runs
+// the sweep, which visits every task and marks those that it finds there.
 class TargetMarker {
  public:
-  TargetMarker(int map_fd, std::function<void()> sweep) : map_(map_fd), sweep_(std::move(sweep)) {}
+  TargetMarker(pfx_marking& marking, std::function<void()> sweep)
+      : marking_(marking), sweep_(std::move(sweep)) {}
 
   // `flags` are pfx_target_flags. Returns the ids that belong to no live task of a user's program.
   std::vector<uint32_t> mark(std::span<const uint32_t> ids, uint32_t flags);
@@ -23,11 +24,10 @@ class TargetMarker {
   void mark_descendants(std::span<const uint32_t> spared);
 
  private:
-  void put(uint32_t id, uint32_t flags) const;
-  // Removes the id from the map, and returns whether the sweep found it.
-  bool take(uint32_t id) const;
+  // Replaces the named tasks, and returns them.
+  std::span<const pfx_named_task> name(std::span<const uint32_t> ids, uint32_t flags);
 
-  int map_;
+  pfx_marking& marking_;
   std::function<void()> sweep_;
 };
 

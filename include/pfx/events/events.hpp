@@ -186,6 +186,8 @@ struct TraceEnd {
   uint64_t lost_events = 0;
   uint64_t unsummarised_calls = 0;
   bool loss_inexact = false;
+  uint64_t skipped_events = 0;  // the cause of that, if it was counted
+  bool lacked_perf_events = false;
   bool hid_operations = false;  // io_uring was in use, and its operations were not asked for
   uint64_t calls_cut_short = 0;
 };

@@ -242,7 +242,8 @@ struct pfx_name {
 };
 
 enum pfx_end_flags {
-  PFX_END_LOSS_INEXACT = 1,  // the kernel skipped hooks, so more calls may be missing
+  PFX_END_LOSS_INEXACT = 1,        // the kernel skipped hooks, so more calls may be missing
+  PFX_END_LACKED_PERF_EVENTS = 2,  // which would have kept it from that
 };
 
 struct pfx_end {
@@ -250,4 +251,5 @@ struct pfx_end {
   __u64 lost_calls;          // in all, those marked earlier included
   __u64 lost_events;         // fork, exec, exit and signal records
   __u64 unsummarised_calls;  // found no room in the kernel's summary
+  __u64 skipped_events;      // of any process, for which no hook ran; older recordings lack it
 };

@@ -37,11 +37,12 @@ std::vector<Finding> assess(const Machine& machine);
 // The first reason that this machine cannot trace, as one line.
 std::optional<std::string> diagnose_machine();
 
-// The report of --check. `load` loads and attaches the real BPF programs, or throws Error.
+// The report of --check. `load` loads and attaches the real BPF programs, and says how, or
+// throws Error.
 struct CheckReport {
   std::string text;
   std::optional<std::string> failure;
 };
-CheckReport check_machine(const Machine& machine, const std::function<void()>& load);
+CheckReport check_machine(const Machine& machine, const std::function<Finding()>& load);
 
 }  // namespace pfx
