@@ -19,7 +19,7 @@ from support import end_children
 
 from .calls import Call, lines_of
 from .constants import every_constant
-from .known import differs_by_release, known_differences
+from .known import Exceptions
 from .network import NetworkMaker
 from .report import describe
 from .schema import Schema, Syscall, schema_of
@@ -33,10 +33,10 @@ NEVER_MADE = {"uretprobe", "uprobe", "exit", "exit_group", "sigreturn", "rt_sigr
 # A tracer would take their success for a new program or process.
 ALWAYS_FAILING = {"execve", "execveat", "fork", "vfork", "clone", "clone3"}
 NETLINK_CALLS = 1500
-BAR = 99.5
+OTHER_SEEDS_BAR = 99.5  # The quick seed allows no line without an exception.
 
 
-def parse_arguments() -> argparse.Namespace:
+def parse_arguments(words: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="differential", description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
@@ -50,7 +50,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--request", default="", metavar="REGEX", help="only these requests of ioctl")
     add("--match", default="", metavar="REGEX", help="judge only these of strace's lines")
     add("--show", type=int, default=20, metavar="N", help="kinds of difference to print")
-    return parser.parse_args()
+    return parser.parse_args(words)
 
 
 def ioctls(schema: Schema, ioctl: Syscall, arguments: argparse.Namespace,
@@ -121,7 +121,9 @@ def main() -> int:
     if not references.current or not own_names():
         print(f"left out: the generated calls, as they need x86_64 and strace {VERSION}")
         return 0
-    known = known_differences()
+    is_quick_seed = arguments == parse_arguments([f"--show={arguments.show}"])
+    bar = 100 if is_quick_seed else OTHER_SEEDS_BAR
+    exceptions = Exceptions(with_rare=not is_quick_seed)
     passed = True
     for bits in [arguments.bits] if arguments.bits else runnable_bits():
         for options in arguments.options or (OPTION_SETS if bits == 64 else OPTION_SETS[:1]):
@@ -130,14 +132,17 @@ def main() -> int:
                      if re.search(arguments.match, pair.strace)]
             differing = [pair for pair in pairs if not pair.right]
             tags = {f"@{bits}", *(f"@{word}" for word in options.split())}
-            wrong = [pair for pair in differing if not differs_by_release(pair)
-                     and not any(each.covers(pair, tags) for each in known)]
+            wrong = [pair for pair in differing if not exceptions.excuse(pair, tags)]
             percent = 100 - 100 * len(wrong) / max(len(pairs), 1)
-            passed &= bool(pairs) and percent >= BAR
-            print(f"{'ok  ' if percent >= BAR else 'FAIL'} {bits}-bit {options or 'default':<12}"
+            passed &= bool(pairs) and percent >= bar
+            print(f"{'ok  ' if percent >= bar else 'FAIL'} {bits}-bit {options or 'default':<12}"
                   f"{percent:6.2f}% of {len(pairs)} lines, {len(differing) - len(wrong)} excepted")
             if wrong and arguments.show:
                 print(describe(wrong, arguments.show), flush=True)
+    if is_quick_seed and 32 in runnable_bits():
+        for exception in sorted(exceptions.unused):
+            print(f"FAIL this exception matches nothing: {exception}")
+            passed = False
     return 0 if passed else 1
 
 

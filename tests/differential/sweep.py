@@ -10,6 +10,8 @@ from random import Random
 from .calls import Call
 from .schema import Schema
 
+# Unlike the machine's own, these get no updates, which would change the calls that a seed makes.
+HEADERS = Path("/usr/x86_64-linux-gnu/include/linux")
 DEFINITION = re.compile(
     r"^\s*(?:#\s*define\s+)?([A-Z]\w+)\s+(?:=\s*)?\(?(0x[0-9a-fA-F]+|[1-9]\d*)[UL]*"
     r"(?:\s*<<\s*(\d+))?", re.MULTILINE)
@@ -24,7 +26,7 @@ COUNTING = bytes(1 + index % 255 for index in range(4096))
 @functools.cache
 def _by_prefix() -> dict[str, list[int]]:
     values = defaultdict(list)
-    for header in sorted(Path("/usr/include/linux").glob("*.h")):
+    for header in sorted(HEADERS.glob("*.h")):
         for name, number, shift in DEFINITION.findall(header.read_text(errors="replace")):
             values[name.rpartition("_")[0]].append(int(number, 0) << int(shift or 0))
     return values
