@@ -12,12 +12,18 @@ import pytest
 
 from support import LIMIT, ROOT, TRACER
 
+
+def replays_in(transcript):
+    """The options after each "$", and what follows. A traced command line may begin with "$" too."""
+    parts = re.split(r"^\$((?: -.*)?)\n", transcript.read_text(), flags=re.MULTILINE)
+    return zip(parts[1::2], parts[2::2])
+
+
 REPLAYS = [
     pytest.param(path.with_suffix(".pfx"), options, printed,
                  id=f"{path.parent.name}/{path.stem}{options}")
     for path in sorted((ROOT / "tests/recordings").glob("*/*.txt"))
-    for options, printed in re.findall(r"^\$(.*)\n((?:[^$].*\n|\n)*?)(?=^\$|\Z)", path.read_text(),
-                                       re.MULTILINE)
+    for options, printed in replays_in(path)
 ]
 
 
@@ -35,12 +41,13 @@ def parsed(text):
 
 
 def test_there_are_transcripts():
-    assert len(REPLAYS) > 50
+    assert len(REPLAYS) > 150
 
 
 @pytest.mark.parametrize("recording, options, printed", REPLAYS)
 def test_a_replay_prints_what_the_release_did(recording, options, printed):
     done = subprocess.run([TRACER, "--replay", recording, "-o", "-", *shlex.split(options)],
-                          capture_output=True, text=True, timeout=LIMIT, check=True)
+                          capture_output=True, text=True, timeout=LIMIT, check=True,
+                          cwd=recording.parent)
     released = parsed(printed)
     assert without_additions(parsed(done.stdout + done.stderr), released) == released

@@ -5,9 +5,10 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <time.h>
 
-#include "scenario.h"
+#include "ring.h"
 
 static struct {
   long balance;
@@ -90,8 +91,53 @@ static void hang(long count) {
   for (long number = 0; number < count; number++) mark(5000 + number);
 }
 
+static void operations(long unused) {
+  char buffer[8];
+  struct ring ring = open_ring(4, 0);
+  const int zero = run(&ring, OP(OPENAT, .fd = AT_FDCWD, .addr = at("/dev/zero")));
+  require(run(&ring, OP(READ, .fd = zero, .addr = at(buffer), .len = 8)) == 8, "read");
+  require(run(&ring, OP(CLOSE, .fd = 4242)) < unused && pipe(ends) == 0, "close");
+  queue(&ring, OP(READ, .fd = ends[0], .addr = at(buffer), .len = 8));  // never completes
+  run(&ring, OP(NOP));
+}
+
+static pthread_mutex_t accounts = PTHREAD_MUTEX_INITIALIZER, journal = PTHREAD_MUTEX_INITIALIZER;
+
+static void* audit(void* unused) {
+  prctl(PR_SET_NAME, "audit");
+  pthread_mutex_lock(&journal);
+  pause_for(50);
+  pthread_mutex_lock(&accounts);
+  return unused;
+}
+
+static void deadlock(long unused) {
+  pthread_t thread;
+  pthread_mutex_lock(&accounts);
+  require(pthread_create(&thread, NULL, audit, NULL) == unused, "a thread");
+  pause_for(50);
+  pthread_mutex_lock(&journal);
+}
+
+// Something for each report: a child that execs, a slow reply, a missing file and a leak.
+static void service(long unused) {
+  char buffer[8];
+  require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == unused, "socketpair");
+  const pid_t child = fork();
+  if (child == 0) {
+    require(read(ends[1], buffer, sizeof buffer) == 4, "read");
+    pause_for(60);
+    require(write(ends[1], "pong", 4) == 4, "write");
+    execl("/sample", "sample", "calls", "1", NULL);
+  }
+  require(write(ends[0], "ping", 4) == 4 && read(ends[0], buffer, sizeof buffer) == 4, "a reply");
+  require(open("/dev/zero", O_RDONLY) >= 0, "open");
+  reap(child);
+}
+
 int main(int argc, char** argv) {
   const struct scenario scenarios[] = {
-      {"calls", calls}, {"threads", threads}, {"flood", flood}, {"hang", hang}, {0}};
+      {"calls", calls},           {"threads", threads},   {"flood", flood},     {"hang", hang},
+      {"operations", operations}, {"deadlock", deadlock}, {"service", service}, {0}};
   return run_scenario(scenarios, argc, argv);
 }
