@@ -1,4 +1,6 @@
-"""Measures pfx-trace and prints each figure beside its bar. Exits with 1 past a limit.
+"""Measures pfx-trace and prints each figure beside its goal.
+
+Exits with 1 if a figure is worse than the last release's, or a tracer's output is wrong.
 
     make bench                                       everything
     make bench BENCH='calls --only stream,summary'   two ratios
@@ -13,12 +15,13 @@ import time
 from support import end_children
 
 from .budget import budget
-from .calls import calls, peers
+from .calls import calls, peers, preemptible
 from .contenders import CONTENDERS
 from .crowds import crowds
 from .load import growth, stall, sustained
 from .measuring import Bench
 from .overhead import memory, redis, startup
+from .release import release
 from .replay import merge, replay
 from .reports import reports
 from .soak import soak
@@ -27,8 +30,8 @@ from .uring import uring
 from .waiting import blocked, why
 
 SECTIONS = {section.__name__: section for section in [
-    calls, peers, redis, memory, startup, sustained, stall, growth, crowds, replay, merge,
-    reports, stacks, why, blocked, uring, budget, soak]}
+    release, calls, preemptible, peers, redis, memory, startup, sustained, stall, growth, crowds,
+    replay, merge, reports, stacks, why, blocked, uring, budget, soak]}
 
 
 def main() -> int:
@@ -39,7 +42,7 @@ def main() -> int:
                         help=f"contenders, with commas: {', '.join(CONTENDERS)}")
     parser.add_argument("--rounds", type=int, help="in place of each section's own number")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of calls")
-    parser.add_argument("--baseline", help="another build of pfx-trace, to compare replays with")
+    parser.add_argument("--baseline", required=True, help="the build that `release` compares with")
     arguments = parser.parse_args()
     if unknown := (set(arguments.sections) - set(SECTIONS)) | set(arguments.only) - set(CONTENDERS):
         parser.error(f"unknown: {', '.join(unknown)}")

@@ -1,4 +1,4 @@
-"""The time that a tracer adds to each call, in floors.
+"""The time that a tracer adds to each call, in nanoseconds and in floors.
 
 The floor is what two empty BPF programs on the same hooks add to a getppid. A turn times one long
 run of each loop under the tracer, after a warm-up, between untraced runs of the same process.
@@ -9,10 +9,11 @@ from collections import defaultdict
 from statistics import median, pstdev
 
 from support import end_children
+from support.features import why_absent
 
-from .contenders import CONTENDERS, PEERS, Contender, chosen, count_lines
+from .contenders import CONTENDERS, PEERS, PREEMPTIBLE, Contender, chosen, count_lines
 from .loops import LOOP_CALLS, Loops
-from .measuring import Bench, Figures
+from .measuring import Bench, Figures, median_and_error
 
 SUSTAINED_CALLS = 300_000
 
@@ -68,14 +69,24 @@ def time_loops(bench: Bench, contenders: dict[str, Contender], rounds: int,
         print(f" {loop} loop: {median(untraced[loop]):.0f} ns a call untraced")
         for name, contender in contenders.items():
             ratio, error = ratio_of_medians(samples[name][loop], floors)
+            added, added_error = median_and_error(samples[name][loop])
             bench.show(f"{loop}: {contender.label}", ratio, "x floor",
                        (contender.bars or {}).get(loop) if judged else None,
-                       f"±{error:.2f}, {median(samples[name][loop]):+.0f} ns")
+                       f"±{error:.2f}, {added:+.0f} ±{added_error:.0f} ns")
 
 
 def calls(bench: Bench) -> None:
     """Time added to each call"""
     time_loops(bench, chosen(bench, [name for name in CONTENDERS if CONTENDERS[name].bars]), 30)
+
+
+def preemptible(bench: Bench) -> None:
+    """Time added to each call by the ways of attaching that a stock Linux 7 needs"""
+    if absent := why_absent("linux_7"):
+        print(f"  left out: {absent}")
+        return
+    time_loops(bench, chosen(bench, ["stream", "summary", "bystander", *PREEMPTIBLE]), 15,
+               judged=False)
 
 
 def peers(bench: Bench) -> None:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.references import find_references
-from support import LIMIT, Tracer, built, start_waiting, wait_for
+from support import LIMIT, TRACER, Tracer, built, start_waiting, wait_for
 
 from .measuring import Bar, Bench
 
@@ -50,16 +50,18 @@ def attached(tracer: Tracer) -> Tracer:
     return tracer
 
 
-def pfx_trace(*options: str) -> Starter:
-    return lambda pid, _: attached(Tracer(*options, "-p", pid))
+def pfx_trace(*options: str, tracer: str = TRACER, hooks: str = "") -> Starter:
+    """`hooks` forces one of the ways to attach them."""
+    environment = {**os.environ, "PFX_TRACE_HOOKS": hooks}
+    return lambda pid, _: attached(Tracer(*options, "-p", pid, tracer=tracer, env=environment))
 
 
 def recorder(pid: int, _poke: object) -> Tracer:
     return attached(Tracer("--record", "/dev/null", "-p", pid, to_file=False))
 
 
-def beside_another(_pid: int, _poke: object) -> Tracer:
-    return attached(Tracer("-p", start_waiting("cat").pid))
+def beside_another(**keywords: str) -> Starter:
+    return lambda _pid, poke: pfx_trace(**keywords)(start_waiting("cat").pid, poke)
 
 
 def floor(_pid: int, _poke: object) -> Tracer:
@@ -141,14 +143,20 @@ CONTENDERS = {
     "labelled": Contender("with -yy", pfx_trace("-yy"), bars(1.3, 3.0), streams=True),
     "summary": Contender("-c", pfx_trace("-c"), bars(1.4, 1.4)),
     "threads": Contender("--summary-by thread", pfx_trace("--summary-by=thread"), bars(1.4, 1.4)),
-    "bystander": Contender("an untraced process", beside_another, bars(1.1, 1.1)),
+    "bystander": Contender("an untraced process", beside_another(), bars(1.1, 1.1)),
     "filtered": Contender("a call the filter drops", pfx_trace("-e", "chdir"), bars(1.1, 1.1)),
     "where": Contender("dropped on a register", pfx_trace("--where", "fd == 999 || dirfd == 999"),
                        bars(1.25, 1.25)),
+    "perf-stream": Contender("perf-style: every call", pfx_trace(hooks="perf"), streams=True),
+    "perf-summary": Contender("perf-style: -c", pfx_trace("-c", hooks="perf")),
+    "perf-bystander": Contender("perf-style: untraced", beside_another(hooks="perf")),
+    "copies-stream": Contender("copies: every call", pfx_trace(hooks="copies"), streams=True),
+    "copies-bystander": Contender("copies: untraced", beside_another(hooks="copies")),
     "bpftrace": Contender("bpftrace, latency summary", bpftrace, slowness=3),
     "perf": Contender("perf trace", perf_trace, slowness=10),
     "strace": Contender("strace", strace, slowness=50),
 }
+PREEMPTIBLE = [name for name in CONTENDERS if name.startswith(("perf-", "copies-"))]
 PEERS = ["bpftrace", "perf", "strace"]
 
 

@@ -1,5 +1,6 @@
 """Rounds, medians and bars."""
 
+import random
 import statistics
 import subprocess
 import time
@@ -22,25 +23,26 @@ def time_and_memory(*command: str | Path, folder: Path | None = None) -> Figures
     return {"seconds": time.perf_counter() - began, "MiB": int(result.stderr.split()[-1]) / 1024}
 
 
+def median_and_error(values: list[float]) -> tuple[float, float]:
+    """The median, and its standard error by the bootstrap."""
+    dice = random.Random(1)
+    again = [statistics.median(dice.choices(values, k=len(values))) for _ in range(500)]
+    return statistics.median(values), statistics.pstdev(again)
+
+
 @dataclass(frozen=True)
 class Bar:
-    """`goal` is the bar. Past `limit`, a looser one, the product breaks its basic promise."""
+    """A goal. Missing one is listed, and fails nothing."""
 
     goal: float
-    limit: float | None = None
     at_least: bool = False
 
-    def met_by(self, value: float, bound: float) -> bool:
-        return value >= bound if self.at_least else value <= bound
+    def met_by(self, value: float) -> bool:
+        return value >= self.goal if self.at_least else value <= self.goal
 
     def judge(self, value: float) -> str:
-        text = f"bar {'>=' if self.at_least else '<='} {self.goal:g}"
-        if self.met_by(value, self.goal):
-            return f"{text}: ok"
-        if self.limit is None:
-            return f"{text}: MISSED"
-        side = "within" if self.met_by(value, self.limit) else "PAST"
-        return f"{text}: MISSED, {side} the limit of {self.limit:g}"
+        verdict = "ok" if self.met_by(value) else "MISSED"
+        return f"goal {'>=' if self.at_least else '<='} {self.goal:g}: {verdict}"
 
 
 @dataclass
@@ -50,8 +52,8 @@ class Bench:
     rounds: int | None
     scale: float
     only: list[str]
-    baseline: str | None
-    missed: list[str] = field(default_factory=list)  # Within their limits.
+    baseline: str
+    missed: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
 
     def count(self, full: int) -> int:
@@ -79,6 +81,5 @@ class Bench:
              detail: str = "") -> None:
         verdict = bar.judge(value) if bar else ""
         print(f"  {label:<34} {value:9.2f} {unit:<8} {detail:<24} {verdict}".rstrip(), flush=True)
-        if bar and not bar.met_by(value, bar.goal):
-            tolerable = bar.limit is not None and bar.met_by(value, bar.limit)
-            (self.missed if tolerable else self.failed).append(label)
+        if bar and not bar.met_by(value):
+            self.missed.append(label)

@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import mean, pstdev
 
 from support import TRACER, Redis, fdinfo_of, start_waiting
+from support.features import why_absent
 
 from .contenders import CONTENDERS, PEERS, Contender, chosen, mount_tracefs
 from .measuring import Bar, Bench, Figures
@@ -18,23 +19,32 @@ def redis(bench: Bench) -> None:
         with contender.watching(server.pid, lambda: server.benchmark(100)):
             return server.benchmark(bench.count(12_000) // min(contender.slowness, 4))
 
-    # One run's rate varies by a tenth, so it takes many short ones, each beside the floor's.
-    for names, rounds in (["none", "stream", "labelled", "summary"], 100), (PEERS, 5):
+    # One run's rate varies by a tenth, so it takes many short ones, each beside an untraced one.
+    ours = ["floor", "stream", "labelled", "summary"]
+    if not why_absent("linux_7"):
+        ours += ["perf-stream", "copies-stream"]
+    for names, rounds in (ours, 100), (PEERS, 5):
         contenders = chosen(bench, names)
         if not contenders:
             continue
         with Redis() as server:
-            samples = bench.samples({"floor": CONTENDERS["floor"], **contenders},
+            samples = bench.samples({"none": CONTENDERS["none"], **contenders},
                                     lambda item: {"rate": rate_under(item, server)}, rounds)
-        floor = samples["floor"]["rate"]
+        rates = {name: figures["rate"] for name, figures in samples.items()}
         for name, contender in contenders.items():
-            rates = samples[name]["rate"]
-            share = sum(rates) / sum(floor)
-            error = pstdev(rate - share * base for rate, base in zip(rates, floor)) / (
-                mean(floor) * len(rates) ** 0.5)
-            bench.show(f"Redis: {contender.label}", 100 * share, "% floor",
-                       Bar(98, at_least=True) if contender.streams else None,
-                       f"±{100 * error:.1f}, of {mean(floor):.0f}/s")
+            show_share(bench, f"Redis: {contender.label}", rates[name], rates["none"], "% untraced")
+        for name, contender in contenders.items():
+            if contender.streams and contender.bars and "floor" in rates:
+                show_share(bench, f"Redis: {contender.label}", rates[name], rates["floor"],
+                           "% floor", Bar(98, at_least=True))
+
+
+def show_share(bench: Bench, label: str, rates: list[float], bases: list[float], unit: str,
+               bar: Bar | None = None) -> None:
+    share = sum(rates) / sum(bases)
+    error = pstdev(rate - share * base for rate, base in zip(rates, bases)) / (
+        mean(bases) * len(rates) ** 0.5)
+    bench.show(label, 100 * share, unit, bar, f"±{100 * error:.1f}, of {mean(bases):.0f}/s")
 
 
 def bpf_bytes(pid: int) -> int:
@@ -54,13 +64,18 @@ def resident_bytes(pid: int) -> int:
     return sum(1024 * int(size) for name, size in mappings if "bpf-map" not in name)
 
 
+def idle_mebibytes(contender: Contender, pid: int) -> tuple[float, float]:
+    """In user space, and in the kernel."""
+    with contender.watching(pid, lambda: None) as tracer:
+        assert tracer
+        time.sleep(0.5)
+        return resident_bytes(tracer.pid) / 2**20, bpf_bytes(tracer.pid) / 2**20
+
+
 def memory(bench: Bench) -> None:
     """Memory of an idle trace, buffer and maps included"""
     for name in "stream", "summary":
-        with CONTENDERS[name].watching(start_waiting("cat").pid, lambda: None) as tracer:
-            assert tracer
-            time.sleep(0.5)
-            user, kernel = resident_bytes(tracer.pid) / 2**20, bpf_bytes(tracer.pid) / 2**20
+        user, kernel = idle_mebibytes(CONTENDERS[name], start_waiting("cat").pid)
         bench.show(f"idle: {CONTENDERS[name].label}", user + kernel, "MiB", Bar(64),
                    f"{user:.1f} user, {kernel:.1f} kernel")
 
@@ -73,6 +88,13 @@ def startup(bench: Bench) -> None:
         return {"ms": 1000 * (time.perf_counter() - began)}
 
     mount_tracefs()
-    medians = bench.medians({"ours": [TRACER], "perf": ["perf", "trace"]}, measure, rounds=7)
-    ours, perf = medians["ours"]["ms"], medians["perf"]["ms"]
-    bench.show("start-up", ours / perf, "x perf", Bar(0.5, 1), f"{ours:.0f} ms, {perf:.0f} ms")
+    commands = {"ours": [TRACER], "perf": ["perf", "trace"]}
+    if not why_absent("linux_7"):
+        commands |= {hooks: ["env", f"PFX_TRACE_HOOKS={way}", TRACER]
+                     for hooks, way in (("perf-style hooks", "perf"), ("copies", "copies"))}
+    medians = {name: figures["ms"]
+               for name, figures in bench.medians(commands, measure, rounds=7).items()}
+    ours, perf = medians.pop("ours"), medians.pop("perf")
+    bench.show("start-up", ours / perf, "x perf", Bar(0.5), f"{ours:.0f} ms, {perf:.0f} ms")
+    for hooks, milliseconds in medians.items():
+        bench.show(f"start-up with {hooks}", milliseconds, "ms")

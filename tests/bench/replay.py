@@ -13,12 +13,12 @@ from .loops import LOOP_CALLS, Loops
 from .measuring import Bar, Bench, Figures, time_and_memory
 
 
-def record(path: Path, calls: int) -> Path:
+def record(path: Path, calls: int, tracer: str = TRACER) -> Path:
     loops = Loops()
-    tracer = attach("--record", path, "-p", loops.pid, to_file=False)
+    recorder = attach("--record", path, "-p", loops.pid, tracer=tracer, to_file=False)
     loops.run("file", calls)
     loops.finish()
-    assert "lost" not in tracer.wait().stderr, tracer.stderr
+    assert "lost" not in recorder.wait().stderr, recorder.stderr
     return path
 
 
@@ -43,8 +43,6 @@ def replay(bench: Bench) -> None:
             # Every call is read, tracked and tested, and none is worded.
             "serial": lambda: time_replay(large, "-Z"),
         }
-        if baseline := bench.baseline:
-            runs["baseline"] = lambda: time_replay(large, tracer=baseline)
         medians = bench.medians(runs, lambda measure: measure(), rounds=7)
         text = Path(scratch, "text")
         subprocess.run([TRACER, "--replay", large, "-o", text], check=True)
@@ -55,9 +53,6 @@ def replay(bench: Bench) -> None:
         bench.show(f"replay to {name}", medians["untraced"]["seconds"] / seconds, "x loop",
                    Bar(bar, at_least=True), f"{calls / seconds / 1e6:.2f} million calls/s")
     rates = {name: calls / figures["seconds"] / 1e6 for name, figures in medians.items()}
-    if bench.baseline:
-        bench.show("text, against the baseline", rates["text"] / rates["baseline"], "x",
-                   Bar(1.5, at_least=True), f"of {rates['baseline']:.2f} million calls/s")
     bench.show("text on two cores", rates["two cores"] / rates["text"], "x one",
                Bar(1.6, at_least=True), f"{rates['two cores']:.2f} million calls/s")
     bench.show("reading and tracking alone", rates["serial"], "M calls/s")

@@ -1,6 +1,5 @@
 """What --report tree and inventory add to a parallel C build."""
 
-import random
 import statistics
 import subprocess
 import sys
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from support import trace
 
-from .measuring import Bar, Bench, Figures
+from .measuring import Bar, Bench, Figures, median_and_error
 
 HEADERS = "".join(f"#include <{name}.h>\n" for name in (
     "stdio", "stdlib", "string", "unistd", "pthread", "signal", "sys/socket", "sys/stat"))
@@ -52,7 +51,6 @@ def reports(bench: Bench) -> None:
     plain = samples["none"]["seconds"]
     for name in ("tree", "inventory"):
         added = [100 * (ours / base - 1) for ours, base in zip(samples[name]["seconds"], plain)]
-        error = statistics.pstdev(statistics.median(random.choices(added, k=len(added)))
-                                  for _ in range(200))
-        bench.show(f"--report {name}: added to a build", statistics.median(added), "%", Bar(5),
+        percent, error = median_and_error(added)
+        bench.show(f"--report {name}: added to a build", percent, "%", Bar(5),
                    f"±{error:.1f}, of {statistics.median(plain):.2f} s")
