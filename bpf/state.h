@@ -26,6 +26,7 @@ struct pfx_op ops[PFX_MAX_OPS] = {};
 struct pfx_busy_row busy_rows[PFX_BUSY_ROWS] = {};
 struct pfx_pool pool;
 struct pfx_marking marking = {};
+struct pfx_row_listing row_listing = {};
 // The live targets, for sweeps that visit no other task. A slot holds an id of the initial pid
 // namespace above one of the tracer's, or else 0.
 __u64 listed_targets[PFX_LISTED_SLOTS] = {};

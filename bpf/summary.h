@@ -44,6 +44,7 @@ static __always_inline struct pfx_summary_row* add_row(struct thread_state* stat
   row->header.type = PFX_RECORD_SUMMARY_ROW;
   row->header.length = sizeof *row;
   row->header.flags = 0;
+  row->header.sequence = 0;
   row->key = *key;
   row->next = state->newest_row;
   state->newest_row = *key;
@@ -143,24 +144,39 @@ static __always_inline bool hand_over_rows(struct thread_state* state) {
   return walk.all_sent;
 }
 
-// Copies the rows out for user space. An exiting thread may free one meanwhile, and another thread
-// reuse its memory, so a copy counts only if the row is still there afterwards.
-SEC("walk/bpf_map_elem")
-int walk_rows(struct bpf_iter__bpf_map_elem* context) {
-  static struct pfx_summary_row copy;
-  const struct pfx_summary_key* visited = context->key;
-  if (!visited) return 0;
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(map_flags, BPF_F_MMAPABLE);
+  __uint(max_entries, PFX_LISTED_ROWS);
+  __type(key, __u32);
+  __type(value, struct pfx_summary_row);
+} listed_rows SEC(".maps");
+
+// A row's `header.sequence` holds the number of the last listing that took it.
+static long list_row(void* map, const struct pfx_summary_key* visited, struct pfx_summary_row* row,
+                     void* unused) {
   const struct pfx_summary_key key = *visited;
-  const struct pfx_summary_row* row = bpf_map_lookup_elem(&summary_rows, &key);
-  if (!row) return 0;
-  bpf_probe_read_kernel(&copy, sizeof copy, row);
-  const bool is_orphaned = copy.header.flags & PFX_ROW_ORPHANED;
-  if (!is_orphaned && !(status.row_walk_mode & PFX_ROWS_LIVE_ONES)) return 0;
-  if (!bpf_map_lookup_elem(&summary_rows, &key)) return 0;
-  // If it finds no room, the kernel visits the row again.
-  if (bpf_seq_write(context->meta->seq, &copy, sizeof copy)) return 0;
-  if (is_orphaned && status.row_walk_mode & PFX_ROWS_DELETE_ORPHANS) {
-    bpf_map_delete_elem(&summary_rows, &key);
-  }
+  const bool is_orphaned = READ_ONCE(row->header.flags) & PFX_ROW_ORPHANED;
+  if (row->header.sequence == row_listing.number || (row_listing.only_orphaned && !is_orphaned))
+    return false;
+  const __u32 place = row_listing.count;
+  struct pfx_summary_row* copy = bpf_map_lookup_elem(&listed_rows, &place);
+  if (!copy) return true;
+  row->header.sequence = row_listing.number;
+  bpf_probe_read_kernel(copy, sizeof *copy, row);
+  // An exiting thread may have freed it meanwhile, and another thread reused its memory.
+  if (bpf_map_lookup_elem(&summary_rows, &key) != row) return false;
+  // It may have been orphaned since the look above, and then waits for the next listing.
+  copy->header.flags = is_orphaned ? PFX_ROW_ORPHANED : 0;
+  if (is_orphaned) bpf_map_delete_elem(&summary_rows, &key);
+  row_listing.count++;
+  return false;
+}
+
+// User space runs this until it leaves room in `listed_rows`.
+SEC("syscall")
+int list_rows(void* context) {
+  row_listing.count = 0;
+  bpf_for_each_map_elem(&summary_rows, list_row, 0, 0);
   return 0;
 }

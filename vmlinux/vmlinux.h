@@ -195,13 +195,6 @@ struct linux_binprm {
   const char* fdpath;
 };
 
-struct bpf_iter_meta {
-  struct seq_file* seq;
-};
-struct bpf_iter__bpf_map_elem {
-  struct bpf_iter_meta* meta;
-  void* key;
-};
 struct bpf_iter__task {
   struct task_struct* task;
 };

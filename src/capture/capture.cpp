@@ -137,7 +137,7 @@ void Capture::drain() {
     collect_orphaned_rows();
     if (takes_snapshot) {
       snapshot_wanted_ = false;
-      add_snapshot(PFX_ROWS_LIVE_ONES | PFX_ROWS_DELETE_ORPHANS);
+      probes_.collect_summary(filling_.records);
       filling_.ends_snapshot = true;
     }
     // While the decoder is behind, small batches would only waste the spool.
@@ -152,7 +152,7 @@ void Capture::drain() {
   do {
     drain_lanes();
   } while (!transport_.reader().caught_up());
-  add_snapshot(PFX_ROWS_LIVE_ONES);
+  probes_.collect_summary(filling_.records);
   append_record(filling_.records, PFX_RECORD_END, end_record(probes_, clock_.now_ns()));
   spool_.push(filling_);
   spool_.close();
@@ -189,17 +189,13 @@ void Capture::prepare_snapshot() {
   probes_.report_blocked_calls(clock_.now_ns() - blocked_after_ns);
 }
 
-void Capture::add_snapshot(int row_walk_mode) {
-  if (request_.needs.summary_rows) probes_.collect_summary(filling_.records, row_walk_mode);
-}
-
 // Rows that found no room in the buffer when their thread ended would otherwise fill the table.
 void Capture::collect_orphaned_rows() {
   constexpr uint64_t rows_worth_a_search = 4096;
   const uint64_t orphans = probes_.status().orphaned_rows;
   if (orphans - collected_orphans_ < rows_worth_a_search) return;
   collected_orphans_ = orphans;
-  probes_.collect_summary(filling_.records, PFX_ROWS_DELETE_ORPHANS);
+  probes_.collect_summary(filling_.records, true);
   spool_.push(filling_);
 }
 

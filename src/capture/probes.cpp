@@ -15,7 +15,6 @@
 #include "pfx/capture/clock.hpp"
 #include "pfx/capture/resident_pages.hpp"
 #include "pfx/capture/rules.hpp"
-#include "pfx/capture/summary_rows.hpp"
 #include "pfx/capture/uring_probes.hpp"
 #include "pfx/syscalls/abi.hpp"
 #include "pfx/target/check.hpp"
@@ -162,6 +161,13 @@ Probes::Probes(const CaptureRequest& request)
   bpf_->bss->status.signal_plan = rules.signal_plan;
   std::ranges::copy(rules.ops, bpf_->bss->ops);
   if (request.io_uring) set_up_uring_hooks(*bpf_->obj, rules.uring);
+  if (request.needs.summary_rows) {
+    summary_.emplace(SummaryRows::Kernel{.rows_map = bpf_map__fd(bpf_->maps.summary_rows),
+                                         .listed_rows_map = bpf_map__fd(bpf_->maps.listed_rows),
+                                         .listing_program = bpf_program__fd(bpf_->progs.list_rows),
+                                         .listing = &bpf_->bss->row_listing,
+                                         .busy_rows = bpf_->bss->busy_rows});
+  }
 }
 
 void Probes::choose_hooks(const CaptureRequest& request) {
@@ -172,7 +178,7 @@ void Probes::choose_hooks(const CaptureRequest& request) {
   bpf_program__set_autoload(bpf_->progs.on_signal_sent,
                             settings.signals || settings.notes_stop_signals);
   bpf_program__set_autoload(bpf_->progs.on_signal_delivered, settings.signals);
-  bpf_program__set_autoload(bpf_->progs.walk_rows, settings.summarise);
+  bpf_program__set_autoload(bpf_->progs.list_rows, settings.summarise);
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, bpf_->obj) {
     if (std::string_view(bpf_program__name(program)).starts_with("why_"))
@@ -198,11 +204,11 @@ void Probes::size_maps(const CaptureRequest& request) {
 
   bpf_map__set_max_entries(bpf_->maps.summary_rows,
                            request.needs.summary_rows ? max_summary_rows : 1);
+  bpf_map__set_autocreate(bpf_->maps.listed_rows, request.needs.summary_rows);
 }
 
 void Probes::attach(const Scope& scope) {
-  if (const int error = programs_.attach(bpf_map__fd(bpf_->maps.summary_rows)))
-    throw attach_error(error);
+  if (const int error = programs_.attach()) throw attach_error(error);
   skipped_.emplace(programs_.first_programs(), bpf_->bss->status);
   if (scope.is_open_ended()) {
     std::vector<uint32_t> excluded = scope.find_exclusions();
@@ -278,10 +284,8 @@ void Probes::walk_tasks(pfx_sweep_mode mode, bool only_targets) {
   walk_tasks_of(programs_.sweep_link());
 }
 
-void Probes::collect_summary(std::vector<std::byte>& records, int mode) {
-  SummaryRows{bpf_map__fd(bpf_->maps.summary_rows), programs_.row_walk_link(), bpf_->bss->busy_rows,
-              bpf_->bss->status, needs_healing_}
-      .collect(records, mode);
+void Probes::collect_summary(std::vector<std::byte>& records, bool only_orphaned) {
+  if (summary_) summary_->collect(records, only_orphaned, needs_healing_);
 }
 
 void Probes::set_coarse_time(uint64_t now_ns) {

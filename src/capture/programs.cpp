@@ -86,12 +86,11 @@ int Programs::take(bpf_program& program, bpf_prog_load_opts& options) {
     for (int copy = 0; copy < plan_.of(place).copies; copy++)
       hooks_[place].push_back(start_loading(BPF_PROG_TYPE_TRACING));
   } else {
-    const bool is_sweep = place == "task";
     real.expected_attach_type = BPF_TRACE_ITER;
-    real.prog_flags |= is_sweep ? BPF_F_SLEEPABLE : 0;
+    real.prog_flags |= BPF_F_SLEEPABLE;
     real.attach_btf_id = types_.iterator_id(place);
     if (real.attach_btf_id == 0) return -ESRCH;
-    (is_sweep ? sweep_ : row_walk_) = start_loading(BPF_PROG_TYPE_TRACING);
+    sweep_ = start_loading(BPF_PROG_TYPE_TRACING);
   }
   options = {.sz = sizeof options};
   auto stand_in = return_zero;
@@ -109,11 +108,10 @@ int Programs::finish_loading() {
   };
   for (auto& [tracepoint, programs] : hooks_) std::ranges::for_each(programs, finish);
   finish(sweep_);
-  finish(row_walk_);
   return error;
 }
 
-int Programs::attach(int summary_rows_fd) {
+int Programs::attach() {
   for (auto& [tracepoint, programs] : hooks_) {
     const int perf_event = plan_.of(tracepoint).perf_event;
     for (size_t copy = 0; copy < programs.size(); copy++) {
@@ -126,14 +124,7 @@ int Programs::attach(int summary_rows_fd) {
     }
   }
   sweep_.link = UniqueFd(bpf_link_create(sweep_.loaded.get(), 0, BPF_TRACE_ITER, nullptr));
-  if (!sweep_.link) return errno;
-  if (!row_walk_.loaded) return 0;
-  bpf_iter_link_info rows{};
-  rows.map.map_fd = summary_rows_fd;
-  const bpf_link_create_opts options{
-      .sz = sizeof options, .iter_info = &rows, .iter_info_len = sizeof rows};
-  row_walk_.link = UniqueFd(bpf_link_create(row_walk_.loaded.get(), 0, BPF_TRACE_ITER, &options));
-  return row_walk_.link ? 0 : errno;
+  return sweep_.link ? 0 : errno;
 }
 
 void Programs::detach_hooks() {

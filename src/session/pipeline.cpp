@@ -23,10 +23,13 @@ void report_skipped_hooks(const TraceEnd& end) {
 
 void report_losses(const TraceEnd& end) {
   if (end.lost_calls != 0) {
-    notify(
-        fmt::format("lost {}{} calls; raise --buffer-size or --spool-size, write to a file with "
-                    "-o, or trace less with -e",
-                    end.loss_inexact ? "at least " : "", end.lost_calls));
+    // A call whose exit hook was skipped is lost too, and no buffer would have saved it.
+    const char* const remedy = end.lost_calls <= end.skipped_events
+                                   ? ""
+                                   : "; raise --buffer-size or --spool-size, write to a file with "
+                                     "-o, or trace less with -e";
+    notify(fmt::format("lost {}{} calls{}", end.loss_inexact ? "at least " : "", end.lost_calls,
+                       remedy));
   }
   if (end.loss_inexact) report_skipped_hooks(end);
   if (end.lost_events != 0) {

@@ -12,6 +12,7 @@ import pytest
 
 from support import program, trace
 from support.stacks import stacks_of
+from support.uring import ended_operations
 
 TASKS = 16  # As in swarm.c, which has twice as many threads.
 
@@ -82,8 +83,7 @@ def test_every_child_has_its_stack():
 @pytest.mark.needs("io_uring")
 def test_every_operation_is_shown():
     result = swarm("operations", 500, "-e", "%uring", "-e", "signal=none")
-    assert Counter(line for line in result.lines if "uring" in line) == {
-        "uring:nop() = 0": TASKS * 500}
+    assert Counter(ended_operations(result)) == {"uring:nop() = 0": TASKS * 500}
 
 
 def id_of_sys_enter():

@@ -37,7 +37,7 @@ def without_additions(now, released):
 
 
 def parsed(text):
-    return [json.loads(line) if line.startswith("{") else line for line in text.split("\n")]
+    return [json.loads(line) if line.startswith('{"') else line for line in text.split("\n")]
 
 
 def test_there_are_transcripts():

@@ -25,20 +25,22 @@ def plain_hooks(monkeypatch):
     monkeypatch.setenv("PFX_TRACE_HOOKS", "plain")
 
 
-def check_missing_calls_are_counted(remedy, **keywords):
-    result = trace("-f", "-e", "lseek", program("swarm"), "threads", 2000, **keywords)
-    missing = 2 * TASKS * 2000 - seeks_with_their_own_results(result)
-    said = SKIPPED.search(result.stderr)
-    assert said and remedy in said[2], result.stderr
-    assert 0 < missing <= int(said[1])
+def missing_calls(remedy, **keywords):
+    """Checks that they are counted, and that no call is shown with another's result."""
+    result = trace("-f", "-e", "lseek", program("swarm"), "threads", 3000, **keywords)
+    missing = 2 * TASKS * 3000 - seeks_with_their_own_results(result)
+    if missing:
+        said = SKIPPED.search(result.stderr)
+        assert said and missing <= int(said[1]) and remedy in said[2], result.stderr
+    return missing
 
 
 def test_calls_beside_a_reader_of_maps(map_readers):
-    check_missing_calls_are_counted("BPF map")
+    assert missing_calls("BPF map") > 0
 
 
-def test_calls_without_perf_events():
-    check_missing_calls_are_counted("CAP_SYS_ADMIN", wrapper=CONFINED)
+def test_without_perf_events_the_copies_see_most_calls():
+    assert missing_calls("CAP_SYS_ADMIN", wrapper=CONFINED) < TASKS * 3000 / 2
 
 
 def test_without_perf_events_four_busy_processes_lose_nothing():

@@ -45,7 +45,6 @@ class Capture {
   void drain();
   size_t drain_lanes();  // returns the bytes read
   void prepare_snapshot();
-  void add_snapshot(int row_walk_mode);
   void collect_orphaned_rows();
   void sweep();
   bool has_ended() const;

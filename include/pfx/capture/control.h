@@ -73,12 +73,14 @@ struct pfx_status {
   __u8 has_ended;           // the hooks report nothing more, though they may still be attached
   __u8 sweep_may_postpone;  // see bpf/residency.h
   __u8 sweep_has_postponed;
-  __u8 row_walk_mode;
 };
 
-enum pfx_row_walk_mode {
-  PFX_ROWS_LIVE_ONES = 1,  // lists those too, and not only the orphaned
-  PFX_ROWS_DELETE_ORPHANS = 2,
+// Copying the summary's rows out, this many at a time.
+#define PFX_LISTED_ROWS 4096
+struct pfx_row_listing {
+  __u32 number;  // a new one for each listing, and never 0
+  __u32 only_orphaned;
+  __u32 count;
 };
 
 // A busy summary row moves out of the hash map to here, where it takes no helper call to reach.

@@ -12,6 +12,7 @@
 #include "pfx/capture/residency.h"
 #include "pfx/capture/skipped_events.hpp"
 #include "pfx/capture/stop_signals.h"
+#include "pfx/capture/summary_rows.hpp"
 #include "pfx/capture/task_walks.hpp"
 #include "pfx/capture/transport.hpp"
 
@@ -43,8 +44,8 @@ class Probes {
   // If the kernel has skipped a fork, exec or exit hook, brings the scope in line with the tasks
   // that really live.
   void heal();
-  // See SummaryRows::collect.
-  void collect_summary(std::vector<std::byte>& records, int mode);
+  // Appends a SUMMARY_ROW record for every row in the kernel, or only for those of ended threads.
+  void collect_summary(std::vector<std::byte>& records, bool only_orphaned = false);
 
   // The time that calls are stamped with, unless exact times were asked for.
   void set_coarse_time(uint64_t now_ns);
@@ -70,7 +71,8 @@ class Probes {
   Programs programs_;  // after `bpf_`, whose memory it reads while it loads
   pfx_pool_shape pool_shape_{};
   std::optional<TargetWalks> target_walks_;  // unless the scope is open-ended
-  std::optional<SkippedEvents> skipped_;     // from attach()
+  std::optional<SummaryRows> summary_;
+  std::optional<SkippedEvents> skipped_;  // from attach()
   std::atomic<uint64_t> skipped_in_all_ = 0;
   std::atomic<bool> needs_healing_ = false;
   std::atomic<bool> detached_ = false;

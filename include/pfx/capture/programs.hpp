@@ -14,7 +14,7 @@ struct bpf_prog_load_opts;
 
 namespace pfx {
 
-// The BPF programs in the kernel: the hooks, and the walks over tasks and over summary rows.
+// The BPF programs in the kernel: the hooks and the sweep.
 //
 // Most of start-up is the verifier, to which libbpf hands one program at a time. So this takes each
 // program once libbpf has relocated it, and loads it on a thread of its own.
@@ -28,13 +28,12 @@ class Programs {
 
   // These two return 0 or an errno.
   int finish_loading();
-  int attach(int summary_rows_fd);
-  // The walks stay: they cost nothing unless they are run, and may be running.
+  int attach();
+  // The sweep stays: it costs nothing unless it is run, and may be running.
   void detach_hooks();
 
   int sweep_program() const { return sweep_.loaded.get(); }
   int sweep_link() const { return sweep_.link.get(); }
-  int row_walk_link() const { return row_walk_.link.get(); }
   // For each hook that can lose events, the program that the kernel runs first.
   std::map<pfx_hook, int> first_programs() const;
 
@@ -54,7 +53,6 @@ class Programs {
   // By tracepoint, in the order in which they are attached and run.
   std::map<std::string, std::vector<Program>> hooks_;
   Program sweep_;
-  Program row_walk_;
 };
 
 }  // namespace pfx

@@ -5,21 +5,34 @@
 #include <vector>
 
 #include "pfx/capture/control.h"
+#include "pfx/capture/shared_mapping.hpp"
 
 namespace pfx {
 
-// The kernel's summary, as user space reaches it.
-struct SummaryRows {
-  int map = -1;
-  int walk_link = -1;
-  std::span<pfx_busy_row> busy_rows;
-  pfx_status& status;
-  // Then a thread may have ended without handing over its rows.
-  bool exits_were_skipped = false;
+// Reads the kernel's summary. A BPF program copies the rows out, because a syscall that reads the
+// map could hide calls from the hooks (hook_plan.hpp).
+class SummaryRows {
+ public:
+  struct Kernel {
+    int rows_map = -1;
+    int listed_rows_map = -1;
+    int listing_program = -1;
+    pfx_row_listing* listing = nullptr;
+    std::span<pfx_busy_row> busy_rows;
+  };
 
-  // Appends a SUMMARY_ROW record for each row that `mode`, of pfx_row_walk_mode, asks for. A walk
-  // that deletes rows may pass over one, which the next walk then finds. Throws Error.
-  void collect(std::vector<std::byte>& records, int mode) const;
+  // Throws Error.
+  explicit SummaryRows(const Kernel& kernel);
+
+  // Appends a SUMMARY_ROW record for every row, or only for those of ended threads, which it frees.
+  // If `exits_were_skipped`, a thread may have ended without marking its rows. Throws Error.
+  void collect(std::vector<std::byte>& records, bool only_orphaned, bool exits_were_skipped);
+
+ private:
+  std::span<const pfx_summary_row> list_next_rows();
+
+  Kernel kernel_;
+  SharedMapping listed_;
 };
 
 }  // namespace pfx

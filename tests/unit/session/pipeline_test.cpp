@@ -33,6 +33,15 @@ TEST(Losses, HooksThatTheKernelSkippedMakeTheTotalALowerBound) {
   EXPECT_THAT(stderr_of_a_trace_that_ends_with({skipped, 0}), HasSubstr("calls may be missing"));
 }
 
+TEST(Losses, SkippedHooksAreCountedAndNameTheirOwnCause) {
+  pfx_end end{.header = {.flags = PFX_END_LOSS_INEXACT}, .lost_calls = 7, .skipped_events = 12};
+  EXPECT_THAT(stderr_of_a_trace_that_ends_with(end),
+              testing::AllOf(HasSubstr("skipped hooks for 12 events"), HasSubstr("a BPF map"),
+                             testing::Not(HasSubstr("--buffer-size"))));
+  end.header.flags |= PFX_END_LACKED_PERF_EVENTS;
+  EXPECT_THAT(stderr_of_a_trace_that_ends_with(end), HasSubstr("add CAP_SYS_ADMIN"));
+}
+
 TEST(Losses, AFullSummaryTableAndLostEventsAreReported) {
   const std::string said =
       stderr_of_a_trace_that_ends_with({.lost_events = 2, .unsummarised_calls = 3});
