@@ -19,7 +19,7 @@ say = @mkdir -p $(@D) && printf '  %-6s %s\n' $(1) $@
 find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 
 # What building needs, what `make test` needs besides, and what only the other targets need.
-BUILD_PACKAGES := make g++ clang lld libcli11-dev libfmt-dev python3
+BUILD_PACKAGES := make g++ clang lld libfmt-dev python3
 TEST_PACKAGES :=
 OTHER_PACKAGES :=
 OS_RELEASE ?= /etc/os-release

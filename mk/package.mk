@@ -12,9 +12,10 @@ static: $(O)/static/pfx-trace $(O)/static/NOTICES  ## Build one file that needs 
 
 # libdw and libelf need the three compressors. Debian has no libfmt.a.
 $(O)/static/pfx-trace: LDFLAGS += -static -s -Wl,--gc-sections,-Map=$(PACKAGING)/static.map
-$(O)/static/pfx-trace: $(O)/src/main.o $(O)/libpfx.a $(PACKAGING)/fmt.o
+$(O)/static/pfx-trace: $(O)/src/main.o $(O)/libpfx.a $(PACKAGING)/fmt.o | $(PACKAGING)/elfutils_search.o
 	$(call say,LINK)
-	$(filter-out -lfmt,$(link)) -lz -llzma -lbz2 -Wl,-u,cs_open -lcapstone
+	$(filter-out -lfmt,$(link)) -lz -llzma -lbz2 -Wl,-u,cs_open -lcapstone \
+	  -Wl,--start-lib $| -Wl,--end-lib
 
 $(PACKAGING)/fmt.o: CPPFLAGS += -fkeep-inline-functions -ffunction-sections
 

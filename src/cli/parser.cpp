@@ -1,7 +1,8 @@
 #include "pfx/cli/parser.hpp"
 
 #include <fmt/core.h>
-#include <CLI/CLI.hpp>
+#include <getopt.h>
+
 #include <algorithm>
 #include <set>
 
@@ -11,10 +12,6 @@ namespace pfx {
 namespace {
 
 using Takes = Option::Takes;
-
-// CLI11 cannot tell "--output=" from "--output", so each word with '=' is given this ending. No
-// word of a command line can hold one.
-constexpr char value_mark = '\0';
 
 // "output", of "--output=x".
 std::string_view long_name_in(std::string_view word) {
@@ -53,23 +50,10 @@ Error unknown_option(const OptionTable& table, std::string_view word) {
       nearest.empty() ? "see pfx-trace --help" : fmt::format("did you mean '--{}'?", nearest))};
 }
 
-// The last word is an option that takes a value.
-Error missing_value(const OptionTable& table, std::string_view word) {
-  const bool is_long = word.starts_with("--");
-  const Option& option =
-      is_long ? *meanings_of(table, long_name_in(word)).front()
-              : *std::ranges::find(table.options(), word.back(), &Option::short_name);
-  if (option.section.empty()) option.handler({});  // one that is refused says so instead
-  const std::string name = is_long ? "--" + option.long_name : std::string{'-', word.back()};
-  return Error{fmt::format("{0} needs a value; write {0} {1}", name, option.value_name)};
-}
-
-void run_handler(const Option& option, const std::string& name, std::string value) {
-  const bool is_attached = value.ends_with(value_mark);
-  if (is_attached) value.pop_back();
-  if (is_attached && option.takes == Takes::nothing)
+void run_handler(const Option& option, const std::string& name, const char* given) {
+  if (given != nullptr && option.takes == Takes::nothing)
     throw Error(fmt::format("{0} takes no value; write {0} alone", name));
-  if (!is_attached && option.takes != Takes::value) value = option.implied_value;
+  const std::string value = given != nullptr ? given : option.implied_value;
   try {
     option.handler(value);
   } catch (const BadValue& bad) {
@@ -77,52 +61,77 @@ void run_handler(const Option& option, const std::string& name, std::string valu
   }
 }
 
-// An optional value is declared as a flag's, so that it binds with '=' and never takes a word.
-void declare(CLI::App& app, const Option& option, const std::string& spelling) {
-  const std::string name = spelling.starts_with("--") ? "--" + option.long_name : spelling;
-  const auto run = [&option, name](const CLI::results_t& results) {
-    run_handler(option, name, results.back());
+// What getopt_long needs to know of the table.
+//
+// It is told each long spelling that the words use, even a wrong one, so that it never chooses
+// among abbreviations itself.
+class Grammar {
+ public:
+  Grammar(const OptionTable& table, std::span<const char* const> words) : table_(table) {
+    for (const Option& option : table.options()) {
+      if (option.short_name == 0) continue;
+      letters_ += option.short_name;
+      if (option.takes == Takes::value) letters_ += ':';
+    }
+    for (const std::string_view word : words) {
+      if (word.starts_with("--")) spellings_.emplace(long_name_in(word));
+    }
+    for (const std::string& spelling : spellings_) {
+      const auto meanings = meanings_of(table, spelling);
+      const bool needs_value = meanings.size() == 1 && meanings.front()->takes == Takes::value;
+      long_options_.push_back(
+          {spelling.c_str(), needs_value ? required_argument : optional_argument});
+    }
+    long_options_.push_back({});
+  }
+
+  // Runs the handler of the next option. Returns false if there is none.
+  bool run_next(std::span<char*> argv) const {
+    const size_t at = std::max(optind, 1);
+    const int found = getopt_long(static_cast<int>(argv.size()), argv.data(), letters_.c_str(),
+                                  long_options_.data(), nullptr);
+    if (found == -1) return false;
+    const bool is_long = std::string_view(argv[at]).starts_with("--");
+    const auto letter = static_cast<char>(found == '?' || found == ':' ? optopt : found);
+    const std::string word = is_long ? argv[at] : std::string{'-', letter};
+    const Option& option = meaning_of(word);
+    const std::string name = is_long ? "--" + option.long_name : word;
+    if (found == ':') {
+      if (option.section.empty()) option.handler({});  // one that is refused says so instead
+      throw Error(fmt::format("{0} needs a value; write {0} {1}", name, option.value_name));
+    }
+    run_handler(option, name, optarg);
     return true;
-  };
-  app.add_option(spelling, run)
-      ->expected(option.takes == Takes::value ? 1 : 0)
-      ->take_all()
-      ->trigger_on_parse();
-}
+  }
+
+ private:
+  const Option& meaning_of(std::string_view word) const {
+    if (word.starts_with("--")) {
+      const auto meanings = meanings_of(table_, long_name_in(word));
+      if (meanings.size() == 1) return *meanings.front();
+    } else if (const auto found = std::ranges::find(table_.options(), word[1], &Option::short_name);
+               found != table_.options().end()) {
+      return *found;
+    }
+    throw unknown_option(table_, word);
+  }
+
+  const OptionTable& table_;
+  std::string letters_ = "+:";  // stop at the command, and print no errors
+  std::set<std::string> spellings_;
+  std::vector<::option> long_options_;
+};
 
 }  // namespace
 
 std::vector<std::string> run_options(const OptionTable& table, std::span<const char* const> words) {
-  CLI::App app;
-  app.set_help_flag();
-  app.prefix_command();
-  for (const Option& option : table.options()) {
-    if (option.short_name != 0) declare(app, option, {'-', option.short_name});
-  }
-
-  // CLI11 has no abbreviations, so it is taught each long spelling that the words use.
-  std::vector<std::string> marked(words.rbegin(), words.rend());  // it reads from the back
-  std::set<std::string> spellings;
-  for (std::string& word : marked) {
-    if (!word.starts_with("--")) continue;
-    const std::string name(long_name_in(word));
-    const std::vector<const Option*> meanings = meanings_of(table, name);
-    if (meanings.size() == 1 && spellings.insert(name).second)
-      declare(app, *meanings.front(), "--" + name);
-    if (word.find('=') != std::string::npos) word += value_mark;
-  }
-  try {
-    app.parse(marked);
-  } catch (const CLI::ArgumentMismatch&) {
-    if (app.remaining().empty()) throw missing_value(table, words.back());
-  }
-
-  const std::vector<std::string> rest = app.remaining();
-  const bool has_separator = !rest.empty() && rest.front() == "--";
-  if (!rest.empty() && !has_separator && rest.front().starts_with('-') && rest.front() != "-")
-    throw unknown_option(table, rest.front());
-  const auto command = words.last(rest.size() - (has_separator ? 1 : 0));
-  return {command.begin(), command.end()};
+  const Grammar grammar(table, words);
+  // It writes to none of the words, since it does not reorder them.
+  std::vector<char*> argv{const_cast<char*>("pfx-trace")};
+  for (const char* word : words) argv.push_back(const_cast<char*>(word));
+  optind = 0;  // starts afresh
+  while (grammar.run_next(argv)) continue;
+  return {argv.begin() + optind, argv.end()};
 }
 
 }  // namespace pfx

@@ -9,9 +9,12 @@ namespace pfx {
 void JsonSummary::render(const Summary& summary) {
   if (summary.is_final) output_.lift_limit();
   for (const SummaryGroup& group : summary.groups) {
-    std::vector<SummaryLine> lines = config_.flat
-                                         ? std::vector{SummaryLine{.stats = total_of(group)}}
-                                         : lines_of(group, config_.sort_by);
+    std::vector<SummaryLine> lines;
+    if (config_.flat) {
+      lines.push_back({.stats = total_of(group)});
+    } else {
+      lines = lines_of(group, config_.sort_by);
+    }
     if (config_.limit && summary.by.empty()) limit_lines(lines, *config_.limit);
     for (const SummaryLine& line : lines) {
       begin_line("summary", summary);

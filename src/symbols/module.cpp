@@ -154,9 +154,14 @@ bool Module::keeps_frame_pointer(uint64_t address) {
   if (file_->machine() == EM_ARM) return false;
   if (file_->machine() == EM_AARCH64 || file_->has_section(".gopclntab")) return true;
   const Symbol* function = symbols().find(address);
-  // V8's builtins run in the frames of the code that it generates.
-  return function && (function->name.starts_with("Builtins_") ||
-                      saves_x86_frame_pointer(*file_, function->address));
+  // V8's builtins run in the frames of the code that it generates. Once it is stripped, they are
+  // its code that has neither tables nor names.
+  if (function) {
+    return function->name.starts_with("Builtins_") ||
+           saves_x86_frame_pointer(*file_, function->address);
+  }
+  if (!holds_v8_) holds_v8_ = symbols().has_name_with_prefix("_ZN2v87Isolate");
+  return *holds_v8_;
 }
 
 bool Module::starts_thread(uint64_t address, bool is_innermost) {

@@ -139,6 +139,11 @@ SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug_file, const G
   }
 }
 
+bool SymbolTable::has_name_with_prefix(std::string_view prefix) const {
+  return std::ranges::any_of(symbols_,
+                             [&](const Symbol& symbol) { return symbol.name.starts_with(prefix); });
+}
+
 const Symbol* SymbolTable::find(uint64_t address) const {
   auto at = std::ranges::upper_bound(symbols_, address, {}, &Symbol::address);
   for (int tries = 0; tries < max_nested_symbols && at != symbols_.begin(); ++tries) {

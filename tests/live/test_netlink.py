@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conformance.references import current_strace
+from conformance.references import current_strace, find_references
 from support import TRACER, built, trace
 
 
@@ -31,7 +31,8 @@ def test_an_unbound_socket_is_decoded_as_strace_decodes_a_bound_one():
                   "s.send(struct.pack('IHHIIB7x', 24, 22, 0x301, 1, 0, socket.AF_INET))")
         return trace("-qq", "-e", "sendto", sys.executable, "-c", script, tracer=tracer).lines
 
-    assert request(TRACER, binds=False) == request(current_strace(), binds=True)
+    references = find_references()
+    assert request(TRACER, binds=False) == request(references.current or references.system, binds=True)
 
 
 def test_json_has_a_bridge_timer_in_seconds_too():

@@ -77,6 +77,7 @@ class Module {
   std::optional<GoTable> go_table_;
   std::optional<SymbolTable> symbols_;
   std::optional<std::unique_ptr<DebugInfo>> debug_info_;
+  std::optional<bool> holds_v8_;
   std::optional<Dwarf_CFI*> eh_frame_;
   std::optional<ExidxTable> exidx_;
   std::optional<std::unordered_map<uint64_t, std::string_view>> imports_;
