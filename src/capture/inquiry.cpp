@@ -61,10 +61,10 @@ void keep_waking(const std::stop_token& stop, int cpu) {
   while (!stop.stop_requested()) std::this_thread::sleep_for(50us);
 }
 
-bool stays_on_cpu_against_a_rival(inquiry_bpf& bpf) {
+bool stays_on_cpu_against_a_rival(inquiry_bpf& bpf, UniqueFd& link) {
   constexpr int most_tries = 12, unknown_option = -1;
   const int cpu = sched_getcpu();
-  const UniqueFd link = watch(bpf, test_tracepoint, 250us);
+  link = watch(bpf, test_tracepoint, 250us);
   compete_for(cpu);
   const std::jthread rival(keep_waking, cpu);
   for (int tries = 0; tries < most_tries && !bpf.bss->cannot_be_preempted; tries++) {
@@ -92,8 +92,9 @@ int Inquiry::load() { return has_test_tracepoint_ ? -inquiry_bpf::load(bpf_.get(
 
 bool Inquiry::preempts_any_hook() {
   // On a thread of its own, whose scheduling may be changed.
-  return has_test_tracepoint_ &&
-         !std::async(std::launch::async, stays_on_cpu_against_a_rival, std::ref(*bpf_)).get();
+  return has_test_tracepoint_ && !std::async(std::launch::async, stays_on_cpu_against_a_rival,
+                                             std::ref(*bpf_), std::ref(test_link_))
+                                      .get();
 }
 
 bool Inquiry::preempts_syscall_hooks() {

@@ -42,18 +42,13 @@ int PerfEvents::open(std::span<const std::string> tracepoints, Inquiry& inquiry)
   for (const std::string& name : tracepoints) {
     if (error == 0) error = add(name, inquiry.event_id(name));
   }
-  if (error != 0) close();
+  if (error != 0) events_.clear();
   return error;
 }
 
 int PerfEvents::of(const std::string& tracepoint) const {
   const auto found = events_.find(tracepoint);
   return found == events_.end() ? -1 : found->second.get();
-}
-
-void PerfEvents::close() {
-  events_.clear();
-  keeper_.reset();
 }
 
 }  // namespace pfx

@@ -134,7 +134,7 @@ Probes::Probes(const CaptureRequest& request)
     create_ahead(bpf_->maps.chunks);
     create_ahead(bpf_->maps.busy_threads);
   });
-  Inquiry inquiry(types_);
+  Inquiry& inquiry = inquiry_.emplace(types_);
   if (const int error = types_.extract({bpf_object__btf(bpf_->obj), inquiry.wanted_types()}))
     throw load_error(error);
   describe_trace(bpf_->rodata->settings, request);
@@ -209,6 +209,7 @@ void Probes::size_maps(const CaptureRequest& request) {
 
 void Probes::attach(const Scope& scope) {
   if (const int error = programs_.attach()) throw attach_error(error);
+  inquiry_.reset();
   skipped_.emplace(programs_.first_programs(), bpf_->bss->status);
   if (scope.is_open_ended()) {
     std::vector<uint32_t> excluded = scope.find_exclusions();
@@ -259,7 +260,6 @@ void Probes::heal() {
 void Probes::detach() {
   detached_ = true;
   programs_.detach_hooks();
-  hook_plan_.close_events();
 }
 
 void Probes::report_blocked_calls(uint64_t began_before_ns, bool is_repeated) {

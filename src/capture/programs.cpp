@@ -2,8 +2,6 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <linux/perf_event.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -116,21 +114,28 @@ int Programs::attach() {
     const int perf_event = plan_.of(tracepoint).perf_event;
     for (size_t copy = 0; copy < programs.size(); copy++) {
       const int program = programs[copy].loaded.get();
-      if (copy == 0 && perf_event >= 0) {
-        if (ioctl(perf_event, PERF_EVENT_IOC_SET_BPF, program) != 0) return errno;
-      } else if (!(programs[copy].link = UniqueFd(link_copy(program, copy)))) {
-        return errno;
-      }
+      programs[copy].link =
+          UniqueFd(copy == 0 && perf_event >= 0
+                       ? bpf_link_create(program, perf_event, BPF_PERF_EVENT, nullptr)
+                       : link_copy(program, copy));
+      if (!programs[copy].link) return errno;
     }
   }
   sweep_.link = UniqueFd(bpf_link_create(sweep_.loaded.get(), 0, BPF_TRACE_ITER, nullptr));
   return sweep_.link ? 0 : errno;
 }
 
+// Detaching a perf-style program, or one of several, waits for a grace period. At once, they share
+// it.
 void Programs::detach_hooks() {
+  const auto launch = plan_.is_preemptible() ? std::launch::async : std::launch::deferred;
+  std::vector<std::future<void>> detaching;
   for (auto& [tracepoint, programs] : hooks_) {
-    for (Program& program : programs) program.link.reset();
+    detaching.push_back(std::async(launch, [&own = programs] {
+      for (Program& program : own) program.link.reset();
+    }));
   }
+  for (std::future<void>& each : detaching) each.get();
 }
 
 std::map<pfx_hook, int> Programs::first_programs() const {

@@ -43,8 +43,6 @@ class HookPlan {
   uint16_t hooks_with_copies() const;
   // In words, for --check.
   std::string describe() const;
-  // Detaches the perf-style programs.
-  void close_events() { events_.close(); }
 
  private:
   void size_maps(bpf_object& object) const;

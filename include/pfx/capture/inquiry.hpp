@@ -4,6 +4,7 @@
 #include <memory>
 #include <string_view>
 
+#include "pfx/base/unique_fd.hpp"
 #include "pfx/capture/kernel_types.hpp"
 
 struct inquiry_bpf;
@@ -14,6 +15,8 @@ namespace pfx {
 //
 // Neither its version nor its command line would tell: Linux 7 ignores `preempt=none`, unless it
 // was built for it.
+//
+// Keep it until the hooks are attached: after a detach, the next attach waits for a grace period.
 class Inquiry {
  public:
   // Only opens the programs. Throws Error.
@@ -35,6 +38,7 @@ class Inquiry {
  private:
   std::unique_ptr<inquiry_bpf, void (*)(inquiry_bpf*)> bpf_;
   bool has_test_tracepoint_;
+  UniqueFd test_link_;
 };
 
 }  // namespace pfx

@@ -67,6 +67,7 @@ class Probes {
 
   KernelTypes types_;
   std::unique_ptr<trace_bpf, void (*)(trace_bpf*)> bpf_;
+  std::optional<Inquiry> inquiry_;  // until attach()
   HookPlan hook_plan_;
   Programs programs_;  // after `bpf_`, whose memory it reads while it loads
   pfx_pool_shape pool_shape_{};
