@@ -19,11 +19,10 @@ say = @mkdir -p $(@D) && printf '  %-6s %s\n' $(1) $@
 find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 
 # What building needs, what `make test` needs besides, and what only the other targets need.
+# "A,B" is A, or B where the distribution has no such package.
 BUILD_PACKAGES := make g++ clang lld libfmt-dev python3
 TEST_PACKAGES :=
 OTHER_PACKAGES :=
-OS_RELEASE ?= /etc/os-release
-ON_UBUNTU := $(shell grep -Es '^ID(_LIKE)?=.*ubuntu' $(OS_RELEASE))
 INCLUDES := -Iinclude -iquote . -isystem $(O)/generated
 # CI sets WERROR=1. A user's build must not fail on what a newer compiler warns of.
 FATAL_WARNINGS := $(if $(WERROR),-Werror)
@@ -62,11 +61,15 @@ TEST_GOALS := test test-unit test-offline test-live conformance unit-%
 needed_beyond = $(if $(FOR),$(filter-out $(1),$(FOR)),everything)
 PACKAGES = $(BUILD_PACKAGES) $(if $(call needed_beyond,$(BUILD_GOALS)),$(TEST_PACKAGES)) \
   $(if $(call needed_beyond,$(BUILD_GOALS) $(TEST_GOALS)),$(OTHER_PACKAGES))
+comma := ,
+# The shell chooses, since apt knows its packages only after the update.
+available = $(if $(word 2,$(1)),$$(apt-cache show $(firstword $(1)) 2>/dev/null | \
+  grep -q ^Version && echo $(firstword $(1)) || echo $(word 2,$(1))),$(1))
 
 deps:  ## Install the packages that the other goals need; alone, all of them (Debian, Ubuntu)
 	apt-get update -qq
 	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-upgrade \
-	  $(sort $(PACKAGES))
+	  $(foreach package,$(sort $(PACKAGES)),$(call available,$(subst $(comma), ,$(package))))
 	$(if $(call needed_beyond,$(BUILD_GOALS)),tests/support/unpack-servers $(SERVERS))
 
 run: all  ## Trace a sample command

@@ -1,6 +1,6 @@
-BUILD_PACKAGES += $(if $(ON_UBUNTU),linux-tools-generic,bpftool) libbpf-dev libelf-dev liblz4-dev
+BUILD_PACKAGES += bpftool,linux-tools-generic libbpf-dev libelf-dev liblz4-dev
 LIBRARIES += -lbpf -lelf -llz4
-# On Ubuntu, the one in PATH is a wrapper that fails without the running kernel's own package.
+# On Ubuntu 24.04, the one in PATH is a wrapper that needs the running kernel's own package.
 BPFTOOL ?= $(lastword /usr/sbin/bpftool $(shell command -v bpftool) \
   $(shell ls -v /usr/lib/linux-tools/*/bpftool 2>/dev/null))
 BPF_ARCH ?= $(if $(filter aarch64,$(shell uname -m)),arm64,x86)

@@ -5,7 +5,11 @@
 #include <tuple>
 
 #define HAVE_DECL_BASENAME 1  // or libiberty declares it again, differently
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>  // where Fedora puts it
+#endif
 
 namespace pfx {
 namespace {

@@ -10,6 +10,8 @@ import pytest
 from conformance.references import current_strace, find_references
 from support import TRACER, built, trace
 
+pytestmark = pytest.mark.conda
+
 
 @pytest.mark.parametrize("options", ["", "-v", "-X raw", "-X verbose"])
 @pytest.mark.parametrize("name", ["netlink", "netlink_diag", "netlink_route"])

@@ -131,6 +131,7 @@ def test_a_worker_belongs_to_its_own_process_which_has_the_leaders_name():
         ("worker", {"pid": pid, "process_name": name}) for name in ("first", "second")]
 
 
+@pytest.mark.conda
 @pytest.mark.needs("trace_processor")
 def test_the_trace_processor_tells_two_processes_with_one_pid_apart():
     pid = trace_two_processes_with_one_pid()
@@ -141,6 +142,7 @@ def test_the_trace_processor_tells_two_processes_with_one_pid_apart():
         for event, thread in (("getppid", "worker"), ("exited", "worker"), ("exited", None))]
 
 
+@pytest.mark.conda
 @pytest.mark.needs("trace_processor")
 def test_the_trace_processor_reads_every_call_without_complaint():
     trace(*PERFETTO, "-f", "--record", "calls", program("format_sample"), to_file=False)

@@ -85,6 +85,7 @@ def test_the_tree_joins_processes_from_before_the_attach():
     assert "   └─ cat" in trace("--replay", "calls", "--report", "tree").text
 
 
+@pytest.mark.conda
 @pytest.mark.needs("trace_processor")
 def test_perfetto_has_command_lines_and_fork_arrows():
     trace("--format", "perfetto", "-o", "timeline", "-f", "sh", "-c", "/bin/true a; /bin/true b; :",

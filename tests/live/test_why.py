@@ -145,6 +145,7 @@ def test_the_scheduler_is_hooked_only_when_asked():
     assert "why_" not in hooks("-T", "-k")
 
 
+@pytest.mark.conda
 @pytest.mark.needs("trace_processor")
 def test_perfetto_draws_an_arrow_from_each_waker():
     def arrows_into(syscall, *command):
