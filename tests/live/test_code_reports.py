@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import program, run_tracer, trace
-from support.stacks import line_of
+from support.stacks import CANCELLATION, line_of, without_cancellation
 from support.summaries import call_counts
 from test_perfetto import Timeline
 
@@ -60,7 +60,7 @@ def test_cpp_variables_keep_their_scope_and_hide_the_librarys_members():
 def test_code_pointers_get_function_names(bits):
     run = trace("--symbols", "-i", "-e", "rt_sigaction,close", program("stacks", bits), "signal")
     assert re.search(r"sa_handler=0x[0-9a-f]+ /\* on_signal \*/", run.text)
-    caller = "close" if bits == 64 else "__kernel_vsyscall"
+    caller = f"(close|{CANCELLATION})" if bits == 64 else "__kernel_vsyscall"
     assert re.search(rf"\[[0-9a-f]+ /\* {caller}\+0x\w+ \*/\] close\(4242\)", run.text)
 
 
@@ -86,7 +86,7 @@ def folded(*options):
 
 
 def test_folded_stacks_are_weighted_by_calls():
-    weights = {re.sub(r"_start;.*main;", "", stack): calls
+    weights = {re.sub(r"_start;.*main;", "", without_cancellation(stack)): calls
                for stack, calls in folded("-S", "calls").items() if ";main;" in stack}
     assert weights == {"stacks;busy;close;close": 300, "stacks;outer;innermost;close;close": 1}
 

@@ -5,11 +5,12 @@ import json
 import pytest
 
 from support import start_waiting, trace
+from support.stacks import without_cancellation
 
 
 def traced(*options, targets=1):
     pids = ",".join(str(start_waiting("cat").pid) for _ in range(targets))
-    return trace(*options, "--timeout", "300ms", "-p", pids).text
+    return without_cancellation(trace(*options, "--timeout", "300ms", "-p", pids).text)
 
 
 @pytest.mark.parametrize("targets", [1, 3])

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support import Tracer, attach, program, run_tracer, start, stopped, trace, wait_for
+from support.stacks import without_cancellation
 from support.trace_processor import query
 
 JSON = ("--format", "json")
@@ -144,7 +145,7 @@ def test_leaks_at_the_end_of_the_trace_are_what_proc_lists_and_a_replay_agrees()
 def test_leaks_are_grouped_by_where_they_were_opened():
     text = trace("--report", "leaks", "-k", "--stack-size", "1K", program("leaky"), "before").text
     assert re.search(r"^ +15 .* /dev/urandom\n > .*open.*\n > .*open_and_forget.*\n > .*churn",
-                     text, re.MULTILINE)
+                     without_cancellation(text), re.MULTILINE)
 
 
 def test_a_descriptor_that_survives_a_childs_exec_is_marked_as_inherited():

@@ -41,7 +41,8 @@ def variant(request, tmp_path_factory):
 
 
 def places(run, call):
-    return [[(frame.module, frame.address) for frame in stack] for stack in stacks_of(run, call)]
+    return [[(frame.module, frame.address) for frame in stack]
+            for stack in stacks_of(run, call, whole=True)]
 
 
 def by_strace(*arguments):
@@ -114,7 +115,7 @@ def test_redis_frames_match_straces(redis):
 @pytest.mark.parametrize("scenario", ["plain", "signal", "thread", "deep"])
 def test_names_match_gdbs(bits, scenario):
     path = program("stacks", bits)
-    [stack] = stacks_of(trace("-kk", "-f", "-e", "close", path, scenario))
+    [stack] = stacks_of(trace("-kk", "-f", "-e", "close", path, scenario), whole=True)
     # gdb was given no debug file for libc, so it knows nothing of what was inlined there.
     stack = [frame for frame in stack if frame.module == str(path) or not frame.rest]
     theirs = by_gdb(path, scenario)
@@ -210,7 +211,8 @@ def test_a_slow_call_is_shown_with_its_stack():
     ("--stack-size=4K", "deeper than --stack-size", range(6, 12)),
     ("--stack-trace-frame-limit=3", "too many frames", [3])])
 def test_a_cut_stack_says_so(option, reason, frames):
-    [stack] = stacks_of(trace("-k", option, "-e", "close", program("stacks"), "deep"))
+    [stack] = stacks_of(trace("-k", option, "-e", "close", program("stacks"), "deep"),
+                        whole="frame-limit" in option)
     assert stack[-1].function == f"... stack cut: {reason}" and len(stack) - 1 in frames
 
 

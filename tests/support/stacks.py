@@ -9,6 +9,8 @@ from .lines import Trace
 SOURCE = ROOT / "tests/programs/stacks.c"
 PLAIN = ["innermost", "outer", "main", "_start"]  # The stack of its `plain` scenario.
 MARKED = "close(4242)"
+# From glibc 2.41, a wrapper such as close makes its call through these.
+CANCELLATION = r"_*(?:internal_)?syscall_cancel\w*"
 FRAME = re.compile(r" > (?P<module>[^(]*)\((?P<function>.*?)(?:\+0x[0-9a-f]+)?\) "
                    r"\[(?P<address>0x[0-9a-f]+|0)\](?: at (?P<source>\S+))?(?P<rest>.*)")
 
@@ -29,11 +31,16 @@ def parse_frame(line: str) -> Frame:
     return Frame("", line.removeprefix(" > "))
 
 
-def stacks_of(run: Trace, call: str = MARKED) -> list[list[Frame]]:
-    """The stack under each line that holds this text."""
+def without_cancellation(text: str) -> str:
+    """Drops those frames from stacks, plain or folded, so that a test fits any glibc."""
+    return re.sub(rf"^ > [^(\n]*\({CANCELLATION}.*\n|;{CANCELLATION}", "", text, flags=re.MULTILINE)
+
+
+def stacks_of(run: Trace, call: str = MARKED, whole: bool = False) -> list[list[Frame]]:
+    """The stack under each line that holds this text; unless `whole`, without cancellation."""
     stacks: list[list[Frame]] = []
     wanted = False
-    for line in run.text.split("\n"):
+    for line in (run.text if whole else without_cancellation(run.text)).split("\n"):
         if not line.startswith(" > "):
             wanted = call in line and not line.endswith("<unfinished ...>")
             stacks += [[]] if wanted else []

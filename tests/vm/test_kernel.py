@@ -12,7 +12,7 @@ from live.test_thread_fates import (  # noqa: F401
     test_sigtstp_is_said_to_stop_a_process_only_if_it_does,
     test_the_call_that_seccomp_kills_a_thread_for_is_shown,
     test_threads_that_die_together_each_end_once_and_leave_no_rows)
-from support import attach, blocked_in, fdinfo_of, program, start, trace, wait_for
+from support import attach, blocked_in, fdinfo_of, program, run_tracer, start, trace, wait_for
 from support.puppet import Puppet, marks
 
 VERIFIER_BUDGET = 1_000_000
@@ -100,6 +100,11 @@ def test_forks_threads_and_a_fatal_signal():
             if "ENOSYS" not in call.result] == [str(child), str(thread)]
     assert f"si_pid={os.getpid()}" in result.signals[-1]
     assert result.lines[-1] == "+++ killed by SIGTERM +++"
+
+
+def test_only_linux_7_is_found_to_preempt_hooks():
+    is_linux_7 = int(os.uname().release.split(".")[0]) >= 7
+    assert ("as perf events" if is_linux_7 else "does not preempt") in run_tracer("--check").stdout
 
 
 def test_descriptors_are_labelled():

@@ -11,7 +11,6 @@ from live.test_swarms import (  # noqa: F401
     test_every_call_of_busy_threads_is_shown, test_every_child_has_its_stack,
     test_every_child_is_seen_to_exec_call_and_exit_once, test_every_operation_is_shown,
     test_every_signal_is_shown_once_with_its_sender, test_why_accounts_for_every_sleep)
-from support import run_tracer
 
 CONFINED = "setpriv", "--bounding-set=-all,+bpf,+perfmon"
 
@@ -24,11 +23,6 @@ def upstream_perf_policy():
     policy.write_text("2")
     yield
     policy.write_text(before)
-
-
-def test_only_linux_7_is_found_to_preempt_hooks():
-    is_linux_7 = int(os.uname().release.split(".")[0]) >= 7
-    assert ("as perf events" if is_linux_7 else "does not preempt") in run_tracer("--check").stdout
 
 
 def test_two_capabilities_and_no_tracefs_suffice(upstream_perf_policy):
