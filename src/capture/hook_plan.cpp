@@ -69,33 +69,36 @@ std::vector<bpf_program*> programs_in(bpf_object& object, const std::string& sec
   return found;
 }
 
+void switch_off(const std::vector<bpf_program*>& programs) {
+  for (bpf_program* program : programs) bpf_program__set_autoload(program, false);
+}
+
 }  // namespace
 
 void HookPlan::decide(bpf_object& object, Inquiry& inquiry) {
   const std::set<HookKind> preemptible = preemptible_kinds(inquiry);
   is_preemptible_ = !preemptible.empty();
+  std::vector<KnownHook> wanted;
   std::vector<std::string> with_perf;
   for (const KnownHook& known : known_hooks) {
     const std::string name = known.tracepoint;
-    if (preemptible.contains(known.kind) && !programs_in(object, "perf/" + name).empty() &&
-        std::ranges::any_of(programs_in(object, "hook/" + name), bpf_program__autoload)) {
+    switch_off(programs_in(object, "perf/" + name));
+    if (std::ranges::none_of(programs_in(object, "hook/" + name), bpf_program__autoload)) continue;
+    wanted.push_back(known);
+    if (preemptible.contains(known.kind) && known.kind != HookKind::signal)
       with_perf.push_back(name);
-    }
   }
   if (!with_perf.empty())
     perf_error_ = forced_path() == "copies" ? EACCES : events_.open(with_perf, inquiry);
 
-  for (const KnownHook& known : known_hooks) {
+  for (const KnownHook& known : wanted) {
     const std::string name = known.tracepoint;
-    Attachment& attachment =
-        attachments_[name] = {.perf_event = events_.of(name), .hook = known.hook};
-    const bool has_perf_event = attachment.perf_event >= 0;
-    if (preemptible.contains(known.kind)) attachment.copies = copies_of(known.kind, has_perf_event);
-    for (bpf_program* program : programs_in(object, "perf/" + name))
-      bpf_program__set_autoload(program, has_perf_event);
-    for (bpf_program* program : programs_in(object, "hook/" + name)) {
-      if (attachment.copies == 0) bpf_program__set_autoload(program, false);
-    }
+    const int perf_event = events_.of(name);
+    const int copies =
+        preemptible.contains(known.kind) ? copies_of(known.kind, perf_event >= 0) : 1;
+    attachments_[name] = {perf_event, copies, known.hook};
+    if (perf_event >= 0) bpf_program__set_autoload(programs_in(object, "perf/" + name).at(0), true);
+    if (copies == 0) switch_off(programs_in(object, "hook/" + name));
   }
   size_maps(object);
 }

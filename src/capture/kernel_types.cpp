@@ -20,6 +20,7 @@ namespace {
 using Btf = std::unique_ptr<btf, void (*)(btf*)>;
 
 constexpr const char* tracepoint_prefix = "btf_trace_";
+constexpr std::string_view function_prefix = "bpf_";
 constexpr const char* iterator_prefix = "bpf_iter_";
 
 // Empty unless a relocation can start from this type. "___" begins a suffix that CO-RE ignores.
@@ -89,7 +90,7 @@ pfx_preempt_count find_preempt_count(const btf* types, const btf_type* per_cpu) 
   return found;
 }
 
-#define PFX_QUOTE_FUNCTION(name) "bpf_" #name,
+#define PFX_QUOTE_FUNCTION(name) #name,
 constexpr std::string_view function_names[] = {PFX_KERNEL_FUNCTIONS(PFX_QUOTE_FUNCTION)};
 
 // Copies types with all that they hold by value. A relocation never follows a pointer.
@@ -152,8 +153,9 @@ int KernelTypes::load() {
     const std::string_view name = btf__name_by_offset(kernel_.get(), type->name_off);
     if (name.starts_with(btf_is_func(type) ? iterator_prefix : tracepoint_prefix))
       attach_points_.emplace(name, id);
-    if (!btf_is_func(type)) continue;
-    const size_t index = std::ranges::find(function_names, name) - function_names;
+    if (!btf_is_func(type) || !name.starts_with(function_prefix)) continue;
+    const size_t index =
+        std::ranges::find(function_names, name.substr(function_prefix.size())) - function_names;
     if (index < function_ids_.size()) function_ids_[index] = static_cast<int32_t>(id);
   }
   preempt_count_ = find_preempt_count(kernel_.get(), per_cpu);

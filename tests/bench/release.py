@@ -1,4 +1,4 @@
-"""This build beside the last release, in alternating turns. Only this section's figures can fail."""
+"""This build beside the last release, in alternating turns. Only these figures can fail."""
 
 import os
 import subprocess

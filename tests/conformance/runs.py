@@ -64,7 +64,8 @@ def run(subject: Subject, options: list[str], strace: str | None, keep: Path | N
         os.chmod(scratch, 0o777)
         # The system's programs come first, and the servers that `make deps` unpacked after them.
         environment = {"PATH": f"/usr/bin:/bin:/usr/sbin:/sbin:{os.environ['PATH']}",
-                       "LANG": "C.UTF-8", "HOME": scratch, "PFX_SCRATCH": "1", "PYTHONHASHSEED": "0"}
+                       "LANG": "C.UTF-8", "HOME": scratch, "PFX_SCRATCH": "1",
+                       "PYTHONHASHSEED": "0"}
         program = shutil.which(subject.command[0], path=environment["PATH"])
         if not program:
             raise RunFailed(f"{subject.command[0]} is not installed; run `make deps`")

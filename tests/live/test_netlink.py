@@ -34,7 +34,8 @@ def test_an_unbound_socket_is_decoded_as_strace_decodes_a_bound_one():
         return trace("-qq", "-e", "sendto", sys.executable, "-c", script, tracer=tracer).lines
 
     references = find_references()
-    assert request(TRACER, binds=False) == request(references.current or references.system, binds=True)
+    strace = references.current or references.system
+    assert request(TRACER, binds=False) == request(strace, binds=True)
 
 
 def test_json_has_a_bridge_timer_in_seconds_too():

@@ -14,7 +14,7 @@ from support import LIMIT, ROOT, TRACER
 
 
 def replays_in(transcript):
-    """The options after each "$", and what follows. A traced command line may begin with "$" too."""
+    """The options after each "$", and what follows. A summary's command line has a "$" too."""
     parts = re.split(r"^\$((?: -.*)?)\n", transcript.read_text(), flags=re.MULTILINE)
     return zip(parts[1::2], parts[2::2])
 

@@ -45,7 +45,7 @@ def test_without_perf_events_the_copies_see_most_calls():
 
 def test_without_perf_events_four_busy_processes_lose_nothing():
     loop = f"{program('call_loop')} 20000"
-    result = trace("-f", "-c", "-e", "getppid", "sh", "-c", f"{loop} & {loop} & {loop} & {loop}; wait",
+    result = trace("-f", "-c", "-e", "getppid", "sh", "-c", f"{loop} & " * 4 + "wait",
                    wrapper=CONFINED)
     shell = trace("-c", "-e", "getppid", "sh", "-c", "").summary["getppid"][0]
     assert result.summary["getppid"][0] == 80000 + shell
