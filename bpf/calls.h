@@ -256,8 +256,8 @@ __noinline int begin_unseen_call(struct thread_state* state, long result) {
   return true;
 }
 
-// Whether this exit is that of the call in progress. If the kernel has skipped hooks, it may be a
-// later call's, and the two must not be shown as one.
+// Whether the registers are those of the call in progress. If the kernel has skipped hooks, they
+// may be a later call's, and the two must not be shown as one.
 static __always_inline bool ends_own_call(const struct thread_state* state,
                                           const struct pt_regs* regs, __u32 rule_flags) {
   if (rule_flags & PFX_RULE_AMBIGUOUS_EXIT &&

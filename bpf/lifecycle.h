@@ -160,6 +160,8 @@ static __always_inline bool was_ended_by_seccomp(const struct task_struct* task)
 
 // Reports the call that the thread died in, if that did not pass the exit hook.
 static __always_inline void end_last_call(struct thread_state* state, struct task_struct* task) {
+  if (state->in_call && !ends_own_call(state, user_registers(task), state->rule.flags))
+    abandon_call(state);
   if (!state->in_call) {
     if (!settings.stream || !was_ended_by_seccomp(task)) return;
     if (!begin_unseen_call(state, -1)) return;

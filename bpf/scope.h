@@ -135,7 +135,9 @@ static __always_inline __u32* flags_of_named(__u32 id) {
   // A binary search without branches, each of which would double the verifier's work.
   __u64 place = 0;
   for (__u64 step = PFX_MAX_NAMED_TASKS / 2; step; step /= 2) {
-    __u64 difference = marking.tasks[(place + step) % PFX_MAX_NAMED_TASKS].id - (id + 1ULL);
+    __u64 middle = place + step;
+    KEEP(middle);
+    __u64 difference = marking.tasks[middle % PFX_MAX_NAMED_TASKS].id - (id + 1ULL);
     KEEP(difference);
     place += step * (difference >> 63);
   }

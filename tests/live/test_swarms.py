@@ -30,7 +30,8 @@ def swarm(scenario, count, *options, **keywords):
 
 
 def seeks_with_their_own_results(result):
-    calls = [call for call in result.calls("lseek") if call.result is not None]
+    calls = [call for call in result.calls("lseek")
+             if call.result is not None and not call.text.endswith("? <unavailable>")]
     assert [call.text for call in calls if call.args.split(", ")[1] != call.result] == []
     return len(calls)
 
