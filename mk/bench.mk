@@ -8,6 +8,8 @@ tidy/tests/bench/floor.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
 
 # The last release is built from git's history, unless BASELINE names a build.
 RELEASE := 8819da2
+# What it needs to build, and this tree does not.
+OTHER_PACKAGES += libcli11-dev
 BASELINE ?= $(O)/release-$(RELEASE)/build/pfx-trace
 
 $(O)/release-%/build/pfx-trace:

@@ -30,6 +30,15 @@ bool CallPairer::has_ended(uint32_t sequence) const {
   return started_ && (is_before(sequence, sequence_) || (sequence == sequence_ && ended_));
 }
 
+// The sweep gives a call whose entry no hook saw the thread's next sequence number. If the kernel
+// skips that call's exit hook too, a later call comes with the same number.
+bool CallPairer::is_another_than_noticed(const pfx_call& wire) const {
+  if (!blocked_ || !noticed_) return false;
+  // The arguments of a socketcall are in memory, which only one of the two may have read.
+  return wire.number != noticed_->number ||
+         (wire.subcall == noticed_->subcall && !std::ranges::equal(wire.args, noticed_->args));
+}
+
 void CallPairer::move_to(uint32_t sequence) {
   if (started_ && sequence == sequence_) return;
   if (blocked_) sink_.on_abandoned(thread_);
@@ -53,6 +62,11 @@ void CallPairer::on_call_record(Bytes record, Abi abi) {
   move_to(header.sequence);
   if (header.type == PFX_RECORD_PART) return (swept ? swept_parts_ : parts_).add(items);
   if (header.type == PFX_RECORD_REJECTED) return close();
+  const bool is_another = is_another_than_noticed(wire);
+  if (is_another) {
+    sink_.on_abandoned(thread_);
+    blocked_ = false;
+  }
   note_losses(wire.lost, header.time_ns);
 
   Call call{.thread = &thread_,
@@ -72,6 +86,8 @@ void CallPairer::on_call_record(Bytes record, Abi abi) {
             .operation = 0,
             .has_more = false,
             .cut_short = (header.flags & PFX_CALL_CUT_SHORT) != 0};
+  // BPF has dated it from when the sweep noticed the earlier call.
+  if (is_another && !call.entry_seen) call.entry_ns = call.exit_ns;
   if (held_stop_ && !call.resumed && !was_interrupted(call)) release_stop();
   if (header.type == PFX_RECORD_ENTRY) return report_entry(call, items);
 
@@ -89,6 +105,8 @@ void CallPairer::report_entry(Call& call, Bytes items) {
   if (blocked_) return;
   blocked_ = true;
   blocked_since_ns_ = call.entry_ns;
+  noticed_.reset();
+  if (!call.entry_seen) noticed_ = {call.number, call.subcall, call.args};
   call.state = CallState::blocked;
   call.cut_short |= parts_.overflowed() || swept_parts_.overflowed();
   ItemBuffer joined;

@@ -135,17 +135,22 @@ def copy_module(name, available, folder):
     (folder / f"{len(os.listdir(folder)):02}-{name}.ko").write_bytes(image)
 
 
+def modules_of(package):
+    """From Linux 6.19, the image and the modules are two packages."""
+    return package.replace("linux-binary-", "linux-modules-")
+
+
 def kernel_packages(apt, name):
     """What a metapackage stands for, or the newest package that matches a regular expression."""
     if "+" not in name:
         return [re.search(r"Depends: (\S+)", apt.run("apt-cache", "depends", name))[1]]
-    found = [package for package in apt.run("apt-cache", "pkgnames", "linux-").split()
-             if re.fullmatch(name, package)]
+    listed = re.findall(r"^\S+", apt.run("apt-cache", "search", "--names-only", "^linux-"), re.M)
+    found = [package for package in listed
+             if re.fullmatch(name, package) and modules_of(package) in listed]
     if not found:
         sys.exit(f"no package matches {name}; add Debian's security archive to apt's sources")
     newest = max(found, key=lambda package: [int(part) for part in re.findall(r"\d+", package)])
-    # From Linux 6.19, the image and the modules are two packages.
-    return sorted({newest, newest.replace("linux-binary-", "linux-modules-")})
+    return sorted({newest, modules_of(newest)})
 
 
 def kernel(arch, name, suite=None):

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -37,7 +38,14 @@ class CallPairer {
     std::vector<std::byte> items;
   };
 
+  // What tells one call from another.
+  struct Registers {
+    uint32_t number, subcall;
+    std::array<uint64_t, 6> args;
+  };
+
   bool has_ended(uint32_t sequence) const;
+  bool is_another_than_noticed(const pfx_call& wire) const;
   void move_to(uint32_t sequence);
   void report_entry(Call& call, Bytes items);
   void report(const pfx_signal& signal, Bytes items = {});
@@ -50,6 +58,7 @@ class CallPairer {
   bool ended_ = false;
   bool blocked_ = false;
   uint64_t blocked_since_ns_ = 0;
+  std::optional<Registers> noticed_;  // of the blocked call, if no hook saw its entry
   uint32_t lost_ = 0;
   uint64_t reported_losses_ = 0;
   Parts parts_;

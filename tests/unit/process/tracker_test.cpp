@@ -87,6 +87,20 @@ TEST_F(Tracking, ABlockedCallWhoseEndWasLostIsNotGivenAnothersResult) {
   EXPECT_THAT(log_, ElementsAre("blocked 1", "abandoned", "10 lost 3", "call 4"));
 }
 
+TEST_F(Tracking, ACallThatOnlyTheSweepSawIsResumedOnlyByItself) {
+  constexpr uint16_t noticed = uint16_t{PFX_CALL_SWEPT} | uint16_t{PFX_CALL_ENTRY_UNSEEN};
+  const auto notice_and_end = [&](uint32_t sequence, uint32_t number, uint64_t argument) {
+    send(PFX_RECORD_ENTRY, pfx_call{.header = from(leader, sequence, noticed), .args = {3}});
+    send(PFX_RECORD_CALL,
+         pfx_call{.header = from(leader, sequence), .args = {argument}, .number = number});
+  };
+  notice_and_end(1, 0, 3);
+  notice_and_end(2, 0, 4);
+  notice_and_end(3, 1, 3);
+  EXPECT_THAT(log_, ElementsAre("blocked 1", "resumed 1", "blocked 2", "abandoned", "call 2",
+                                "blocked 3", "abandoned", "call 3"));
+}
+
 TEST_F(Tracking, PartsAreJoinedButNotThoseOfTheSweep) {
   send_text(PFX_RECORD_PART, 0x1000, " one");
   send_text(PFX_RECORD_PART, 0x1004, " copy", PFX_CALL_SWEPT);
