@@ -130,18 +130,17 @@ static __always_inline bool adopt_child(const struct task_struct* task) {
   return true;
 }
 
+// One step of a binary search. It is a global function so that the verifier checks it once, and
+// does not follow the search to every one of its ends.
+__noinline int advance_towards(__u32 id, __u64 place, __u64 step) {
+  return marking.tasks[(place + step) % PFX_MAX_NAMED_TASKS].id <= id ? place + step : place;
+}
+
 // The flags of the task that user space has named by this id; null if there is none.
 static __always_inline __u32* flags_of_named(__u32 id) {
-  // A binary search without branches, each of which would double the verifier's work.
   __u64 place = 0;
-  for (__u64 step = PFX_MAX_NAMED_TASKS / 2; step; step /= 2) {
-    __u64 middle = place + step;
-    KEEP(middle);
-    __u64 difference = marking.tasks[middle % PFX_MAX_NAMED_TASKS].id - (id + 1ULL);
-    KEEP(difference);
-    place += step * (difference >> 63);
-  }
-  KEEP(place);
+  for (__u64 step = PFX_MAX_NAMED_TASKS / 2; step; step /= 2)
+    place = advance_towards(id, place, step);
   struct pfx_named_task* named = &marking.tasks[place % PFX_MAX_NAMED_TASKS];
   __u32* flags = named->id == id ? &named->flags : 0;
   KEEP(flags);
