@@ -98,6 +98,7 @@ def main() -> None:
         first.bind(("127.0.0.1", own))
         SOCKETS.append(socket.socket(fileno=os.dup2(first.fileno(), SOCKET)))
     libc = ctypes.CDLL(None)
+    os.closerange(3, FILE)  # The scene counts on these being free, and a newer Python holds one.
     for number, call in enumerate(scene(os.getcwd(), (own, far))):
         libc.prctl(PR_SET_NAME, f"call{number}".encode())
         with contextlib.suppress(OSError):
