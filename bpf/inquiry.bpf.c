@@ -7,10 +7,9 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-enum { MOST_LOOKS = 1 << 16, PREEMPTION_OFF_BITS = 0xff };
+enum { MOST_LOOKS = 1 << 16, WATCH_NS = 250000, PREEMPTION_OFF_BITS = 0xff };
 
-__u64 asker = 0;  // the task that ran `watch_preemption` first
-__u64 watch_ns = 0;
+__u64 asker = 0;  // the task that ran `watch_hook` first
 bool cannot_be_preempted = false;
 
 // A count of 0 means that the scheduler wants this CPU, and nothing forbids taking it. So code that
@@ -25,13 +24,21 @@ static long look_at_count(__u32 index, const __u64* until_ns) {
   return (*until_ns - bpf_ktime_get_ns()) >> 63;
 }
 
+// This kind of program can be preempted wherever ordinary kernel code can.
+SEC("syscall")
+int watch_kernel_code(void* context) {
+  __u64 until_ns = bpf_ktime_get_ns() + WATCH_NS;
+  bpf_loop(MOST_LOOKS, look_at_count, &until_ns, 0);
+  return 0;
+}
+
 SEC("raw_tp")
-int watch_preemption(void* context) {
+int watch_hook(void* context) {
   if (!asker) {
     asker = bpf_get_current_task();
   } else if (asker == bpf_get_current_task()) {
-    __u64 until_ns = bpf_ktime_get_ns() + watch_ns;
-    bpf_loop(MOST_LOOKS, look_at_count, &until_ns, 0);
+    __u64 until_ns = 0;
+    bpf_loop(1, look_at_count, &until_ns, 0);
   }
   return 0;
 }

@@ -30,12 +30,11 @@ void run_here(const bpf_program* program) {
 }
 
 // While the result lives, the calling thread's runs of this tracepoint are watched.
-UniqueFd watch(inquiry_bpf& bpf, const char* tracepoint, std::chrono::nanoseconds each_time) {
+UniqueFd watch(inquiry_bpf& bpf, const char* tracepoint) {
   bpf.bss->asker = 0;
-  bpf.bss->watch_ns = each_time.count();
   bpf.bss->cannot_be_preempted = false;
-  run_here(bpf.progs.watch_preemption);
-  return UniqueFd(bpf_raw_tracepoint_open(tracepoint, bpf_program__fd(bpf.progs.watch_preemption)));
+  run_here(bpf.progs.watch_hook);
+  return UniqueFd(bpf_raw_tracepoint_open(tracepoint, bpf_program__fd(bpf.progs.watch_hook)));
 }
 
 // Keeps the thread on one CPU, and gives it the shortest slice, so that a rival's wakeup is enough
@@ -61,15 +60,14 @@ void keep_waking(const std::stop_token& stop, int cpu) {
   while (!stop.stop_requested()) std::this_thread::sleep_for(50us);
 }
 
-bool stays_on_cpu_against_a_rival(inquiry_bpf& bpf, UniqueFd& link) {
-  constexpr int most_tries = 12, unknown_option = -1;
+bool stays_on_cpu_against_a_rival(inquiry_bpf& bpf) {
+  constexpr int most_tries = 12;
   const int cpu = sched_getcpu();
-  link = watch(bpf, test_tracepoint, 250us);
   compete_for(cpu);
   const std::jthread rival(keep_waking, cpu);
   for (int tries = 0; tries < most_tries && !bpf.bss->cannot_be_preempted; tries++) {
     sched_yield();
-    prctl(unknown_option, 0, 0, 0, 0);
+    run_here(bpf.progs.watch_kernel_code);
   }
   return bpf.bss->cannot_be_preempted;
 }
@@ -91,21 +89,27 @@ const btf* Inquiry::wanted_types() const { return bpf_object__btf(bpf_->obj); }
 int Inquiry::load() { return has_test_tracepoint_ ? -inquiry_bpf::load(bpf_.get()) : 0; }
 
 bool Inquiry::preempts_any_hook() {
-  // On a thread of its own, whose scheduling may be changed.
-  return has_test_tracepoint_ && !std::async(std::launch::async, stays_on_cpu_against_a_rival,
-                                             std::ref(*bpf_), std::ref(test_link_))
-                                      .get();
+  if (!has_test_tracepoint_) return false;
+  // This test comes first because it attaches nothing. Just after another trace has ended,
+  // attaching waits for a grace period. It has a thread of its own, whose scheduling may be
+  // changed.
+  if (std::async(std::launch::async, stays_on_cpu_against_a_rival, std::ref(*bpf_)).get())
+    return false;
+  constexpr int unknown_option = -1;
+  test_link_ = watch(*bpf_, test_tracepoint);
+  prctl(unknown_option, 0, 0, 0, 0);
+  return !bpf_->bss->cannot_be_preempted;
 }
 
 bool Inquiry::preempts_syscall_hooks() {
-  const UniqueFd link = watch(*bpf_, "sys_enter", 0us);
+  const UniqueFd link = watch(*bpf_, "sys_enter");
   syscall(SYS_getppid);
   return !bpf_->bss->cannot_be_preempted;
 }
 
 // They run under a spin lock, which only a real-time kernel lets be preempted.
 bool Inquiry::preempts_signal_hooks() {
-  const UniqueFd link = watch(*bpf_, "signal_generate", 0us);
+  const UniqueFd link = watch(*bpf_, "signal_generate");
   pthread_kill(pthread_self(), SIGURG);  // ignored by default
   return !bpf_->bss->cannot_be_preempted;
 }
