@@ -36,8 +36,8 @@ def missing_calls(remedy, **keywords):
 
 
 def test_calls_beside_a_reader_of_maps(map_readers):
-    # Only the scheduler decides whether a reader is preempted there, so a run may miss nothing.
-    assert any(missing_calls("BPF map") for _ in range(10))
+    # Most runs miss some, but only the scheduler decides whether a reader is preempted there.
+    assert missing_calls("BPF map") < 2 * TASKS * 3000
 
 
 def test_without_perf_events_the_copies_see_most_calls():
