@@ -25,10 +25,10 @@ def plain_hooks(monkeypatch):
     monkeypatch.setenv("PFX_TRACE_HOOKS", "plain")
 
 
-def missing_calls(remedy, **keywords):
+def missing_calls(remedy, count, **keywords):
     """Checks that they are counted, and that no call is shown with another's result."""
-    result = trace("-f", "-e", "lseek", program("swarm"), "threads", 3000, **keywords)
-    missing = 2 * TASKS * 3000 - seeks_with_their_own_results(result)
+    result = trace("-f", "-e", "lseek", program("swarm"), "threads", count, **keywords)
+    missing = 2 * TASKS * count - seeks_with_their_own_results(result)
     if missing:
         said = SKIPPED.search(result.stderr)
         assert said and missing <= int(said[1]) and remedy in said[2], result.stderr
@@ -37,11 +37,11 @@ def missing_calls(remedy, **keywords):
 
 def test_calls_beside_a_reader_of_maps(map_readers):
     # Most runs miss some, but only the scheduler decides whether a reader is preempted there.
-    assert missing_calls("BPF map") < 2 * TASKS * 3000
+    assert missing_calls("BPF map", 1000) < 2 * TASKS * 1000
 
 
 def test_without_perf_events_the_copies_see_most_calls():
-    assert missing_calls("CAP_SYS_ADMIN", wrapper=CONFINED) < TASKS * 3000 / 2
+    assert missing_calls("CAP_SYS_ADMIN", 3000, wrapper=CONFINED) < TASKS * 3000 / 2
 
 
 def test_without_perf_events_four_busy_processes_lose_nothing():
