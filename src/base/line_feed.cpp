@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <utility>
 
 #include "pfx/base/error.hpp"
@@ -27,6 +29,25 @@ std::optional<std::string> LineFeed::next(int wait_ms) {
   std::string line = pending_.substr(0, pending_.find('\n'));
   pending_.erase(0, line.size() + 1);
   return line;
+}
+
+std::vector<std::string> LineFeed::look_ahead(int wait_ms) {
+  using namespace std::chrono;
+  while (file_ && pending_.find('\n') == std::string::npos) {
+    if (pollfd readable = watch(); poll(&readable, 1, -1) > 0) read_some();
+  }
+  const steady_clock::time_point deadline = steady_clock::now() + milliseconds(wait_ms);
+  while (file_ && steady_clock::now() < deadline) {
+    const auto left = ceil<milliseconds>(deadline - steady_clock::now());
+    pollfd readable = watch();
+    if (poll(&readable, 1, std::max(static_cast<int>(left.count()), 0)) > 0) read_some();
+  }
+  std::vector<std::string> lines;
+  for (size_t start = 0, end = 0; (end = pending_.find('\n', start)) != std::string::npos;
+       start = end + 1) {
+    lines.push_back(pending_.substr(start, end - start));
+  }
+  return lines;
 }
 
 void LineFeed::read_some() {

@@ -4,11 +4,28 @@
 
 #include <algorithm>
 
+#include "described/trait.hpp"
 #include "pfx/base/files.hpp"
 #include "pfx/base/units.hpp"
 #include "pfx/target/cgroup.hpp"
 
 namespace pfx {
+
+namespace {
+
+// Strings and arrays can be long too, but no program passes them in bulk.
+uint32_t longest_payload(const CaptureNeeds& needs) {
+  uint32_t longest = 0;
+  for (const Syscall& syscall : syscalls_of(host_abi())) {
+    if (!syscall.has(Role::source, Role::destination)) continue;
+    const CaptureOptions copies = needs.copies_for(host_abi(), &syscall);
+    longest = std::max(
+        longest, copies.dump_reads || copies.dump_writes ? max_string_limit : copies.data_bytes());
+  }
+  return longest;
+}
+
+}  // namespace
 
 MachineSize measure_machine() {
   uint64_t memory = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
@@ -27,8 +44,7 @@ MachineSize measure_machine() {
 TuningConfig with_default_sizes(TuningConfig chosen, const CaptureNeeds& needs,
                                 const MachineSize& machine) {
   const CaptureOptions copies = needs.copies_for_any();
-  const uint32_t longest_copy =
-      copies.dump_reads || copies.dump_writes ? max_string_limit : copies.string_limit;
+  const uint32_t longest_copy = longest_payload(needs);
   const bool copies_bulk = longest_copy > 2 * kibibyte;
   // The buffer holds what the CPUs can write in 20 ms or more.
   const uint64_t for_a_cpu = longest_copy > 16 * kibibyte             ? 64 * mebibyte

@@ -118,12 +118,9 @@ void point_to_where(const std::string& path, Config& config) {
 }  // namespace
 
 void finish_expressions(WhereCondition& condition, Config& config) {
-  condition.string_limit = std::min(config.decode.string_limit, max_string_limit);
+  condition.search_beyond(config.decode.string_limit);
   condition.is_for_replay = !config.store.replay.empty();
   config.io_uring |= std::ranges::any_of(condition.expressions, &Expression::names_operations);
-  if (const auto warning = condition.warning(); warning && !condition.is_for_replay) {
-    config.warnings.push_back(*warning);
-  }
 }
 
 NumberSet parse_descriptor_set(std::string_view text) {
@@ -196,6 +193,7 @@ void finish_filter_options(Config& config) {
     std::array<char, PATH_MAX> resolved{};
     if (realpath(path.c_str(), resolved.data()) == nullptr || path == resolved.data()) continue;
     filter.get<ArgumentCondition>().paths.emplace_back(resolved.data());
+    filter.get<ArgumentCondition>().resolved_paths++;
     if (!config.details.quiet.path_resolution) {
       config.warnings.push_back(fmt::format("Requested path \"{}\" resolved into \"{}\"",
                                             printable(path), printable(resolved.data())));

@@ -75,16 +75,6 @@ void finish_replay(Config& config) {
   if (std::ranges::count(store.replay, "-") > 1) {
     throw Error("stdin holds one recording; give --replay the others as files or named pipes");
   }
-  for (const std::string& path : store.replay) {
-    if (path == "-") continue;
-    if (is_same_file(path, config.output.path)) {
-      throw Error("-o would overwrite the recording that --replay reads; give -o another file");
-    }
-    if (is_same_file(path, store.record)) {
-      throw Error(
-          "--record would overwrite the recording that --replay reads; give it another file");
-    }
-  }
   config.has_target = true;
 }
 

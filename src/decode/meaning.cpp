@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <cerrno>
 
 namespace pfx {
 
@@ -38,7 +39,7 @@ const CallMeaning& MeaningReader::read(const Call& call) {
   meaning_.addresses.clear();
   meaning_.numbers.clear();
   meaning_.effects = depth_ = base_position_ = 0;
-  meaning_.lacks_listed = in_result_ = false;
+  meaning_.lacks_listed = meaning_.lacks_path = in_result_ = false;
 
   const Syscall* const syscall = call.syscall();
   const schema::Description& description = schema::descriptions[syscall ? syscall->description : 0];
@@ -69,6 +70,15 @@ void MeaningReader::socket_address(Bytes sockaddr, Phase phase) {
 
 void MeaningReader::argument(unsigned position, std::string_view /*name*/, Label /*label*/) {
   position_ = position;
+}
+
+// An input shows as its address if it was not captured. A call that faulted or was refused may
+// have had none there.
+void MeaningReader::address(uint64_t address) {
+  const int error = meaning_.call->error();
+  if (address == 0 || error == EFAULT || error == EINVAL) return;
+  meaning_.lacks_path |= names_file(role());
+  meaning_.lacks_listed |= role() == Role::poll_list || role() == Role::descriptor_set;
 }
 
 void MeaningReader::string(Bytes bytes, bool truncated, StringStyle /*style*/) {

@@ -79,7 +79,7 @@ bool NamedFiles::for_each(const CallMeaning& meaning, const Visitor& visit) {
     const std::string_view path = given.is_base || given.number < 0 ? "" : path_of(given);
     if (!path.empty()) visit({path});
   }
-  return for_each_path(meaning, visit) && !meaning.lacks_listed;
+  return for_each_path(meaning, visit) && !meaning.lacks_listed && !meaning.lacks_path;
 }
 
 }  // namespace pfx

@@ -3,8 +3,14 @@
 #include <fmt/core.h>
 
 #include "described/trait.hpp"
+#include "pfx/base/words.hpp"
 
 namespace pfx {
+namespace {
+
+std::string path_property(size_t index) { return fmt::format("path.{}", index); }
+
+}  // namespace
 
 // As in strace, a path is compared as it was given.
 Verdict ArgumentCondition::test(const Call& call) {
@@ -20,7 +26,9 @@ Verdict ArgumentCondition::test(const Call& call) {
       return Verdict::yes;
     }
   }
-  return call.cut_short || meaning.lacks_listed ? Verdict::undecided : Verdict::no;
+  return call.cut_short || meaning.lacks_listed || (meaning.lacks_path && !paths.empty())
+             ? Verdict::undecided
+             : Verdict::no;
 }
 
 CaptureNeeds ArgumentCondition::needs() const {
@@ -38,23 +46,30 @@ void ArgumentCondition::store_in(store::Properties& properties) const {
   properties["trace_fds"] = !descriptors                   ? "!"
                             : descriptors->is_everything() ? "all"
                                                            : store::numbers_text(*descriptors);
-  for (size_t index = 0; index < paths.size(); ++index) {
-    properties[fmt::format("path.{}", index)] = paths[index];
-  }
+  std::erase_if(properties, [](const auto& entry) { return entry.first.starts_with("path."); });
+  for (size_t index = 0; index < paths.size(); ++index)
+    properties[path_property(index)] = paths[index];
 }
 
-// The recording holds the calls that this condition dropped, so a replay may choose another.
 void ArgumentCondition::fit_to(const store::Recorded& recorded) {
-  if (!passes_all()) return;
-  while (recorded.has(fmt::format("path.{}", paths.size()))) {
-    paths.emplace_back(recorded.text(fmt::format("path.{}", paths.size()), ""));
-  }
+  ArgumentCondition held;
+  while (recorded.has(path_property(held.paths.size())))
+    held.paths.emplace_back(recorded.text(path_property(held.paths.size()), ""));
   const std::string_view list = recorded.text("trace_fds", "!");
-  if (list == "all") {
-    descriptors = NumberSet::everything();
-  } else if (list != "!") {
-    descriptors = recorded.numbers("trace_fds");
+  if (list != "!")
+    held.descriptors = list == "all" ? NumberSet::everything() : recorded.numbers("trace_fds");
+  if (passes_all()) {
+    paths = held.paths;
+    descriptors = held.descriptors;
   }
+  // An older recording also holds the calls that this condition dropped.
+  if (held.passes_all() || recorded.number(store::filtered_key) == 0) return;
+  for (const std::string& path : std::span(paths).first(paths.size() - resolved_paths)) {
+    if (std::ranges::count(held.paths, path) == 0)
+      throw store::not_captured(fmt::format("-P {}", in_quotes(path)), "the calls that use it");
+  }
+  if (descriptors && !(held.descriptors && held.descriptors->includes(*descriptors)))
+    throw store::not_captured("--trace-fds", "the calls that use these descriptors");
 }
 
 }  // namespace pfx

@@ -25,7 +25,7 @@ const Comparison::Site& Comparison::site(Abi abi, const Syscall* syscall) const 
   return syscall && syscall->index < of_abi.size() ? of_abi[syscall->index] : of_abi.back();
 }
 
-// What was cut at -s may go on in any way, so it equals nothing, and only a final * can match it.
+// What was cut may go on in any way, so it equals nothing, and only a final * can match it.
 bool Comparison::passes_text(std::string_view text, bool is_truncated) const {
   return std::ranges::any_of(texts, [&](const std::string& wanted) {
     if (relation == Relation::contains) return text.find(wanted) != std::string_view::npos;
@@ -34,10 +34,14 @@ bool Comparison::passes_text(std::string_view text, bool is_truncated) const {
   });
 }
 
-bool Comparison::may_equal(std::string_view start) const {
-  return relation == Relation::equal && std::ranges::any_of(texts, [&](const std::string& wanted) {
-           return wanted.size() > start.size() && wanted.starts_with(start);
-         });
+bool Comparison::may_pass(std::string_view start) const {
+  return std::ranges::any_of(texts, [&](std::string_view wanted) {
+    if (relation == Relation::contains) return true;
+    if (relation == Relation::equal)
+      return wanted.size() > start.size() && wanted.starts_with(start);
+    const std::string_view fixed = wanted.substr(0, wanted.find_first_of("*?[\\"));
+    return fixed.starts_with(start) || (fixed != wanted && start.starts_with(fixed));
+  });
 }
 
 Expression::Expression(std::string_view text) : text_(text) {
@@ -50,6 +54,12 @@ Expression::Expression(std::string_view text) : text_(text) {
 
 bool Expression::uses(Field field) const {
   return std::ranges::find(comparisons_, field, &Comparison::field) != comparisons_.end();
+}
+
+bool Expression::searches_text() const {
+  return std::ranges::any_of(comparisons_, [](const Comparison& comparison) {
+    return comparison.field >= Field::data && !comparison.texts.empty();
+  });
 }
 
 bool Expression::names_operations() const {
@@ -66,6 +76,7 @@ CaptureOptions Expression::copies(Abi abi, const Syscall* syscall, uint32_t stri
   if (uses_descriptors()) {
     options = {.memory = syscall && syscall->has(Role::peer_address, Role::own_address),
                .string_limit = string_limit,
+               .data_limit = 0,
                .descriptors = true,
                .all_descriptors = true};
   }

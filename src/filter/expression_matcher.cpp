@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <utility>
 
 namespace pfx {
@@ -69,7 +70,10 @@ class ExpressionMatcher::ArgumentSearch final : public NullSink {
   void integer(uint64_t value, Radix radix) override { test(number_shown(value, radix)); }
   void constant(const Constant& constant) override { integer(constant.value, constant.radix); }
   void flags(const Flags& flags) override { test(flags.value); }
-  void address(uint64_t address) override { test(address); }
+  void address(uint64_t address) override {
+    test(address);
+    lacks_text |= address != 0 && is_at_field() && !comparison_.texts.empty();
+  }
   void descriptor(const Descriptor& descriptor) override { test(descriptor.number); }
   void process_id(int32_t id, IdKind /*kind*/) override { test(id); }
   void string(Bytes bytes, bool truncated, StringStyle /*style*/) override {
@@ -77,6 +81,7 @@ class ExpressionMatcher::ArgumentSearch final : public NullSink {
   }
 
   Findings findings;
+  bool lacks_text = false;  // the field was an address, where a text was looked for
 
  private:
   static constexpr size_t astray = SIZE_MAX;
@@ -103,8 +108,7 @@ class ExpressionMatcher::ArgumentSearch final : public NullSink {
 };
 
 ExpressionMatcher::ExpressionMatcher(uint32_t string_limit, const TraceContext& context)
-    : string_limit_(string_limit),
-      decoder_({.string_limit = string_limit,
+    : decoder_({.string_limit = string_limit,
                 .style_of = [](Abi, const Syscall&) { return CallStyle{.abbreviate = false}; }},
                context) {
   joined_data_.reserve(most_joined_bytes);
@@ -112,7 +116,6 @@ ExpressionMatcher::ExpressionMatcher(uint32_t string_limit, const TraceContext& 
 
 Verdict ExpressionMatcher::match(const Expression& expression, const Call& call) {
   syscall_ = call.syscall();
-  lacked_values_ = false;
   return match(expression, expression.formula(), call);
 }
 
@@ -123,14 +126,16 @@ Verdict ExpressionMatcher::match(const Expression& expression, const Formula& fo
   }
   if (formula.kind == Formula::Kind::negation) {
     const Verdict inner = match(expression, formula.parts.front(), call);
-    return inner == Verdict::pending ? inner : inner == Verdict::yes ? Verdict::no : Verdict::yes;
+    return inner == Verdict::yes ? Verdict::no : inner == Verdict::no ? Verdict::yes : inner;
   }
   const Verdict decisive = formula.kind == Formula::Kind::any ? Verdict::yes : Verdict::no;
   Verdict verdict = decisive == Verdict::yes ? Verdict::no : Verdict::yes;
   for (const Formula& part : formula.parts) {
     const Verdict of_part = match(expression, part, call);
     if (of_part == decisive) return decisive;
-    if (of_part == Verdict::pending) verdict = of_part;
+    if (of_part == Verdict::pending ||
+        (of_part == Verdict::undecided && verdict != Verdict::pending))
+      verdict = of_part;
   }
   return verdict;
 }
@@ -145,7 +150,7 @@ Verdict ExpressionMatcher::compare(const Comparison& comparison, const Call& cal
   const Findings found = search(comparison, site, call);
   if (found.has_match) return comparison.is_inverted ? Verdict::no : Verdict::yes;
   if (found.may_gain && call.state == CallState::blocked) return Verdict::pending;
-  lacked_values_ |= found.is_partial;
+  if (found.is_partial) return Verdict::undecided;
   return found.has_value && comparison.is_inverted ? Verdict::yes : Verdict::no;
 }
 
@@ -176,6 +181,7 @@ ExpressionMatcher::Findings ExpressionMatcher::search(const Comparison& comparis
       found.is_partial = !files_.for_each(reader_.read(call), [&](const NamedFile& file) {
         found.add(comparison.passes_text(file.path));
       });
+      found.is_partial |= call.cut_short;
       return found;
     case Field::port:
     case Field::host:
@@ -192,6 +198,9 @@ ExpressionMatcher::Findings ExpressionMatcher::search(const Comparison& comparis
       const bool has_exit_part = decoder_.arguments(call, CallPart::whole, arguments);
       arguments.findings.may_gain =
           has_exit_part && (site.may_change || !arguments.findings.has_value);
+      // A call that fails writes no output, and one that faults had no input.
+      const bool had_text = site.may_change ? call.error() == 0 : call.error() != EFAULT;
+      arguments.findings.is_partial |= call.cut_short || (arguments.lacks_text && had_text);
       return arguments.findings;
     }
   }
@@ -218,6 +227,7 @@ ExpressionMatcher::Findings ExpressionMatcher::search_endpoints(const Comparison
   std::ranges::for_each(meaning.addresses, test_address);
   std::ranges::for_each(meaning.descriptors, test_socket);
   if (meaning.returned && syscall_->in(SyscallClass::net)) test_socket(*meaning.returned);
+  found.is_partial = call.cut_short || meaning.lacks_listed;
   return found;
 }
 
@@ -236,7 +246,7 @@ ExpressionMatcher::Findings ExpressionMatcher::search_data(const Comparison& com
     }
   } run{comparison};
   for_each_data_buffer(call, [this, &run](const DataBuffer& buffer) {
-    const std::string_view bytes = as_text(buffer.bytes).substr(0, string_limit_);
+    const std::string_view bytes = as_text(buffer.bytes);
     const bool is_full = joined_data_.size() + bytes.size() > most_joined_bytes;
     if (buffer.message_index != run.message || is_full) run.close(joined_data_, is_full);
     run.message = buffer.message_index;
@@ -246,6 +256,8 @@ ExpressionMatcher::Findings ExpressionMatcher::search_data(const Comparison& com
   });
   run.close(joined_data_, false);
   run.found.may_gain = !run.found.has_value;
+  // A buffer that the kernel could not read either holds no data to be missed.
+  run.found.is_partial = call.cut_short || (run.found.is_partial && call.error() != EFAULT);
   return run.found;
 }
 

@@ -29,9 +29,10 @@ void WhereCondition::start(const TraceContext& context) {
 Verdict WhereCondition::test(const Call& call) {
   if (call.state == CallState::unavailable && may_reject_at_exit()) return Verdict::no;
   Verdict verdict = Verdict::yes;
-  for (const auto& expression : expressions) {
-    verdict = std::min(verdict, matcher->match(*expression, call));
-    if (verdict == Verdict::no) return matcher->lacked_values() ? Verdict::undecided : verdict;
+  for (size_t index = 0; index < expressions.size() && verdict != Verdict::no; ++index) {
+    const Verdict of_one = matcher->match(*expressions[index], call);
+    if (of_one != Verdict::undecided || index < expressions.size() - applied)
+      verdict = std::min(verdict, of_one);
   }
   return verdict;
 }
@@ -50,19 +51,9 @@ bool WhereCondition::may_reject_at_exit() const {
   });
 }
 
-std::optional<std::string> WhereCondition::warning() const {
-  size_t longest = 0;
-  for (const auto& expression : expressions) {
-    for (const Comparison& comparison : expression->comparisons()) {
-      if (comparison.field != Field::data || comparison.relation == Relation::matches) continue;
-      for (const std::string& text : comparison.texts) longest = std::max(longest, text.size());
-    }
-  }
-  if (longest <= string_limit) return std::nullopt;
-  return fmt::format(
-      "'data' is compared with {} bytes, but only {} of each buffer are captured; {} with a larger "
-      "-s",
-      longest, string_limit, is_for_replay ? "record" : "trace");
+void WhereCondition::search_beyond(uint32_t shown_bytes) {
+  const bool searches = std::ranges::any_of(expressions, &Expression::searches_text);
+  string_limit = std::max(shown_bytes, searches ? searched_bytes : 0);
 }
 
 CaptureNeeds WhereCondition::needs() const {
@@ -94,7 +85,7 @@ void WhereCondition::store_in(store::Properties& properties) const {
   }
 }
 
-// A recording holds only some of the calls that its own expressions reject, so they still apply.
+// A recording's own expressions still apply: an older one holds some of the calls that they reject.
 void WhereCondition::fit_to(const store::Recorded& recorded) {
   for (const auto& expression : expressions) {
     if (!expression->uses_descriptors() || recorded.number("descriptors") != 0) continue;
@@ -103,10 +94,13 @@ void WhereCondition::fit_to(const store::Recorded& recorded) {
         "record again with -y, or compare an argument such as pathname or addr.sin_port");
   }
   for (size_t index = 0; index < most_expressions && recorded.has(property_of(index)); ++index) {
-    expressions.push_back(std::make_shared<Expression>(recorded.text(property_of(index), "")));
+    const std::string_view text = recorded.text(property_of(index), "");
+    const auto given = std::ranges::find(expressions, text, &Expression::text);
+    if (given < expressions.end() - static_cast<ptrdiff_t>(applied)) expressions.erase(given);
+    expressions.push_back(std::make_shared<Expression>(text));
+    applied += recorded.number(store::filtered_key) != 0;
   }
   string_limit = std::min<uint64_t>(recorded.number("string_limit"), max_string_limit);
-  if (const std::optional<std::string> text = warning()) notify(*text);
 }
 
 }  // namespace pfx

@@ -1,6 +1,5 @@
 #include "pfx/io/output.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/wait.h>
 
@@ -8,6 +7,7 @@
 #include <csignal>
 #include <unordered_map>
 
+#include "pfx/base/private_file.hpp"
 #include "pfx/base/write_all.hpp"
 
 namespace pfx {
@@ -15,12 +15,6 @@ namespace {
 
 constexpr size_t buffer_bytes = 256 * 1024;
 constexpr size_t thread_ids = 1 << 22;  // the most that Linux allows
-constexpr std::string_view open_remedy = "give -o a path that you can write to";
-
-UniqueFd open_for_writing(const std::string& path, bool append) {
-  return UniqueFd(
-      open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (append ? O_APPEND : O_TRUNC), 0666));
-}
 
 // Like a shell, this passes over a command that met Ctrl-C, or whose own reader left.
 std::optional<Error> command_failure(std::string_view command, int status) {
@@ -41,12 +35,9 @@ std::optional<Error> command_failure(std::string_view command, int status) {
 // The files of -ff. Each is open only while it is written, since threads may outnumber descriptors.
 class Output::ThreadFiles {
  public:
-  explicit ThreadFiles(const OutputConfig& config) : prefix_(config.path), append_(config.append) {
-    const std::string folder = prefix_.substr(0, prefix_.rfind('/') + 1) + ".";
-    if (faccessat(AT_FDCWD, folder.c_str(), W_OK | X_OK, AT_EACCESS) != 0) {
-      throw system_error(fmt::format("cannot create '{}.PID'", printable(prefix_)), errno,
-                         open_remedy);
-    }
+  explicit ThreadFiles(const OutputConfig& config)
+      : prefix_(config.path, "-o"), append_(config.append) {
+    prefix_.with_suffix(".PID").require_writable_folder();
   }
 
   int add(uint32_t tid, std::string_view text) {
@@ -55,20 +46,25 @@ class Output::ThreadFiles {
     return pending_bytes_ > 4 * buffer_bytes ? flush() : 0;
   }
 
-  int flush() {
+  int flush() try {
     pending_bytes_ = 0;
     for (const auto& [tid, text] : std::exchange(pending_, {})) {
       const bool is_new = !begun_[tid % thread_ids];
       begun_[tid % thread_ids] = true;
-      const UniqueFd file =
-          open_for_writing(fmt::format("{}.{}", prefix_, tid), append_ || !is_new);
-      if (const int error = file ? write_all(file.get(), text) : errno) return error;
+      const UniqueFd file = prefix_.with_suffix(fmt::format(".{}", tid))
+                                .open(append_ || !is_new ? OldFile::appended_to : OldFile::emptied);
+      if (const int error = write_all(file.get(), text)) return error;
     }
     return 0;
+  } catch (const Error& error) {
+    if (!unopened) unopened = error;
+    return EACCES;
   }
 
+  std::optional<Error> unopened;  // why a file could not be opened
+
  private:
-  std::string prefix_;
+  OutputPath prefix_;
   bool append_;
   std::unordered_map<uint32_t, std::string> pending_;
   size_t pending_bytes_ = 0;
@@ -91,10 +87,7 @@ Output::Output(const OutputConfig& config) : buffer_(buffer_bytes), config_(conf
   } else if (config.per_thread) {
     thread_files_ = std::make_shared<ThreadFiles>(config);
   } else {
-    file_ = open_for_writing(path, config.append);
-    if (!file_) {
-      throw system_error(fmt::format("cannot write to '{}'", printable(path)), errno, open_remedy);
-    }
+    file_ = OutputPath(path, "-o").open(config.append ? OldFile::appended_to : OldFile::emptied);
     fd_ = file_.get();
   }
 }
@@ -176,6 +169,7 @@ void Output::lift_limit() { config_.max_bytes = 0; }
 
 std::optional<Error> Output::failure() const {
   if (command_status_ != 0) return command_failure(config_.path.substr(1), command_status_);
+  if (thread_files_ && thread_files_->unopened) return thread_files_->unopened;
   if (error_number_ == 0 || error_number_ == EPIPE) return std::nullopt;
   const std::string name = is_stderr()           ? "stderr"
                            : config_.path == "-" ? "stdout"

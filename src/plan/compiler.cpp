@@ -11,8 +11,10 @@ void CaptureOptions::merge(const CaptureOptions& other) {
   if (other.memory && !memory) {
     memory = true;
     string_limit = other.string_limit;
+    data_limit = other.data_limit;
     style = other.style;
   } else if (other.memory) {
+    data_limit = std::max(data_bytes(), other.data_bytes());
     string_limit = std::max(string_limit, other.string_limit);
     style.raw &= other.style.raw;
     style.dereference |= other.style.dereference;

@@ -214,7 +214,7 @@ void Planner::visit_pointer(view::Pointer pointer, const Site& site) {
 
 void Planner::copy_text(view::Text text, const Site& site) {
   const auto kind = text.text_kind();
-  uint32_t limit = options_.string_limit + (kind != TextKind::data);
+  uint32_t limit = kind == TextKind::data ? options_.data_bytes() : options_.string_limit + 1;
   if (kind == TextKind::path) limit = path_bytes;
   if (kind == TextKind::blob || text.has(Flag::whole)) limit = max_array_bytes;
   if (kind == TextKind::data && dumps(site)) limit = max_string_limit;
@@ -268,7 +268,7 @@ void Planner::visit_array(view::Array array, const Site& site, Reach reach) {
   if (!wants(element, site)) return;
 
   const PlanAssembler::Mark start = assembler_.mark();
-  const Operand cap = assembler_.number(std::min(limit, max_followed_elements));
+  const Operand cap = assembler_.number(limit);
   const Operand left = assembler_.calculate(PFX_OP_MIN, count, cap);
   assembler_.jump(PFX_OP_JUMP_EQUAL, left, {});
   assembler_.jump(PFX_OP_JUMP_EQUAL, {site.base}, {});

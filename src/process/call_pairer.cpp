@@ -54,7 +54,10 @@ void CallPairer::move_to(uint32_t sequence) {
   const Bytes items = record.subspan(sizeof wire);
   move_to(header.sequence);
   if (header.type == PFX_RECORD_PART) return (swept ? swept_parts_ : parts_).add(items);
-  if (header.type == PFX_RECORD_REJECTED) return close();
+  if (header.type == PFX_RECORD_REJECTED) {
+    note_losses(wire.lost, header.time_ns);
+    return close();
+  }
   const bool is_another = is_another_than_noticed(wire);
   if (is_another) {
     sink_.on_abandoned(thread_);

@@ -163,6 +163,7 @@ void Tracker::take_end(const pfx_end& record) {
   end[Gap::hidden_operations] =
       ignored_[PFX_RECORD_URING_SUBMIT] && header.flags & PFX_END_SAW_URING;
   end[Gap::hidden_threads] = record.hidden_threads;
+  end[Gap::undecided_calls] = record.undecided_calls;
   operations_.on_finish(header.time_ns);
   on_finish(end);
 }

@@ -13,6 +13,7 @@
 #include "pfx/control/supervisor.hpp"
 #include "pfx/control/survivors.hpp"
 #include "pfx/control/targets.hpp"
+#include "pfx/session/input_guard.hpp"
 #include "pfx/session/needs.hpp"
 #include "pfx/session/pipeline.hpp"
 #include "pfx/session/recording.hpp"
@@ -72,8 +73,10 @@ Ending run_live(const Config& config) {
     return pids;
   };
   std::optional<LaunchedCommand> command;
-  if (!config.target.command.empty())
+  if (!config.target.command.empty()) {
     request.scope.launched_pid = command.emplace(config.target).pid();
+    InputGuard(config).protect(command->program(), "the command");
+  }
 
   // Before the outputs are opened, so that a trace which cannot start replaces no file.
   Probes probes = load_probes(request);

@@ -103,6 +103,7 @@ Properties describe_recording(const Config& config) {
   Properties properties{
       {"host", std::string(abi_name(host_abi()))},
       {"node", config.store.node.empty() ? host_name() : config.store.node},
+      {std::string(store::filtered_key), "1"},
       {"launched", config.target.command.empty() ? "0" : "1"},
       {"string_limit", std::to_string(config.decode.string_limit)},
       {"raw", styled(&CallStyle::raw, true)},
@@ -141,6 +142,7 @@ Properties fit_to_recordings(Config& config, std::span<const Properties> recordi
 
 Properties describe_copy(const Config& config, Properties held) {
   for (const Condition* condition : config.filter.conditions()) condition->store_in(held);
+  held[std::string(store::filtered_key)] = "1";
   held["syscall_limit"] = std::to_string(config.stop.syscall_limit);
   if (!config.store.node.empty()) held["node"] = config.store.node;
   for (size_t index = 0; index < config.store.nodes.size(); index++) {

@@ -11,6 +11,8 @@
 
 #include "pfx/base/usable_cpus.hpp"
 #include "pfx/filter/narrowing.hpp"
+#include "pfx/filter/record_filter.hpp"
+#include "pfx/session/input_guard.hpp"
 #include "pfx/session/pipeline.hpp"
 #include "pfx/session/recorded_options.hpp"
 #include "pfx/store/excerpt.hpp"
@@ -46,6 +48,17 @@ store::TimeSpan span_of(const Config& config, const store::Merger& merger) {
 // One node's records go through the window, the copy of --record and a tracker. Its events go
 // through the narrowing, if there is one, and into the pipeline.
 struct ReplayedNode {
+  struct Marked final : RecordSink {
+    Marked(store::NodeMarker& its_marker, uint32_t its_index)
+        : marker(its_marker), index(its_index) {}
+    void on_records(Bytes records) override { marker.write(index, records); }
+
+    store::NodeMarker& marker;
+    uint32_t index;
+  };
+
+  std::optional<Marked> marked;  // these two lead from the copy to its file
+  std::optional<RecordFilter> filter;
   std::optional<store::TimeWindow> window;
   std::optional<store::Excerpt> copy;
   std::optional<Narrowing> shown;
@@ -55,7 +68,8 @@ struct ReplayedNode {
 class Replay {
  public:
   Replay(const Config& config, store::Merger& merger, const store::Properties& held)
-      : merger_(merger),
+      : filter_(config.filter),
+        merger_(merger),
         is_live_(config.store.replay_is_list),
         span_(span_of(config, merger)),
         choice_(config.target, config.selection),
@@ -110,9 +124,10 @@ class Replay {
     }
     RecordSink* first = &pipeline_.connect(tracker, *events, name);
     if (file_) {
-      const auto write = [this, index](Bytes records) {
-        marker_ ? marker_->write(index, records) : file_->on_records(records);
-      };
+      RecordSink* stored = &*file_;
+      if (marker_) stored = &node.marked.emplace(*marker_, index);
+      if (!filter_.passes_all()) stored = &node.filter.emplace(filter_, 0, *stored);
+      const auto write = [stored](Bytes records) { stored->on_records(records); };
       first = &node.copy.emplace(write, starts_late, *first);
     }
     if (file_ && choice_.narrows()) {
@@ -151,6 +166,7 @@ class Replay {
     pipeline_.finish();
   }
 
+  const Filter& filter_;
   store::Merger& merger_;
   const bool is_live_;
   store::TimeSpan span_;
@@ -161,10 +177,15 @@ class Replay {
   std::deque<ReplayedNode> nodes_;
 };
 
-store::Merger open_recordings(const Config& config) {
-  if (!config.store.replay_is_list) return store::Merger(config.store.replay);
-  return {LineFeed(config.store.replay.front()),
-          std::chrono::nanoseconds(config.selection.patience_ns),
+store::Merger open_recordings(const Config& config, InputGuard& guard) {
+  if (!config.store.replay_is_list) {
+    for (const std::string& path : config.store.replay) guard.protect_recording(path);
+    return store::Merger(config.store.replay);
+  }
+  guard.protect(config.store.replay.front(), "the list of --replay-from");
+  LineFeed list(config.store.replay.front());
+  guard.protect_listed(list);
+  return {std::move(list), std::chrono::nanoseconds(config.selection.patience_ns),
           [config](const std::string& path, const store::Properties& recording) {
             require_fit(config, recording, path);
           }};
@@ -173,7 +194,9 @@ store::Merger open_recordings(const Config& config) {
 }  // namespace
 
 void run_replay(Config config) {
-  store::Merger merger = open_recordings(config);
+  InputGuard guard(config);
+  store::Merger merger = open_recordings(config, guard);
+  guard.protect_piped(merger.start());
   config.store.nodes = merger.node_names();
   if (!config.store.nodes.empty() && config.output.per_thread) {
     throw Error("-ff names its files by thread id, which merged nodes share; leave it out");

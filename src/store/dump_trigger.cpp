@@ -32,7 +32,6 @@ void DumpTrigger::on_records(Bytes records) {
       }
       write_due_snapshot();
     }
-    recorder_.on_records(record);
     next_.on_records(record);
     if (due_ && header.time_ns >= due_->write_ns) write_due_snapshot();
   });
@@ -67,11 +66,11 @@ void DumpTrigger::on_match(const Call& call) {
 
 void DumpTrigger::write_due_snapshot() {
   const DueSnapshot due = std::exchange(due_, std::nullopt).value_or(DueSnapshot{});
-  const std::string path = fmt::format("{}.{}", config_.record, ++snapshots_);
   try {
-    recorder_.write_file(path, [&](const pfx_header& header, Bytes record) {
-      return begins_after(due.last_call_ns, header, record);
-    });
+    const std::string path =
+        recorder_.write_numbered(++snapshots_, [&](const pfx_header& header, Bytes record) {
+          return begins_after(due.last_call_ns, header, record);
+        });
     notify(fmt::format("wrote '{}': {}", printable(path), due.cause));
   } catch (const Error& error) {
     notify(error.what());  // the trace goes on, and the next snapshot may succeed

@@ -1,13 +1,7 @@
 #include "pfx/store/flight_recorder.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
-
-#include <cerrno>
-#include <climits>
-#include <cstdio>
-#include <cstdlib>
 
 namespace pfx::store {
 namespace {
@@ -16,14 +10,8 @@ constexpr size_t largest_chunk = 256 << 10;
 constexpr size_t fewest_chunks = 16;
 constexpr size_t least_room_for_calls = 1 << 20;
 
-Error cannot_write(const std::string& path) {
-  const int cause = errno;
-  return system_error(fmt::format("cannot write '{}'", printable(path)), cause,
-                      "give --record a file in a folder that you can write to");
-}
-
 // Follows symbolic links now, since a rename would replace them.
-std::string replaceable_file(const std::string& path) {
+OutputPath replaceable_file(const std::string& path) {
   struct stat status {};
   if (path == "-" || (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))) {
     throw Error(
@@ -31,21 +19,21 @@ std::string replaceable_file(const std::string& path) {
                     "file; give --record another",
                     printable(path)));
   }
-  create_recording(path);
-  std::array<char, PATH_MAX> resolved{};
-  if (realpath(path.c_str(), resolved.data()) == nullptr) throw cannot_write(path);
-  return resolved.data();
+  OutputPath file = OutputPath(path, "--record").followed();
+  file.open(OldFile::made_private);  // refuses what any recording would
+  return file;
 }
 
 }  // namespace
 
 FlightRecorder::FlightRecorder(const std::string& path, Properties properties, size_t limit_bytes)
-    : path_(replaceable_file(path)),
+    : file_(replaceable_file(path)),
+      numbered_(path, "--record"),
       properties_(std::move(properties)),
       limit_bytes_(limit_bytes),
       chunk_bytes_(std::min(limit_bytes / fewest_chunks, largest_chunk)),
       prologue_(std::max(limit_bytes, least_room_for_calls)) {
-  write_file(path_);
+  write_file(file_);
 }
 
 void FlightRecorder::on_records(Bytes records) {
@@ -86,20 +74,22 @@ void FlightRecorder::start_chunk(size_t record_size) {
 void FlightRecorder::count_tick() {
   if (ticks_until_snapshot_ == 0 || --ticks_until_snapshot_ != 0) return;
   try {
-    write_file(path_);
-    notify(fmt::format("wrote the newest calls to '{}'", printable(path_)));
+    write_file(file_);
+    notify(fmt::format("wrote the newest calls to '{}'", printable(file_.given())));
   } catch (const Error& error) {
     notify(error.what());  // the records are still held, and the next attempt may succeed
   }
 }
 
-void FlightRecorder::write_file(const std::string& path,
-                                const std::function<bool(const pfx_header&, Bytes)>& omits) const {
-  std::string draft = path.substr(0, path.rfind('/') + 1) + ".pfx-trace-XXXXXX";
-  UniqueFd file(mkostemp(draft.data(), O_CLOEXEC));
-  if (!file) throw cannot_write(path);
-  try {
-    FileWriter writer(std::move(file), path, properties_);
+std::string FlightRecorder::write_numbered(unsigned number, const Omits& omits) const {
+  const OutputPath path = numbered_.with_suffix(fmt::format(".{}", number));
+  write_file(path, omits);
+  return path.given();
+}
+
+void FlightRecorder::write_file(const OutputPath& path, const Omits& omits) const {
+  path.replace([&](UniqueFd file) {
+    FileWriter writer(std::move(file), path.given(), properties_);
     const auto write = [&writer](Bytes records) { writer.on_records(records); };
     prologue_.write_definitions(write);
     prologue_.write_threads(write);
@@ -110,11 +100,7 @@ void FlightRecorder::write_file(const std::string& path,
       });
     }
     writer.finish();
-    if (std::rename(draft.c_str(), path.c_str()) != 0) throw cannot_write(path);
-  } catch (const Error&) {
-    unlink(draft.c_str());
-    throw;
-  }
+  });
   if (prologue_.lacks_definitions()) {
     notify("the flight recorder ran out of room for names; some containers or frames lack theirs");
   }

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 
+#include "pfx/base/private_file.hpp"
 #include "pfx/base/write_all.hpp"
 #include "pfx/records/nodes.h"
 
@@ -26,21 +27,13 @@ constexpr size_t closing_bytes = 384;
 }  // namespace
 
 UniqueFd create_recording(const std::string& path) {
-  constexpr mode_t owner_only = 0600;
-  const bool is_stdout = path == "-";
-  UniqueFd file(is_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                          : open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, owner_only));
-  const auto failure = [&](std::string_view action) {
-    const int cause = errno;
-    return system_error(fmt::format("cannot {} '{}'", action, printable(path)), cause,
-                        "give --record another file");
-  };
-  struct stat status {};
-  if (!file || fstat(file.get(), &status) != 0) throw failure("create");
+  UniqueFd file = path == "-" ? UniqueFd(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0))
+                              : OutputPath(path, "--record").open(OldFile::made_private);
   if (isatty(file.get())) throw Error("a recording is binary; give --record a file or a pipe");
-  if (S_ISREG(status.st_mode)) {
-    if (fchmod(file.get(), owner_only) != 0) throw failure("set mode 0600 on");
-    if (!is_stdout && ftruncate(file.get(), 0) != 0) throw failure("empty");
+  struct stat status {};
+  const bool is_redirected = path == "-" && fstat(file.get(), &status) == 0;
+  if (is_redirected && S_ISREG(status.st_mode) && fchmod(file.get(), S_IRUSR | S_IWUSR) != 0) {
+    throw system_error("cannot set mode 0600 on stdout", errno, "give --record another file");
   }
   return file;
 }

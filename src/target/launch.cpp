@@ -103,8 +103,8 @@ std::vector<pid_t> own_children() {
 
 }  // namespace
 
-LaunchedCommand::LaunchedCommand(const TargetConfig& config) {
-  const std::string program = find_program(config.command.front());
+LaunchedCommand::LaunchedCommand(const TargetConfig& config)
+    : program_(find_program(config.command.front())) {
   std::optional<Credentials> user;
   if (!config.user.empty()) user = credentials_of(config.user);
 
@@ -118,7 +118,7 @@ LaunchedCommand::LaunchedCommand(const TargetConfig& config) {
   if (pid_ < 0) throw system_error("cannot fork", errno);
   if (pid_ == 0) {
     gate_.reset();
-    run_child(config, program, user, child_end.get());
+    run_child(config, program_, user, child_end.get());
   }
   child_end.reset();
   int error = 0;

@@ -12,6 +12,7 @@
 #include <condition_variable>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -21,6 +22,7 @@
 #include "pfx/base/files.hpp"
 #include "pfx/base/unique_fd.hpp"
 #include "pfx/base/words.hpp"
+#include "pfx/target/script.hpp"
 
 namespace pfx {
 namespace {
@@ -38,14 +40,23 @@ uint32_t number_in(std::string_view status, std::string_view label) {
 
 std::vector<std::string> first_arguments(uint32_t pid) {
   const UniqueFd file(open(fmt::format("/proc/{}/cmdline", pid).c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, PATH_MAX + 1> bytes{};
-  if (read(file.get(), bytes.data(), PATH_MAX - 1) <= 0) return {};
-  const std::string program = bytes.data();
-  return {program, &bytes[program.size() + 1]};
+  std::array<char, 2 * size_t{PATH_MAX}> bytes{};
+  const ssize_t length = read(file.get(), bytes.data(), bytes.size() - 1);
+  std::vector<std::string> arguments;
+  for (ssize_t start = 0; start < length; start += std::ssize(arguments.back()) + 1)
+    arguments.emplace_back(&bytes.at(start));
+  return arguments;
 }
 
 std::string executable_of(uint32_t pid) {
   return std::string(without_suffix(read_link(fmt::format("/proc/{}/exe", pid)), " (deleted)"));
+}
+
+// As text alone, since the folder's storage may hang.
+std::string absolute_in(uint32_t pid, const std::string& path) {
+  if (path.empty()) return path;
+  const std::filesystem::path folder = read_link(fmt::format("/proc/{}/cwd", pid));
+  return (folder / path).lexically_normal();
 }
 
 struct Names {
@@ -123,7 +134,9 @@ void ProcessList::read_names() {
   for (size_t index = 0; index < pids.size(); index++) {
     Entry& entry = entries_[pids[index]];
     entry.executable = std::move(names[index].executable);
-    entry.arguments = std::move(names[index].arguments);
+    const std::vector<std::string>& arguments = names[index].arguments;
+    if (!arguments.empty()) entry.argv0 = arguments.front();
+    entry.script = script_of(arguments, entry.comm);
   }
 }
 
@@ -138,12 +151,8 @@ std::vector<uint32_t> ProcessList::named(const std::string& name) {
   };
   std::vector<uint32_t> pids;
   for (const auto& [pid, entry] : entries_) {
-    const bool has_arguments = !entry.arguments.empty();
-    // The kernel names a script's process after the script, which is the interpreter's argument.
-    const bool is_script = has_arguments && is_it(entry.arguments.back()) &&
-                           entry.comm == file_name(name).substr(0, longest_comm);
-    if (entry.comm == name || is_it(entry.executable) || is_script ||
-        (has_arguments && is_it(entry.arguments.front()))) {
+    if (entry.comm == name || is_it(entry.executable) || is_it(entry.argv0) ||
+        is_it(entry.script) || (is_path && is_it(absolute_in(pid, entry.script)))) {
       pids.push_back(pid);
     }
   }
@@ -157,7 +166,11 @@ std::vector<std::string> ProcessList::names_near(std::string_view name) const {
   for (const auto& [pid, entry] : entries_) {
     const std::string_view executable = file_name(entry.executable);
     if (!executable.empty()) distinct.insert(executable);
-    if (entry.comm != executable.substr(0, longest_comm)) distinct.insert(entry.comm);
+    const std::string_view script = file_name(entry.script);
+    if (!script.empty()) distinct.insert(script);
+    if (entry.comm != executable.substr(0, longest_comm) &&
+        entry.comm != script.substr(0, longest_comm))
+      distinct.insert(entry.comm);
   }
   const std::vector<std::string_view> running(distinct.begin(), distinct.end());
   const std::string_view nearest = nearest_word(name, running);

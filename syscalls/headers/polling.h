@@ -8,6 +8,13 @@ struct fd_byte {
   unsigned char bits;
 };
 
+struct fd_word {
+  union {
+    unsigned long word;
+    struct fd_byte bytes[sizeof(long)];
+  };
+};
+
 struct sigset_argument {
   __kernel_ulong_t sigmask;
   __kernel_ulong_t sigsetsize;

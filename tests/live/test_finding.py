@@ -161,3 +161,22 @@ def test_a_unit_is_found_in_the_cgroup_tree(cgroup):
         inside.mark(1), outside.mark(2)
         assert marks(tracer.interrupt()) == [1]
     assert f"did you mean {name}.service?" in run_tracer("--unit", name[:-1]).text
+
+
+@pytest.mark.parametrize("first_line", [
+    "/bin/sh -e", "/usr/bin/env sh", "/usr/bin/env -S bash -euo pipefail",
+    f"/usr/bin/env -S {sys.executable} -u -W ignore"])
+def test_a_script_is_found_under_env_with_flags_and_past_15_bytes(first_line):
+    script = Path(unique_name() + "-queue-worker")
+    body = "print('up'); input()" if "python" in first_line else "echo up; read line"
+    script.write_text(f"#!{first_line}\n{body}\n")
+    script.chmod(0o755)
+    target = start(f"./{script}")
+    target.read_line()
+    # These only mention it.
+    start("tail", "-f", script)
+    start("sh", "-c", "read line", script)
+    for name in script, script.absolute():
+        run = run_tracer("-p", name, "-e", "none", "--timeout", "1ms")
+        assert [line for line in run.lines if "attached" in line] == [
+            f"pfx-trace: Process {target.pid} attached"]

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "pfx/base/unique_fd.hpp"
 
@@ -17,6 +18,8 @@ class LineFeed {
 
   // Nothing if no whole line comes in time, or at the end. -1 waits without limit. Throws Error.
   std::optional<std::string> next(int wait_ms);
+  // The lines that next() will give, as far as they come within `wait_ms` of the first.
+  std::vector<std::string> look_ahead(int wait_ms);
   bool ended() const { return !file_ && pending_.empty(); }
   pollfd watch() const { return {file_.get(), POLLIN, 0}; }
 

@@ -44,6 +44,7 @@ struct CallMeaning {
   std::vector<std::pair<Role, uint64_t>> numbers;
   uint16_t effects = 0;
   bool lacks_listed = false;  // a list of descriptors was not captured whole
+  bool lacks_path = false;    // one that the kernel could read was not captured
 };
 
 // It keeps its buffers from call to call, so a steady flow of calls allocates nothing.
@@ -61,6 +62,11 @@ class MeaningReader final : RoleSink {
   void begin(Compound /*compound*/, std::string_view /*name*/) override { ++depth_; }
   void end(Compound /*compound*/) override { --depth_; }
   void omitted() override { meaning_.lacks_listed |= role() == Role::poll_list; }
+  // A set that is too large to be labelled has numbers in the place of its descriptors.
+  void integer(uint64_t /*value*/, Radix /*radix*/) override {
+    meaning_.lacks_listed |= role() == Role::descriptor_set;
+  }
+  void address(uint64_t address) override;
   void string(Bytes bytes, bool truncated, StringStyle style) override;
   void descriptor(const Descriptor& descriptor) override;
   Role role() const { return roles_.empty() ? Role::none : roles_.back(); }

@@ -126,7 +126,7 @@ inline bool is_plain_number(const Node& type) {
 inline constexpr uint32_t path_bytes = 4096;
 inline constexpr uint32_t max_struct_bytes = 4096;
 inline constexpr uint32_t max_array_bytes = 128 * 1024;  // of a blob too
-inline constexpr uint32_t max_followed_elements = 4096;  // those that hold pointers or descriptors
+inline constexpr uint32_t max_followed_elements = 4096;  // those that hold pointers
 
 inline uint32_t element_cap(view::Array array) {
   const uint32_t cap = max_array_bytes / array.stride();

@@ -20,7 +20,8 @@ struct ArgumentCondition final : Condition {
   void store_in(store::Properties& properties) const override;
   void fit_to(const store::Recorded& recorded) override;
 
-  std::vector<std::string> paths;        // each as given, and resolved
+  std::vector<std::string> paths;
+  size_t resolved_paths = 0;  // how many of them, at the end, are what the given ones resolve to
   std::optional<NumberSet> descriptors;  // even `all` leaves out the calls that use none
   MeaningReader reader;
 };

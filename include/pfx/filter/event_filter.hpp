@@ -23,6 +23,7 @@ class EventFilter final : public FanOut {
   // From then on only ticks, records and the finish pass. May be called from any thread.
   bool limit_reached() const { return limit_reached_.load(std::memory_order_relaxed); }
 
+  bool passes_signal(int number) const;
   // Once the trace has ended: its gaps, with those that filtering made.
   const TraceEnd& end() const { return end_; }
 
@@ -45,7 +46,6 @@ class EventFilter final : public FanOut {
   };
 
   Verdict test(const Call& call);
-  bool passes_signal(int number) const;
   // Notes when time alone could next release a call that is held back.
   void plan_release(const Call& call);
   // Shows a call that is held back if it passes in this state, now.

@@ -66,8 +66,8 @@ struct Comparison {
   // `syscall` is null for an unknown number.
   const Site& site(Abi abi, const Syscall* syscall) const;
   bool passes_text(std::string_view text, bool is_truncated = false) const;
-  // Whether a text that -s has cut to this start might have been equal to one of the values.
-  bool may_equal(std::string_view start) const;
+  // Whether a text of which only this start was captured might have passed.
+  bool may_pass(std::string_view start) const;
 
   // A call that succeeds has no errno, except for those who write `errno == 0`.
   bool finds_success(const NumberTest& errors) const {
@@ -98,7 +98,9 @@ class Expression {
   bool uses_descriptors() const {
     return uses(Field::path) || uses(Field::port) || uses(Field::host);
   }
-  // What must be copied of a call to decide it. `string_limit` is that of -s.
+  // Whether it compares a text that may be longer than -s.
+  bool searches_text() const;
+  // What must be copied of a call to decide it, if texts are searched up to `string_limit`.
   CaptureOptions copies(Abi abi, const Syscall* syscall, uint32_t string_limit) const;
   // The least duration above this one at which a blocked call may come to match; else the largest.
   uint64_t next_duration_ns(uint64_t elapsed_ns) const;

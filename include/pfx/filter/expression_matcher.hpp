@@ -13,12 +13,11 @@ namespace pfx {
 // Decides expressions for calls. It keeps only buffers, so one matcher serves any expressions.
 class ExpressionMatcher {
  public:
-  // `string_limit` is the -s that the calls were captured with.
+  // `string_limit` is how much of each string and buffer was captured.
   ExpressionMatcher(uint32_t string_limit, const TraceContext& context);
 
+  // `undecided` if the answer depends on a value that was not captured.
   Verdict match(const Expression& expression, const Call& call);
-  // Whether the last match looked for a value among some that were not all captured.
-  bool lacked_values() const { return lacked_values_; }
 
  private:
   // What the values of one field came to.
@@ -29,7 +28,7 @@ class ExpressionMatcher {
     }
     void add_text(const Comparison& comparison, std::string_view text, bool is_truncated) {
       add(comparison.passes_text(text, is_truncated));
-      is_partial |= is_truncated && comparison.may_equal(text);
+      is_partial |= is_truncated && comparison.may_pass(text);
     }
 
     bool has_value = false;
@@ -46,13 +45,11 @@ class ExpressionMatcher {
                             const Call& call);
   Findings search_data(const Comparison& comparison, const Call& call);
 
-  uint32_t string_limit_;
   Decoder decoder_;
   MeaningReader reader_;
   NamedFiles files_;
   std::string joined_data_;
   const Syscall* syscall_ = nullptr;
-  bool lacked_values_ = false;
 };
 
 }  // namespace pfx

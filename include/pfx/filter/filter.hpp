@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <tuple>
 #include <vector>
 #include "pfx/filter/argument_condition.hpp"
@@ -27,6 +28,7 @@ class Filter {
     return std::apply([](auto&... each) { return std::vector<const Condition*>{&each...}; },
                       conditions_);
   }
+  bool passes_all() const { return std::ranges::all_of(conditions(), &Condition::passes_all); }
   KernelFilter lowered() const {
     KernelFilter kernel;
     for (const Condition* condition : conditions()) condition->lower(kernel);

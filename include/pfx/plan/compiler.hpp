@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -16,9 +17,11 @@ namespace pfx {
 struct CaptureOptions {
   // Widens these options to capture all that `other` does too.
   void merge(const CaptureOptions& other);
+  uint32_t data_bytes() const { return data_limit.value_or(string_limit); }
 
   bool memory = true;  // false where no argument will be shown, as in a summary
   uint32_t string_limit = 32;
+  std::optional<uint32_t> data_limit;  // of each buffer of payload, if not `string_limit`
   CallStyle style;
   bool descriptors = false;        // what each refers to: -y, -P, summaries by file
   bool all_descriptors = false;    // the memory that lists descriptors, whatever `string_limit` is

@@ -217,4 +217,5 @@ struct pfx_end {
   __u64 unsummarised_calls;  // found no room in the kernel's summary
   __u64 skipped_events;      // of any process, for which no hook ran; older recordings lack it
   __u64 hidden_threads;      // in scope, but outside the tracer's pid namespace; likewise
+  __u64 undecided_calls;     // left out of a recording, since its filter could not tell; likewise
 };

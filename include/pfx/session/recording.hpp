@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "pfx/filter/record_filter.hpp"
 #include "pfx/session/pipeline.hpp"
 #include "pfx/store/dump_trigger.hpp"
 
@@ -20,8 +21,16 @@ class Recording final : public store::Recorder {
   void finish() override;
 
  private:
-  RecordSink& next_;
+  struct Both final : RecordSink {
+    void on_records(Bytes records) override;
+
+    RecordSink* stored = nullptr;
+    RecordSink* next = nullptr;
+  };
+
+  Both both_;
   std::unique_ptr<store::Recorder> file_;
+  std::optional<RecordFilter> filter_;  // leads to the file
   std::optional<EventFilter> matches_;  // these two are for --dump-on
   std::optional<store::DumpTrigger> trigger_;
 };

@@ -11,9 +11,9 @@ namespace pfx::store {
 // --dump-on: has a flight recorder write a numbered snapshot when a call matches. As a sink it must
 // be given just the matches.
 //
-// Records go to the recorder and on to the tracker one at a time, so that no burst of calls can
-// push a match out of the window before it is noticed. Only one snapshot is due at a time; the
-// matches that come meanwhile are written with it.
+// `next` leads to both the recorder and the tracker. It gets one record at a time, so that no burst
+// of calls can push a match out of the window before it is noticed. Only one snapshot is due at a
+// time; the matches that come meanwhile are written with it.
 class DumpTrigger final : public RecordSink, public EventSink {
  public:
   static constexpr unsigned most_snapshots = 16;

@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 
+#include "pfx/base/private_file.hpp"
 #include "pfx/store/prologue.hpp"
 #include "pfx/store/writer.hpp"
 
@@ -18,11 +19,12 @@ class FlightRecorder : public Recorder {
 
   void on_records(Bytes records) override;
   void request_snapshot() override { ticks_until_snapshot_ = 2; }
-  void finish() override { write_file(path_); }
+  void finish() override { write_file(file_); }
 
-  // Writes the window to `path`, less the records that `omits` picks. Throws Error.
-  void write_file(const std::string& path,
-                  const std::function<bool(const pfx_header&, Bytes)>& omits = {}) const;
+  using Omits = std::function<bool(const pfx_header&, Bytes record)>;
+  // Writes the window to PATH.NUMBER, less the records that `omits` picks, and returns that path.
+  // Throws Error.
+  std::string write_numbered(unsigned number, const Omits& omits) const;
 
  private:
   using Chunk = std::vector<std::byte>;
@@ -30,8 +32,10 @@ class FlightRecorder : public Recorder {
   void add(const pfx_header& header, Bytes record);
   void start_chunk(size_t record_size);
   void count_tick();
+  void write_file(const OutputPath& path, const Omits& omits = {}) const;
 
-  std::string path_;
+  OutputPath file_;
+  OutputPath numbered_;  // the path as it was given, even if that is a link
   Properties properties_;
   size_t limit_bytes_;
   size_t chunk_bytes_;

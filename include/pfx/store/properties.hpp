@@ -28,6 +28,8 @@ class Recorded {
   const Properties& properties_;
 };
 
+// Set where a recording holds only the calls that passed its filters. Older ones hold others too.
+inline constexpr std::string_view filtered_key = "filtered";
 // Set where merged recordings were made with different filters.
 inline constexpr std::string_view mixed_key = "mixed";
 

@@ -26,7 +26,7 @@ class Recorder : public RecordSink {
   virtual void finish() = 0;
 };
 
-// Opens `path` empty and private to its owner; "-" is stdout.
+// Opens `path` empty and private to the user; "-" is stdout.
 UniqueFd create_recording(const std::string& path);
 
 // Writes whole blocks, each with one write, so that a file which is cut is readable up to the cut.

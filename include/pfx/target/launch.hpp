@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "pfx/base/unique_fd.hpp"
@@ -18,6 +19,7 @@ class LaunchedCommand {
   explicit LaunchedCommand(const TargetConfig& config);
 
   pid_t pid() const { return pid_; }
+  const std::string& program() const { return program_; }
   void release();
   // Its wait status, once it has ended.
   std::optional<int> reap(bool wait);
@@ -27,6 +29,7 @@ class LaunchedCommand {
   void reap_ended_children();
 
  private:
+  std::string program_;  // its path
   pid_t pid_ = 0;
   UniqueFd gate_;
   std::optional<int> status_;

@@ -13,7 +13,8 @@ class ProcessList {
  public:
   ProcessList();
 
-  // Those whose kernel name, executable or argv[0] is `name`. A name with a slash is a whole path.
+  // Those whose kernel name, executable, script or argv[0] is `name`. A name with a slash is a
+  // whole path.
   std::vector<uint32_t> named(const std::string& name);
   // For the message when nothing is named so: the names that resemble it, likeliest first.
   std::vector<std::string> names_near(std::string_view name) const;
@@ -27,7 +28,8 @@ class ProcessList {
     uint32_t parent = 0;
     std::string comm;
     std::string executable;
-    std::vector<std::string> arguments;  // the first two
+    std::string argv0;
+    std::string script;
   };
 
   void read_names();
