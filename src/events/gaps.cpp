@@ -59,7 +59,8 @@ constexpr GapKind gap_kinds[] = {
      "io_uring was in use, and its operations were left out; add --io-uring",
      "io_uring was in use, and its I/O was not shown; add --io-uring to see it"},
     {Gap::undecided_calls, "undecided_calls", true, "a filter could not decide {} calls",
-     "{} calls were left out, because the filter could not see all their descriptors or values"},
+     "{} calls were left out, because the filter could not see all their descriptors or values; "
+     "to search more of a text, trace or record with a larger -s"},
     {Gap::hidden_threads, "hidden_threads", false,
      "{} threads outside the tracer's pid namespace were not traced",
      "{} threads were not traced, because they are outside this pid namespace; run pfx-trace in "

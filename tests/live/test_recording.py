@@ -192,7 +192,7 @@ def test_bad_files_and_options_are_refused():
     assert "same file" in refusal("--record", "x", "-o", "./x", "true")
     assert "regular file" in refusal("--record", ".", "--keep-last", "1M", "true")
     assert "would mix" in refusal("--record", "-", "true")
-    assert "cannot create" in refusal("--record", "no/x", "touch", "started")
+    assert "cannot write to 'no/x'" in refusal("--record", "no/x", "touch", "started")
     assert RECORDING.read_bytes() == whole and not Path("started").exists()
 
 

@@ -107,5 +107,4 @@ def test_a_folder_or_glob_for_a_path_points_to_where(path):
 def test_what_the_string_limit_hides_is_not_left_out_in_silence():
     result = replay("x86_64", "data == 'hello, a text of more than thirty-two bytes'")
     assert result.calls() == []
-    assert "only 32 of each buffer are captured" in result.stderr
-    assert "1 calls were left out" in result.stderr
+    assert "1 calls were left out" in result.stderr and "larger -s" in result.stderr
