@@ -25,10 +25,7 @@ pfx::Ending run(const pfx::Config& config) {
     pfx::run_check(config);
     return {};
   }
-  if (!config.answer && !config.store.replay.empty()) {
-    pfx::run_replay(config);
-    return {};
-  }
+  if (!config.answer && !config.store.replay.empty()) return {.signal = pfx::run_replay(config)};
   if (!config.answer) return pfx::run_live(config);
   if (std::fputs(config.answer->c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
     throw pfx::system_error("cannot write to stdout", errno);

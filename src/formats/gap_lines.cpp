@@ -4,9 +4,10 @@
 
 namespace pfx {
 
-void write_gap_line(Output& output, Format format, std::string_view report,
-                    std::string_view reason) {
-  if (format != Format::json) return output.write("Incomplete: " + std::string(reason) + '\n');
+void write_gap_line(Output& output, Format format, std::string_view report, std::string_view reason,
+                    std::string_view heading) {
+  if (format != Format::json)
+    return output.write(std::string(heading) + ": " + std::string(reason) + '\n');
   TextBuffer line;
   JsonWriter json(line);
   json.begin_line("incomplete");

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "pfx/base/error.hpp"
+#include "pfx/base/units.hpp"
 #include "pfx/formats/gap_lines.hpp"
 #include "pfx/session/needs.hpp"
 #include "pfx/sources/sources.hpp"
@@ -67,12 +68,13 @@ Tracker& Pipeline::add_tracker() {
   return tracker;
 }
 
-RecordSink& Pipeline::connect(Tracker& tracker, FanOut& events, const std::string& node) {
+RecordSink& Pipeline::connect(Tracker& tracker, FanOut& events, const std::string& node,
+                              const NodeOrigin& origin) {
   if (!fleet_) {
     events.add(filter_);
     return tracker;
   }
-  RecordSink& records = fleet_->add_node(node, tracker, events);
+  RecordSink& records = fleet_->add_node(node, origin, tracker, events);
   for (const ReportKind* kind : wanted_) {
     if (!kind->is_per_node) continue;
     auto report = std::make_unique<NodeReport>(*this, *kind, node);
@@ -105,12 +107,39 @@ void Pipeline::write_gaps() {
   }
 }
 
-void Pipeline::finish() {
+// No report knows of these, so they follow the last. One that stands alone takes no further line.
+void Pipeline::write_replay_gap(std::string_view heading, std::string_view reason) {
+  if (wanted_.empty() || wanted_.back()->is_alone) return;
+  const ReportKind& main = wanted_.back()->named_recipe
+                               ? *wanted_.back()
+                               : **std::ranges::max_element(wanted_, {}, &ReportKind::answer);
+  const bool is_answer =
+      main.named_recipe || main.answer == Answer::summary || main.answer == Answer::waiting_threads;
+  if (config_.format == Format::json || (is_answer && !output_.is_stderr()))
+    write_gap_line(output_, config_.format, main.name, reason, heading);
+}
+
+void Pipeline::finish(std::vector<std::string> input_gaps) {
   if (fleet_) fleet_->finish();
   for (Tracker& tracker : trackers_) tracker.finish();
   write_gaps();
+  std::vector<std::string> notices;
+  if (fleet_ && fleet_->unspliced() != 0) {
+    input_gaps.push_back(notices.emplace_back(fmt::format(
+        "{} recordings were named too late to go on from an earlier one of their machine",
+        fleet_->unspliced())));
+  }
+  for (const std::string& reason : input_gaps) write_replay_gap("Incomplete", reason);
+  if (const uint64_t between_ns = fleet_ ? fleet_->unrecorded_ns() : 0;
+      between_ns != 0 && !config_.blocked) {
+    const std::string gap = fmt::format("up to {} ms between the recordings of a process",
+                                        (between_ns - 1) / millisecond_ns + 1);
+    notices.push_back("not recorded: " + gap);
+    write_replay_gap("Not recorded", config_.format == Format::json ? notices.back() : gap);
+  }
   output_.close();
   if (const std::optional<Error> failure = output_.failure()) throw Error(*failure);
+  for (const std::string& notice : notices) notify(notice);
   const bool is_quiet =
       config_.store.streams || (config_.details.quiet_chosen && config_.details.quiet.attach);
   for (const GapText& gap : gaps_of(filter_.end())) {

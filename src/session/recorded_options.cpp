@@ -5,9 +5,11 @@
 
 #include <algorithm>
 
+#include "pfx/base/files.hpp"
 #include "pfx/filter/recorded_syscalls.hpp"
 #include "pfx/session/needs.hpp"
 #include "pfx/sources/sources.hpp"
+#include "pfx/store/origins.hpp"
 
 namespace pfx {
 namespace {
@@ -91,6 +93,11 @@ std::string host_name() {
   return names.nodename;
 }
 
+std::string boot_id() {
+  const std::string line = read_file("/proc/sys/kernel/random/boot_id").value_or("");
+  return line.substr(0, line.find('\n'));
+}
+
 }  // namespace
 
 Properties describe_recording(const Config& config) {
@@ -104,6 +111,7 @@ Properties describe_recording(const Config& config) {
       {"host", std::string(abi_name(host_abi()))},
       {"node", config.store.node.empty() ? host_name() : config.store.node},
       {std::string(store::filtered_key), "1"},
+      {store::boot_key, boot_id()},
       {"launched", config.target.command.empty() ? "0" : "1"},
       {"string_limit", std::to_string(config.decode.string_limit)},
       {"raw", styled(&CallStyle::raw, true)},

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "pfx/base/usable_cpus.hpp"
+#include "pfx/control/replay_signals.hpp"
 #include "pfx/filter/narrowing.hpp"
 #include "pfx/filter/record_filter.hpp"
 #include "pfx/session/input_guard.hpp"
@@ -17,6 +18,7 @@
 #include "pfx/session/recorded_options.hpp"
 #include "pfx/store/excerpt.hpp"
 #include "pfx/store/merger.hpp"
+#include "pfx/store/origins.hpp"
 #include "pfx/store/progress.hpp"
 #include "pfx/store/time_window.hpp"
 #include "pfx/store/writer.hpp"
@@ -122,7 +124,7 @@ class Replay {
       events = &node.shown.emplace(choice_, tracker.threads(), starts_late);
       tracker.add(*events);
     }
-    RecordSink* first = &pipeline_.connect(tracker, *events, name);
+    RecordSink* first = &pipeline_.connect(tracker, *events, name, merger_.node_origins()[index]);
     if (file_) {
       RecordSink* stored = &*file_;
       if (marker_) stored = &node.marked.emplace(*marker_, index);
@@ -163,7 +165,7 @@ class Replay {
 
   void finish() {
     if (file_) file_->finish();
-    pipeline_.finish();
+    pipeline_.finish(merger_.gaps());
   }
 
   const Filter& filter_;
@@ -177,26 +179,30 @@ class Replay {
   std::deque<ReplayedNode> nodes_;
 };
 
-store::Merger open_recordings(const Config& config, InputGuard& guard) {
-  if (!config.store.replay_is_list) {
+store::Merger open_recordings(const Config& config, InputGuard& guard, ReplaySignals& signals) {
+  std::optional<LineFeed> list;
+  if (config.store.replay_is_list) {
+    guard.protect(config.store.replay.front(), "the list of --replay-from");
+    guard.protect_listed(list.emplace(config.store.replay.front()));
+  } else {
     for (const std::string& path : config.store.replay) guard.protect_recording(path);
-    return store::Merger(config.store.replay);
   }
-  guard.protect(config.store.replay.front(), "the list of --replay-from");
-  LineFeed list(config.store.replay.front());
-  guard.protect_listed(list);
-  return {std::move(list), std::chrono::nanoseconds(config.selection.patience_ns),
+  signals.watch();  // one pipe may be silent while the others flow
+  if (!list) return {config.store.replay, signals.interruption()};
+  return {std::move(*list), std::chrono::nanoseconds(config.selection.patience_ns),
           [config](const std::string& path, const store::Properties& recording) {
             require_fit(config, recording, path);
-          }};
+          },
+          signals.interruption()};
 }
 
-}  // namespace
-
-void run_replay(Config config) {
+void replay_recordings(Config config, ReplaySignals& signals) {
   InputGuard guard(config);
-  store::Merger merger = open_recordings(config, guard);
+  store::Merger merger = open_recordings(config, guard, signals);
+  signals.stop_watching();
   guard.protect_piped(merger.start());
+  const bool has_only_files = merger.size().has_value();
+  if (has_only_files && signals.received() != 0) return;
   config.store.nodes = merger.node_names();
   if (!config.store.nodes.empty() && config.output.per_thread) {
     throw Error("-ff names its files by thread id, which merged nodes share; leave it out");
@@ -207,11 +213,27 @@ void run_replay(Config config) {
     config.store.replay.push_back(path);
     recordings.push_back(properties);
   });
-  const store::Properties held = fit_to_recordings(config, recordings);
+  store::Properties held = fit_to_recordings(config, recordings);
+  for (size_t index = 0; index < config.store.nodes.size(); index++)
+    store::store_origin(held, index, merger.node_origins()[index]);
   Replay replay(config, merger, held);
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   for (const std::string& warning : config.warnings) notify(warning);
+  if (!has_only_files) signals.watch();
   replay.run();
+}
+
+}  // namespace
+
+int run_replay(const Config& config) {
+  ReplaySignals signals;
+  try {
+    replay_recordings(config, signals);
+  } catch (const Error& error) {
+    if (signals.received() == 0) throw;
+    notify(error.what());
+  }
+  return signals.received();
 }
 
 }  // namespace pfx

@@ -1,10 +1,10 @@
 #include "pfx/store/merger.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstring>
 #include <filesystem>
@@ -15,9 +15,12 @@
 #include "pfx/records/layout.hpp"
 #include "pfx/records/nodes.h"
 #include "pfx/records/waits.h"
+#include "pfx/store/origins.hpp"
 
 namespace pfx::store {
 namespace {
+
+constexpr std::string_view interrupted_text = "the replay was interrupted before its input ended";
 
 // Replaces the field at `offset` with change(field), if the record is long enough to have it.
 template <typename T, typename Change>
@@ -65,30 +68,44 @@ void allow_all_descriptors() {
 
 }  // namespace
 
-Merger::Merger(const std::vector<std::string>& paths) {
+Merger::Merger(const std::vector<std::string>& paths, const Wakeup& interruption)
+    : interruption_(interruption) {
   if (paths.size() > max_nodes) throw too_many_nodes();
   if (paths.size() > 1) allow_all_descriptors();
-  for (const std::string& path : paths) open(path);
+  for (const std::string& path : paths) {
+    UniqueFd file = open_recording(path);
+    try {
+      open(path, std::move(file));
+    } catch (const Error& error) {
+      if (nodes_.size() == max_nodes) throw;
+      refusals_.emplace_back(error.what());
+      note_gap(path, "could not be read");
+    }
+  }
+  if (sources_.empty()) report_faults();
   if (paths.size() == 1 && !sources_[0].properties.contains(node_key(0))) node_names_.clear();
   for (size_t index = 0; index < sources_.size(); index++) align_clock(index);
 }
 
-Merger::Merger(LineFeed list, std::chrono::nanoseconds patience, Check check)
-    : list_(std::move(list)), patience_(patience), check_(std::move(check)) {
+Merger::Merger(LineFeed list, std::chrono::nanoseconds patience, Check check,
+               const Wakeup& interruption)
+    : interruption_(interruption),
+      list_(std::move(list)),
+      patience_(patience),
+      check_(std::move(check)) {
   allow_all_descriptors();
   admit_listed();
   if (sources_.empty()) throw Error("the list of --replay-from ended without a recording to show");
 }
 
-void Merger::open(const std::string& path) {
-  // Opening a named pipe would otherwise wait for its writer, with no limit.
-  auto reader =
-      std::make_unique<FileReader>(open_recording(path, list_ ? O_NONBLOCK : 0), path, patience_);
+void Merger::open(const std::string& path, UniqueFd file) {
+  auto reader = std::make_unique<FileReader>(std::move(file), path, patience_, &interruption_);
   const Properties& properties = reader->properties();
   if (check_) check_(path, properties);
   Source source{.path = path, .properties = properties, .size = reader->size()};
   for (size_t index = 0; properties.contains(node_key(index)); index++) {
     add_node(source, properties.at(node_key(index)));
+    origins_.back() = stored_origin(properties, index);
   }
   if (source.nodes.empty()) {
     const auto named = properties.find("node");
@@ -104,6 +121,7 @@ void Merger::add_node(Source& source, std::string_view name) {
   if (nodes_.size() == max_nodes) throw too_many_nodes();
   source.nodes.push_back(static_cast<uint32_t>(nodes_.size()));
   nodes_.emplace_back();
+  origins_.emplace_back();
   node_names_.emplace_back(name.substr(0, longest_node_name));
 }
 
@@ -112,6 +130,7 @@ void Merger::align_clock(size_t index) {
   if (!refill(source)) return;
   auto start = load<pfx_start>(first_of(source.unread, PFX_RECORD_START).value_or(Bytes{}));
   if (!node_names_.empty()) source.shift_ns = std::exchange(start.realtime_offset_ns, 0);
+  note_origin(source, start);
   source.forgiven_ns = source.reached_ns = start.header.time_ns += source.shift_ns;
   turns_.emplace(source.reached_ns, index);
   if (has_advanced_) return;
@@ -122,32 +141,75 @@ void Merger::align_clock(size_t index) {
   if (turns_.size() == 1 || calls_ns < first_calls_ns_) first_calls_ns_ = calls_ns;
 }
 
-// Takes in what the list has named by now, and waits for it only while there is nothing to read.
+void Merger::note_origin(Source& source, const pfx_start& start) {
+  if (sources_.size() > 1 || list_)
+    source.first_block_hash = std::hash<std::string_view>{}(as_text(source.unread));
+  const bool is_repeat = std::ranges::any_of(sources_, [&](const Source& other) {
+    return &other != &source && other.first_block_hash == source.first_block_hash &&
+           other.size == source.size && other.properties == source.properties;
+  });
+  if (is_repeat) {
+    for (const uint32_t node : source.nodes) origins_[node] = {};
+    if (!std::exchange(has_repeats_, true)) {
+      notify(fmt::format("{} is given more than once, and counts as another node each time",
+                         in_quotes(source.path)));
+    }
+  } else if (!source.properties.contains(node_key(0))) {
+    origins_[source.node] = {recorded_boot_id(source.properties), start.pid_namespace,
+                             source.shift_ns};
+  }
+}
+
+// What has arrived by an interruption is still read. A file or a flood could go on for long.
+bool Merger::is_out_of_time() {
+  const auto now = std::chrono::steady_clock::now();
+  if (!deadline_ && interruption_.wait(0)) deadline_ = now + std::chrono::seconds(1);
+  return deadline_ && now > *deadline_;
+}
+
+// Waits for the list only while there is nothing to read.
+std::optional<std::string> Merger::next_listed() {
+  while (!list_->ended() && !interruption_.wait(0)) {
+    if (std::optional<std::string> path = list_->next(0); path || !turns_.empty()) return path;
+    std::array watched{list_->watch(), interruption_.watch()};
+    if (!list_->ended()) poll(watched.data(), watched.size(), -1);
+  }
+  return std::nullopt;
+}
+
+// Takes in what the list has named by now.
 void Merger::admit_listed() {
   list_is_due_ = false;
-  while (!list_->ended()) {
-    const std::optional<std::string> path = list_->next(turns_.empty() ? -1 : 0);
-    if (!path && !turns_.empty()) return;
-    if (!path || path->empty()) continue;
+  while (const std::optional<std::string> path = next_listed()) {
+    if (path->empty()) continue;
     try {
-      open(*path);
+      open(*path, open_recording(*path));
       align_clock(sources_.size() - 1);
     } catch (const Error& error) {
       notify(error.what());
+      note_gap(*path, "could not be read");
       left_behind_++;
     }
   }
 }
 
+void Merger::note_gap(const std::string& name, std::string_view fault) {
+  if (gaps_.size() < max_nodes) gaps_.push_back(fmt::format("{} {}", in_quotes(name), fault));
+}
+
 bool Merger::refill(Source& source) {
   if (!source.unread.empty() || !source.reader) return !source.unread.empty();
   list_is_due_ = true;
+  bool is_interrupted = false;
   try {
     // Waiting for a live recording is no fault of its own, as long as it keeps pace.
     const uint64_t progress_ns =
         source.reached_ns - std::exchange(source.forgiven_ns, source.reached_ns);
     source.reader->forgive(std::chrono::nanoseconds(std::min<uint64_t>(progress_ns, INT64_MAX)));
-    source.unread = source.reader->next_records();
+    is_interrupted = is_out_of_time();
+    if (!is_interrupted) source.unread = source.reader->next_records();
+  } catch (const Interrupted&) {
+    is_interrupted = true;
   } catch (const FellBehind&) {
     source.damage = "it has fallen behind; trace less with -e, or raise --patience";
   } catch (const Error& error) {
@@ -157,7 +219,13 @@ bool Merger::refill(Source& source) {
   if (!source.unread.empty()) return true;
   source.was_cut = source.reader->cut();
   source.reader.reset();
-  if (list_ && (source.was_cut || source.damage)) {
+  if (is_interrupted && !std::exchange(was_interrupted_, true))
+    gaps_.emplace_back(interrupted_text);
+  if (!source.was_cut && !source.damage) return false;
+  if (!list_) {
+    note_gap(source.path, source.was_cut ? "was cut short" : "is damaged");
+  } else {
+    note_gap(node_names_[source.node], "dropped out");
     notify(fmt::format("going on without {}: {}", printable(node_names_[source.node]),
                        source.damage.value_or("its recording broke off")));
     left_behind_++;
@@ -323,10 +391,11 @@ std::optional<uint64_t> Merger::size() const {
 }
 
 void Merger::report_faults() const {
+  if (was_interrupted_) notify(interrupted_text);
   if (left_behind_ != 0) {
     throw Error(fmt::format("the trace is incomplete: {} of its nodes dropped out", left_behind_));
   }
-  std::string last_damage;
+  std::vector<std::string> damages = refusals_;
   for (const Source& source : sources_) {
     if (source.was_cut) {
       notify(
@@ -334,11 +403,11 @@ void Merger::report_faults() const {
                       "whole block, which ends at byte {}",
                       printable(source.path), source.offset));
     }
-    if (!source.damage) continue;
-    if (!last_damage.empty()) notify(last_damage);
-    last_damage = *source.damage;
+    if (source.damage) damages.push_back(*source.damage);
   }
-  if (!last_damage.empty()) throw Error(last_damage);
+  if (damages.empty()) return;
+  std::for_each(damages.begin(), damages.end() - 1, notify);
+  throw Error(damages.back());
 }
 
 void NodeMarker::introduce(uint32_t node, const std::string& name) {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
+#include <array>
 #include <cerrno>
 
 #include "pfx/records/nodes.h"
@@ -20,9 +21,9 @@ std::span<std::byte> writable_bytes_of(T& value) {
 
 }  // namespace
 
-UniqueFd open_recording(const std::string& path, int flags) {
+UniqueFd open_recording(const std::string& path) {
   UniqueFd file(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                            : open(path.c_str(), O_RDONLY | O_CLOEXEC | flags));
+                            : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (const int cause = errno; !file) {
     throw system_error(fmt::format("cannot open '{}'", printable(path)), cause,
                        cause == EACCES ? "a recording is private to the user who made it, so "
@@ -34,10 +35,11 @@ UniqueFd open_recording(const std::string& path, int flags) {
 }
 
 FileReader::FileReader(UniqueFd file, std::string name,
-                       std::optional<std::chrono::nanoseconds> patience)
+                       std::optional<std::chrono::nanoseconds> patience, const Wakeup* interruption)
     : file_(std::move(file)),
       name_(std::move(name)),
       patience_(patience),
+      interruption_(interruption),
       decompressor_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
   if (!decompressor_) throw std::bad_alloc();
   if (struct stat status{}; fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode)) {
@@ -119,15 +121,20 @@ std::optional<BlockKind> FileReader::read_block() {
 
 void FileReader::wait_for_bytes() {
   using namespace std::chrono;
-  if (!patience_) return;
+  if (size_) return;
   const steady_clock::time_point began = steady_clock::now();
-  const milliseconds left = std::max(ceil<milliseconds>(*patience_ - waited_), 0ms);
-  pollfd readable{file_.get(), POLLIN, 0};
-  if (poll(&readable, 1, static_cast<int>(left.count())) == 0) {
+  const milliseconds left =
+      patience_ ? std::max(ceil<milliseconds>(*patience_ - waited_), 0ms) : -1ms;
+  std::array watched{pollfd{file_.get(), POLLIN, 0},
+                     interruption_ ? interruption_->watch() : pollfd{-1, 0, 0}};
+  if (poll(watched.data(), watched.size(), static_cast<int>(left.count())) == 0) {
     throw FellBehind(fmt::format("'{}' has fallen silent; raise --patience", printable(name_)));
   }
+  if (watched[0].revents == 0 && watched[1].revents != 0)
+    throw Interrupted(
+        fmt::format("'{}' had not begun when the replay was interrupted", printable(name_)));
   // Time for which this process was stopped is not the writer's fault.
-  waited_ += std::min<nanoseconds>(steady_clock::now() - began, left);
+  if (patience_) waited_ += std::min<nanoseconds>(steady_clock::now() - began, left);
 }
 
 size_t FileReader::read(std::span<std::byte> buffer) {
@@ -138,7 +145,7 @@ size_t FileReader::read(std::span<std::byte> buffer) {
     if (count == 0) break;
     if (count > 0) {
       filled += count;
-    } else if (const int cause = errno; cause != EINTR && !(patience_ && cause == EAGAIN)) {
+    } else if (const int cause = errno; cause != EINTR && cause != EAGAIN) {
       throw system_error(fmt::format("cannot read '{}'", printable(name_)), cause,
                          "give --replay a file made by --record");
     }

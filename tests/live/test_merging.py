@@ -1,8 +1,11 @@
 """Several recordings, replayed as one. Namespaces make one machine pass for several."""
 
 import json
+import os
 import re
+import signal
 import socket
+import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
@@ -10,7 +13,8 @@ from pathlib import Path
 import pytest
 
 from live.test_perfetto import Timeline
-from support import ROOT, attach, program, run_tracer, trace
+from support import (ROOT, Tracer, attach, program, run_tracer, state_of, threads_of, trace,
+                     wait_for)
 from support.puppet import Puppet, marks
 from support.uring import SCENES
 
@@ -101,6 +105,49 @@ def test_a_damaged_recording_is_named_and_the_others_go_on():
     result = trace(*a, *b, "--format", "json", status=1)
     assert "'a.pfx' is damaged" in result.stderr
     assert without_node(result.json("syscall"), "b") == calls_of(*b)
+
+
+def test_a_fault_anywhere_in_one_input_leaves_the_others_whole():
+    b = record("b", "true")
+    record("a", "true")
+    whole, alone = Path("a.pfx").read_bytes(), calls_of(*b)
+    # In the magic, the version, the first block's header and content, and the last two blocks.
+    for place in 0, 9, 20, 100, len(whole) - 60, len(whole) - 1:
+        for faulty in whole[:place], whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1:]:
+            Path("bad.pfx").write_bytes(faulty)
+            result = trace("--replay=bad.pfx", *b, "-C", "--format=json", status=None)
+            assert without_node(result.json("syscall"), "b") == alone
+            assert "'bad.pfx'" in result.stderr
+            assert result.status == 1 or "cut short" in result.stderr
+            assert ["'bad.pfx'" in gap["reason"] for gap in result.json("incomplete")] == [True]
+    assert "Incomplete: 'bad.pfx'" in trace("--replay=bad.pfx", "--report=tree", status=1).text
+    assert run_tracer("--replay=/dev/null", "--replay=/dev/null").text.count("is empty") == 2
+
+
+def test_a_signal_ends_the_replay_of_a_pipe_with_its_answer():
+    b = record("b", "true")
+    os.mkfifo("mute")
+    replays = {}
+    for number, words in ((signal.SIGINT, ["--replay-from=-"]), (signal.SIGHUP, ["--replay={}"]),
+                          (signal.SIGTERM, ["--replay={}", "--replay=mute", *b])):
+        pipe = f"pipe-{number}"
+        os.mkfifo(pipe)
+        writer = open(pipe, "r+b", buffering=0)  # It stays open, as a live trace's would.
+        writer.write(Path("b.pfx").read_bytes()[:-1])
+        replay = Tracer(*(word.format(pipe) for word in words), "-c", "--record", f"{pipe}.pfx",
+                        stdin=subprocess.PIPE)
+        replay.process.send(pipe + "\n")
+        replays[number] = replay, writer
+    for number, (replay, _) in replays.items():
+        wait_for(lambda: len(threads_of(replay.pid)) > 1 and state_of(replay.pid) == "S"
+                 and (number == signal.SIGTERM or Path(f"pipe-{number}.pfx").exists()),
+                 "it to wait for a pipe")
+        replay.process.send_signal(number)
+    for number, (replay, _) in replays.items():
+        result = replay.wait()
+        assert result.status == -number and "execve" in result.text
+        assert "Incomplete: the replay was interrupted" in result.text
+        assert "cut short" not in trace("--replay", f"pipe-{number}.pfx").stderr
 
 
 def test_a_blocked_call_does_not_outlast_its_recording():

@@ -28,7 +28,8 @@ class Pipeline {
   Tracker& add_tracker();
   // Leads to the reports from `events`, which is that tracker or a stage behind it. Returns where
   // to feed the records.
-  RecordSink& connect(Tracker& tracker, FanOut& events, const std::string& node = {});
+  RecordSink& connect(Tracker& tracker, FanOut& events, const std::string& node = {},
+                      const NodeOrigin& origin = {});
   // Further sinks may be added to it, to see what the reports see.
   FanOut& filtered() { return filter_; }
   const Output& output() const { return output_; }
@@ -38,12 +39,14 @@ class Pipeline {
   // A limit was reached, or the output takes no more. May be called from any thread.
   bool wants_no_more() const;
   // Closes the output and tells the user what was lost. Throws Error if the output failed.
-  void finish();
+  // `input_gaps` says what a replay could not read.
+  void finish(std::vector<std::string> input_gaps = {});
 
  private:
   class NodeReport;
 
   void write_gaps();
+  void write_replay_gap(std::string_view heading, std::string_view reason);
 
   const Config& config_;
   const CaptureNeeds needs_;

@@ -14,6 +14,8 @@
 #include <vector>
 
 #include "pfx/base/line_feed.hpp"
+#include "pfx/base/wakeup.hpp"
+#include "pfx/process/node_origin.hpp"
 #include "pfx/records/stream.hpp"
 #include "pfx/store/reader.hpp"
 
@@ -33,15 +35,17 @@ class Merger {
   using Check = std::function<void(const std::string& path, const Properties&)>;
   using SinkOfNode = std::function<RecordSink&(uint32_t node)>;
 
-  // Both throw Error.
-  explicit Merger(const std::vector<std::string>& paths);
+  // Both throw Error. Of several files, one that cannot be read is left out, unless all are.
+  // Once `interruption` is raised, every recording ends with what it has sent by then.
+  Merger(const std::vector<std::string>& paths, const Wakeup& interruption);
   // Waits for the first recording that the list names; the others join as they are named. One that
   // fails, or holds up the rest for longer than `patience`, is named at once and left behind.
   // `check` sees each recording as it joins, and throws Error to refuse it.
-  Merger(LineFeed list, std::chrono::nanoseconds patience, Check check);
+  Merger(LineFeed list, std::chrono::nanoseconds patience, Check check, const Wakeup& interruption);
 
   // Empty for a single recording of one node. It may grow at each advance().
   const std::vector<std::string>& node_names() const { return node_names_; }
+  const std::vector<NodeOrigin>& node_origins() const { return origins_; }
   // Calls visit(path, properties).
   template <typename Visit>
   void for_each_recording(const Visit& visit) const {
@@ -58,6 +62,8 @@ class Merger {
   uint64_t offset() const;
   // Unknown for a pipe.
   std::optional<uint64_t> size() const;
+  // A few words on each recording that was not read to its end.
+  const std::vector<std::string>& gaps() const { return gaps_; }
   // Names the recordings that were cut. Throws Error if one was damaged or left behind.
   void report_faults() const;
 
@@ -68,6 +74,7 @@ class Merger {
     Properties properties;
     uint64_t offset = 0;
     std::optional<uint64_t> size;
+    size_t first_block_hash = 0;
     bool was_cut = false;
     std::optional<std::string> damage;
     Bytes unread;                 // of the current block
@@ -85,10 +92,14 @@ class Merger {
   };
   using Turn = std::pair<uint64_t, size_t>;  // a time, and an index into sources_
 
-  void open(const std::string& path);
+  void open(const std::string& path, UniqueFd file);
   void add_node(Source& source, std::string_view name);
   void align_clock(size_t index);
+  void note_origin(Source& source, const pfx_start& start);
+  bool is_out_of_time();
+  std::optional<std::string> next_listed();
   void admit_listed();
+  void note_gap(const std::string& name, std::string_view fault);
   bool refill(Source& source);
   void end(Source& source, const SinkOfNode& sink_of);
   void copy_until(Source& source, uint64_t limit_ns, const SinkOfNode& sink_of);
@@ -98,9 +109,17 @@ class Merger {
   bool is_new_frame(Source& source, std::span<std::byte> record);
   void flush(RecordSink& sink);
 
+  const Wakeup& interruption_;
+  std::optional<std::chrono::steady_clock::time_point> deadline_;  // once it is interrupted
+  bool was_interrupted_ = false;                                   // before the end of a recording
+  std::vector<std::string> refusals_;  // for the files that were left out
+  std::vector<std::string> gaps_;
+
   std::deque<Source> sources_;
   std::vector<std::string> node_names_;
+  std::vector<NodeOrigin> origins_;
   std::vector<Node> nodes_;
+  bool has_repeats_ = false;
   bool has_advanced_ = false;
   pfx_start start_{};
   uint64_t first_calls_ns_ = 0;

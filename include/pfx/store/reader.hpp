@@ -4,20 +4,28 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "pfx/base/error.hpp"
 #include "pfx/base/unique_fd.hpp"
+#include "pfx/base/wakeup.hpp"
 #include "pfx/store/format.hpp"
 
 struct ZSTD_DCtx_s;
 
 namespace pfx::store {
 
-// Opens `path` for a FileReader; "-" is stdin. `flags` are further ones for open().
-UniqueFd open_recording(const std::string& path, int flags = 0);
+// Opens `path` for a FileReader; "-" is stdin. It does not wait for a named pipe's writer.
+UniqueFd open_recording(const std::string& path);
 
 // A reader has used up its patience.
 class FellBehind : public Error {
+ public:
+  using Error::Error;
+};
+
+// A reader was told not to wait any longer.
+class Interrupted : public Error {
  public:
   using Error::Error;
 };
@@ -26,9 +34,10 @@ class FellBehind : public Error {
 // newer or damaged file throws Error, and one that merely stops early is `cut`.
 class FileReader {
  public:
-  // `name` is for messages. Waiting for a pipe uses up `patience`, if that is given.
-  FileReader(UniqueFd file, std::string name,
-             std::optional<std::chrono::nanoseconds> patience = {});
+  // `name` is for messages. Waiting for a pipe uses up `patience`, if that is given, and ends
+  // when `interruption` is raised.
+  FileReader(UniqueFd file, std::string name, std::optional<std::chrono::nanoseconds> patience = {},
+             const Wakeup* interruption = nullptr);
 
   // Gives back patience, up to what it began with.
   void forgive(std::chrono::nanoseconds wait) { waited_ -= std::min(wait, waited_); }
@@ -55,6 +64,7 @@ class FileReader {
   UniqueFd file_;
   std::string name_;
   std::optional<std::chrono::nanoseconds> patience_;
+  const Wakeup* interruption_;
   std::chrono::nanoseconds waited_{};
   std::unique_ptr<ZSTD_DCtx_s, size_t (*)(ZSTD_DCtx_s*)> decompressor_;
   Properties properties_;
