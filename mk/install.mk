@@ -17,6 +17,7 @@ install: $(O)/pfx-trace $(MANUAL)  ## Install under PREFIX (/usr/local), inside 
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(word 5,$(INSTALLED))" LICENSE CHANGELOG.md $(wildcard docs/*.md)
 	install -D -m 755 kubernetes/kubectl_pfx_trace.py "$(DESTDIR)$(PREFIX)/$(word 6,$(INSTALLED))"
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(word 7,$(INSTALLED))" kubernetes/rbac.yaml
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(word 7,$(INSTALLED))/pfx_kubectl" $(wildcard kubernetes/pfx_kubectl/*.py)
 
 uninstall:  ## Remove what `install` put there
 	rm -rf $(foreach path,$(INSTALLED),"$(DESTDIR)$(PREFIX)/$(path)")

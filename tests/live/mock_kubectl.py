@@ -2,6 +2,7 @@
 
     pods/NAME    a pod of the workload       made/NAME    what the plugin has created
     NODE/        that node's /var/log        refuse/WORD  what to answer a command that has WORD
+    server       the server's address        fault/WORD   a shell script to run in place of that
 """
 
 import json
@@ -37,7 +38,7 @@ def get_raw(url):
 
 
 def create(body):
-    name = body["metadata"]["generateName"] + str(os.getpid())
+    name = body["metadata"].get("name") or body["metadata"]["generateName"] + str(os.getpid())
     body["metadata"].update(name=name, uid=f"uid-{name}")
     if body["kind"] == "Pod":
         absent = body["spec"]["containers"][0]["image"] == "absent"
@@ -68,8 +69,12 @@ def main(words):
     for refusal in Path("refuse").iterdir():
         if refusal.name in " ".join([*words, body]):
             sys.exit(refusal.read_text())
+    for fault in Path("fault").iterdir():
+        if fault.name in " ".join([*words, body]):
+            os.execvp("sh", ["sh", fault])
+    assert os.environ["KUBERC"] == "off"
     if words[0] == "config":
-        print("shop", end="")
+        print(Path("server").read_text() if "server" in words[-1] else "shop", end="")
     elif words[:2] == ["get", "--raw"]:
         get_raw(urlsplit(words[2]))
     elif words[0] == "get":

@@ -14,12 +14,15 @@ from live.test_pods import wait_until_traced
 from support import ROOT, TRACER, Tracer, state_of, trace, wait_for
 from support.kubelet import Pod
 
+PLUGIN = ROOT / "kubernetes/kubectl_pfx_trace.py"
+
 
 class Cluster:
     def __init__(self, cgroup):
         self.cgroup = cgroup
-        for folder in "bin", "pods", "made", "refuse":
+        for folder in "bin", "pods", "made", "refuse", "fault":
             Path(folder).mkdir()
+        Path("server").write_text("https://cluster.example")
         Path("bin/pfx-trace").symlink_to(TRACER)
         Path("bin/kubectl").write_text(f"#!{sys.executable} -IS\n"
                                        + Path(__file__).with_name("mock_kubectl.py").read_text())
@@ -38,9 +41,9 @@ class Cluster:
 
     def plugin(self, *words, attached=()):
         environment = {**os.environ, "PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}",
-                       "PFX_TRACE_IMAGE": "tracer"}
-        plugin = Tracer(ROOT / "kubernetes/kubectl_pfx_trace.py", "--kubeconfig", "mock", *words,
-                        tracer=sys.executable, to_file=False, env=environment)
+                       "PFX_TRACE_IMAGE": "tracer", "KUBERC": "kuberc"}
+        plugin = Tracer(PLUGIN, "--kubeconfig", "mock", *words, tracer=sys.executable,
+                        to_file=False, env=environment)
         for pod in attached:
             plugin.wait_for_text(f"{pod} attached")
         return plugin
@@ -163,6 +166,92 @@ def test_a_refusal_is_one_line(cluster, words, refused, refusal, remedy):
     result = cluster.plugin("deploy/web", *words).wait()
     assert result.status == 1 and result.stderr.count("\n") == 1 and remedy in result.stderr
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("word, script, cause", [
+    ("labelSelector", "echo '<html>'", "kubectl get printed '<html>' in place of"),
+    ("labelSelector", """echo '{"metadata": {"resourceVersion": "1"}, "items": [7]}'""",
+     "kubectl's answer has no valid"),
+    ("deploy", r"printf 'Warning: old\n\377 error:\n  no\nWarning: x\n' >&2; exit 3",
+     "kubectl get failed: \ufffd error: no\n"),
+    ("Job", "", "kubectl create printed nothing"),
+    ("hostPID", "kill -SEGV $$", "a: kubectl create was killed by signal 11"),
+    ("--stream", "echo '<html>'", "a: kubectl exec printed '<html>' in place of a recording"),
+    ("--stream", "exit 0", "a: kubectl exec printed nothing"),
+    ("--stream", "sleep 100 & exit 7", "a: kubectl exec exited with status 7")])
+def test_whatever_kubectl_does_is_one_line(cluster, word, script, cause):
+    cluster.add_pod("web-0", "a")
+    Path("fault", word).write_text(script)
+    result = cluster.plugin("deploy/web").wait()
+    assert result.status == 1 and result.stderr.count("\n") == 1 and cause in result.stderr
+    jobs = len(asked("create")[:1])
+    assert len(asked("delete")) == jobs and all("job/pfx-trace-" in words[1]
+                                                for words in asked("delete"))
+
+
+def test_a_missing_kubectl_is_one_line(cluster):
+    Path("bin/kubectl").unlink()
+    result = Tracer(PLUGIN, "--image=i", "web-0", tracer=sys.executable, to_file=False,
+                    env={"PATH": "bin"}).wait()
+    assert result.status == 1 and result.stderr.count("\n") == 1
+    assert "cannot run kubectl" in result.stderr
+
+
+def test_nodes_that_hang_at_any_stage_do_not_outlast_the_timeout(cluster):
+    for node in "a", "mute", "stalled", "unmade":
+        cluster.add_pod(f"web-{node}", node)
+    options = "-e", "close", "--timeout=0.5s", "--patience=2s"
+    trace("--record", "whole.pfx", "--node=stalled", *options, "true", to_file=False)
+    hang = "echo $$ >>hanging; exec sleep 100"
+    Path("fault/--node=mute").write_text(hang)
+    Path("fault/--node=stalled").write_text(f"head -c -40 whole.pfx; {hang}")
+    Path('fault/"unmade"').write_text(hang)
+    result = cluster.plugin("deploy/web", "--", *options).wait()
+    assert result.status == 1 and asked("delete")
+    for line in "mute: ", "going on without stalled", "unmade: ":
+        assert result.stderr.count(f"pfx-trace: {line}") == 1
+    assert all(state_of(int(pid)) in "Z" for pid in Path("hanging").read_text().split())
+
+
+def test_a_trace_that_never_began_has_failed(cluster):
+    cluster.add_pod("web-0", "")
+    result = cluster.plugin("web-0", "--", "--timeout=100ms").wait()
+    assert result.status == 1 and "no pod came to run" in result.stderr
+    cluster.add_pod("web-1", "a")
+    Path("fault/--stream").write_text("touch hanging; exec sleep 100")
+    plugin = cluster.plugin("web-1")
+    wait_for(Path("hanging").exists)
+    result = plugin.interrupt(signal.SIGTERM)
+    assert result.status == 1 and result.stderr.count("\n") == 1
+    assert "a: its tracer had not begun" in result.stderr and len(asked("delete")) == 2
+
+
+@pytest.mark.parametrize("version, prefix", [("v1.33.4-eks", "/k8s/c-1"), ("v1.34.0", "")])
+def test_a_gateways_path_is_added_if_kubectl_would_drop_it(cluster, version, prefix):
+    Path("server").write_text("https://gateway.example:8443/k8s/c-1/")
+    answer = json.dumps({"clientVersion": {"gitVersion": version}})
+    Path("fault/version").write_text(f"echo '{answer}'")
+    assert "no pod in shop" in cluster.plugin("-l", "a=b").wait().stderr
+    assert asked("get")[0][1].startswith(f"{prefix}/api/v1/namespaces/shop/pods?")
+
+
+def test_a_server_needs_no_context_and_a_kuberc_may_forbid_the_login(cluster):
+    Path("refuse/config").write_text("error: current-context must exist in order to minify")
+    assert "no pod in default" in cluster.plugin("-l", "a=b").wait().stderr
+    Path("kuberc").write_text("credentialPluginPolicy: DenyAll")
+    Path("fault/version").write_text('echo "KUBERC=$KUBERC forbids it" >&2; exit 1')
+    assert "KUBERC=kuberc forbids it" in cluster.plugin("-l", "a=b").wait().stderr
+
+
+def test_only_a_tracer_that_reads_programs_leaves_apparmor(cluster):
+    cluster.add_pod("web-0", "a")
+    for options, profile in ([], None), (["-k"], {"type": "Unconfined"}):
+        cluster.plugin("web-0", "--image=absent", "--", *options).wait()
+        [path] = (path for path in Path("made").iterdir() if "hostPID" in path.read_text())
+        pod = json.loads(path.read_text())
+        path.unlink()
+        assert pod["spec"]["containers"][0]["securityContext"].get("appArmorProfile") == profile
+        assert list(pod["metadata"]["annotations"].values()) == ["unconfined"] * bool(profile)
 
 
 def test_an_image_that_cannot_be_pulled_is_one_line(cluster):

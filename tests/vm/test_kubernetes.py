@@ -7,7 +7,6 @@ import json
 import os
 import pty
 import re
-import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -23,7 +22,7 @@ WEB = "/apis/apps/v1/namespaces/shop/deployments"
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     cluster = Cluster(tmp_path_factory.mktemp("cluster"))
-    shutil.copy(ROOT / "kubernetes/kubectl_pfx_trace.py", "/usr/bin/kubectl-pfx_trace")
+    os.symlink(ROOT / "kubernetes/kubectl_pfx_trace.py", "/usr/bin/kubectl-pfx_trace")
     os.symlink(TRACER, "/usr/bin/pfx-trace")
     cluster.start_control_plane()
     cluster.start_nodes()
@@ -45,8 +44,9 @@ def cluster(tmp_path_factory):
 
 
 def plugin(*words, user="developer", image=TRACER_IMAGE):
+    """Under emulation, kubectl and the tracers need more patience."""
     return Tracer("pfx-trace", "--context", user, "--image", image, "-n", "shop", *words,
-                  tracer="kubectl", to_file=False)
+                  *["--"] * ("--" not in words), "--patience=100s", tracer="kubectl", to_file=False)
 
 
 def lines_of(tracer, kind="syscall"):
@@ -68,7 +68,7 @@ def processes_with(word):
     return [int(path.split("/")[2]) for path in found.split()]
 
 
-AS_JSON = "--", "--patience=100s", "--format=json", "-o", "-"
+AS_JSON = "--", "--format=json", "-o", "-"
 
 
 def test_a_workload_is_followed_through_a_restart_and_onto_another_node(cluster):
@@ -109,6 +109,9 @@ def test_stacks_of_one_container_and_what_is_left_after_kill_9(cluster):
     until(lambda: any("nanosleep" in call.get("wait_in", "") for call in lines_of(tracer)),
           "a sleep to be explained", 30)
     assert {call["container_name"] for call in lines_of(tracer)} == {"app"}
+    assert {"type": "Unconfined"} in [
+        pod["spec"]["containers"][0]["securityContext"].get("appArmorProfile")
+        for pod in cluster.pods("pfx-trace")]
     print(tracer.stderr)
     tracer.process.kill()
     until(lambda: not processes_with("--stream"), "the tracers to end", 60)
