@@ -6,7 +6,7 @@ BPFTOOL ?= $(lastword /usr/sbin/bpftool $(shell command -v bpftool) \
 BPF_ARCH ?= $(if $(filter aarch64,$(shell uname -m)),arm64,x86)
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu17 -O2 -g -Wall $(FATAL_WARNINGS) \
   -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude -Ivmlinux -fdebug-compilation-dir=.
-GENERATED_HEADERS += $(patsubst %,$(O)/generated/%.skel.h,trace basic inquiry)
+GENERATED_HEADERS += $(patsubst %,$(O)/generated/%.skel.h,trace basic inquiry census)
 
 $(O)/%.bpf.o: %.bpf.c
 	$(call say,BPF)

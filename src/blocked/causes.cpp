@@ -1,7 +1,6 @@
 #include "pfx/blocked/causes.hpp"
 
 #include <poll.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 
@@ -15,50 +14,32 @@ namespace pfx {
 namespace {
 
 constexpr size_t most_polled = 1 << 16;
-constexpr int by_pidfd = 3;  // P_PIDFD
 
-Cause other_end(const Sleeper& sleeper, int fd) {
-  const OpenFile file(sleeper.tid(), fd);
-  // Asking for a file's type could wait on its file system, but a FIFO shows in where it sleeps.
-  const bool sleeps_in_pipe = sleeper.wait_in.find("pipe_") != std::string_view::npos;
-  if (!file.is_pipe() && !file.is_socket() && !(file.is_path() && sleeps_in_pipe)) return {};
-  Cause cause{PFX_RELATION_OTHER_END, sleeper.files.other_end_of(file)};
+Cause other_end(const pfx_channel& channel, const Sleeper& sleeper) {
+  const OtherEnd& end = sleeper.files.other_end_of(channel, sleeper.tid());
+  return {PFX_RELATION_OTHER_END, end.pids, end.is_unaccepted};
+}
+
+// The thread is in the kernel's queue for one channel, whichever call brought it there.
+Cause queued(const Sleeper& sleeper) {
+  const pfx_channel& channel = sleeper.thread.sleeps_on;
+  Cause cause = other_end(channel, sleeper);
   // Anyone may open a FIFO, a socket may have a timeout, and a process that has both ends of a pipe
   // may mean to write to it from a signal handler.
-  cause.is_sole_cause = file.is_pipe() && sleeper.files.is_complete() &&
-                        std::ranges::count(cause.ids, sleeper.status.party.pid) == 0;
-  return cause;
-}
-
-Cause children(const Sleeper& sleeper, int id_type, uint32_t id) {
-  const TaskStatus& parent = sleeper.status;
-  const size_t level = parent.ids.size() - 1;
-  if (id_type == P_PGID && id == 0) id = parent.group_ids[level];
-  if (id_type == by_pidfd) {
-    const std::string info = OpenFile(sleeper.tid(), static_cast<int>(id)).read_info();
-    id = to_number<uint32_t>(labelled_value(info, "Pid")).value_or(0);
-  }
-  Cause cause{.relation = PFX_RELATION_CHILD, .is_sole_cause = true};
-  for (const uint32_t pid : sleeper.tasks.pids()) {
-    const TaskStatus* const child = sleeper.tasks.status(pid);
-    if (child == nullptr || child->parent_pid != parent.party.pid || child->ids.size() <= level) {
-      continue;
-    }
-    const uint32_t own_id = id_type == P_PID    ? child->ids[level]
-                            : id_type == P_PGID ? child->group_ids[level]
-                                                : pid;
-    if (id_type == P_ALL || own_id == id) cause.ids.push_back(pid);
-  }
-  // Another thread may yet start a child that will do.
-  if (id_type == P_ALL || id_type == P_PGID) {
-    cause.is_sole_cause = sleeper.tasks.threads_of(parent.party.pid).size() == 1;
+  const OtherEnd& end = sleeper.files.other_end_of(channel, sleeper.tid());
+  if (channel.kind == PFX_CHANNEL_PIPE && end.has_every_file &&
+      !end.pids.contains(sleeper.thread.pid)) {
+    cause.obstacles.push_back({.pids = end.pids, .files = end.files});
   }
   return cause;
 }
 
-Cause children_as_waitpid(const Sleeper& sleeper, int64_t pid) {
-  if (pid == -1) return children(sleeper, P_ALL, 0);
-  return children(sleeper, pid > 0 ? P_PID : P_PGID, static_cast<uint32_t>(pid > 0 ? pid : -pid));
+// Only a terminal's first reader and first writer are in its queues. The rest wait for their turn.
+Cause turn_at_terminal(const Sleeper& sleeper, int fd) {
+  const OpenFiles::Descriptor* const descriptor = sleeper.files.find(sleeper.thread, fd);
+  const bool fits = descriptor != nullptr && descriptor->channel.kind == PFX_CHANNEL_TERMINAL &&
+                    sleeper.status.state == 'S';
+  return fits ? other_end(descriptor->channel, sleeper) : Cause{};
 }
 
 Cause watching(std::vector<int> fds, const Sleeper& sleeper) {
@@ -66,12 +47,11 @@ Cause watching(std::vector<int> fds, const Sleeper& sleeper) {
   fds.erase(std::unique(fds.begin(), fds.end()), fds.end());
   Cause cause;
   for (const int fd : std::span(fds).first(std::min(fds.size(), Waiter::most_listed))) {
-    const OpenFile file(sleeper.tid(), fd);
-    Watched& watched = cause.watched.emplace_back(Watched{fd, sleeper.files.label_of(file)});
-    if (!file.is_pipe() && !file.is_socket()) continue;
-    const std::vector<uint32_t>& peers = sleeper.files.other_end_of(file);
-    watched.peers = parties_of(peers, sleeper.tasks);
-    if (fds.size() == 1) cause.relation = PFX_RELATION_OTHER_END, cause.ids = peers;
+    const OpenFiles::Descriptor* const descriptor = sleeper.files.find(sleeper.thread, fd);
+    const Cause peers = descriptor != nullptr ? other_end(descriptor->channel, sleeper) : Cause{};
+    if (fds.size() == 1) cause = peers;
+    cause.watched.push_back(
+        {fd, sleeper.files.label_of(sleeper.thread, fd), parties_of(peers.ids, sleeper.tasks)});
   }
   cause.unlisted_descriptors = fds.size() - cause.watched.size();
   return cause;
@@ -79,7 +59,7 @@ Cause watching(std::vector<int> fds, const Sleeper& sleeper) {
 
 // Its lines are like "tfd: 5 events: 19 data: 5  pos:0 ino:1a2b sdev:8".
 Cause epoll_set(const Sleeper& sleeper, int set) {
-  const std::string info = OpenFile(sleeper.tid(), set).read_info();
+  const std::string info = read_descriptor_info(sleeper.tid(), set);
   std::vector<int> fds;
   uint32_t unlisted = 0;
   for (const std::string_view line : split(info, "\n")) {
@@ -90,7 +70,7 @@ Cause epoll_set(const Sleeper& sleeper, int set) {
     const bool is_checked = fds.size() < Waiter::most_listed;
     if (is_checked &&
         to_number<uint64_t>(words[9], 16) ==
-            to_number<uint64_t>(labelled_value(OpenFile(sleeper.tid(), fd).read_info(), "ino"))) {
+            to_number<uint64_t>(labelled_value(read_descriptor_info(sleeper.tid(), fd), "ino"))) {
       fds.push_back(fd);
     } else {
       unlisted++;
@@ -131,6 +111,24 @@ Cause selected(const Sleeper& sleeper) {
   return watching(fds, sleeper);
 }
 
+Cause interruptible_cause(const Sleeper& sleeper, const CallMeaning& meaning) {
+  const auto has = [&](Role role) { return meaning.number(role).has_value(); };
+  const auto value = [&](Role role) { return static_cast<int>(meaning.number(role).value_or(0)); };
+
+  if (sleeper.thread.sleeps_on.kind != PFX_CHANNEL_NONE) return queued(sleeper);
+  if (has(Role::file_lock)) return flock_cause(sleeper);
+  if (has(Role::record_lock)) return fcntl_cause(sleeper);
+  if (has(Role::source) != has(Role::destination))
+    return turn_at_terminal(sleeper, value(has(Role::source) ? Role::source : Role::destination));
+  if (has(Role::awaited_pid)) return waitpid_cause(sleeper, value(Role::awaited_pid));
+  if (has(Role::awaited_id))
+    return waitid_cause(sleeper, value(Role::awaited_id_type), value(Role::awaited_id));
+  if (has(Role::epoll_set)) return epoll_set(sleeper, value(Role::epoll_set));
+  if (has(Role::poll_list)) return polled(sleeper);
+  if (has(Role::descriptor_set)) return selected(sleeper);
+  return {};
+}
+
 }  // namespace
 
 Cause cause_of(const Sleeper& sleeper) {
@@ -140,27 +138,28 @@ Cause cause_of(const Sleeper& sleeper) {
   std::ranges::copy(sleeper.call.args, call.args.begin());
   MeaningReader reader;
   const CallMeaning& meaning = reader.read(call);
-  const auto has = [&](Role role) { return meaning.number(role).has_value(); };
-  const auto value = [&](Role role) { return static_cast<int>(meaning.number(role).value_or(0)); };
+  // After a signal's handler, glibc goes back to waiting for a mutex or a thread.
+  if (meaning.number(Role::futex_operation)) return futex_cause(sleeper);
 
-  if (has(Role::futex_operation)) return futex_cause(sleeper);
-  if (has(Role::file_lock)) return flock_cause(sleeper);
-  if (has(Role::record_lock)) return fcntl_cause(sleeper);
-  // With both, as in splice, either end may be the one that it waits for.
-  if (has(Role::source) != has(Role::destination))
-    return other_end(sleeper, value(has(Role::source) ? Role::source : Role::destination));
-  if (has(Role::awaited_pid)) return children_as_waitpid(sleeper, value(Role::awaited_pid));
-  if (has(Role::awaited_id))
-    return children(sleeper, value(Role::awaited_id_type), value(Role::awaited_id));
-  if (has(Role::epoll_set)) return epoll_set(sleeper, value(Role::epoll_set));
-  if (has(Role::poll_list)) return polled(sleeper);
-  if (has(Role::descriptor_set)) return selected(sleeper);
-  return {};
+  Cause cause = interruptible_cause(sleeper, meaning);
+  // Any other wait can be given a timeout that way, as by `flock -w`.
+  if (!cause.obstacles.empty() && sleeper.tasks.has_handled_timer(sleeper.thread.pid)) {
+    cause.obstacles.clear();
+  }
+  // A call takes no reference if no other thread could close the descriptor.
+  for (const CallMeaning::GivenDescriptor& given : meaning.descriptors) {
+    const OpenFiles::Descriptor* const descriptor =
+        sleeper.files.find(sleeper.thread, given.number);
+    if (descriptor && sleeper.thread.shares_table) cause.held_files.push_back(descriptor->file);
+  }
+  return cause;
 }
 
-std::vector<Party> parties_of(const std::vector<uint32_t>& ids, Tasks& tasks) {
+std::vector<Party> parties_of(const std::set<uint32_t>& ids, Tasks& tasks) {
   std::vector<Party> parties;
-  for (const uint32_t id : std::span(ids).first(std::min(ids.size(), Waiter::most_listed))) {
+  size_t count = 0;
+  for (const uint32_t id : ids) {
+    if (count++ == Waiter::most_listed) break;
     if (const TaskStatus* const task = tasks.status(id)) parties.push_back(task->party);
   }
   return parties;

@@ -1,5 +1,4 @@
-// The holders of file locks, from each descriptor's fdinfo. /proc/locks would name only the process
-// that took a lock, which may be long gone, and reading it holds up all locking on the machine.
+// The holders of the file locks that conflict with the one that a call wants.
 #include <fcntl.h>
 #include <sys/file.h>
 
@@ -8,7 +7,6 @@
 #include <optional>
 
 #include "pfx/base/files.hpp"
-#include "pfx/base/words.hpp"
 #include "pfx/blocked/causes.hpp"
 
 namespace pfx {
@@ -16,57 +14,33 @@ namespace {
 
 constexpr int wide_lock_and_wait = 14;  // F_SETLKW64, on 32-bit ABIs
 
-struct FileLock {
-  bool conflicts_with(const FileLock& other) const {
-    return (kind == "FLOCK") == (other.kind == "FLOCK") && (is_exclusive || other.is_exclusive) &&
-           first <= other.last && other.first <= last;
-  }
-  bool operator==(const FileLock&) const = default;
-
-  std::string kind;  // FLOCK, POSIX or OFDLCK
-  bool is_exclusive = false;
-  int64_t first = 0;
-  int64_t last = INT64_MAX;
-};
-
-// From lines like "lock: 1: POSIX  ADVISORY  WRITE 4242 08:01:123 0 EOF".
-std::vector<FileLock> locks_held_through(const OpenFile& file) {
-  std::vector<FileLock> locks;
-  const std::string info = file.read_info();
-  for (const std::string_view line : split(info, "\n")) {
-    const std::vector<std::string_view> words = split(line, white_space);
-    if (words.size() != 9 || words[0] != "lock:" || words[3] != "ADVISORY") continue;
-    locks.push_back({std::string(words[2]), words[4] == "WRITE",
-                     to_number<int64_t>(words[7]).value_or(0),
-                     to_number<int64_t>(words[8]).value_or(INT64_MAX)});
-  }
-  return locks;
+bool conflict(const FileLock& one, const FileLock& other) {
+  return (one.kind == "FLOCK") == (other.kind == "FLOCK") &&
+         (one.is_exclusive || other.is_exclusive) && one.first <= other.last &&
+         other.first <= one.last;
 }
 
-Cause holders_against(const FileLock& wanted, const OpenFile& file, const Sleeper& sleeper) {
-  // A lock does not conflict with those of its own owner: the process, or the open file.
-  const std::vector<FileLock> own =
-      wanted.kind == "OFDLCK" ? locks_held_through(file) : std::vector<FileLock>();
-  const auto is_own = [&](uint32_t pid, const FileLock& held) {
-    return held.kind == wanted.kind && (held.kind == "POSIX" ? pid == sleeper.status.party.pid
-                                                             : std::ranges::count(own, held) != 0);
-  };
-  Cause cause{PFX_RELATION_FILE_LOCK_HOLDER};
-  for (const OpenFiles::Use* use : sleeper.files.locking_uses_of(file)) {
-    const auto blocks = [&](const FileLock& held) {
-      return held.conflicts_with(wanted) && !is_own(use->pid, held);
-    };
-    const bool is_listed = !cause.ids.empty() && cause.ids.back() == use->pid;
-    if (!is_listed && std::ranges::any_of(locks_held_through(use->file), blocks)) {
-      cause.ids.push_back(use->pid);
-    }
+Cause holders_against(const FileLock& wanted, const Sleeper& sleeper) {
+  const OpenFiles::Descriptor* const own =
+      sleeper.files.find(sleeper.thread, sleeper.int_argument(0));
+  // Another thread may have given the number to a new file, to which the call has no reference.
+  if (own == nullptr ||
+      (sleeper.thread.shares_table && sleeper.files.other_references(own->file) <= 0)) {
+    return {};
   }
-  cause.is_sole_cause = sleeper.files.is_complete();
+  Cause cause{PFX_RELATION_FILE_LOCK_HOLDER};
+  for (const auto& [id, owner] : sleeper.files.lock_owners_of(*own)) {
+    const auto blocks = [&](const FileLock& held) { return conflict(held, wanted); };
+    const bool is_own = id == (wanted.kind == "POSIX" ? own->table : own->file);
+    if (is_own || std::ranges::none_of(owner.locks, blocks)) continue;
+    cause.ids.insert(owner.pids.begin(), owner.pids.end());
+    cause.obstacles.push_back({.pids = owner.pids, .files = owner.files});
+  }
   return cause;
 }
 
 // The struct flock of the call. Empty if its range counts from the end of the file.
-std::optional<FileLock> requested_range(const Sleeper& sleeper, const OpenFile& file) {
+std::optional<FileLock> requested_range(const Sleeper& sleeper) {
   const bool is_narrow = pointer_size(sleeper.abi) == 4 && sleeper.abi != Abi::x32 &&
                          sleeper.int_argument(1) == F_SETLKW;
   const size_t width = is_narrow ? 4 : 8;
@@ -82,9 +56,9 @@ std::optional<FileLock> requested_range(const Sleeper& sleeper, const OpenFile& 
   };
   const auto [type, whence] = load<std::array<int16_t, 2>>(bytes);
   if (whence != SEEK_SET && whence != SEEK_CUR) return std::nullopt;
-  const int64_t position =
-      whence == SEEK_CUR ? to_number<int64_t>(labelled_value(file.read_info(), "pos")).value_or(0)
-                         : 0;
+  const std::string info =
+      whence == SEEK_CUR ? read_descriptor_info(sleeper.tid(), sleeper.int_argument(0)) : "";
+  const int64_t position = to_number<int64_t>(labelled_value(info, "pos")).value_or(0);
   const int64_t length = offset_at(start_at + width);
   int64_t start = 0;
   int64_t other_end = 0;  // the last byte, or for a negative length the first
@@ -100,18 +74,16 @@ std::optional<FileLock> requested_range(const Sleeper& sleeper, const OpenFile& 
 }  // namespace
 
 Cause flock_cause(const Sleeper& sleeper) {
-  return holders_against({"FLOCK", (sleeper.int_argument(1) & LOCK_EX) != 0},
-                         OpenFile(sleeper.tid(), sleeper.int_argument(0)), sleeper);
+  return holders_against({"FLOCK", (sleeper.int_argument(1) & LOCK_EX) != 0}, sleeper);
 }
 
 Cause fcntl_cause(const Sleeper& sleeper) {
   const int command = sleeper.int_argument(1);
   if (command != F_SETLKW && command != F_OFD_SETLKW && command != wide_lock_and_wait) return {};
-  const OpenFile file(sleeper.tid(), sleeper.int_argument(0));
-  std::optional<FileLock> wanted = requested_range(sleeper, file);
+  std::optional<FileLock> wanted = requested_range(sleeper);
   if (!wanted) return {};
   wanted->kind = command == F_OFD_SETLKW ? "OFDLCK" : "POSIX";
-  return holders_against(*wanted, file, sleeper);
+  return holders_against(*wanted, sleeper);
 }
 
 }  // namespace pfx

@@ -1,109 +1,98 @@
 #include "pfx/blocked/open_files.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sched.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <utility>
+#include <algorithm>
 
 #include "pfx/base/files.hpp"
-#include "pfx/base/unique_fd.hpp"
 #include "pfx/base/words.hpp"
-#include "pfx/target/socket_peers.hpp"
 
 namespace pfx {
-namespace {
 
-constexpr size_t most_descriptors = 1'000'000;
-
-uint64_t inode_in(std::string_view label) {
-  label.remove_suffix(1);
-  return to_number<uint64_t>(label.substr(label.find('[') + 1)).value_or(0);
-}
-
-int access_mode(const OpenFile& file) {
-  return to_number<int>(labelled_value(file.read_info(), "flags"), 8).value_or(O_PATH) &
-         (O_ACCMODE | O_PATH);
-}
-
-}  // namespace
-
-OpenFile::OpenFile(uint32_t owner_tid, int number)
-    : tid(owner_tid), fd(number), label(read_link(task_path(tid, fmt::format("fd/{}", fd)))) {}
-
-std::string OpenFile::read_info() const {
+std::string read_descriptor_info(uint32_t tid, int fd) {
   return read_file(task_path(tid, fmt::format("fdinfo/{}", fd))).value_or("");
 }
 
-void OpenFiles::index_descriptors() {
-  if (std::exchange(is_indexed_, true)) return;
-  size_t count = 0;
-  for (const uint32_t pid : tasks_.pids()) {
-    const TaskStatus* const leader = tasks_.status(pid);
-    if (leader == nullptr) continue;
-    // A leader that has ended before its threads has no descriptors.
-    const uint32_t tid =
-        leader->is_dead() && !tasks_.threads_of(pid).empty() ? tasks_.threads_of(pid).back() : pid;
-    const std::string folder = task_path(tid, "fd");
-    if (faccessat(AT_FDCWD, folder.c_str(), R_OK, AT_EACCESS) != 0 && errno != ENOENT) {
-      is_complete_ = false;
-    }
-    for (const uint32_t fd : numbered_entries(folder)) {
-      progress_++;
-      if (++count > most_descriptors) {
-        is_complete_ = false;
-        return;
-      }
-      const Use use{pid, OpenFile(tid, static_cast<int>(fd))};
-      if (use.file.is_path()) unindexed_paths_.push_back(use);
-      if (use.file.is_pipe() || use.file.is_socket()) uses_[use.file.label].push_back(use);
-    }
-  }
-}
-
-void OpenFiles::index_paths() {
-  for (const Use& use : std::exchange(unindexed_paths_, {})) {
+OpenFiles::OpenFiles(const Census& census, Tasks& tasks, Progress& progress)
+    : tasks_(tasks), progress_(progress) {
+  for (const Descriptor& descriptor : census.descriptors) {
     progress_++;
-    if (const std::string identity = identity_of(use.file); !identity.empty()) {
-      uses_[identity].push_back(use);
-    }
+    by_table_[{descriptor.table, descriptor.fd}] = &descriptor;
+    by_file_[descriptor.file].push_back(&descriptor);
+    if (descriptor.channel.id != 0) by_channel_[descriptor.channel.id].push_back(&descriptor);
+    if (descriptor.may_be_locked) by_inode_[descriptor.inode].push_back(&descriptor);
   }
 }
 
-// A file may have many paths, so it goes by its device and inode. Empty if those are unknown.
-std::string OpenFiles::identity_of(const OpenFile& file) {
-  if (!file.is_path()) return file.label;
-  const std::string info = file.read_info();
-  const std::string mount(labelled_value(info, "mnt_id"));
-  const std::string_view inode = labelled_value(info, "ino");
-  if (inode.empty()) return {};
-  if (!devices_.contains(mount)) {
-    devices_[mount] = "mount " + mount;  // if it is in no namespace
-    const std::string mounts = read_file(task_path(file.tid, "mountinfo")).value_or("");
-    for (const std::string_view line : split(mounts, "\n")) {
-      const std::vector<std::string_view> words = split(line, " ");
-      if (words.size() > 2 && (words[0] == mount || !devices_.contains(std::string(words[0])))) {
-        devices_[std::string(words[0])] = words[2];
-      }
+const OpenFiles::Descriptor* OpenFiles::find(const pfx_census_thread& thread, int fd) const {
+  const auto found = by_table_.find({thread.table, fd});
+  return found == by_table_.end() ? nullptr : found->second;
+}
+
+OtherEnd OpenFiles::holders_of(uint64_t id, const pfx_channel& near_end) {
+  const bool is_pipe = near_end.kind == PFX_CHANNEL_PIPE || near_end.kind == PFX_CHANNEL_FIFO;
+  OtherEnd end;
+  end.is_unaccepted = near_end.is_unaccepted;
+  uint32_t most_files = 0;
+  for (const Descriptor* far : by_channel_[id]) {
+    progress_++;
+    if (is_pipe && !(near_end.reads && far->channel.writes) &&
+        !(near_end.writes && far->channel.reads)) {
+      continue;
     }
+    end.add(*far);
+    most_files = std::max(most_files, near_end.reads ? far->pipe_writers : far->pipe_readers);
   }
-  return fmt::format("{} {}", devices_[mount], inode);
+  end.has_every_file = end.files.size() == most_files;
+  return end;
 }
 
-const std::vector<OpenFiles::Use>& OpenFiles::uses_of(const OpenFile& file) {
-  index_descriptors();
-  if (file.is_path()) index_paths();
-  return uses_[identity_of(file)];
+OtherEnd OpenFiles::other_end_of_tcp(const pfx_channel& channel, uint32_t tid) {
+  const TcpTable& table = tcp_table(tid);
+  if (const uint64_t peer = table.peer_of(channel.id)) return holders_of(peer, channel);
+  // With SO_REUSEPORT the table does not tell which listener has it, so they must all agree.
+  OtherEnd end;
+  for (const uint64_t listener : table.listeners_awaited_by(channel.id)) {
+    const OtherEnd next = holders_of(listener, channel);
+    if (end.is_unaccepted && next.pids != end.pids) return {};
+    end = next;
+    end.is_unaccepted = true;
+  }
+  return end;
 }
 
-const std::vector<const OpenFiles::Use*>& OpenFiles::locking_uses_of(const OpenFile& file) {
-  const auto [place, is_new] = locking_uses_.try_emplace(identity_of(file));
+const OtherEnd& OpenFiles::other_end_of(const pfx_channel& channel, uint32_t tid) {
+  progress_++;
+  const auto [place, is_new] =
+      other_ends_.try_emplace({channel.id, channel.peer, channel.reads, channel.writes});
+  if (is_new) {
+    place->second = channel.kind == PFX_CHANNEL_INET ? other_end_of_tcp(channel, tid)
+                                                     : holders_of(channel.peer, channel);
+  }
+  return place->second;
+}
+
+// From lines of fdinfo like "lock: 1: POSIX  ADVISORY  WRITE 4242 08:01:123 0 EOF". /proc/locks
+// names only the process that took a lock, and reading it holds up all locking on the machine.
+const LockOwners& OpenFiles::lock_owners_of(const Descriptor& descriptor) {
+  const auto [place, is_new] = lock_owners_.try_emplace(descriptor.inode);
   if (!is_new) return place->second;
-  for (const Use& use : uses_of(file)) {
+  for (const Descriptor* use : by_inode_[descriptor.inode]) {
     progress_++;
-    if (!labelled_value(use.file.read_info(), "lock").empty()) place->second.push_back(&use);
+    const std::string info = read_descriptor_info(use->tid, use->fd);
+    // Since the census, the number may have gone to another file.
+    if (to_number<uint64_t>(labelled_value(info, "ino")) != use->inode_number) continue;
+    for (const std::string_view line : split(info, "\n")) {
+      const std::vector<std::string_view> words = split(line, white_space);
+      if (words.size() != 9 || words[0] != "lock:" || words[3] != "ADVISORY") continue;
+      const bool is_posix = words[2] == "POSIX";
+      LockOwner& owner = place->second[is_posix ? use->table : use->file];
+      owner.pids.insert(use->pid);
+      if (!is_posix) owner.files.insert(use->file);
+      owner.locks.push_back({std::string(words[2]), words[4] == "WRITE",
+                             to_number<int64_t>(words[7]).value_or(0),
+                             to_number<int64_t>(words[8]).value_or(INT64_MAX)});
+    }
   }
   return place->second;
 }
@@ -113,38 +102,34 @@ const TcpTable& OpenFiles::tcp_table(uint32_t tid) {
       .first->second;
 }
 
-std::string OpenFiles::socket_at_other_end(const OpenFile& socket) {
-  // The kernel answers only about the Unix sockets of the asker's own namespace.
-  const std::string network = task_path(socket.tid, "ns/net");
-  if (read_link(network) != read_link("/proc/thread-self/ns/net")) {
-    setns(UniqueFd(open(network.c_str(), O_RDONLY | O_CLOEXEC)).get(), CLONE_NEWNET);
-  }
-  const uint64_t inode = inode_in(socket.label);
-  const uint64_t peer = unix_peer(inode);
-  return fmt::format("socket:[{}]", peer != 0 ? peer : tcp_table(socket.tid).peer_of(inode));
+std::string OpenFiles::label_of(const pfx_census_thread& thread, int fd) {
+  const Descriptor* const descriptor = find(thread, fd);
+  const std::string tcp = descriptor != nullptr && descriptor->channel.kind == PFX_CHANNEL_INET
+                              ? tcp_table(thread.tid).label_of(descriptor->channel.id)
+                              : "";
+  return tcp.empty() ? read_link(task_path(thread.tid, fmt::format("fd/{}", fd))) : tcp;
 }
 
-const std::vector<uint32_t>& OpenFiles::other_end_of(const OpenFile& file) {
-  progress_++;
-  const int mode = access_mode(file);
-  const auto [place, is_new] = ends_.try_emplace({identity_of(file), mode});
-  std::vector<uint32_t>& pids = place->second;
-  if (!is_new) return pids;
-  OpenFile end = file;
-  if (file.is_socket()) end.label = socket_at_other_end(file);
-  for (const Use& use : uses_of(end)) {
-    progress_++;
-    if (!pids.empty() && pids.back() == use.pid) continue;
-    const int other = file.is_socket() ? O_RDWR : access_mode(use.file);
-    if ((other & O_PATH) == 0 && (other == O_RDWR || other != mode)) pids.push_back(use.pid);
+int64_t OpenFiles::other_references(uint64_t file) const {
+  uint64_t references = 0;
+  std::set<std::pair<uint64_t, int>> descriptors;  // a census may list a table more than once
+  for (const Descriptor* use : by_file_.at(file)) {
+    references = std::max<uint64_t>(references, use->references);
+    descriptors.emplace(use->table, use->fd);
   }
-  return pids;
+  return static_cast<int64_t>(references - descriptors.size());
 }
 
-std::string OpenFiles::label_of(const OpenFile& file) {
-  const std::string tcp =
-      file.is_socket() ? tcp_table(file.tid).label_of(inode_in(file.label)) : "";
-  return tcp.empty() ? file.label : tcp;
+int64_t OpenFiles::mappings_of(uint64_t file) {
+  std::set<uint32_t> pids;
+  int64_t count = 0;
+  for (const Descriptor* use : by_file_.at(file)) {
+    const pfx_census_thread* const thread = tasks_.thread(use->tid);
+    if (use->channel.kind != PFX_CHANNEL_NONE || !thread || !pids.insert(use->pid).second) continue;
+    count +=
+        std::ranges::count(tasks_.mappings_of(*thread), use->inode_number, &MappedRange::inode);
+  }
+  return count;
 }
 
 }  // namespace pfx

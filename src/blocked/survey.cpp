@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <deque>
+#include <functional>
 #include <future>
 #include <map>
 #include <memory>
@@ -21,13 +22,24 @@ namespace pfx {
 namespace {
 
 using namespace std::chrono_literals;
-using Abis = std::map<uint32_t, Abi>;
+using Tids = std::set<uint32_t>;
 
 constexpr auto longest_stall = 750ms;
 constexpr auto longest_survey = 10s;
 constexpr size_t most_untraced_threads = 10'000;
-// In the graph of waits, a thread goes by its id, and a process by its id with this bit.
+// In the graph of waits, a thread goes by its id. It needs each of its obstacles removed, by any
+// one of some threads or processes.
 constexpr uint64_t process_bit = uint64_t{1} << 32;
+constexpr uint64_t obstacle_bit = uint64_t{1} << 33;
+
+bool is_thread(uint64_t node) { return node < process_bit; }
+
+Abi abi_of(const pfx_census_thread& thread, const SleepingCall& call) {
+  const pfx_gate gate = thread.is_in_compat_call                   ? PFX_GATE_COMPAT
+                        : (call.number & PFX_X32_SYSCALL_BIT) != 0 ? PFX_GATE_X32
+                                                                   : PFX_GATE_NATIVE;
+  return abi_of_call(elf_machine(host_abi()), gate).value_or(host_abi());
+}
 
 // What the surveying thread shares with the one that waits for it.
 struct Findings {
@@ -47,24 +59,29 @@ struct Findings {
 // last. All the causes of threads that were there from the start then held at one instant.
 class Round {
  public:
-  Round(const Abis& traced, Findings& findings) : traced_(traced), findings_(findings) {}
-
-  // Returns the deadlocks among `tids` and the threads that they lead to.
-  std::vector<Deadlock> run(const std::set<uint32_t>& tids) {
+  // It looks at `tids` and the threads that they lead to.
+  Round(const Tids& tids, const Tids& traced, CensusTaker& census_taker, Findings& findings)
+      : traced_(traced), findings_(findings), tasks_(census_taker, findings.progress) {
     for (const uint32_t tid : tids) add(tid);
-    for (; !pending_.empty(); pending_.pop_front()) find_cause(waiters_.at(pending_.front()));
+    census_ = census_taker.take(findings.progress);
+    tasks_.index(census_);
+    OpenFiles files(census_, tasks_, findings.progress);
+    for (; !pending_.empty(); pending_.pop_front())
+      find_cause(waiters_.at(pending_.front()), files);
+    drop_obstacles_with_unseen_holders(files);
     for (auto& [tid, waiter] : waiters_) drop_cause_if_moved(waiter);
-    return find_deadlocks(graph_);
   }
+
+  std::vector<Deadlock> deadlocks() const { return find_deadlocks(graph_); }
 
   void publish(const Deadlock& deadlock) {
     std::vector<uint64_t> cycle = deadlock.cycle;
-    std::erase_if(cycle, [](uint64_t node) { return (node & process_bit) != 0; });
+    std::erase_if(cycle, std::not_fn(is_thread));
     for (size_t i = 0; i < cycle.size(); i++) {
       waiters_.at(cycle[i]).next_in_cycle = cycle[(i + 1) % cycle.size()];
     }
     for (const uint64_t node : deadlock.members) {
-      if ((node & process_bit) != 0) continue;
+      if (!is_thread(node)) continue;
       waiters_.at(node).deadlocked = true;
       findings_.put(waiters_.at(node));
     }
@@ -88,13 +105,7 @@ class Round {
     publish_if_traced(waiter);
   }
 
-  // Without its executable, only a stack beyond 4 GiB proves what an untraced thread's ABI is.
-  std::optional<Abi> abi_of(uint32_t tid, const SleepingCall& call) const {
-    if (const auto known = traced_.find(tid); known != traced_.end()) return known->second;
-    return call.stack_pointer > UINT32_MAX ? std::optional(host_abi()) : std::nullopt;
-  }
-
-  void find_cause(Waiter& waiter) {
+  void find_cause(Waiter& waiter, OpenFiles& files) {
     const uint32_t tid = waiter.thread.tid;
     const TaskStatus& status = *tasks_.status(tid);
     std::optional<SleepingCall> call = read_sleeping_call(tid);
@@ -102,43 +113,72 @@ class Round {
     waiter.in_call = call->number >= 0;
     waiter.outside_call = !waiter.in_call;
     waiter.number = static_cast<uint32_t>(call->number);
-    if (const std::optional<Abi> abi = waiter.in_call ? abi_of(tid, *call) : std::nullopt) {
-      if (pointer_size(*abi) == 4) {
+    if (const pfx_census_thread* const thread = waiter.in_call ? tasks_.thread(tid) : nullptr) {
+      const Abi abi = abi_of(*thread, *call);
+      if (pointer_size(abi) == 4) {
         for (uint64_t& argument : call->args) argument = static_cast<uint32_t>(argument);
       }
       NameBuffer buffer;
-      waiter.call_name = syscall_name(*abi, waiter.number, 0, buffer);
+      waiter.call_name = syscall_name(abi, waiter.number, 0, buffer);
       waiter.first_argument = call->args[0];
-      take_cause(waiter, cause_of({status, *call, *abi, waiter.wait_in, tasks_, files_}));
+      take_cause(waiter, cause_of({status, *thread, *call, abi, tasks_, files}));
     }
     publish_if_traced(waiter);
   }
 
   void take_cause(Waiter& waiter, Cause cause) {
+    for (const uint64_t file : cause.held_files) references_of_calls_[file]++;
     waiter.watched = std::move(cause.watched);
     waiter.unlisted_descriptors = cause.unlisted_descriptors;
     if (cause.ids.empty()) return;
     waiter.relation = cause.relation;
+    waiter.is_unaccepted = cause.is_unaccepted;
     waiter.parties = cause.relation == PFX_RELATION_EXITED_HOLDER
-                         ? std::vector<Party>{{.tid = cause.ids.front()}}
+                         ? std::vector<Party>{{.tid = *cause.ids.begin()}}
                          : parties_of(cause.ids, tasks_);
     waiter.unlisted_parties = cause.ids.size() - std::min(cause.ids.size(), Waiter::most_listed);
-    if (!cause.is_sole_cause) return;
-    for (const uint32_t id : cause.ids) {
-      graph_[waiter.thread.tid].push_back(cause.names_threads() ? id : id | process_bit);
-      cause.names_threads() ? add(id) : add_process(id);
-    }
+    Dependence& wait = graph_[waiter.thread.tid] = {.needs_all = true};
+    for (const Obstacle& obstacle : cause.obstacles) wait.helpers.push_back(add(obstacle));
   }
 
-  // Any of a process's threads may unlock its file, or write to its pipe.
-  void add_process(uint32_t pid) {
-    const auto [place, is_new] = graph_.try_emplace(pid | process_bit);
-    if (!is_new) return;
-    for (const uint32_t tid : tasks_.threads_of(pid)) {
-      const TaskStatus* const thread = tasks_.status(tid);
-      if (thread != nullptr && thread->is_dead()) continue;
-      place->second.push_back(tid);
+  // These two return the node.
+  uint64_t add(const Obstacle& obstacle) {
+    const auto [place, is_new] = obstacles_.try_emplace(obstacle, obstacles_.size() | obstacle_bit);
+    if (!is_new) return place->second;
+    std::vector<uint64_t>& helpers = graph_[place->second].helpers;
+    for (const uint32_t tid : obstacle.tids) {
+      helpers.push_back(tid);
       add(tid);
+    }
+    for (const uint32_t pid : obstacle.pids) helpers.push_back(add_process(pid));
+    return place->second;
+  }
+
+  // Any of a process's threads may unlock its file, or write to its pipe. So may the handler of a
+  // timer, or an operation of io_uring, while all of them are stuck.
+  uint64_t add_process(uint32_t pid) {
+    const auto [place, is_new] = graph_.try_emplace(pid | process_bit);
+    if (!is_new) return place->first;
+    const std::vector<uint32_t>& tids = tasks_.live_threads_of(pid);
+    const auto may_use_io_uring = [this](uint32_t tid) {
+      return tasks_.thread(tid) == nullptr || tasks_.thread(tid)->has_io_uring;
+    };
+    if (std::ranges::none_of(tids, may_use_io_uring) && !tasks_.has_handled_timer(pid)) {
+      place->second.helpers.assign(tids.begin(), tids.end());
+      for (const uint32_t tid : tids) add(tid);
+    }
+    return place->first;
+  }
+
+  // A reference that nothing in sight explains may be a descriptor on its way through a socket, or
+  // one in a process outside the tracer's pid namespace.
+  void drop_obstacles_with_unseen_holders(OpenFiles& files) {
+    const auto has_unseen_holder = [&](uint64_t file) {
+      const int64_t unexplained = files.other_references(file) - references_of_calls_[file];
+      return unexplained > 0 && unexplained > files.mappings_of(file);
+    };
+    for (const auto& [obstacle, node] : obstacles_) {
+      if (std::ranges::any_of(obstacle.files, has_unseen_holder)) graph_.erase(node);
     }
   }
 
@@ -152,25 +192,33 @@ class Round {
     publish_if_traced(waiter);
   }
 
-  const Abis& traced_;
+  const Tids& traced_;
   Findings& findings_;
-  Tasks tasks_{findings_.progress};
-  OpenFiles files_{tasks_, findings_.progress};
+  Census census_;
+  Tasks tasks_;
+  std::map<Obstacle, uint64_t> obstacles_;
+  std::map<uint64_t, int64_t> references_of_calls_;  // by open file description
   std::map<uint32_t, Waiter> waiters_;
   std::deque<uint32_t> pending_;
   WaitGraph graph_;
 };
 
 // The first round comes upon some threads late, so a second must confirm its deadlocks.
-void survey(const Abis& traced, Findings& findings) {
-  std::set<uint32_t> tids;
-  for (const auto& [tid, abi] : traced) tids.insert(tid);
-  std::set<uint32_t> suspects;
-  for (const Deadlock& deadlock : Round(traced, findings).run(tids)) {
-    for (const uint64_t node : deadlock.members) suspects.insert(static_cast<uint32_t>(node));
+void survey(const Tids& traced, CensusTaker& census_taker, Findings& findings) {
+  Tids suspects;
+  for (const Deadlock& deadlock : Round(traced, traced, census_taker, findings).deadlocks()) {
+    for (const uint64_t node : deadlock.members) {
+      if (is_thread(node)) suspects.insert(node);
+    }
   }
-  Round second(traced, findings);
-  for (const Deadlock& deadlock : second.run(suspects)) second.publish(deadlock);
+  if (suspects.empty()) return;
+  const auto is_newcomer = [&](uint64_t node) {
+    return is_thread(node) && !suspects.contains(node);
+  };
+  Round second(suspects, traced, census_taker, findings);
+  for (const Deadlock& deadlock : second.deadlocks()) {
+    if (std::ranges::none_of(deadlock.members, is_newcomer)) second.publish(deadlock);
+  }
 }
 
 // Returns false if it gave up.
@@ -189,10 +237,16 @@ bool await(std::future<void>& done, const Progress& progress) {
 void Surveyor::add_facts(const pfx_header& header, Bytes /*record*/,
                          std::vector<std::byte>& added) {
   if (header.type != PFX_RECORD_END) return;
-  Abis abis;
-  for (const Thread* thread : threads_.all_threads()) abis[thread->tid] = thread->process->abi;
+  if (!proc_is_own()) {
+    return notify(
+        "--blocked cannot name holders or find deadlocks, because /proc is of another pid "
+        "namespace; mount this one's, as `unshare --mount-proc` does");
+  }
+  Tids traced;
+  for (const Thread* thread : threads_.all_threads()) traced.insert(thread->tid);
   const auto findings = std::make_shared<Findings>();
-  std::packaged_task<void()> task([abis, findings] { survey(abis, *findings); });
+  std::packaged_task<void()> task(
+      [traced, taker = census_taker_, findings] { survey(traced, *taker, *findings); });
   std::future<void> done = task.get_future();
   std::thread(std::move(task)).detach();
   if (!await(done, findings->progress)) {

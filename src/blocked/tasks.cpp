@@ -5,6 +5,10 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <csignal>
+#include <ctime>
+
 #include "pfx/base/files.hpp"
 #include "pfx/base/unique_fd.hpp"
 #include "pfx/base/words.hpp"
@@ -32,10 +36,57 @@ std::string name_in(std::string_view status) {
   return name;
 }
 
+uint64_t from_hex(std::string_view word) {
+  return to_number<uint64_t>(word.substr(word.find('x') + 1), 16).value_or(0);
+}
+
+// From lines like "7f2a-7f4b r-xp 00026000 08:01 1234 /usr/lib/libc.so.6".
+std::vector<MappedRange> read_mappings(uint32_t tid) {
+  std::vector<MappedRange> mappings;
+  const std::string text = read_file(task_path(tid, "maps")).value_or("");
+  for (const std::string_view line : split(text, "\n")) {
+    const std::vector<std::string_view> words = split(line, " ");
+    if (words.size() < 5) continue;
+    const size_t dash = words[0].find('-');
+    mappings.push_back(
+        {from_hex(words[0].substr(0, dash)), from_hex(words[0].substr(dash + 1)),
+         words[1].ends_with('s'), from_hex(words[2]), std::string(words[3]),
+         to_number<uint64_t>(words[4]).value_or(0),
+         std::string(line.substr(line.find('/') != line.npos ? line.rfind('/') + 1
+                                                             : line.rfind(' ') + 1))});
+  }
+  return mappings;
+}
+
+// The signals of a process's POSIX timers, but for those that count CPU time. The file does not
+// tell which are set. Each has the lines "signal: 14/0", "notify: signal/pid.7" and "ClockID: 1".
+uint64_t timer_signals(uint32_t pid) {
+  uint64_t signals = 0;
+  unsigned signal = 0;
+  const std::string text = read_file(task_path(pid, "timers")).value_or("");
+  for (const std::string_view line : split(text, "\n")) {
+    const std::vector<std::string_view> words = split(line, " /");
+    if (words.size() < 2) continue;
+    if (words[0] == "signal:") signal = to_number<unsigned>(words[1]).value_or(0);
+    if (words[0] == "notify:" && words[1] == "none") signal = 0;
+    if (words[0] != "ClockID:" || signal - 1 >= 64) continue;
+    const int clock = to_number<int>(words[1]).value_or(0);
+    if (clock >= 0 && clock != CLOCK_PROCESS_CPUTIME_ID && clock != CLOCK_THREAD_CPUTIME_ID) {
+      signals |= uint64_t{1} << (signal - 1);
+    }
+  }
+  return signals;
+}
+
 }  // namespace
 
 std::string task_path(uint32_t tid, std::string_view file) {
   return fmt::format("/proc/{}/{}", tid, file);
+}
+
+bool proc_is_own() {
+  const std::string status = read_file("/proc/self/status").value_or("");
+  return !status.empty() && numbers_in(labelled_value(status, "NSpid")).size() <= 1;
 }
 
 std::optional<TaskStatus> read_status(uint32_t tid) {
@@ -50,6 +101,7 @@ std::optional<TaskStatus> read_status(uint32_t tid) {
       .state = state.front(),
       .parent_pid = static_cast<uint32_t>(number("PPid")),
       .switches = number("voluntary_ctxt_switches") + number("nonvoluntary_ctxt_switches"),
+      .caught_signals = from_hex(labelled_value(text, "SigCgt")),
       .ids = numbers_in(labelled_value(text, "NSpid")),
       .group_ids = numbers_in(labelled_value(text, "NSpgid"))};
   if (status.ids.empty()) status.ids = {tid};  // a kernel without pid namespaces
@@ -57,25 +109,23 @@ std::optional<TaskStatus> read_status(uint32_t tid) {
   return status;
 }
 
-// The file holds "running"; or -1, or a number and six arguments, then the stack pointer.
+// The file holds "running"; or -1, or a number and six arguments, then two pointers.
 std::optional<SleepingCall> read_sleeping_call(uint32_t tid) {
   const std::string text = read_file(task_path(tid, "syscall")).value_or("");
   const std::vector<std::string_view> words = split(text, white_space);
   if (words.size() < 3) return std::nullopt;
-  const auto hex = [](std::string_view word) {
-    return to_number<uint64_t>(word.substr(word.find('x') + 1), 16).value_or(0);
-  };
   SleepingCall call{.number = to_number<int64_t>(words[0]).value_or(-1),
-                    .stack_pointer = hex(words[words.size() - 2])};
+                    .stack_pointer = from_hex(words[words.size() - 2]),
+                    .instruction_pointer = from_hex(words.back())};
   for (size_t i = 0; i < call.args.size() && i + 3 < words.size(); i++) {
-    call.args[i] = hex(words[i + 1]);
+    call.args[i] = from_hex(words[i + 1]);
   }
   return call;
 }
 
 bool read_resident_memory(uint32_t tid, uint64_t address, std::span<std::byte> bytes) {
   constexpr uint64_t present = uint64_t{1} << 63;
-  address = address << 8 >> 8;  // without arm64's tag
+  address = without_tag(address);
   const auto page_size = static_cast<uint64_t>(getpagesize());
   const UniqueFd pages(open(task_path(tid, "pagemap").c_str(), O_RDONLY | O_CLOEXEC));
   for (uint64_t page = address / page_size; page * page_size < address + bytes.size(); page++) {
@@ -91,6 +141,16 @@ bool read_resident_memory(uint32_t tid, uint64_t address, std::span<std::byte> b
   return process_vm_readv(static_cast<pid_t>(tid), &here, 1, &there, 1, 0) == std::ssize(bytes);
 }
 
+void Tasks::index(const Census& census) {
+  for (const Thread& thread : census.threads) {
+    progress_++;
+    by_id_[thread.tid] = &thread;
+    by_inner_id_[thread.inner_tid].push_back(&thread);
+    const auto [place, is_new] = by_exit_word_.try_emplace({thread.memory, thread.exit_word});
+    place->second = is_new ? &thread : nullptr;
+  }
+}
+
 const TaskStatus* Tasks::status(uint32_t tid) {
   progress_++;
   const auto [place, is_new] = statuses_.try_emplace(tid);
@@ -99,39 +159,62 @@ const TaskStatus* Tasks::status(uint32_t tid) {
   return status ? &*status : nullptr;
 }
 
-const std::vector<uint32_t>& Tasks::pids() {
-  if (pids_.empty()) pids_ = numbered_entries("/proc");
-  return pids_;
+const Tasks::Thread* Tasks::thread(uint32_t tid) const {
+  const auto found = by_id_.find(tid);
+  return found == by_id_.end() ? nullptr : found->second;
 }
 
-const std::vector<uint32_t>& Tasks::threads_of(uint32_t pid) {
-  const auto [place, is_new] = threads_.try_emplace(pid);
-  if (is_new) place->second = numbered_entries(task_path(pid, "task"));
+bool Tasks::may_be_hidden(uint32_t id) {
+  const auto [place, is_new] = hidden_ids_.try_emplace(id);
+  if (is_new) place->second = census_taker_.may_be_hidden(id);
   return place->second;
 }
 
-const TaskStatus* Tasks::thread_seen_by(const TaskStatus& viewer, uint32_t id, uint32_t pid) {
-  if (viewer.ids.size() == 1) {
-    const TaskStatus* const thread = status(id);
-    return thread != nullptr && thread->party.pid == pid ? thread : nullptr;
-  }
-  for (const uint32_t tid : threads_of(pid)) {
-    const TaskStatus* const thread = status(tid);
-    if (thread != nullptr && thread->ids.back() == id) return thread;
-  }
-  return nullptr;
+const Tasks::Thread* Tasks::only_thread_with_exit_word(uint64_t memory, uint64_t address) const {
+  const auto found = by_exit_word_.find({memory, address});
+  return found == by_exit_word_.end() ? nullptr : found->second;
 }
 
-const TaskStatus* Tasks::any_thread_seen_by(const TaskStatus& viewer, uint32_t id) {
-  if (viewer.ids.size() == 1) return status(id);
-  const std::string pid_namespace = read_link(task_path(viewer.party.tid, "ns/pid"));
-  for (const uint32_t pid : pids()) {
-    const TaskStatus* const leader = status(pid);
-    if (leader == nullptr || leader->ids.size() != viewer.ids.size()) continue;
-    const TaskStatus* const thread = thread_seen_by(viewer, id, pid);
-    if (thread != nullptr && read_link(task_path(pid, "ns/pid")) == pid_namespace) return thread;
+const std::vector<uint32_t>& Tasks::live_threads_of(uint32_t pid) {
+  const auto [place, is_new] = live_threads_.try_emplace(pid);
+  if (!is_new) return place->second;
+  place->second = numbered_entries(task_path(pid, "task"));
+  // A leader that has ended stays in the list.
+  if (const TaskStatus* const leader = status(pid); leader != nullptr && leader->is_dead()) {
+    std::erase(place->second, pid);
   }
-  return nullptr;
+  return place->second;
+}
+
+const std::vector<const TaskStatus*>& Tasks::children_of(uint32_t pid) {
+  if (children_.empty()) {
+    for (const uint32_t each : numbered_entries("/proc")) {
+      if (const TaskStatus* child = status(each)) children_[child->parent_pid].push_back(child);
+    }
+  }
+  return children_[pid];
+}
+
+bool Tasks::has_handled_timer(uint32_t pid) {
+  const std::vector<uint32_t>& tids = live_threads_of(pid);
+  const Thread* const any = tids.empty() ? nullptr : thread(tids.front());
+  const TaskStatus* const process = status(pid);
+  if (any == nullptr || process == nullptr) return false;
+  const uint64_t alarm = any->has_alarm ? uint64_t{1} << (SIGALRM - 1) : 0;
+  return (process->caught_signals & (alarm | timer_signals(pid))) != 0;
+}
+
+const std::vector<MappedRange>& Tasks::mappings_of(const Thread& thread) {
+  progress_++;
+  const auto [place, is_new] = mappings_.try_emplace(thread.memory);
+  if (is_new) place->second = read_mappings(thread.tid);
+  return place->second;
+}
+
+const MappedRange* Tasks::mapping_at(const Thread& thread, uint64_t address) {
+  const std::vector<MappedRange>& mappings = mappings_of(thread);
+  const auto found = std::ranges::upper_bound(mappings, address, {}, &MappedRange::end);
+  return found != mappings.end() && found->start <= address ? &*found : nullptr;
 }
 
 }  // namespace pfx

@@ -7,6 +7,7 @@
 
 #include "pfx/blocked/report.hpp"
 #include "pfx/decode/decoder.hpp"
+#include "pfx/decode/meaning.hpp"
 #include "pfx/formats/command_line.hpp"
 #include "pfx/formats/text/labels.hpp"
 
@@ -41,7 +42,8 @@ std::string cause_text(const Waiter& facts) {
                                 : facts.relation != PFX_RELATION_CHILD       ? "held by"
                                 : is_one                                     ? "for child"
                                                                              : "for children";
-  return fmt::format(", {} {}", lead, list_of(facts.parties, facts.unlisted_parties));
+  return fmt::format(", {} {}{}", lead, list_of(facts.parties, facts.unlisted_parties),
+                     facts.is_unaccepted ? ", not yet accepted" : "");
 }
 
 std::string watched_text(const Waiter& facts) {
@@ -138,7 +140,7 @@ class BlockedText {
       for (const ThreadWait* member : group) members.push_back(member->facts.thread);
       std::ranges::sort(members, {}, &Party::tid);
       text_ += fmt::format(" {} threads have this stack: {}\n", group.size(), list_of(members));
-      append_other_sets(group);
+      append_differences(group);
     }
     if (wait.call != nullptr) labels_.append_stack(*wait.call, text_);
     text_ += '\n';
@@ -150,19 +152,20 @@ class BlockedText {
       return text_.append(wait.facts.outside_call ? "outside any call"
                                                   : "in " + printable(wait.facts.call_name));
     }
-    text_ += "in ";
-    append_call(*wait.call);
+    text_ += "in " + call_text(*wait.call);
   }
 
-  void append_call(const Call& call) {
+  std::string call_text(const Call& call) {
     NameBuffer buffer;
-    text_ += fmt::format("{}(", syscall_name(call.abi, call.number, call.subcall, buffer));
-    TextSink sink(text_, options_, &labels_);
+    TextBuffer text;
+    text += fmt::format("{}(", syscall_name(call.abi, call.number, call.subcall, buffer));
+    TextSink sink(text, options_, &labels_);
     labels_.set_call(&call);
     if (decoder_.arguments(call, CallPart::entry, sink)) {
-      text_ += text_.view().ends_with('(') || text_.view().ends_with(' ') ? "..." : ", ...";
+      text += text.view().ends_with('(') || text.view().ends_with(' ') ? "..." : ", ...";
     }
-    text_ += ')';
+    text += ')';
+    return std::string(text.view());
   }
 
   void append_watched(const Waiter& facts) {
@@ -178,16 +181,30 @@ class BlockedText {
     if (unlisted != 0) text_ += fmt::format(" watches {} more\n", unlisted);
   }
 
-  // The workers of a server share a stack, but not their descriptors.
-  void append_other_sets(const std::vector<const ThreadWait*>& group) {
-    std::set<std::string> seen{watched_text(group.front()->facts)};
+  // A lock is the same whatever the timeout, but its address means another in another process.
+  std::string awaited_key(const ThreadWait& wait) {
+    if (!wait.facts.watched.empty()) return watched_text(wait.facts);
+    const std::optional<uint64_t> lock = meanings_.read(*wait.call).number(Role::lock);
+    return lock ? fmt::format("{} {}", wait.facts.thread.pid, *lock) : call_text(*wait.call);
+  }
+
+  // Threads that share a stack may each wait for another lock, or on other descriptors.
+  void append_differences(const std::vector<const ThreadWait*>& group) {
+    std::vector<std::pair<const ThreadWait*, std::vector<Party>>> parts;
+    std::map<std::string, size_t> places;
     for (const ThreadWait* member : group) {
-      const auto [text, is_new] = seen.insert(watched_text(member->facts));
-      if (!is_new || text->empty() || seen.size() > most_named) continue;
-      text_ += fmt::format(" {} watches {}\n", name_of(member->facts.thread), *text);
+      const auto [place, is_new] = places.try_emplace(awaited_key(*member), parts.size());
+      if (is_new) parts.push_back({member, {}});
+      parts[place->second].second.push_back(member->facts.thread);
     }
-    if (seen.size() > most_named) {
-      text_ += fmt::format(" {} more watch other descriptors\n", seen.size() - most_named);
+    if (parts.size() == 1) return;
+    for (const auto& [first, members] : parts) {
+      const bool is_one = members.size() == 1;
+      text_ += first->facts.watched.empty()
+                   ? fmt::format(" {} {} in {}\n", list_of(members), is_one ? "waits" : "wait",
+                                 call_text(*first->call))
+                   : fmt::format(" {} {} {}\n", list_of(members), is_one ? "watches" : "watch",
+                                 watched_text(first->facts));
     }
   }
 
@@ -197,8 +214,7 @@ class BlockedText {
     text_ += fmt::format("thread {} has in io_uring:\n", name_of(wait.facts.thread));
     const size_t shown = std::min(wait.operations.size(), most_named);
     for (const Call* operation : std::span(wait.operations).first(shown)) {
-      text_ += ' ';
-      append_call(*operation);
+      text_ += ' ' + call_text(*operation);
       text_ += fmt::format(" for {}\n", duration_text(operation->exit_ns - operation->entry_ns));
     }
     if (const size_t unlisted = wait.operations.size() - shown) {
@@ -219,6 +235,7 @@ class BlockedText {
   Output& output_;
   DecodeOptions options_;
   Decoder decoder_;
+  MeaningReader meanings_;
   Labels labels_;
   TextBuffer text_;
   std::map<std::string_view, std::set<std::string_view>> commands_;  // by the thread's name

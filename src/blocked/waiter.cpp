@@ -23,7 +23,8 @@ void add_text(ItemBuffer& items, uint8_t kind, std::string_view text, uint64_t a
 void append_waiter(std::vector<std::byte>& stream, const Waiter& waiter, uint64_t time_ns) {
   const int flags = (waiter.in_call ? PFX_WAITER_IN_CALL : 0) |
                     (waiter.outside_call ? PFX_WAITER_OUTSIDE_CALL : 0) |
-                    (waiter.deadlocked ? PFX_WAITER_DEADLOCKED : 0);
+                    (waiter.deadlocked ? PFX_WAITER_DEADLOCKED : 0) |
+                    (waiter.is_unaccepted ? PFX_WAITER_UNACCEPTED : 0);
   pfx_waiter wire{.header = {.flags = static_cast<__u16>(flags),
                              .pid = waiter.thread.pid,
                              .tid = waiter.thread.tid,
@@ -57,6 +58,7 @@ Waiter read_waiter(Bytes record) {
                 .number = wire.number,
                 .first_argument = wire.first_argument,
                 .unlisted_parties = wire.unlisted_parties,
+                .is_unaccepted = (header.flags & PFX_WAITER_UNACCEPTED) != 0,
                 .unlisted_descriptors = wire.unlisted_descriptors,
                 .deadlocked = (header.flags & PFX_WAITER_DEADLOCKED) != 0,
                 .next_in_cycle = wire.next_in_cycle};

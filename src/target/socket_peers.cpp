@@ -10,6 +10,7 @@
 #include "pfx/target/tcp_table.hpp"
 
 namespace pfx {
+namespace {
 
 uint64_t unix_peer(uint64_t inode) {
   struct {
@@ -35,6 +36,8 @@ uint64_t unix_peer(uint64_t inode) {
              ? reply.peer
              : 0;
 }
+
+}  // namespace
 
 uint64_t socket_peer(uint64_t inode) {
   const uint64_t peer = unix_peer(inode);

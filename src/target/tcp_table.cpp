@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
+#include <netinet/tcp.h>
 
 #include <array>
 #include <string_view>
@@ -44,10 +45,21 @@ TcpTable::TcpTable(const std::string& folder) {
     const std::string table = read_file(folder + name).value_or("");
     for (const std::string_view line : split(table, "\n")) {
       const std::vector<std::string_view> row = split(line, " ");
-      const uint64_t inode = row.size() > 9 ? to_number<uint64_t>(row[9]).value_or(0) : 0;
-      if (inode == 0) continue;
-      ends_[inode] = {std::string(row[1]), std::string(row[2])};
-      inodes_[{plain_address(row[1]), plain_address(row[2])}] = inode;
+      const std::optional<uint64_t> inode =
+          row.size() > 9 ? to_number<uint64_t>(row[9]) : std::nullopt;
+      if (!inode) continue;
+      const int state = to_number<int>(row[3], 16).value_or(0);
+      // Without an inode in any other state, it has been closed.
+      if (*inode == 0 && state != TCP_ESTABLISHED && state != TCP_CLOSE_WAIT &&
+          state != TCP_SYN_RECV) {
+        continue;
+      }
+      if (*inode != 0) ends_[*inode] = {std::string(row[1]), std::string(row[2])};
+      inodes_[{plain_address(row[1]), plain_address(row[2])}] = *inode;
+      if (state == TCP_SYN_SENT) connecting_.insert(*inode);
+      if (state == TCP_LISTEN) {
+        listeners_[plain_address(row[1])].push_back({*inode, !row[4].ends_with(":00000000")});
+      }
     }
   }
 }
@@ -58,6 +70,34 @@ uint64_t TcpTable::peer_of(uint64_t inode) const {
   const auto& [local, remote] = own->second;
   const auto peer = inodes_.find({plain_address(remote), plain_address(local)});
   return peer == inodes_.end() ? 0 : peer->second;
+}
+
+std::vector<uint64_t> TcpTable::listeners_awaited_by(uint64_t inode) const {
+  const auto own = ends_.find(inode);
+  if (own == ends_.end()) return {};
+  const std::string local = plain_address(own->second.first);
+  const std::string remote = plain_address(own->second.second);
+  const size_t colon = remote.find(':');
+  // While the backlog is full the server has no row, so only the address shows that it is here.
+  const bool is_here =
+      local.starts_with(remote.substr(0, colon + 1)) || readable(remote).starts_with("127.");
+  const auto peer = inodes_.find({remote, local});
+  if (peer != inodes_.end() ? peer->second != 0 : !(is_here && connecting_.contains(inode))) {
+    return {};
+  }
+  // The kernel prefers the very address, then any of its family, then any of IPv6.
+  const std::string port = remote.substr(colon);
+  for (const std::string& address :
+       {remote, std::string(colon, '0') + port, std::string(4 * word_digits, '0') + port}) {
+    const auto found = listeners_.find(address);
+    if (found == listeners_.end()) continue;
+    std::vector<uint64_t> inodes;
+    for (const Listener& listener : found->second) {
+      if (listener.has_backlog) inodes.push_back(listener.inode);
+    }
+    return inodes;
+  }
+  return {};
 }
 
 std::string TcpTable::label_of(uint64_t inode) const {

@@ -6,18 +6,21 @@
 
 namespace pfx {
 
-// For each waiter, all that could let it go on; any one of them would do. Whatever has no entry, or
-// an empty one, can go on by itself.
-using WaitGraph = std::map<uint64_t, std::vector<uint64_t>>;
+struct Dependence {
+  std::vector<uint64_t> helpers;  // those that could let the waiter go on
+  bool needs_all = false;         // otherwise any one of them would do
+};
 
-// Waiters that all depend on each other, and on nothing else.
+// By waiter. Whatever has no entry, or no helpers, can go on by itself.
+using WaitGraph = std::map<uint64_t, Dependence>;
+
+// Waiters that all depend on each other, and would stay stuck whatever the rest did.
 struct Deadlock {
   std::vector<uint64_t> members;
   std::vector<uint64_t> cycle;  // a shortest one from the lowest member, which is not repeated
 };
 
-// Takes time in proportion to the graph's size. A waiter that is merely stuck behind a deadlock is
-// no member of it.
-std::vector<Deadlock> find_deadlocks(const WaitGraph& graph);
+// A waiter that is merely stuck behind a deadlock is no member of it.
+std::vector<Deadlock> find_deadlocks(WaitGraph graph);
 
 }  // namespace pfx

@@ -1,10 +1,11 @@
-// Who has which file open, from /proc. It never asks a file system, which may be the one that
-// hangs.
+// Who has which file open. It never asks a file system, which may be the one that hangs.
 #pragma once
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -13,61 +14,75 @@
 
 namespace pfx {
 
-// One descriptor of one task.
-struct OpenFile {
-  // `label` is empty if there is no such descriptor.
-  OpenFile(uint32_t owner_tid, int number);
+// The text of a descriptor's fdinfo file.
+std::string read_descriptor_info(uint32_t tid, int fd);
 
-  bool is_path() const { return label.starts_with('/'); }
-  bool is_pipe() const { return label.starts_with("pipe:["); }
-  bool is_socket() const { return label.starts_with("socket:["); }
-  // The text of its fdinfo file.
-  std::string read_info() const;
+// Those that have the other end of a channel, or one lock.
+struct Holders {
+  void add(const pfx_census_descriptor& descriptor) {
+    pids.insert(descriptor.pid);
+    files.insert(descriptor.file);
+  }
 
-  uint32_t tid;
-  int fd;
-  std::string label;  // where its link points
+  std::set<uint32_t> pids;
+  std::set<uint64_t> files;  // the open file descriptions through which they have it
 };
 
-// An index of every descriptor on the machine. Its parts are built when they are first needed.
-// Looking at a socket may move the calling thread to that socket's network namespace.
+struct OtherEnd : Holders {
+  bool is_unaccepted = false;   // they have the socket that listens
+  bool has_every_file = false;  // of a pipe: the kernel counts no more than `files`
+};
+
+struct FileLock {
+  std::string kind;  // FLOCK, POSIX or OFDLCK
+  bool is_exclusive = false;
+  int64_t first = 0;
+  int64_t last = INT64_MAX;
+};
+
+// The locks that one owner has on one file.
+struct LockOwner : Holders {
+  std::vector<FileLock> locks;
+};
+// A POSIX lock's owner is a table of descriptors, and any other's an open file description.
+using LockOwners = std::map<uint64_t, LockOwner>;
+
+// An index of a census's descriptors. Its answers are worked out when they are first needed.
 class OpenFiles {
  public:
-  OpenFiles(Tasks& tasks, Progress& progress) : tasks_(tasks), progress_(progress) {}
+  using Descriptor = pfx_census_descriptor;
 
-  struct Use {
-    uint32_t pid;
-    OpenFile file;
-  };
+  OpenFiles(const Census& census, Tasks& tasks, Progress& progress);
 
-  // The descriptors through which this file is locked, in the order of their pids.
-  const std::vector<const Use*>& locking_uses_of(const OpenFile& file);
-  // The processes at the other end of a pipe, a FIFO or a local socket.
-  const std::vector<uint32_t>& other_end_of(const OpenFile& file);
-  // With the addresses of a TCP socket.
-  std::string label_of(const OpenFile& file);
-  // False if some descriptors were out of reach, so that a list of processes may lack some.
-  bool is_complete() const { return is_complete_; }
+  // Null unless it is a channel, or its file has been locked.
+  const Descriptor* find(const pfx_census_thread& thread, int fd) const;
+  // `tid` is a thread in the network namespace of the channel.
+  const OtherEnd& other_end_of(const pfx_channel& channel, uint32_t tid);
+  const LockOwners& lock_owners_of(const Descriptor& descriptor);
+  // Where its link in /proc points, or the addresses of a TCP socket.
+  std::string label_of(const pfx_census_thread& thread, int fd);
+
+  // How many references to an open file description are not descriptors in sight.
+  int64_t other_references(uint64_t file) const;
+  // How many of those may be mappings, in the processes that have it open.
+  int64_t mappings_of(uint64_t file);
 
  private:
-  // All descriptors of the same pipe, socket or file as this one.
-  const std::vector<Use>& uses_of(const OpenFile& file);
-  void index_descriptors();
-  void index_paths();
-  std::string identity_of(const OpenFile& file);
-  std::string socket_at_other_end(const OpenFile& socket);
+  using Index = std::map<uint64_t, std::vector<const Descriptor*>>;
+
+  OtherEnd holders_of(uint64_t id, const pfx_channel& near_end);
+  OtherEnd other_end_of_tcp(const pfx_channel& channel, uint32_t tid);
   const TcpTable& tcp_table(uint32_t tid);
 
   Tasks& tasks_;
   Progress& progress_;
-  bool is_indexed_ = false;
-  bool is_complete_ = true;
-  std::map<std::string, std::vector<Use>> uses_;  // by identity_of()
-  std::map<std::string, std::vector<const Use*>> locking_uses_;
-  std::vector<Use> unindexed_paths_;
-  std::map<std::string, std::string> devices_;                         // by mount id
-  std::map<std::pair<std::string, int>, std::vector<uint32_t>> ends_;  // by identity and mode
-  std::map<std::string, TcpTable> tcp_tables_;                         // by network namespace
+  std::map<std::pair<uint64_t, int>, const Descriptor*> by_table_;
+  Index by_channel_;
+  Index by_file_;
+  Index by_inode_;
+  std::map<std::tuple<uint64_t, uint64_t, bool, bool>, OtherEnd> other_ends_;
+  std::map<uint64_t, LockOwners> lock_owners_;  // by inode
+  std::map<std::string, TcpTable> tcp_tables_;  // by network namespace
 };
 
 }  // namespace pfx

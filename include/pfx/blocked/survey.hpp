@@ -1,6 +1,8 @@
 #pragma once
 
-#include <cstdint>
+#include <memory>
+
+#include "pfx/blocked/census.hpp"
 #include "pfx/process/enricher.hpp"
 #include "pfx/process/thread_table.hpp"
 
@@ -19,6 +21,7 @@ class Surveyor final : public FactFinder {
 
  private:
   const ThreadTable& threads_;
+  std::shared_ptr<CensusTaker> census_taker_ = std::make_shared<CensusTaker>();
 };
 
 }  // namespace pfx

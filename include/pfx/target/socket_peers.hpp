@@ -7,7 +7,5 @@ namespace pfx {
 // The inode of the socket at the other end of a Unix socket, or of a TCP connection that stays in
 // the tracer's network namespace; 0 if there is none.
 uint64_t socket_peer(uint64_t inode);
-// The same for Unix sockets alone, in the calling thread's network namespace.
-uint64_t unix_peer(uint64_t inode);
 
 }  // namespace pfx
