@@ -34,6 +34,10 @@ bool read_value(const Sleeper& sleeper, uint64_t address, T& value) {
   return read_resident_memory(sleeper.tid(), address, std::as_writable_bytes(std::span(&value, 1)));
 }
 
+bool takes_inheriting_lock(uint64_t operation) {
+  return operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2;
+}
+
 bool has_wide_mutexes(Abi abi) { return pointer_size(abi) == 8 || abi == Abi::x32; }
 uint64_t offset_of_kind(Abi abi) { return has_wide_mutexes(abi) ? 16 : 12; }
 
@@ -61,7 +65,9 @@ std::optional<Mutex> contended_mutex_at(uint64_t address, const Sleeper& sleeper
   }
   if ((kind & (robust_bit | inheriting_bit)) != 0) {
     const uint32_t id = lock & FUTEX_TID_MASK;
-    const bool fits = (lock & FUTEX_WAITERS) != 0 && id != 0 && id < id_limit && count != 0 &&
+    // The kernel refuses an owner that locks again before it marks the mutex.
+    const bool is_wanted = (lock & FUTEX_WAITERS) != 0 || id == sleeper.thread.inner_tid;
+    const bool fits = is_wanted && id != 0 && id < id_limit && count != 0 &&
                       (owner == id || owner == owner_after_recovery);
     return fits ? std::optional(Mutex{lock, kind, id}) : std::nullopt;
   }
@@ -128,7 +134,7 @@ Cause held_by(uint32_t id, const Futex& futex, const Sleeper& sleeper) {
   const uint64_t address = without_tag(futex.address);
   const MappedRange* const memory = sleeper.tasks.mapping_at(sleeper.thread, address);
   if (memory == nullptr) return {};
-  if (memory->is_shared && !futex.is_private) {
+  if (memory->is_shared) {
     const pfx_census_thread* const holder = sharer_with_id(id, address, *memory, sleeper);
     return holder != nullptr ? waiting_for(*holder, PFX_RELATION_MUTEX_HOLDER, futex) : Cause{};
   }
@@ -160,8 +166,9 @@ bool is_parked(const Futex& futex, const Sleeper& sleeper) {
          (!is_wide || futex.address % 8 != 0) && waits_in_glibc(sleeper);
 }
 
-// The mutex is no argument of the parked call, but its address is still in a register or the frame.
-Cause refused_mutex_cause(Futex futex, const Sleeper& sleeper) {
+// The inheriting mutexes that a register or the parked frame points into at `offset`, with owners.
+std::map<uint64_t, uint32_t> mutexes_at_hand(uint64_t offset, const Futex& futex,
+                                             const Sleeper& sleeper) {
   std::vector<uint64_t> values(std::begin(sleeper.thread.saved_registers),
                                std::end(sleeper.thread.saved_registers));
   const unsigned size = pointer_size(sleeper.abi);
@@ -169,19 +176,34 @@ Cause refused_mutex_cause(Futex futex, const Sleeper& sleeper) {
     const auto value = std::as_writable_bytes(std::span(&values.emplace_back(), 1)).first(size);
     if (!read_resident_memory(sleeper.tid(), at, value)) return {};
   }
-  // Only glibc points at a mutex's kind, whereas its caller may have left other mutexes' addresses.
-  for (const uint64_t offset : {offset_of_kind(sleeper.abi), uint64_t{0}}) {
-    std::map<uint64_t, uint32_t> owners;
-    for (const uint64_t value : values) {
-      const std::optional<Mutex> mutex = contended_mutex_at(value - offset, sleeper);
-      if (mutex && (mutex->kind & inheriting_bit) != 0) owners[value - offset] = mutex->owner;
-    }
-    if (owners.size() > 1) break;
-    if (owners.empty()) continue;
-    futex.address = owners.begin()->first;
-    return held_by(owners.begin()->second, futex, sleeper);
+  std::map<uint64_t, uint32_t> owners;
+  for (const uint64_t value : values) {
+    const std::optional<Mutex> mutex = contended_mutex_at(value - offset, sleeper);
+    if (mutex && (mutex->kind & inheriting_bit) != 0) owners[value - offset] = mutex->owner;
   }
-  return {};
+  return owners;
+}
+
+// The mutex is no argument of the parked call, but glibc still has the address of its kind, or else
+// its own. The caller may have left those of others about, such as one that it holds.
+Cause refused_mutex_cause(const Futex& futex, const Sleeper& sleeper) {
+  std::map<uint64_t, uint32_t> owners =
+      mutexes_at_hand(offset_of_kind(sleeper.abi), futex, sleeper);
+  if (owners.empty()) owners = mutexes_at_hand(0, futex, sleeper);
+  std::vector<Cause> own, others;
+  for (const auto& [address, owner] : owners) {
+    const Cause cause = held_by(owner, {.address = address}, sleeper);
+    if (cause.relation != PFX_RELATION_MUTEX_HOLDER) {
+      others.push_back(cause);
+    } else if (cause.ids.contains(sleeper.tid())) {
+      own.push_back(cause);
+    } else if (const auto call = read_sleeping_call(*cause.ids.begin());
+               call && takes_inheriting_lock(call->args[1] & FUTEX_CMD_MASK)) {
+      others.push_back(cause);  // only such a holder can be part of the kernel's cycle
+    }
+  }
+  if (others.size() == 1) return others.front();
+  return others.empty() && !own.empty() ? own.front() : Cause{};
 }
 
 // pthread_join waits on the word that the kernel clears as the other thread ends. In musl all
@@ -201,7 +223,7 @@ Cause futex_cause(const Sleeper& sleeper) {
                     .is_private = (sleeper.int_argument(1) & FUTEX_PRIVATE_FLAG) != 0,
                     .expected = static_cast<uint32_t>(sleeper.call.args[2]),
                     .has_timeout = sleeper.call.args[3] != 0};
-  if (futex.operation == FUTEX_LOCK_PI || futex.operation == FUTEX_LOCK_PI2) {
+  if (takes_inheriting_lock(futex.operation)) {
     uint32_t lock = 0;
     const uint32_t owner = read_value(sleeper, futex.address, lock) ? lock & FUTEX_TID_MASK : 0;
     return owner != 0 ? held_by(owner, futex, sleeper) : Cause{};

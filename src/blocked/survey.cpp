@@ -10,6 +10,7 @@
 #include <mutex>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "pfx/base/error.hpp"
 #include "pfx/base/files.hpp"
@@ -51,6 +52,8 @@ struct Findings {
   Progress progress = 0;
   std::mutex mutex;
   std::map<uint32_t, Waiter> waiters;
+  // By waiter: the holder that a census lacked. Only the surveying thread uses it.
+  std::map<uint32_t, uint32_t> missing_holders;
 };
 
 // One look at the threads, and at those that they wait for.
@@ -131,6 +134,12 @@ class Round {
     waiter.watched = std::move(cause.watched);
     waiter.unlisted_descriptors = cause.unlisted_descriptors;
     if (cause.ids.empty()) return;
+    // It may have begun after this round's census, so the next round must miss it too.
+    if (const uint32_t id = *cause.ids.begin();
+        cause.relation == PFX_RELATION_EXITED_HOLDER &&
+        std::exchange(findings_.missing_holders[waiter.thread.tid], id) != id) {
+      return;
+    }
     waiter.relation = cause.relation;
     waiter.is_unaccepted = cause.is_unaccepted;
     waiter.parties = cause.relation == PFX_RELATION_EXITED_HOLDER
@@ -211,6 +220,7 @@ void survey(const Tids& traced, CensusTaker& census_taker, Findings& findings) {
       if (is_thread(node)) suspects.insert(node);
     }
   }
+  for (const auto& [waiter, holder] : findings.missing_holders) suspects.insert(waiter);
   if (suspects.empty()) return;
   const auto is_newcomer = [&](uint64_t node) {
     return is_thread(node) && !suspects.contains(node);

@@ -3,67 +3,15 @@
 import fcntl
 import os
 import re
-import sys
 import time
 from pathlib import Path
 
 import pytest
 
-from support import (blocked_in, program, run_tracer, start, start_waiting, state_of, stopped,
-                     threads_of, trace, wait_for)
+from support import (program, run_tracer, start, start_waiting, state_of, stopped, threads_of,
+                     trace, wait_for)
+from support.blocked import children_of, hang, look, party, python, settled, sleeps_at, waits
 from support.servers import Postgres
-
-
-def name_of(tid):
-    return Path(f"/proc/{tid}/comm").read_text().strip()
-
-
-def party(tid, pid=None):
-    return {"pid": pid or tid, "tid": tid, "comm": name_of(tid)}
-
-
-def sleeps_at(tid, place):
-    return state_of(tid) == "S" and re.search(place, Path(f"/proc/{tid}/wchan").read_text())
-
-
-def children_of(pid):
-    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-
-def settled(pid, count):
-    """Waits until the process has this many threads, all asleep for good. Returns them by name."""
-    def switches():
-        return [re.findall(r"ctxt_switches:\s+(\d+)", Path(f"/proc/{tid}/status").read_text())
-                for tid in threads_of(pid)]
-
-    def is_settled():
-        before = switches()
-        asleep = all(blocked_in(tid) for tid in threads_of(pid))
-        return len(before) == count and asleep and switches() == before
-
-    wait_for(is_settled, "the threads to block")
-    return {name_of(tid): tid for tid in threads_of(pid)}
-
-
-def hang(scenario, kind=0, threads=3, bits=64):
-    pid = start(program("hangs", bits), scenario, kind).pid
-    return pid, settled(pid, threads)
-
-
-def python(script, place, *wrapper):
-    """Starts a script, which prints a line just before it blocks at `place`."""
-    child = start(*wrapper, sys.executable, "-uc", "import fcntl, os, select, socket\n" + script)
-    child.said = child.read_line()
-    wait_for(lambda: sleeps_at(child.pid, place))
-    return child
-
-
-def look(*options):
-    return trace("--blocked", "--format", "json", *options)
-
-
-def waits(*options):
-    return {line["tid"]: line for line in look(*options).json("blocked")}
 
 
 def functions(line):
@@ -232,6 +180,21 @@ child and print(child); watch.poll()""", "poll")
     assert " 2 threads have this stack" in text
     for pid, fd in (parent.pid, 3), (int(parent.said), 4):
         assert f" {fd}<{os.readlink(f'/proc/{pid}/fd/{fd}')}>" in text
+
+
+def test_threads_that_share_a_stack_show_each_lock():
+    target = python("""import threading
+locks = [threading.Lock() for _ in range(20)]
+for lock in locks: lock.acquire()
+for lock in locks + locks: threading.Thread(target=lock.acquire).start()
+print(); input()""", "pipe")
+    settled(target.pid, 41)
+    text = trace("--blocked", "-p", target.pid).text
+    parts = re.findall(r"^ (\d.*) wait in futex\((\w+)", text, re.M)
+    shown = {tid: address for tids, address in parts
+             for tid in map(int, re.findall(r"(\d+) \(", tids))}
+    assert shown == {tid: Path(f"/proc/{tid}/syscall").read_text().split()[1]
+                     for tid in threads_of(target.pid) if tid != target.pid}
 
 
 def test_the_wait_before_the_attach_counts_and_the_target_never_runs():

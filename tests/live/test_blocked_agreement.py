@@ -33,8 +33,8 @@ WEIGHTS = [12, 4, 6, 3, 3, 8, 1, 1, 1, 1, 1]
 class Web:
     """Draws a plan for tests/programs/wait_web.c. Threads and processes go by their indexes.
 
-    `named` is what each thread waits for. `obstacles` has a set of threads for each thing that keeps
-    it waiting and that only they can remove.
+    `named` is what each thread waits for. `obstacles` has a set of threads for each thing that
+    keeps it waiting and that only they can remove.
     """
 
     def __init__(self, dice):
@@ -108,8 +108,8 @@ class Web:
 
     def deadlocked(self):
         everyone = range(len(self.homes))
-        return {thread for size in everyone for threads in itertools.combinations(everyone, size + 1)
-                if self.is_deadlock(set(threads)) for thread in threads}
+        return {thread for size in everyone for some in itertools.combinations(everyone, size + 1)
+                if self.is_deadlock(set(some)) for thread in some}
 
     def start(self, executable):
         self.words = [*(f"{parent} {int(process in self.timers)}"

@@ -1,5 +1,6 @@
 // Gets stuck in the way that its argument names. Each thread is named for its part. 32-bit twin.
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -109,6 +110,46 @@ static void* await_other_lock(void* unused) {
   return unused;
 }
 
+// Its bytes are those of a mutex that the main thread holds.
+static void* await_lookalike(void* unused) {
+  pthread_mutex_t copy = {.__data = {.__lock = 2, .__owner = getpid(), .__nusers = 1}};
+  syscall(SYS_futex, &copy, 128, 2, NULL);
+  return unused;
+}
+
+// After the lock of a FILE come a count and a pointer to the owner. Here the pointer's halves pass
+// for a thread and its users, and what follows for a recursive kind.
+static void* await_file(void* unused) {
+  static int lock[16] = {1, 1, 0, 0x7f00, 1};
+  lock[2] = getpid();
+  FILE* file = fopen("/dev/null", "w");
+  file->_lock = (void*)lock;
+  flockfile(file);
+  return unused;
+}
+
+static void lookalikes(long unused) {
+  (void)unused;
+  spawn(await_lookalike, NULL);
+  pthread_join(spawn(await_file, NULL), NULL);
+}
+
+// The holder is the first process of a pid namespace, and so is the waiter if `nested` is set.
+static void namesakes(long nested) {
+  pthread_mutex_t* mutex =
+      mmap(NULL, sizeof *mutex, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  make_mutex(mutex, 4);
+  const int holds = fork() == 0;
+  if (holds || nested) {
+    require(unshare(CLONE_NEWPID) == 0, "unshare");
+    if (fork() != 0) pause();
+  }
+  while (!holds && __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED) == 0) usleep(1000);
+  prctl(PR_SET_NAME, holds ? "holder" : "waiter");
+  pthread_mutex_lock(mutex);
+  pause();
+}
+
 static void ownerless(long unused) {
   (void)unused;
   spawn(await_condition, NULL);
@@ -117,12 +158,9 @@ static void ownerless(long unused) {
 }
 
 int main(int argc, char** argv) {
-  static const struct scenario scenarios[] = {{"deadlock", deadlock},
-                                              {"timed", timed},
-                                              {"processes", across_processes},
-                                              {"abandoned", abandoned},
-                                              {"crowd", crowd},
-                                              {"ownerless", ownerless},
-                                              {}};
+  static const struct scenario scenarios[] = {
+      {"deadlock", deadlock},     {"timed", timed},         {"processes", across_processes},
+      {"abandoned", abandoned},   {"crowd", crowd},         {"ownerless", ownerless},
+      {"lookalikes", lookalikes}, {"namesakes", namesakes}, {}};
   return run_scenario(scenarios, argc, argv);
 }
