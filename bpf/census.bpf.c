@@ -39,6 +39,13 @@ struct {
   __type(value, struct sleep);
 } sleeps SEC(".maps");
 
+// The verifier allows no arithmetic on a pointer whose type it knows.
+static __always_inline const void* plain_address(const void* pointer) {
+  const void* address = 0;
+  bpf_probe_read_kernel(&address, sizeof address, &pointer);
+  return address;
+}
+
 static __always_inline __u64 next_of(__u64 node) {
   return (__u64)BPF_CORE_READ((const struct list_head*)node, next);
 }
@@ -110,8 +117,8 @@ static __always_inline void describe_pipe(struct pfx_census_descriptor* out,
   note_sleepers(MEMBER(pipe, pipe_inode_info, wr_wait), &end);
 }
 
-// Until it is accepted, a connection's far end belongs to no file. It shares the listener's struct
-// for its address, so that is the id of a listener.
+// Until it is accepted, a connection's far end belongs to no file. But its `addr` is the listener's
+// own pointer, so that pointer serves as the id of a listener.
 static __always_inline void describe_unix_socket(struct pfx_channel* channel,
                                                  const struct sock* sock) {
   const struct unix_sock* own = (const void*)sock;
@@ -124,7 +131,7 @@ static __always_inline void describe_unix_socket(struct pfx_channel* channel,
     channel->peer =
         channel->is_unaccepted ? (__u64)BPF_CORE_READ((struct unix_sock*)peer, addr) : (__u64)peer;
   }
-  // Those that wait for room in this socket's backlog, or for a datagram.
+  // Those that wait for room in this socket's backlog, or in its queue of datagrams.
   const struct pfx_channel senders = {
       .peer = channel->id, .kind = PFX_CHANNEL_UNIX, .is_unaccepted = listens};
   note_sleepers(MEMBER(sock, unix_sock___census, peer_wq.wait), &senders);
@@ -175,8 +182,7 @@ int list_descriptors(struct bpf_iter__task_file* context) {
   const struct task_struct* task = context->task;
   const struct file* typed_file = context->file;
   if (!task || !typed_file) return 0;
-  const struct file* file;  // a plain address, which may be compared with any other
-  bpf_probe_read_kernel(&file, sizeof file, &typed_file);
+  const struct file* file = plain_address(typed_file);
   const __u32 mode = BPF_CORE_READ((const struct file___census*)file, f_mode);
   if (mode & FMODE_PATH) return 0;
   const struct inode* inode = BPF_CORE_READ(file, f_inode);
@@ -214,7 +220,9 @@ static __always_inline void describe_registers(struct pfx_census_thread* out,
 #else
   enum { PSR_MODE32_BIT = 0x10 };
   out->is_in_compat_call = !!(BPF_CORE_READ(regs, pstate) & PSR_MODE32_BIT);
-  bpf_core_read(out->saved_registers, sizeof out->saved_registers, &regs->regs[19]);
+  const __u64 first = out->is_in_compat_call ? 0 : 19;
+  bpf_probe_read_kernel(out->saved_registers, sizeof out->saved_registers,
+                        (const __u64*)plain_address(regs) + first);
 #endif
 }
 
@@ -237,8 +245,7 @@ SEC("iter/task")
 int list_threads(struct bpf_iter__task___census* context) {
   struct task_struct* task = context->task;
   if (!task || !BPF_CORE_READ(task, mm) || BPF_CORE_READ(task, flags) & PF_KTHREAD) return 0;
-  const struct task_struct___census* more;  // a plain address, on which arithmetic is allowed
-  bpf_probe_read_kernel(&more, sizeof more, &task);
+  const struct task_struct___census* more = plain_address(task);
   const struct task_struct* leader = BPF_CORE_READ(task, group_leader);
   const struct signal_struct___census* process = (const void*)BPF_CORE_READ(task, signal);
   const struct files_struct___census* table = (const void*)BPF_CORE_READ(task, files);

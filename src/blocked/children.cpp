@@ -28,7 +28,7 @@ bool would_do(const TaskStatus& child, const ChildWait& wait, const Sleeper& sle
 
 // Those that could yet bring about a child that will do: another thread could start one, a child
 // could change its group, and a descendant could leave an orphan.
-void add_matchmakers(Obstacle& obstacle, const ChildWait& wait, const Sleeper& sleeper) {
+void add_sources_of_children(Obstacle& obstacle, const ChildWait& wait, const Sleeper& sleeper) {
   for (const uint32_t tid : sleeper.tasks.live_threads_of(sleeper.thread.pid)) {
     if (tid != sleeper.tid()) obstacle.tids.insert(tid);
   }
@@ -62,7 +62,7 @@ Cause awaited_children(ChildWait wait, const Sleeper& sleeper) {
     if (thread == nullptr || thread->has_tracees) return cause;
   }
   cause.obstacles.push_back({.pids = cause.ids});
-  if (!is_for_one) add_matchmakers(cause.obstacles.back(), wait, sleeper);
+  if (!is_for_one) add_sources_of_children(cause.obstacles.back(), wait, sleeper);
   return cause;
 }
 

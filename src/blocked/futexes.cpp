@@ -158,8 +158,8 @@ Cause mutex_cause(const Futex& futex, const Sleeper& sleeper) {
 // owner is gone. glibc then sleeps for ever on a zero in its own frame.
 bool is_parked(const Futex& futex, const Sleeper& sleeper) {
   // A caller's semaphore or condition lies further up, and a 64-bit semaphore is aligned.
-  const bool is_wide = pointer_size(sleeper.abi) == 8;
-  const uint64_t farthest = is_wide ? 128 : 224;
+  const bool is_wide = has_wide_mutexes(sleeper.abi);
+  const uint64_t farthest = sleeper.abi == Abi::i386 ? 224 : 128;
   return futex.operation == FUTEX_WAIT_BITSET && !futex.has_timeout &&
          (sleeper.int_argument(1) & FUTEX_CLOCK_REALTIME) != 0 &&
          futex.address - sleeper.call.stack_pointer < farthest &&

@@ -48,12 +48,11 @@ std::vector<MappedRange> read_mappings(uint32_t tid) {
     const std::vector<std::string_view> words = split(line, " ");
     if (words.size() < 5) continue;
     const size_t dash = words[0].find('-');
-    mappings.push_back(
-        {from_hex(words[0].substr(0, dash)), from_hex(words[0].substr(dash + 1)),
-         words[1].ends_with('s'), from_hex(words[2]), std::string(words[3]),
-         to_number<uint64_t>(words[4]).value_or(0),
-         std::string(line.substr(line.find('/') != line.npos ? line.rfind('/') + 1
-                                                             : line.rfind(' ') + 1))});
+    const std::string_view name =
+        file_name(line.find('/') == std::string_view::npos ? words.back() : line);
+    mappings.push_back({from_hex(words[0].substr(0, dash)), from_hex(words[0].substr(dash + 1)),
+                        words[1].ends_with('s'), from_hex(words[2]), std::string(words[3]),
+                        to_number<uint64_t>(words[4]).value_or(0), std::string(name)});
   }
   return mappings;
 }

@@ -155,10 +155,9 @@ class Web:
                 assert waiter in deadlocked and holder in set().union(*self.obstacles[waiter])
 
 
-@pytest.mark.parametrize("bits", [64, 32])
-def test_holders_and_deadlocks_are_those_of_the_plan(bits):
+def compare_with_plans(bits, count):
     dice = random.Random(f"{os.environ.get('PFX_SEED', 1)} {bits}")
-    webs = [Web(dice) for _ in range(60)]
+    webs = [Web(dice) for _ in range(count)]
     for web in webs:
         web.start(program("wait_web", bits))
     for web in webs:
@@ -171,3 +170,8 @@ def test_holders_and_deadlocks_are_those_of_the_plan(bits):
     for web, some in zip(webs, traced):
         web.check(lines, cycles, some)
     assert 0 < sum(bool(web.deadlocked()) for web in webs) < len(webs)
+
+
+@pytest.mark.parametrize("bits", [64, 32])
+def test_holders_and_deadlocks_are_those_of_the_plan(bits):
+    compare_with_plans(bits, 60)

@@ -8,6 +8,7 @@ import pytest
 
 from support import TRACER, program, run_tracer, start, start_waiting, trace, wait_for
 from support.blocked import children_of, hang, name_of, party, python, settled, sleeps_at, waits
+from support.features import why_absent
 
 
 def answers(*pids):
@@ -103,8 +104,10 @@ print(child.pid); child.wait()""", "wait")
         "cancelled alarm": family("import signal; signal.signal(signal.SIGALRM, print)",
                                   "signal.alarm(3600); signal.alarm(0)"),
         "timeout": family("", command="'flock', '--wait', '3600', name, 'true'")}
+    if not why_absent("io_uring"):
+        families["ring"] = family("ctypes.CDLL(None).syscall(425, 1, bytes(120))")
     assert answers(*(child for _, child in families.values())) == [
-        ([parent], name != "timeout") for name, (parent, _) in families.items()]
+        ([parent], name not in ("timeout", "ring")) for name, (parent, _) in families.items()]
 
 
 def test_a_descriptor_that_was_replaced_during_the_wait_names_nobody():

@@ -6,6 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from live.test_blocked_agreement import compare_with_plans
+from live.test_blocked_holders import (  # noqa: F401
+    test_clients_that_find_no_room_name_the_server,
+    test_locks_that_only_look_like_a_mutex_have_no_holder,
+    test_what_else_can_end_a_parents_wait_for_a_child_that_wants_its_lock)
 from live.test_thread_fates import (  # noqa: F401
     test_one_thread_takes_a_stop_signal_and_each_stops_after_its_call,
     test_showing_a_blocked_call_faults_in_no_page,
@@ -127,3 +132,8 @@ def test_calls_from_every_cpu_come_in_order_and_none_goes_missing(cgroup):
     result = tracer.wait()
     assert marks(result) == list(range(rounds))
     assert (len(result.calls("getppid")), result.lost) == (cpus * flood, 0)
+
+
+@pytest.mark.parametrize("bits", [64, 32])
+def test_blocked_reads_this_kernels_queues_and_counts(bits):
+    compare_with_plans(bits, 20)
