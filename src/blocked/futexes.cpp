@@ -114,7 +114,7 @@ const pfx_census_thread* sharer_with_id(uint32_t id, uint64_t address, const Map
   const pfx_census_thread* sharer = nullptr;
   for (const pfx_census_thread* thread : sleeper.tasks.threads_with_inner_id(id)) {
     const std::vector<MappedRange>& mappings = sleeper.tasks.mappings_of(*thread);
-    if (mappings.empty()) return nullptr;  // out of reach
+    if (mappings.empty() && !sleeper.tasks.has_ended(thread->tid)) return nullptr;  // out of reach
     if (std::ranges::none_of(mappings, holds_lock)) continue;
     if (sharer != nullptr) return nullptr;
     sharer = thread;

@@ -163,6 +163,12 @@ const Tasks::Thread* Tasks::thread(uint32_t tid) const {
   return found == by_id_.end() ? nullptr : found->second;
 }
 
+bool Tasks::has_ended(uint32_t tid) {
+  progress_++;
+  // An ending thread lets go of its memory well before its state shows that.
+  return labelled_value(read_file(task_path(tid, "status")).value_or(""), "VmSize").empty();
+}
+
 bool Tasks::may_be_hidden(uint32_t id) {
   const auto [place, is_new] = hidden_ids_.try_emplace(id);
   if (is_new) place->second = census_taker_.may_be_hidden(id);
@@ -205,9 +211,9 @@ bool Tasks::has_handled_timer(uint32_t pid) {
 
 const std::vector<MappedRange>& Tasks::mappings_of(const Thread& thread) {
   progress_++;
-  const auto [place, is_new] = mappings_.try_emplace(thread.memory);
-  if (is_new) place->second = read_mappings(thread.tid);
-  return place->second;
+  std::vector<MappedRange>& mappings = mappings_[thread.memory];
+  if (mappings.empty()) mappings = read_mappings(thread.tid);
+  return mappings;
 }
 
 const MappedRange* Tasks::mapping_at(const Thread& thread, uint64_t address) {

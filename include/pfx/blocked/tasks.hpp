@@ -74,6 +74,7 @@ class Tasks {
   const TaskStatus* status(uint32_t tid);
   // Null if the thread had ended by the census, or began after it.
   const Thread* thread(uint32_t tid) const;
+  bool has_ended(uint32_t tid);
   const std::vector<const Thread*>& threads_with_inner_id(uint32_t id) { return by_inner_id_[id]; }
   // Whether a thread outside the tracer's pid namespace may have this id in its own.
   bool may_be_hidden(uint32_t id);
