@@ -13,6 +13,7 @@
 #include "page_cache.h"
 #include "process_id.h"
 #include "residency.h"
+#include "root.h"
 #include "stack_blocks.h"
 
 enum { SMALLEST_PAGE = 4096 };
@@ -173,6 +174,10 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
   if (code == PFX_OP_DESCRIPTOR) {
     if (labels_descriptors() && !state->rereading && may_label(state))
       capture_descriptor(state, (int)base);
+    return false;
+  }
+  if (labels_descriptors() && code == PFX_OP_ROOT) {
+    if (!state->rereading) capture_root(state);
     return false;
   }
   if (describes_ids() && code == PFX_OP_PROCESS_ID) {

@@ -4,6 +4,7 @@
 
 #include "calls.h"
 #include "command.h"
+#include "cpu_time.h"
 #include "direct.h"
 
 static __always_inline int note_fork(void* context, struct task_struct* parent,
@@ -97,7 +98,8 @@ static __always_inline void copy_exec_path(struct thread_state* state,
 static __always_inline void end_thread(struct thread_state* state, __u16 flags, __u32 exit_status) {
   if (state->hidden) return;
   struct pfx_exit exit = {state->call.header, exit_status, state->call.lost};
-  exit.cpu_ns = bpf_get_current_task_btf()->se.sum_exec_runtime ?: 1;
+  exit.cpu_ns = own_thread_cpu_ns() ?: 1;
+  if (flags & PFX_EXIT_LAST_THREAD) exit.process_cpu_ns = exit.cpu_ns + other_threads_cpu_ns();
   exit.header.flags = flags;
   exit.header.time_ns = bpf_ktime_get_ns();
   send_event(&exit.header, PFX_RECORD_EXIT, sizeof exit, VITAL);

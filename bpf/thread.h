@@ -72,6 +72,9 @@ __noinline int describe_thread(struct thread_state* state, __u32 type, __u32 fla
   thread.pid_namespace = BPF_CORE_READ(inner, ns, ns.inum);
   thread.inner_pid = pid_in_namespace(state->task_address, thread.pid_namespace);
   thread.uid = BPF_CORE_READ(task, cred, uid.val);
+  thread.parent_pid =
+      pid_in_namespace((__u64)BPF_CORE_READ(task, real_parent), scope.pid_namespace);
+  thread.has_parent_pid = true;
   __builtin_memcpy(thread.comm, state->comm, sizeof thread.comm);
   if (parent_address) {
     thread.related_tid = tid_in_namespace(parent_address, scope.pid_namespace);

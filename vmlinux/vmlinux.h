@@ -29,6 +29,7 @@ enum { BPF_LOCAL_STORAGE_GET_F_CREATE = 1 };
 enum { BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP = 2 };
 
 enum { TASK_INTERRUPTIBLE = 1, TASK_UNINTERRUPTIBLE = 2, TASK_NEW = 0x800 };
+enum { EXIT_DEAD = 0x10 };
 enum { PF_EXITING = 0x4, PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000 };
 enum { __TASK_STOPPED = 4 };
 enum { PF_FORKNOEXEC = 0x40, PF_SIGNALED = 0x400, PF_USER_WORKER = 0x4000 };
@@ -139,6 +140,7 @@ struct signal_struct {
   struct sigpending shared_pending;
   int group_exit_code;
   struct task_struct* group_exec_task;
+  unsigned long long sum_sched_runtime;
   unsigned int flags;
 };
 struct sigaction {

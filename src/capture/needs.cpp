@@ -34,6 +34,7 @@ void CaptureNeeds::merge(const CaptureNeeds& other) {
   exact_times |= other.exact_times;
   sources.insert(other.sources.begin(), other.sources.end());
   command_lines |= other.command_lines;
+  cpu_times |= other.cpu_times;
   container_names |= other.container_names;
   signal_stack_bytes = std::max(signal_stack_bytes, other.signal_stack_bytes);
 }

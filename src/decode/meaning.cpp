@@ -36,6 +36,7 @@ const CallMeaning& MeaningReader::read(const Call& call) {
   meaning_.made.clear();
   meaning_.returned.reset();
   meaning_.paths.clear();
+  meaning_.empty_path.reset();
   meaning_.addresses.clear();
   meaning_.numbers.clear();
   meaning_.effects = depth_ = base_position_ = 0;
@@ -48,7 +49,9 @@ const CallMeaning& MeaningReader::read(const Call& call) {
   if (description.arguments) arguments.walk_arguments(description.arguments, CallPart::whole);
   if (syscall && syscall->has(Role::made) && description.outcome && !arguments.failed()) {
     in_result_ = true;
-    Walker(call, no_context(), max_string_limit, {}, *this).walk_result(description.outcome);
+    Walker result(call, no_context(), max_string_limit, {}, *this);
+    result.tell_roles_to(*this);
+    result.walk_result(description.outcome);
   }
   return meaning_;
 }
@@ -75,6 +78,7 @@ void MeaningReader::argument(unsigned position, std::string_view /*name*/, Label
 // An input shows as its address if it was not captured. A call that faulted or was refused may
 // have had none there.
 void MeaningReader::address(uint64_t address) {
+  if (address == 0 && names_file(role())) add_path("");
   const int error = meaning_.call->error();
   if (address == 0 || error == EFAULT || error == EINVAL) return;
   meaning_.lacks_path |= names_file(role());
@@ -82,20 +86,30 @@ void MeaningReader::address(uint64_t address) {
 }
 
 void MeaningReader::string(Bytes bytes, bool truncated, StringStyle /*style*/) {
-  if (!names_file(role()) || truncated || bytes.empty()) return;
+  if (!names_file(role())) return;
+  meaning_.lacks_path |= truncated && meaning_.call->error() != ENAMETOOLONG;
+  if (!truncated) add_path(as_text(bytes));
+}
+
+void MeaningReader::add_path(std::string_view text) {
+  const bool has_base = base_position_ != 0 && base_position_ == position_;
+  if (text.empty()) {
+    if (has_base) meaning_.empty_path = {text, role(), meaning_.descriptors.back()};
+    return;
+  }
   Descriptor base{AT_FDCWD, true, Phase::entry, &meaning_.call->captured};
-  if (base_position_ != 0 && base_position_ == position_) {
+  if (has_base) {
     meaning_.descriptors.back().is_base = true;
     base = meaning_.descriptors.back();
   }
-  meaning_.paths.push_back({as_text(bytes), role(), base});
+  meaning_.paths.push_back({text, role(), base});
 }
 
 void MeaningReader::descriptor(const Descriptor& descriptor) {
   if (descriptor.phase == Phase::entry) {
     meaning_.descriptors.push_back({descriptor, role(), depth_ != 0});
     if (role() == Role::base) base_position_ = position_ + 1;
-  } else if (role() != Role::foreign && (!in_result_ || depth_ == 0)) {
+  } else if (role() != Role::foreign && (!in_result_ || depth_ == 0 || role() == Role::made)) {
     meaning_.made.push_back(descriptor);
     if (in_result_) meaning_.returned = descriptor;
   }

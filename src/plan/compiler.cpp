@@ -25,6 +25,7 @@ void CaptureOptions::merge(const CaptureOptions& other) {
   process_ids |= other.process_ids;
   paths |= other.paths;
   working_directory |= other.working_directory;
+  root_directory |= other.root_directory;
   registers |= other.registers;
   stack_bytes = std::max(stack_bytes, other.stack_bytes);
   dump_reads |= other.dump_reads;

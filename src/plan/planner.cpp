@@ -70,6 +70,8 @@ void Planner::plan(const Description& description) {
     assembler_.describe(assembler_.in_register(assembler_.number(AT_FDCWD)));
     assembler_.release_temporaries(start);
   }
+  if (options_.root_directory && phase_ == Phase::entry)
+    assembler_.describe(PFX_REG_ZERO, PFX_OP_ROOT);
   visit(description.arguments, {});
   const Site result{Phase::exit, result_node};
   own_site_ = &result;

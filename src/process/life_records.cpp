@@ -21,7 +21,9 @@ pfx_thread record_of(const Thread& thread) {
                     .inner_pid = thread.inner_pid,
                     .inner_tid = thread.inner_tid,
                     .pid_namespace = thread.pid_namespace,
-                    .uid = thread.uid};
+                    .uid = thread.uid,
+                    .parent_pid = thread.parent_pid.value_or(0),
+                    .has_parent_pid = thread.parent_pid.has_value()};
   thread.comm.copy(record.comm, sizeof record.comm);
   return record;
 }

@@ -157,6 +157,7 @@ void ThreadTable::describe(Thread& thread, const pfx_thread& record) {
             .rows_complete = false,
             .generation = header.generation,
             .described_ns = header.time_ns};
+  if (record.has_parent_pid) thread.parent_pid = record.parent_pid;
   if (record.pid_namespace != start_.pid_namespace) {
     tids_by_inner_id_[{record.pid_namespace, record.inner_tid}] = header.tid;
   }
@@ -250,7 +251,12 @@ void ThreadTable::on_exit(const pfx_exit& record) {
   const bool detached = header.flags & PFX_EXIT_DETACHED;
   const auto status = static_cast<int>(record.status);
   thread.rows_complete = !(header.flags & PFX_EXIT_ROWS_PENDING);
-  if (record.cpu_ns) group.process.cpu_ns = group.process.cpu_ns.value_or(0) + record.cpu_ns;
+  // The threads' sum lacks those that were never traced, and the kernel's may lack one that is
+  // being released.
+  if (record.cpu_ns) {
+    group.process.cpu_ns =
+        std::max(group.process.cpu_ns.value_or(0) + record.cpu_ns, record.process_cpu_ns);
+  }
 
   if (header.flags & PFX_EXIT_LAST_THREAD) {
     end_process(header.pid, header.time_ns, status, detached);

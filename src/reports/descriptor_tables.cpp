@@ -35,6 +35,19 @@ std::string name_of(const Descriptor& descriptor, PathBuffer& buffer) {
   return std::string(path.substr(0, longest_name)) + (path.size() > longest_name ? "..." : "");
 }
 
+bool closes_on_exec(const Descriptor& made, const CallMeaning& meaning) {
+  if (meaning.asks_for(Effect::close_on_exec)) return true;
+  // The sender's pidfd follows the descriptors that its message passes.
+  if (meaning.asks_for(Effect::receive_pidfd)) {
+    const std::optional<DescriptorTarget> target = DescriptorTarget::of(made);
+    PathBuffer buffer;
+    const bool is_pidfd = !target || target->path(buffer) == "anon_inode:[pidfd]";
+    return is_pidfd && (&made == &meaning.made.back() || meaning.addresses.size() > 1);
+  }
+  return meaning.call->has(Trait::implies_close_on_exec) && !meaning.number(Role::open_flags) &&
+         !meaning.asks_for(Effect::survive_exec);
+}
+
 }  // namespace
 
 bool DescriptorTables::concerns(const Syscall* syscall) {
@@ -60,7 +73,7 @@ DescriptorTables::Holder& DescriptorTables::holder_of(const Thread& thread) {
 
 bool DescriptorTables::has_room_for(size_t entries) {
   const bool fits = entries_ + entries <= most_entries;
-  overflowed_ |= !fits;
+  if (!fits) gaps_.insert("too many descriptors were open at once to follow them all");
   if (fits) entries_ += entries;
   return fits;
 }
@@ -80,6 +93,7 @@ void DescriptorTables::on_thread(const Thread& thread, const Thread* parent) {
     return;
   }
   Holder& source = holder_of(*parent);
+  source.child_was_seen = true;
   const bool is_new_process = thread.pid != parent->pid;
   std::shared_ptr<Table> table = source.table;
   if (!std::exchange(source.child_shares, {}).value_or(!is_new_process)) {
@@ -139,6 +153,10 @@ void DescriptorTables::on_call(const Call& call) {
   const CallMeaning& meaning = reader_.read(call);
   Holder& holder = holder_of(*call.thread);
   if (call.operation == 0) holder.child_shares.reset();
+  if (call.has(Trait::forks) && !std::exchange(holder.child_was_seen, false) && call.result > 0 &&
+      meaning.asks_for(Effect::share_descriptors)) {
+    gaps_.insert("a child that shares its parent's descriptors was not traced; add -f");
+  }
 
   // Linux frees the descriptor even if close() fails, unless seccomp kept it from running.
   if (const auto closed = meaning.number(Role::closed);
@@ -161,35 +179,59 @@ void DescriptorTables::on_call(const Call& call) {
   const Descriptor* const given = uses_fixed_file(call) ? nullptr : meaning.descriptor();
   if (given && meaning.number(Role::descriptor_flags) && table.entries.contains(given->number))
     table.entries[given->number].closes_on_exec = meaning.asks_for(Effect::close_on_exec);
+  if (call.has(Trait::hands_out_descriptors))
+    gaps_.insert("the descriptors that come with fanotify's events are not seen");
+  follow_supervisor(meaning);
+  if (meaning.asks_for(Effect::register_only)) return;
   for (const Descriptor& made : meaning.made) {
-    // dup2(5, 5), and a signalfd that only changes its mask, return what they were given.
-    if (!given || given->number != made.number) open(table, made, meaning);
+    // dup2(5, 5), and a signalfd that only changes its mask, return what they were given. A stale
+    // number that openat ignores is another matter.
+    const bool was_open = given && given->number == made.number && DescriptorTarget::of(*given);
+    if (!was_open) open_made(table, made, meaning);
   }
 }
 
-void DescriptorTables::open(Table& table, const Descriptor& descriptor,
-                            const CallMeaning& meaning) {
-  if (descriptor.number < standard_streams) return;
-  if (!table.entries.contains(descriptor.number) && !has_room_for(1)) return;
+// A seccomp supervisor can put a descriptor in the table of a thread whose call it is handling.
+void DescriptorTables::follow_supervisor(const CallMeaning& meaning) {
+  const std::optional<uint64_t> request = meaning.number(Role::request_id);
+  if (!request) return;
   const Call& call = *meaning.call;
-  Opening opening{name_of(descriptor, path_), std::string(FrameTable::stack_of(call))};
+  if (const auto tid = meaning.number(Role::requester)) {
+    const TraceContext& context = call.thread->node ? *call.thread->node->context : context_;
+    if (const Thread* requester = context.find_thread_seen_by(*call.thread, *tid))
+      holder_of(*requester).request = request;
+  }
+  const auto source =
+      std::ranges::find(meaning.descriptors, Role::injected, &CallMeaning::GivenDescriptor::role);
+  if (source == meaning.descriptors.end()) return;
+  for (auto& [key, holder] : holders_) {
+    if (holder.request != request) continue;
+    open(*holder.table, static_cast<int>(call.result),
+         {std::make_shared<Opening>(Opening{name_of(*source, path_), ""}), call.entry_ns,
+          meaning.asks_for(Effect::close_on_exec)});
+  }
+}
+
+void DescriptorTables::open(Table& table, int number, Entry entry) {
+  if (number >= standard_streams && (table.entries.contains(number) || has_room_for(1)))
+    table.entries[number] = std::move(entry);
+}
+
+void DescriptorTables::open_made(Table& table, const Descriptor& made, const CallMeaning& meaning) {
+  const Call& call = *meaning.call;
+  Opening opening{name_of(made, path_), std::string(FrameTable::stack_of(call))};
 
   // A copy of a socket goes by the same name as the original.
   if (const Descriptor* given = meaning.descriptor(); given && !uses_fixed_file(call)) {
     const std::optional<Socket> original = Socket::of(*given);
-    const std::optional<Socket> made = Socket::of(descriptor);
-    if (original && made && original->inode() == made->inode() &&
+    const std::optional<Socket> copy = Socket::of(made);
+    if (original && copy && original->inode() == copy->inode() &&
         table.entries.contains(given->number))
       opening.file = table.entries[given->number].opening->file;
   }
-  const std::optional<DescriptorTarget> target = DescriptorTarget::of(descriptor);
-  const bool is_received_pidfd =
-      meaning.number(Role::source) && target && target->facts().detail == PFX_DETAIL_PIDFD;
-  const bool closes_on_exec =
-      meaning.asks_for(Effect::close_on_exec) || is_received_pidfd ||
-      (call.has(Trait::implies_close_on_exec) && !meaning.asks_for(Effect::survive_exec));
-  table.entries[descriptor.number] = {std::make_shared<Opening>(std::move(opening)), call.exit_ns,
-                                      closes_on_exec};
+  open(
+      table, made.number,
+      {std::make_shared<Opening>(std::move(opening)), call.exit_ns, closes_on_exec(made, meaning)});
 }
 
 // Another thread may have been given the number again before this call returned.

@@ -11,52 +11,53 @@
 #include "pfx/base/error.hpp"
 #include "pfx/base/files.hpp"
 #include "pfx/base/units.hpp"
-#include "pfx/decode/named_files.hpp"
 #include "pfx/events/operation.hpp"
 #include "pfx/events/per_thread.hpp"
 #include "pfx/plan/meaning_copies.hpp"
 #include "pfx/reports/final_report.hpp"
+#include "pfx/reports/used_files.hpp"
 
 namespace pfx {
 namespace {
 
-// In the order of their names, so that the text is sorted.
-enum class Use : uint8_t { connect, create, remove, denied, exec, listen, missing, read, write };
+// By Use.
 constexpr std::array<std::string_view, 9> use_names{
     "connect", "create", "delete", "denied", "exec", "listen", "missing", "read", "write"};
 
 constexpr size_t most_bytes = 64 * mebibyte;  // about 250,000 names
+constexpr size_t most_doubts = 20;
+constexpr const char* paths_stay_relative =
+    "some paths stay relative, because their directory was not captured";
 
 bool concerns_sockets(const Syscall& syscall) {
   return syscall.has(Role::connecting, Role::bound, Role::listening, Role::option_value) ||
          (syscall.has(Role::destination) && syscall.has(Role::peer_address));
 }
 
+bool uses_file_without_path(const Syscall& syscall) {
+  return syscall.has(Trait::changes_open_file) || syscall.has(Trait::opens_by_handle);
+}
+
 bool concerns_inventory(const Syscall* syscall) {
-  return syscall && (syscall->in(SyscallClass::file) || concerns_sockets(*syscall));
+  return syscall && (syscall->in(SyscallClass::file) || concerns_sockets(*syscall) ||
+                     uses_file_without_path(*syscall));
 }
 
 CaptureOptions inventory_copies(Abi abi, const Syscall* syscall) {
   if (!concerns_inventory(syscall)) return {.memory = false};
-  CaptureOptions options = copies_for_paths(abi, syscall);
+  CaptureOptions options = copies_for_exact_paths(abi, syscall);
   // openat2's flags are in memory, and so are addresses.
   if (syscall->has(Role::opened) || concerns_sockets(*syscall))
     options.merge(copies_for_transfers(syscall, 1));
-  options.working_directory |= syscall->has(Role::connecting, Role::bound);
+  // A datagram can be sent to a path.
+  if (syscall->has(Role::peer_address)) options.working_directory = options.root_directory = true;
   return options;
-}
-
-std::optional<Use> use_of_error(int error) {
-  if (error == EACCES || error == EPERM || error == EROFS) return Use::denied;
-  const bool is_absent = error == ENOENT || error == ENOTDIR || error == ECONNREFUSED ||
-                         error == ENETUNREACH || error == EHOSTUNREACH || error == ETIMEDOUT;
-  return is_absent ? std::optional(Use::missing) : std::nullopt;
 }
 
 // Most of a program's file calls only look at a file, which is news only if it is not there.
 bool adds_by_succeeding(const Syscall* syscall) {
   return concerns_inventory(syscall) &&
-         (concerns_sockets(*syscall) ||
+         (concerns_sockets(*syscall) || uses_file_without_path(*syscall) ||
           syscall->has(Role::opened, Role::executed, Role::deleted, Role::created, Role::modified));
 }
 
@@ -91,13 +92,23 @@ std::string without_random_name(const std::string& path) {
   return path.substr(0, name) + "XXXXXX" + (has_suffix ? path.substr(dot) : "");
 }
 
+// Binding one makes nothing reachable until it listens.
+bool is_stream(const Descriptor& descriptor, const Socket& socket) {
+  TextBuffer label;
+  const std::optional<DescriptorTarget> target = DescriptorTarget::of(descriptor);
+  return socket.is_tcp() ||
+         (target && target->append_socket(label) && label.view().starts_with("UNIX-STREAM"));
+}
+
 class InventoryReport final : public FinalReport {
  public:
   using FinalReport::FinalReport;
 
   void on_call(const Call& call) override;
   void on_thread_end(const ThreadEnd& end) override {
-    if (end.last_of_process) connecting_.erase(*end.thread->process);
+    if (!end.last_of_process) return;
+    connecting_.erase(*end.thread->process);
+    bound_names_.erase(*end.thread->process);
   }
 
  private:
@@ -110,22 +121,29 @@ class InventoryReport final : public FinalReport {
 
   Thing* add(Use use, const std::string& value);
   void add_file_call(const CallMeaning& meaning);
-  void add_open(const CallMeaning& meaning, const std::string& path);
   void add_socket_call(const CallMeaning& meaning);
-  void add_connect(const CallMeaning& meaning, const Socket& socket, const std::string& address);
+  void add_bind(const CallMeaning& meaning, const Socket& socket);
+  void add_listen(const CallMeaning& meaning, const Socket& socket);
+  void add_connects(const CallMeaning& meaning, const Socket& socket);
+  std::string name_of(const CallMeaning& meaning, const SocketAddress& address);
+  bool has(Use use, const std::string& value) const;
+  std::string shown(const std::string& value) const;
+  void note_doubts();
   std::string without_chosen_port(const SocketAddress& address) const {
     return address.text(chosen_ports_.contains(address.port));
   }
   void write_answer(uint64_t end_ns) override;
 
   MeaningReader reader_;
-  NamedFiles named_files_;
-  std::vector<std::pair<std::string, Role>> paths_;  // of the current call
+  UsedFiles files_;
+  std::set<UsedFiles::Doubt> doubts_;
   std::unordered_map<std::string, Thing> things_;
   size_t bytes_ = 0;
   std::set<uint16_t> bound_ports_;                     // those that a bind asked for
   std::set<uint16_t> chosen_ports_;                    // those that the kernel chose for a listener
   PerProcess<std::map<int, std::string>> connecting_;  // addresses, by descriptor
+  // Of Unix sockets that are yet to listen: inodes and absolute names, by descriptor.
+  PerProcess<std::map<int, std::pair<uint64_t, std::string>>> bound_names_;
 };
 
 InventoryReport::Thing* InventoryReport::add(Use use, const std::string& value) {
@@ -147,96 +165,124 @@ void InventoryReport::on_call(const Call& call) {
   const Syscall* syscall = call.syscall();
   if (!has_outcome(call) || !concerns_inventory(syscall)) return;
   if (!may_add_to_inventory(*syscall, call.error())) return;
-  paths_.clear();
   const CallMeaning& meaning = reader_.read(call);
-  const bool is_complete = named_files_.for_each_path(meaning, [this](const NamedFile& file) {
-    paths_.emplace_back(without_ids(std::string(file.path)), file.role);
-  });
-  if (!is_complete) note_gap("some paths stay relative, because their directory was not captured");
   concerns_sockets(*syscall) ? add_socket_call(meaning) : add_file_call(meaning);
 }
 
 void InventoryReport::add_file_call(const CallMeaning& meaning) {
-  if (const int error = meaning.call->error(); error != 0) {
-    // Of two paths, the second is more often the forbidden one, and the first the absent one.
-    const std::optional<Use> use = use_of_error(error);
-    if (use && !paths_.empty())
-      add(*use, (use == Use::denied ? paths_.back() : paths_.front()).first);
-    return;
+  const UsedFiles::Findings& found = files_.read(meaning);
+  for (const auto& [use, path] : found.uses) {
+    Thing* const thing = add(use, without_ids(path));
+    if (thing && found.is_like_mkstemp) thing->made_by_mkstemp = true;
   }
-  for (const auto& [path, role] : paths_) {
-    if (role == Role::executed) add(Use::exec, path);
-    if (role == Role::deleted) add(Use::remove, path);
-    if (role == Role::created) add(Use::create, path);
-    if (role == Role::modified) add(Use::write, path);
-    if (role == Role::opened) add_open(meaning, path);
-  }
+  if (!found.doubt) return;
+  const auto& [use, first, second] = *found.doubt;
+  if (doubts_.size() <= most_doubts) doubts_.insert({use, without_ids(first), without_ids(second)});
 }
 
-void InventoryReport::add_open(const CallMeaning& meaning, const std::string& path) {
-  if (meaning.asks_for(Effect::read)) add(Use::read, path);
-  if (meaning.asks_for(Effect::write)) add(Use::write, path);
-  Thing* created = meaning.asks_for(Effect::create) ? add(Use::create, path) : nullptr;
-  const auto mode = static_cast<uint16_t>(meaning.number(Role::creation_mode).value_or(0));
-  if (created && meaning.asks_for(Effect::create_exclusively) && meaning.asks_for(Effect::read) &&
-      mode == 0600) {
-    created->made_by_mkstemp = true;
-  }
+std::string InventoryReport::name_of(const CallMeaning& meaning, const SocketAddress& address) {
+  return address.path().empty() ? without_chosen_port(address)
+                                : without_ids(files_.path_of_socket(meaning, address));
 }
 
 void InventoryReport::add_socket_call(const CallMeaning& meaning) {
-  const Call& call = *meaning.call;
   const CallMeaning::GivenDescriptor* const given = meaning.descriptor();
   const std::optional<Socket> socket = given ? Socket::of(*given) : std::nullopt;
   if (!socket) return;
-  const SocketAddress& address = meaning.address();
-
   if (given->role == Role::bound) {
-    const std::string name = paths_.empty() ? address.text() : paths_.front().first;
-    if (const std::optional<Use> use = use_of_error(call.error())) add(*use, name);
-    if (call.error() != 0 || (address.is_internet() && address.port == 0)) return;
-    if (!paths_.empty()) add(Use::create, name);
-    if (address.is_internet()) bound_ports_.insert(address.port);
-    if (!socket->is_tcp()) add(Use::listen, name);
+    add_bind(meaning, *socket);
   } else if (given->role == Role::listening) {
-    if (call.error() != 0 || !socket->is_tcp()) return;
-    const SocketAddress local = socket->local();
-    if (!local.empty() && !bound_ports_.contains(local.port)) chosen_ports_.insert(local.port);
-    add(Use::listen, local.empty() ? "*:*" : without_chosen_port(local));
+    if (meaning.call->error() == 0) add_listen(meaning, *socket);
   } else if (meaning.asks_for(Effect::fetch_error)) {
-    const auto attempt = connecting_[*call.thread->process].extract(given->number);
+    const auto attempt = connecting_[*meaning.call->thread->process].extract(given->number);
     const std::optional<Use> use = use_of_error(meaning.error());
     if (attempt && use) add(*use, attempt.mapped());
-  } else if (!address.empty()) {
-    add_connect(meaning, *socket,
-                paths_.empty() ? without_chosen_port(address) : paths_.front().first);
+  } else {
+    add_connects(meaning, *socket);
   }
 }
 
-void InventoryReport::add_connect(const CallMeaning& meaning, const Socket& socket,
-                                  const std::string& address) {
+void InventoryReport::add_bind(const CallMeaning& meaning, const Socket& socket) {
+  const Call& call = *meaning.call;
+  const SocketAddress& address = meaning.address();
+  const std::string name = address.is_internet() ? address.text() : name_of(meaning, address);
+  if (const std::optional<Use> use = use_of_error(call.error())) add(*use, name);
+  if (call.error() != 0 || (address.is_internet() && address.port == 0)) return;
+  if (!address.path().empty()) add(Use::create, name);
+  if (address.is_internet()) bound_ports_.insert(address.port);
+  const Descriptor& descriptor = *meaning.descriptor();
+  if (!is_stream(descriptor, socket)) add(Use::listen, name);
+  if (socket.is_unix())
+    bound_names_[*call.thread->process][descriptor.number] = {socket.inode(), name};
+}
+
+void InventoryReport::add_listen(const CallMeaning& meaning, const Socket& socket) {
+  const SocketAddress local = socket.local();
+  if (socket.is_unix()) {
+    const auto bound =
+        bound_names_[*meaning.call->thread->process].extract(meaning.descriptor()->number);
+    const bool is_known = bound && bound.mapped().first == socket.inode();
+    if (!is_known && !local.path().empty() && !local.path().starts_with('/'))
+      note_gap(paths_stay_relative);
+    add(Use::listen, is_known ? bound.mapped().second : local.text());
+    return;
+  }
+  if (!local.empty() && !bound_ports_.contains(local.port)) chosen_ports_.insert(local.port);
+  add(Use::listen, local.empty() ? "*:*" : without_chosen_port(local));
+}
+
+void InventoryReport::add_connects(const CallMeaning& meaning, const Socket& socket) {
   const Call& call = *meaning.call;
   const uint16_t port = socket.local().port;
   // A datagram from a port that was asked for is a server's reply to some client's port.
   if (!meaning.descriptor(Role::connecting) &&
       (bound_ports_.contains(port) || chosen_ports_.contains(port)))
     return;
-  if (call.error() != ENOENT) add(Use::connect, address);
-  if (const std::optional<Use> use = use_of_error(call.error())) add(*use, address);
-  if (call.error() == EINPROGRESS)
-    connecting_[*call.thread->process][meaning.descriptor()->number] = address;
+  // sendmmsg stops at its first failure, and reports that only if it sent nothing.
+  const bool sent_several = call.error() == 0 && meaning.number(Role::messages);
+  const size_t tried = std::min<size_t>(sent_several ? call.result : 1, meaning.addresses.size());
+  for (size_t index = 0; index < tried; ++index) {
+    const std::string name = name_of(meaning, meaning.address(index));
+    if (call.error() != ENOENT) add(Use::connect, name);
+    if (const std::optional<Use> use = use_of_error(call.error())) add(*use, name);
+    if (call.error() == EINPROGRESS)
+      connecting_[*call.thread->process][meaning.descriptor()->number] = name;
+  }
+}
+
+bool InventoryReport::has(Use use, const std::string& value) const {
+  const auto found = things_.find(value);
+  return found != things_.end() && found->second.has(use);
+}
+
+std::string InventoryReport::shown(const std::string& value) const {
+  const bool is_temporary = has(Use::remove, value) && things_.at(value).made_by_mkstemp;
+  return is_temporary ? without_random_name(value) : value;
+}
+
+void InventoryReport::note_doubts() {
+  if (doubts_.size() > most_doubts) note_gap("further calls failed on one of their two paths");
+  for (const auto& [use, first, second] : doubts_) {
+    // A program often goes on to find out which it was.
+    if (has(use, first) || has(use, second)) continue;
+    note_gap(fmt::format("a call did not say which of its paths was {}: {} or {}",
+                         use_names[static_cast<size_t>(use)], printable(shown(first)),
+                         printable(shown(second))));
+  }
 }
 
 void InventoryReport::write_answer(uint64_t /*end_ns*/) {
   if (!(context().start.header.flags & PFX_START_LAUNCHED)) {
     note_gap("what was opened before the attach is not listed");
   }
+  if (files_.lacked_directory()) note_gap(paths_stay_relative);
+  if (files_.lacked_path()) note_gap("some paths could not be read");
+  note_doubts();
   std::set<std::pair<Use, std::string>> lines;
   for (const auto& [value, thing] : things_) {
-    const bool is_temporary = thing.made_by_mkstemp && thing.has(Use::remove);
     for (size_t index = 0; index < use_names.size(); ++index) {
       const auto use = static_cast<Use>(index);
-      if (thing.has(use)) lines.emplace(use, is_temporary ? without_random_name(value) : value);
+      if (thing.has(use)) lines.emplace(use, shown(value));
     }
   }
   // It is meant for diff, so it is whole unless --limit says otherwise.

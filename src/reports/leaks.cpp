@@ -1,50 +1,46 @@
 // --report leaks: descriptors that were opened during the trace and never closed.
 #include <fmt/core.h>
 #include <algorithm>
-#include <map>
-#include <tuple>
-
 #include <functional>
+
 #include "pfx/base/error.hpp"
-#include "pfx/base/units.hpp"
 #include "pfx/formats/json/stack.hpp"
 #include "pfx/reports/descriptor_tables.hpp"
 #include "pfx/reports/final_report.hpp"
+#include "pfx/reports/leak_table.hpp"
 #include "pfx/summary/model.hpp"
 
 namespace pfx {
 namespace {
 
-constexpr size_t most_bytes_of_leaks = 32 * mebibyte;  // about 100,000 rows
-constexpr size_t listed_numbers = 1024;
+constexpr size_t most_shown = 3;  // of a row's numbers, and of its names
 
-struct LeakKind {
-  ProcessKey process;
-  std::string file;
-  std::string stack;
-  bool inherited;
-
-  bool operator<(const LeakKind& other) const {
-    return std::tie(process, file, stack, inherited) <
-           std::tie(other.process, other.file, other.stack, other.inherited);
-  }
-};
-
-struct Leak {
-  uint32_t pid = 0;
-  const FleetNode* node = nullptr;
-  std::string comm;
-  uint64_t count = 0;
-  std::vector<int> numbers;  // the first few
-};
-
-std::string numbers_text(const Leak& leak) {
-  constexpr size_t shown = 3;
+std::string numbers_text(const LeakRow& row) {
+  const std::vector<int> numbers = row.numbers();
   std::string text;
-  for (size_t index = 0; index < std::min(shown, leak.numbers.size()); ++index) {
-    text += (index > 0 ? "," : "") + std::to_string(leak.numbers[index]);
+  for (size_t index = 0; index < std::min(most_shown, numbers.size()); ++index) {
+    text += (index > 0 ? "," : "") + std::to_string(numbers[index]);
   }
-  return leak.count > shown ? text + ",..." : text;
+  return row.count > most_shown ? text + ",..." : text;
+}
+
+std::string names_text(const LeakRow& row) {
+  if (row.names.size() == 1) return printable(row.names.front().text);
+  std::string text;
+  for (size_t index = 0; index < std::min(most_shown, row.names.size()); ++index) {
+    const LeakRow::Name& name = row.names[index];
+    text += fmt::format("{}{} ({})", index > 0 ? ", " : "", printable(name.text), name.count);
+  }
+  return row.names.size() > most_shown ? text + ", ..." : text;
+}
+
+void write_count(JsonWriter& json, std::string_view file, uint64_t count,
+                 const std::vector<int>& numbers) {
+  json.text_field("file", file);
+  json.key("count").number(count);
+  json.key("fds").raw("[");
+  for (const int number : numbers) json.element().signed_number(number);
+  json.raw("]");
 }
 
 class LeaksReport final : public FinalReport {
@@ -65,85 +61,91 @@ class LeaksReport final : public FinalReport {
   void on_call(const Call& call) override { tables_->on_call(call); }
 
  private:
-  using Row = std::pair<const LeakKind, Leak>;
-
-  void add(const Thread& holder, int number, const Opening& opening, bool inherited);
+  void add(const Thread& holder, int number, const Opening& opening, bool inherited) {
+    const bool has_row = leaks_.add(holder, number, opening.file,
+                                    frames_.shows_stacks() ? opening.stack : "", inherited);
+    others_ += has_row ? 0 : 1;
+  }
+  std::string call_site_of(const std::string& stack) const;
   void write_answer(uint64_t end_ns) override;
-  void write_text(const std::vector<const Row*>& rows);
-  void write_json(const std::vector<const Row*>& rows);
+  void write_frames(const LeakRow& row);
+  void write_text(const std::vector<LeakRow>& rows);
+  void write_json(const std::vector<LeakRow>& rows);
 
   FrameTable& frames_;
   std::unique_ptr<DescriptorTables> tables_;
-  std::map<LeakKind, Leak> leaks_;
-  size_t bytes_ = 0;
+  LeakTable leaks_;
   uint64_t others_ = 0;  // descriptors without a row
 };
 
-void LeaksReport::add(const Thread& holder, int number, const Opening& opening, bool inherited) {
-  LeakKind kind{holder.process->key, opening.file, frames_.shows_stacks() ? opening.stack : "",
-                inherited};
-  if (!leaks_.contains(kind)) {
-    if (bytes_ > most_bytes_of_leaks) {
-      ++others_;
-      return;
-    }
-    bytes_ += sizeof(Row) * 2 + kind.file.size() + kind.stack.size();
-  }
-  Leak& leak = leaks_[std::move(kind)];
-  leak.pid = holder.pid;
-  leak.node = holder.node;
-  leak.comm = holder.comm;
-  if (++leak.count > listed_numbers) return;
-  leak.numbers.push_back(number);
-  bytes_ += sizeof number;
+// The frames up to the first one outside the module that made the syscall.
+std::string LeaksReport::call_site_of(const std::string& stack) const {
+  std::vector<std::string_view> modules;
+  frames_.for_each_frame(stack, [&](uint32_t, const Frame& frame) {
+    if (modules.empty() || modules.back() == modules.front())
+      modules.push_back(frame.functions.front().module);
+  });
+  return stack.substr(0, modules.size() * sizeof(uint32_t));
 }
 
 void LeaksReport::write_answer(uint64_t /*end_ns*/) {
   tables_->finish();
-  if (others_ != 0) note_gap("later leaks count as others, to bound memory");
-  if (tables_->overflowed()) note_gap("too many descriptors were open at once to follow them all");
-  std::vector<const Row*> rows;
-  for (const Row& row : leaks_) rows.push_back(&row);
-  std::ranges::stable_sort(rows, std::greater{}, [](const Row* row) {
-    return std::pair(!row->first.inherited, row->second.count);
-  });
-  for (; rows.size() > most_rows(); rows.pop_back()) others_ += rows.back()->second.count;
+  if (leaks_.is_full()) note_gap("later leaks count as others, to bound memory");
+  for (const std::string_view gap : tables_->gaps()) note_gap(std::string(gap));
+  std::vector<LeakRow> rows = leaks_.rows(!is_json() && most_rows() != SIZE_MAX,
+                                          std::bind_front(&LeaksReport::call_site_of, this));
+  for (; rows.size() > most_rows(); rows.pop_back()) others_ += rows.back().count;
   is_json() ? write_json(rows) : write_text(rows);
 }
 
-void LeaksReport::write_text(const std::vector<const Row*>& rows) {
-  if (rows.empty()) return write_line("No descriptor was left open.");
+void LeaksReport::write_text(const std::vector<LeakRow>& rows) {
+  if (rows.empty() && others_ == 0) return write_line("No descriptor was left open.");
   TextRows text{{"COUNT", "PROCESS", "DESCRIPTORS", "FILE"}};
-  for (const Row* row : rows) {
-    const auto& [kind, leak] = *row;
+  for (const LeakRow& row : rows) {
+    const auto& [kind, leak] = *row.files.front();
     text.push_back(
-        {std::to_string(leak.count),
+        {std::to_string(row.count),
          fmt::format("{} ({}){}", leak.pid, printable(leak.comm), node_suffix(leak.node)),
-         numbers_text(leak), printable(kind.file) + (kind.inherited ? " (inherited)" : "")});
+         numbers_text(row), names_text(row) + (kind.inherited ? " (inherited)" : "")});
   }
   if (others_ != 0) text.push_back({std::to_string(others_), "(others)"});
   const std::vector<std::string> lines = aligned(text, 1);
   for (size_t index = 0; index < lines.size(); ++index) {
     write_line(lines[index]);
-    if (index == 0 || index > rows.size()) continue;
-    frames_.for_each_frame(rows[index - 1]->first.stack, [this](uint32_t, const Frame& frame) {
-      for (const std::string& line : frame.shown_lines) write_line(" > " + line);
-    });
+    if (index != 0 && index <= rows.size()) write_frames(rows[index - 1]);
   }
 }
 
-void LeaksReport::write_json(const std::vector<const Row*>& rows) {
-  for (const Row* row : rows) {
-    const auto& [kind, leak] = *row;
+void LeaksReport::write_frames(const LeakRow& row) {
+  const std::string& stack = row.files.front()->first.stack;
+  frames_.for_each_frame(stack, [this](uint32_t, const Frame& frame) {
+    for (const std::string& line : frame.shown_lines) write_line(" > " + line);
+  });
+  uint64_t strays = 0;
+  for (const LeakedFile* file : row.files)
+    strays += file->first.stack != stack ? file->second.count : 0;
+  if (strays != 0)
+    write_line(fmt::format(" > ... for {} of them, the outer frames differ", strays));
+}
+
+void LeaksReport::write_json(const std::vector<LeakRow>& rows) {
+  for (const LeakRow& row : rows) {
+    const auto& [kind, leak] = *row.files.front();
     JsonWriter& json = begin_json("leak");
     json.key("pid").number(leak.pid);
     json.text_field("comm", leak.comm);
     if (leak.node != nullptr) json.text_field("node", leak.node->name);
-    json.text_field("file", kind.file);
-    json.key("count").number(leak.count);
-    json.key("fds").raw("[");
-    for (const int number : leak.numbers) json.element().signed_number(number);
-    json.raw("]");
+    write_count(json, row.names.front().text, row.count, row.numbers());
+    if (row.files.size() > 1) {
+      json.key("files").raw("[");
+      for (const LeakedFile* file : row.files) {
+        json.element().raw("{");
+        write_count(json, file->first.file, file->second.count, file->second.numbers);
+        if (file->first.stack != kind.stack) write_stack(json, frames_, file->first.stack);
+        json.raw("}");
+      }
+      json.raw("]");
+    }
     if (kind.inherited) json.key("inherited").raw("true");
     write_stack(json, frames_, kind.stack);
     end_json();

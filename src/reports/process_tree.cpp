@@ -1,6 +1,7 @@
 #include "pfx/reports/process_tree.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "pfx/base/units.hpp"
@@ -17,24 +18,27 @@ void describe(ProcessNode& node, const Thread& thread, uint64_t end_ns) {
   node.cpu_ns = thread.process->cpu_ns;
   node.command_line = thread.process->command_line;
   node.command_is_cut = thread.process->command_is_cut;
-  if (!node.fork_seen) node.ppid = thread.process->parent_pid;
+  if (!node.ppid) node.ppid = thread.parent_pid.value_or(thread.process->parent_pid);
   if (thread.tid == thread.pid) node.comm = thread.comm;
 }
 
 }  // namespace
 
-void ProcessTree::add(const Thread& thread, const Thread* parent, uint64_t start_ns) {
+void ProcessTree::add(const Thread& thread, const Thread* forker, uint64_t start_ns) {
   const auto [place, is_new] = nodes_.try_emplace(thread.process->key);
   ProcessNode& node = place->second;
   if (!is_new) return;
+  node.key = thread.process->key;
   node.machine = thread.node;
   node.pid = thread.pid;
   node.comm = thread.comm;
   node.start_ns = start_ns;
-  if (parent && parent->process->key < thread.process->key) {
-    node.parent = parent->process->key;
-    node.ppid = parent->pid;
-    node.fork_seen = true;
+  node.seen_ns = thread.described_ns;
+  node.ppid = thread.parent_pid;
+  // Older recordings tell only who forked.
+  if (forker && forker->pid != thread.pid && node.ppid.value_or(forker->pid) == forker->pid) {
+    node.parent = forker->process->key;
+    node.ppid = forker->pid;
   }
 }
 
@@ -52,6 +56,8 @@ void ProcessTree::end(const ThreadEnd& end) {
 }
 
 void ProcessTree::drop_quick_processes() {
+  link_by_pid();
+  put_parents_first();
   std::vector<std::pair<uint64_t, ProcessKey>> ended;
   for (const auto& [key, node] : nodes_) {
     if (node.ended) ended.emplace_back(node.wall_ns(), key);
@@ -60,9 +66,10 @@ void ProcessTree::drop_quick_processes() {
   ended.resize(ended.size() / 2);
   std::map<ProcessKey, ProcessKey> heirs;  // who gets the children of each dropped node
   for (const auto& [wall_ns, key] : ended) heirs[key] = {};
-  for (auto& [key, node] : nodes_) {
-    if (const auto heir = heirs.find(node.parent); heir != heirs.end()) node.parent = heir->second;
-    if (const auto own = heirs.find(key); own != heirs.end()) own->second = node.parent;
+  for (ProcessNode* node : std::exchange(parents_first_, {})) {
+    if (const auto heir = heirs.find(node->parent); heir != heirs.end())
+      node->parent = heir->second;
+    if (const auto own = heirs.find(node->key); own != heirs.end()) own->second = node->parent;
   }
   for (const auto& [key, heir] : heirs)
     ended_bytes_ -= nodes_.extract(key).mapped().command_line.size();
@@ -70,14 +77,36 @@ void ProcessTree::drop_quick_processes() {
   dropped_ += heirs.size();
 }
 
-// A process from before the attach has only the pid of its parent, which is as old.
-void ProcessTree::link_unseen_forks() {
-  std::map<uint64_t, ProcessKey> earlier;  // by pid
+// A pid can have had several holders. The parent is the one that had it when the child was seen.
+void ProcessTree::link_by_pid() {
+  std::map<std::pair<uint64_t, uint64_t>, const ProcessNode*> holders;  // by pid and start
+  for (const auto& [key, node] : nodes_)
+    holders[{key_on(node.machine, node.pid), node.start_ns}] = &node;
   for (auto& [key, node] : nodes_) {
-    if (node.fork_seen) continue;
-    const auto parent = earlier.find(key_on(node.machine, node.ppid));
-    if (parent != earlier.end()) node.parent = parent->second;
-    earlier[key_on(node.machine, node.pid)] = key;
+    if (node.parent != ProcessKey{} || !node.ppid) continue;
+    const uint64_t ppid = key_on(node.machine, *node.ppid);
+    const auto later = holders.upper_bound({ppid, node.seen_ns});
+    if (later == holders.begin()) continue;
+    const auto& [place, holder] = *std::prev(later);
+    if (place.first == ppid && (!holder->ended || holder->end_ns >= node.seen_ns))
+      node.parent = holder->key;
+  }
+}
+
+// The attach finds processes in the order of their pids, in which a child can come first.
+void ProcessTree::put_parents_first() {
+  std::set<ProcessKey> placed;
+  for (const auto& [key, node] : nodes_) {
+    std::vector<ProcessNode*> lineage;  // the node, and its ancestors that have no place yet
+    auto next = nodes_.find(key);
+    for (; next != nodes_.end() && placed.insert(next->first).second;
+         next = nodes_.find(next->second.parent)) {
+      lineage.push_back(&next->second);
+    }
+    // A damaged recording can make a process its own ancestor.
+    if (next != nodes_.end() && std::ranges::count(lineage, &next->second) != 0)
+      lineage.back()->parent = {};
+    parents_first_.insert(parents_first_.end(), lineage.rbegin(), lineage.rend());
   }
 }
 
@@ -88,13 +117,14 @@ void ProcessTree::finish(const TraceContext& context, uint64_t end_ns) {
     const Thread* leader = context.find_thread(node.pid);
     if (leader && leader->process->key == key) describe(node, *leader, end_ns);
   }
-  link_unseen_forks();
+  link_by_pid();
+  put_parents_first();
   for (auto& [key, node] : nodes_) {
     const auto parent = nodes_.find(node.parent);
     (parent == nodes_.end() ? roots_ : parent->second.children).push_back(&node);
   }
-  for (auto place = nodes_.rbegin(); place != nodes_.rend(); ++place) {
-    ProcessNode& node = place->second;
+  for (auto place = parents_first_.rbegin(); place != parents_first_.rend(); ++place) {
+    ProcessNode& node = **place;
     for (const ProcessNode* child : node.children) node.descendants += child->descendants + 1;
   }
   mark_slowest_chain(context.start.header.time_ns);
@@ -112,8 +142,8 @@ void ProcessTree::mark_slowest_chain(uint64_t trace_start_ns) {
   };
   if (roots_.empty()) return;
   const ProcessNode* next = std::ranges::max(roots_, {}, weight);
-  for (auto& [key, node] : nodes_) {
-    if (&node != next) continue;
+  while (true) {
+    ProcessNode& node = nodes_.at(next->key);
     node.is_on_slowest_chain = true;
     uint64_t children_ns = 0;
     until_ns = std::min(until_ns, node.end_ns);

@@ -18,6 +18,13 @@ constexpr std::array<std::string_view, all_abis.size()> architecture_names{
     "SCMP_ARCH_X86_64",  "SCMP_ARCH_X86", "SCMP_ARCH_X32",
     "SCMP_ARCH_AARCH64", "SCMP_ARCH_ARM", "SCMP_ARCH_RISCV64"};
 
+// Runtimes give the names to libseccomp, and pass over one that it does not know on an
+// architecture.
+std::string_view name_in_profile(Abi abi, const Syscall& syscall) {
+  const bool has_arm_name = abi == Abi::arm && syscall.name() == "sync_file_range2";
+  return has_arm_name ? "arm_sync_file_range" : syscall.name();
+}
+
 // Each on a line of its own, so that two profiles can be compared with diff.
 std::string json_array(const Names& names, std::string_view indent) {
   std::string text;
@@ -71,31 +78,33 @@ void SeccompReport::write_answer(uint64_t /*end_ns*/) {
   if (!(context().start.header.flags & PFX_START_LAUNCHED)) {
     note_gap("calls made before the attach, such as those of start-up, were not seen");
   }
-  Names architectures{architecture_names[static_cast<size_t>(context().host)]};
+  Names architectures;
   Names seen;
+  Names for_runtime;
+  Names for_vdso;
   for (const Abi abi : all_abis) {
-    const auto position = static_cast<size_t>(abi);
-    if (seen_[position].empty()) continue;
-    architectures.insert(architecture_names[position]);
+    const std::vector<bool>& was_seen = seen_[static_cast<size_t>(abi)];
+    if (was_seen.empty() && abi != context().host) continue;
+    architectures.insert(architecture_names[static_cast<size_t>(abi)]);
     for (const Syscall& syscall : syscalls_of(abi)) {
-      if (seen_[position][syscall.index]) seen.insert(syscall.name());
+      // An io_uring operation shares the traits of a syscall, but no filter sees it.
+      if (syscall.subcall != 0) continue;
+      const std::string_view name = name_in_profile(abi, syscall);
+      if (!was_seen.empty() && was_seen[syscall.index]) seen.insert(name);
+      if (syscall.has(Trait::starts_container)) for_runtime.insert(name);
+      if (syscall.has(Trait::in_vdso)) for_vdso.insert(name);
     }
-  }
-  Names implied;
-  for (const Syscall& syscall : syscalls_of(context().host)) {
-    // An io_uring operation shares the traits of a syscall, but no filter sees it.
-    if (syscall.subcall == 0 && syscall.has(Trait::starts_container) &&
-        !seen.contains(syscall.name()))
-      implied.insert(syscall.name());
   }
 
   std::string comment = "Seen by pfx-trace";
   for (const std::string& reason : gaps()) comment += ". Incomplete: " + reason;
   std::string rules = seen.empty() ? "" : allowing_rule(seen, comment);
-  if (!implied.empty()) {
-    rules += rules.empty() ? "" : ",";
-    rules += allowing_rule(implied, "Needed by runc and crun, given no-new-privileges");
-  }
+  const auto allow_unseen = [&](Names& names, std::string_view why) {
+    std::erase_if(names, [&](std::string_view name) { return seen.contains(name); });
+    if (!names.empty()) rules += (rules.empty() ? "" : ",") + allowing_rule(names, why);
+  };
+  allow_unseen(for_runtime, "Needed by runc and crun, given no-new-privileges");
+  allow_unseen(for_vdso, "Needed on a host whose vDSO does not answer them");
   write_line(fmt::format(R"({{
   "defaultAction": "SCMP_ACT_ERRNO",
   "architectures": {},

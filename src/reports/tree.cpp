@@ -16,6 +16,7 @@ class TreeReport final : public FinalReport {
 
   void on_thread(const Thread& thread, const Thread* parent, uint64_t time_ns) override {
     tree_.add(thread, parent, process_start_ns(thread, parent, time_ns, context()));
+    if (!parent && was_launched(thread, context())) tree_.hide_parent(thread);
   }
   void on_thread_end(const ThreadEnd& end) override { tree_.end(end); }
 
@@ -33,7 +34,7 @@ void TreeReport::write_answer(uint64_t end_ns) {
         fmt::format("the {} quickest processes were left out, to bound memory", tree_.dropped()));
   }
   if (is_json()) {
-    for (const auto& [key, node] : tree_.nodes()) write_node(node);
+    for (const ProcessNode* node : tree_.nodes()) write_node(*node);
   } else {
     for (const std::string& line : draw_tree(tree_, most_rows())) write_line(line);
   }
@@ -42,7 +43,8 @@ void TreeReport::write_answer(uint64_t end_ns) {
 void TreeReport::write_node(const ProcessNode& node) {
   JsonWriter& json = begin_json("process_node");
   json.key("pid").number(node.pid);
-  node.ppid != 0 ? json.key("ppid").number(node.ppid) : json.key("ppid").raw("null");
+  const uint32_t ppid = node.ppid.value_or(0);
+  ppid != 0 ? json.key("ppid").number(ppid) : json.key("ppid").raw("null");
   json.text_field("comm", node.comm);
   if (node.machine != nullptr) json.text_field("node", node.machine->name);
   write_argv(json, node.command_line, node.command_is_cut);
@@ -65,7 +67,7 @@ void TreeReport::write_node(const ProcessNode& node) {
 
 // Forks, execs and exits are always sent, so it needs no call at all.
 ReportRecipe tree_report(const FinalReportConfig& config) {
-  return final_report_recipe<TreeReport>(config, {.command_lines = true});
+  return final_report_recipe<TreeReport>(config, {.command_lines = true, .cpu_times = true});
 }
 
 }  // namespace pfx

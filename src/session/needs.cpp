@@ -14,7 +14,7 @@ namespace {
 CaptureNeeds recording_needs(const Config& config) {
   CaptureNeeds needs = needs_of_shown_calls(config);
   needs.container_names = true;
-  needs.command_lines = true;
+  needs.command_lines = needs.cpu_times = true;
   return needs;
 }
 
@@ -33,7 +33,7 @@ std::vector<CaptureNeeds> needs_of_each(const Config& config) {
   each.push_back(config.dump.on.needs());
   // A replay takes a recording with descriptors to hold all that makes its paths absolute.
   const auto labels = [](const CaptureNeeds& needs) { return needs.copies_for_any().descriptors; };
-  if (std::ranges::any_of(each, labels)) each.push_back({.copies = copies_for_paths});
+  if (std::ranges::any_of(each, labels)) each.push_back({.copies = copies_for_exact_paths});
   return each;
 }
 

@@ -17,6 +17,10 @@ bool has_command(const CaptureRequest& request, const KernelFeatures& /*kernel*/
   return request.scope.launched_pid != 0;
 }
 
+bool needs_cpu_times(const CaptureRequest& request, const KernelFeatures& /*kernel*/) {
+  return request.needs.cpu_times;
+}
+
 void set_up_threads(const CaptureRequest& request, const KernelFeatures& kernel,
                     pfx_settings& settings) {
   settings.command_lines = request.needs.command_lines;
@@ -41,6 +45,7 @@ Source threads_source() {
                             can_announce_execs},
                            {"on_exec", HookKind::lifecycle, PFX_HOOK_EXEC},
                            {"on_exit", HookKind::lifecycle, PFX_HOOK_EXIT},
+                           {"time_switch", HookKind::never_preempted, {}, needs_cpu_times},
                            {"on_signal_sent", HookKind::signal, PFX_HOOK_SIGNAL_SENT, has_command}},
                  .set_up = set_up_threads},
       .needs = [](const ReportConfig&) { return CaptureNeeds{.sources = {SourceId::threads}}; },

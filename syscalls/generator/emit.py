@@ -117,7 +117,7 @@ def schema_source(
             f"const Node nodes[] = {rows(nodes)};\n"
             f"const NodeId links[] = {rows(map(str, tables.links))};\n"
             f"const Entry entries[] = {rows(entries)};\n"
-            f"const uint16_t entry_effects[] = {rows(entry_effects)};\n"
+            f"const uint32_t entry_effects[] = {rows(entry_effects)};\n"
             f"const char name_pool[] = {names};\n"
             f"const Description descriptions[] = {rows(map(braced, descriptions))};\n"
             f"const TypeId all_types[] = {rows(types)};\n"

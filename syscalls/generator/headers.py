@@ -59,5 +59,5 @@ def meaning_enums(traits: Iterable[str], effects: Iterable[str]) -> str:
     return f"{PREAMBLE}namespace pfx {{\n" + "".join((
         enum("class Trait : uint64_t", bits(traits)),
         enum("class Role : uint8_t", ROLES),
-        enum("class Effect : uint16_t", bits(effects)),
+        enum("class Effect : uint32_t", bits(effects)),
     )) + "}\n"

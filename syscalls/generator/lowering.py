@@ -358,8 +358,9 @@ class Lowering(Sets):
     def result(self, tree: Tree, env: Env) -> int:
         value = self.type(tree.children[0], env)
         note = self.members(tree.children[1], env, False).node
-        is_made = self.tables.nodes[value].holds & HOLDS["descriptor"]
-        # A note only comments on the result, so its roles are not the call's.
+        # A note only comments on the result, so its other roles are not the call's.
+        is_made = (self.tables.nodes[value].holds & HOLDS["descriptor"]
+                   or self.tables.nodes[note].roles & ROLE_BITS["made"])
         outcome = Node("outcome", holds=self.tables.nodes[note].holds).of(type=value, note=note)
         return self.tables.add(outcome._replace(roles=ROLE_BITS["made"] if is_made else 0), value)
 

@@ -117,7 +117,7 @@ ROLES = (
     # Descriptors
     "source", "destination", "closed", "first_closed", "last_closed", "made", "foreign",
     "base", "connecting", "accepting", "bound", "listening", "epoll_set", "poll_list",
-    "descriptor_set",
+    "descriptor_set", "injected",
     # Paths. From "path" to "executed", they name files.
     "path", "opened", "created", "deleted", "modified", "executed", "name",
     # Sockets
@@ -125,6 +125,7 @@ ROLES = (
     # Other numbers
     "open_flags", "creation_mode", "descriptor_flags", "namespaces", "unshared", "lock",
     "futex_operation", "file_lock", "record_lock", "awaited_pid", "awaited_id_type", "awaited_id",
+    "request_id", "requester",
 )
 ROLE_BITS = {name: 1 << bit for bit, name in enumerate(ROLES) if bit}
 

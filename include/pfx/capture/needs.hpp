@@ -37,6 +37,7 @@ struct CaptureNeeds {
   bool exact_times = false;  // otherwise calls are stamped to within about 10 ms, which is cheaper
   bool container_names = false;
   bool command_lines = false;
+  bool cpu_times = false;  // otherwise a thread's is as of its last scheduler tick
   uint32_t signal_stack_bytes = 0;
   std::set<SourceId> sources;
 };

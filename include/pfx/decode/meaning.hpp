@@ -26,7 +26,7 @@ struct CallMeaning {
     bool is_given = false;  // and not handed back
   };
 
-  bool asks_for(Effect effect) const { return effects & static_cast<uint16_t>(effect); }
+  bool asks_for(Effect effect) const { return effects & static_cast<uint32_t>(effect); }
   // The register or field of the first member that has this role in this call.
   std::optional<uint64_t> number(Role role) const;
   // The first that is no part of a list: with this role, or without one, with any.
@@ -40,9 +40,10 @@ struct CallMeaning {
   std::vector<Descriptor> made;        // handed back, in memory or as the result
   std::optional<Descriptor> returned;  // the last of those, if it is the result
   std::vector<Path> paths;             // those that name files
+  std::optional<Path> empty_path;      // or a null one: the call is about its `base` itself
   std::vector<Address> addresses;      // one for each message, or else the call's own
   std::vector<std::pair<Role, uint64_t>> numbers;
-  uint16_t effects = 0;
+  uint32_t effects = 0;
   bool lacks_listed = false;  // a list of descriptors was not captured whole
   bool lacks_path = false;    // one that the kernel could read was not captured
 };
@@ -56,7 +57,7 @@ class MeaningReader final : RoleSink {
  private:
   void begin_role(Role role, uint64_t number) override;
   void end_role() override { roles_.pop_back(); }
-  void effects(uint16_t bits) override { meaning_.effects |= bits; }
+  void effects(uint32_t bits) override { meaning_.effects |= role() == Role::foreign ? 0 : bits; }
   void socket_address(Bytes sockaddr, Phase phase) override;
   void argument(unsigned position, std::string_view name, Label label) override;
   void begin(Compound /*compound*/, std::string_view /*name*/) override { ++depth_; }
@@ -69,6 +70,7 @@ class MeaningReader final : RoleSink {
   void address(uint64_t address) override;
   void string(Bytes bytes, bool truncated, StringStyle style) override;
   void descriptor(const Descriptor& descriptor) override;
+  void add_path(std::string_view text);
   Role role() const { return roles_.empty() ? Role::none : roles_.back(); }
 
   CallMeaning meaning_;

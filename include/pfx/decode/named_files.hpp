@@ -26,12 +26,17 @@ class NamedFiles {
   // is valid during its visit alone. The first visits only what is named by a path.
   bool for_each_path(const CallMeaning& meaning, const Visitor& visit);
   bool for_each(const CallMeaning& meaning, const Visitor& visit);
+  // Where the path leads for the kernel, as seen from the tracer's root: it heeds chroot and
+  // RESOLVE_IN_ROOT, and keeps a ".." that follows a name, since that may be a link. It stays as it
+  // is if its directory is unknown. Valid until the next use of this object.
+  std::string_view exact_path(const CallMeaning& meaning, const CallMeaning::Path& path);
 
  private:
   std::string_view path_of(const Descriptor& descriptor);
   bool visit_path(const CallMeaning& meaning, const CallMeaning::Path& path, const Visitor& visit);
 
   PathBuffer of_descriptor_;
+  PathBuffer of_root_;
   std::array<char, 2 * sizeof(PathBuffer)> joined_;
 };
 

@@ -79,7 +79,7 @@ inline constexpr NodeId result_node = 1;  // the expression `ret`
 extern const Node nodes[];
 extern const NodeId links[];
 extern const Entry entries[];
-extern const uint16_t entry_effects[];  // beside each entry, the bits of its Effects
+extern const uint32_t entry_effects[];  // beside each entry, the bits of its Effects
 extern const char name_pool[];
 extern const Description descriptions[];              // by Syscall::description
 extern const std::span<const TypeId> exported_types;  // those that formatters print

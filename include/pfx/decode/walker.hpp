@@ -52,7 +52,7 @@ class RoleSink : public NullSink {
   // The values until end_role() are of a member with this role, whose own number is `number`.
   virtual void begin_role(Role role, uint64_t number) = 0;
   virtual void end_role() = 0;
-  virtual void effects(uint16_t bits) = 0;
+  virtual void effects(uint32_t bits) = 0;
   virtual void socket_address(Bytes sockaddr, Phase phase) = 0;
 };
 

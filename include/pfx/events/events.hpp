@@ -96,8 +96,9 @@ struct Thread {
   bool rows_complete = true;
   // As with wait(), a leader's end is reported only after that of its last thread.
   bool has_exited = false;
-  uint32_t generation = 0;  // these two are as of its latest THREAD or EXEC record
+  uint32_t generation = 0;  // these three are as of its latest THREAD or EXEC record
   uint64_t described_ns = 0;
+  std::optional<uint32_t> parent_pid;  // as in pfx_thread
 };
 
 // Facts about the whole trace, as of the current event. Lives until on_finish returns.

@@ -30,6 +30,7 @@ enum pfx_opcode {
   PFX_OP_STACK,       // as COPY, but stores a STACK item
   PFX_OP_NETLINK,     // r[target] = the NETLINK item that it stores for descriptor (int)r[a], or 0
   PFX_OP_PROCESS_ID,  // describes what has the id (int)r[a]
+  PFX_OP_ROOT,        // describes the root folder, as PFX_ROOT_DESCRIPTOR
 
   PFX_OP_ADD,  // r[target] = r[a] + operand, and so on; all unsigned
   PFX_OP_SUBTRACT,

@@ -53,6 +53,9 @@ struct pfx_call {
   __u32 reserved;
 };
 
+// The number under which a DESCRIPTOR item gives a root folder that is not the tracer's.
+enum { PFX_ROOT_DESCRIPTOR = -0x7fffffff };
+
 enum pfx_phase { PFX_PHASE_ENTRY = 0, PFX_PHASE_EXIT = 1 };
 
 // Followed by `length` bytes, padded to a multiple of 8.
@@ -83,6 +86,8 @@ struct pfx_thread {
   __u32 pid_namespace;  // inode number
   __u32 uid;
   char comm[PFX_COMM_BYTES];
+  __u32 parent_pid;      // the kernel's, which need not have forked it; 0 if out of sight
+  __u32 has_parent_pid;  // older recordings lack it
 };
 
 enum pfx_exit_flags {
@@ -94,9 +99,10 @@ enum pfx_exit_flags {
 
 struct pfx_exit {
   struct pfx_header header;
-  __u32 status;  // as wait() reports it
-  __u32 lost;    // as in pfx_call
-  __u64 cpu_ns;  // of the thread, as of its last tick or switch; at least 1
+  __u32 status;          // as wait() reports it
+  __u32 lost;            // as in pfx_call
+  __u64 cpu_ns;          // of the thread; at least 1
+  __u64 process_cpu_ns;  // with the last thread: of all, those that were never traced too
 };
 
 enum pfx_signal_flags {

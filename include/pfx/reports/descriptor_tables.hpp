@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include <optional>
@@ -41,7 +42,8 @@ class DescriptorTables {
   // Reports the tables of the threads that still run.
   void finish();
 
-  bool overflowed() const { return overflowed_; }
+  // Why the tables may differ from the kernel's.
+  const std::set<std::string_view>& gaps() const { return gaps_; }
 
  private:
   struct Entry {
@@ -58,13 +60,17 @@ class DescriptorTables {
     uint32_t tid = 0;
     std::shared_ptr<Table> table;
     std::optional<bool> child_shares;  // of the fork in progress
+    bool child_was_seen = false;       // likewise
+    std::optional<uint64_t> request;   // its latest that a seccomp supervisor took up
   };
 
   Holder& holder_of(const Thread& thread);
   std::shared_ptr<Table> copy_of(const Table& table);
   void unshare(Holder& holder);
   bool has_room_for(size_t entries);
-  void open(Table& table, const Descriptor& descriptor, const CallMeaning& meaning);
+  void open(Table& table, int number, Entry entry);
+  void open_made(Table& table, const Descriptor& made, const CallMeaning& meaning);
+  void follow_supervisor(const CallMeaning& meaning);
   void close(Table& table, uint32_t first, uint32_t last, const CallMeaning& meaning);
   void describe_socket(Table& table, const CallMeaning& meaning);
   void release(const Thread& thread, Holder holder, bool is_alive);
@@ -75,7 +81,7 @@ class DescriptorTables {
   PerThread<Holder> holders_;
   PerProcess<std::weak_ptr<Table>> usual_tables_;  // for threads whose fork was not seen
   size_t entries_ = 0;                             // in all tables
-  bool overflowed_ = false;
+  std::set<std::string_view> gaps_;
   PathBuffer path_{};
 };
 

@@ -36,7 +36,7 @@ enum class SyscallClass : uint32_t {
 // These come from the descriptions, and described/trait.hpp lists them.
 enum class Trait : uint64_t;   // something that a whole call does
 enum class Role : uint8_t;     // what an argument or field is to its call
-enum class Effect : uint16_t;  // what a flag or command asks for
+enum class Effect : uint32_t;  // what a flag or command asks for
 
 // One syscall of one ABI, or one subcall of socketcall or ipc, or one io_uring operation, which is
 // a subcall of io_uring_enter. Entries live for ever, so their addresses may serve as keys.

@@ -31,7 +31,7 @@ bool looks_alike(const Thread& one, const Thread& other) {
 
 ReportRecipe json_report(const ReportConfig& config) {
   CaptureNeeds needs = needs_of_shown_calls(config);
-  needs.container_names = needs.command_lines = true;
+  needs.container_names = needs.command_lines = needs.cpu_times = true;
   return {needs, [&config](const ReportTools& tools) {
             return std::make_unique<JsonReport>(tools, config);
           }};
