@@ -3,6 +3,7 @@
 #pragma once
 
 #include "copies.h"
+#include "exec_failure.h"
 #include "expression.h"
 #include "interpreter.h"
 #include "mappings.h"
@@ -206,6 +207,7 @@ static __always_inline int enter_call(struct task_struct* task, const struct pt_
   keep_described(state, task);
   if (state->hidden) return 0;
   begin_call(state, regs, &choice, 0, 0);
+  if (labels_descriptors() && state->rule.flags & PFX_RULE_EXECS) recount_reads();
   test_at_entry(state);
   if (settings.stream) run_own_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY);
   if (state->rule.flags & PFX_RULE_NEVER_RETURNS) {
@@ -289,6 +291,9 @@ static __always_inline int exit_call(struct task_struct* task, const struct pt_r
   if (copies_stacks() && flags & (PFX_RULE_MMAP | PFX_RULE_MPROTECT | PFX_RULE_RETURNS_MAPPING)) {
     mappings_at_exit(flags, gate_of(task, number_in(regs)), result);
   }
+  // Without an entry hook, the count from before an exec is that of the previous call's exit.
+  const bool has_read =
+      labels_descriptors() && (sees_only_exits() || flags & PFX_RULE_EXECS) && recount_reads();
   if (!is_selected_at_exit(flags, result) && !(flags & PFX_RULE_AMBIGUOUS_EXIT)) return 0;
 
   struct thread_state* state = state_of(task);
@@ -302,6 +307,10 @@ static __always_inline int exit_call(struct task_struct* task, const struct pt_r
   state->in_call = false;
   call->header.time_ns = call_time(settings.exact_times);
   call->result = call->header.gate == PFX_GATE_COMPAT ? (__s32)result : result;
+  if (has_read && flags & PFX_RULE_EXECS &&
+      (sees_only_exits() || !(call->header.flags & PFX_CALL_ENTRY_UNSEEN))) {
+    call->header.flags |= PFX_CALL_FOUND_PROGRAM;
+  }
 
   bool wanted = true;
   if (is_being_killed(task)) {

@@ -102,6 +102,7 @@ struct thread_state {
   struct path_walk walk;  // of a descriptor
   __u32 walk_length;      // of the item that is open for it
   __s32 walk_fd;
+  __u32 reads;  // see exec_failure.h; 1 more than the count, or 0 if it was never taken
   // Of an io_uring operation: its first argument is no descriptor, but a slot that held this file.
   bool has_fixed_file;
   __u64 fixed_file;

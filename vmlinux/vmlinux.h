@@ -160,8 +160,13 @@ struct sched_entity {
   __u64 sum_exec_runtime;
 };
 
+struct task_io_accounting {
+  __u64 syscr;
+};
+
 struct task_struct {
   struct sched_entity se;
+  struct task_io_accounting ioac;
   struct thread_info thread_info;
   unsigned int __state;
   unsigned int flags;

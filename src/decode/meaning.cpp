@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 namespace pfx {
 
@@ -39,7 +40,7 @@ const CallMeaning& MeaningReader::read(const Call& call) {
   meaning_.empty_path.reset();
   meaning_.addresses.clear();
   meaning_.numbers.clear();
-  meaning_.effects = depth_ = base_position_ = 0;
+  meaning_.effects = recent_effects_ = depth_ = base_position_ = 0;
   meaning_.lacks_listed = meaning_.lacks_path = in_result_ = false;
 
   const Syscall* const syscall = call.syscall();
@@ -63,6 +64,12 @@ void MeaningReader::begin_role(Role role, uint64_t number) {
   } else if (!meaning_.number(role)) {
     meaning_.numbers.emplace_back(role, number);
   }
+}
+
+void MeaningReader::effects(uint32_t bits) {
+  if (role() == Role::foreign) return;
+  meaning_.effects |= bits;
+  recent_effects_ |= bits;
 }
 
 void MeaningReader::socket_address(Bytes sockaddr, Phase phase) {
@@ -110,7 +117,7 @@ void MeaningReader::descriptor(const Descriptor& descriptor) {
     meaning_.descriptors.push_back({descriptor, role(), depth_ != 0});
     if (role() == Role::base) base_position_ = position_ + 1;
   } else if (role() != Role::foreign && (!in_result_ || depth_ == 0 || role() == Role::made)) {
-    meaning_.made.push_back(descriptor);
+    meaning_.made.push_back({descriptor, std::exchange(recent_effects_, 0)});
     if (in_result_) meaning_.returned = descriptor;
   }
 }

@@ -35,15 +35,8 @@ std::string name_of(const Descriptor& descriptor, PathBuffer& buffer) {
   return std::string(path.substr(0, longest_name)) + (path.size() > longest_name ? "..." : "");
 }
 
-bool closes_on_exec(const Descriptor& made, const CallMeaning& meaning) {
-  if (meaning.asks_for(Effect::close_on_exec)) return true;
-  // The sender's pidfd follows the descriptors that its message passes.
-  if (meaning.asks_for(Effect::receive_pidfd)) {
-    const std::optional<DescriptorTarget> target = DescriptorTarget::of(made);
-    PathBuffer buffer;
-    const bool is_pidfd = !target || target->path(buffer) == "anon_inode:[pidfd]";
-    return is_pidfd && (&made == &meaning.made.back() || meaning.addresses.size() > 1);
-  }
+bool closes_on_exec(const CallMeaning::MadeDescriptor& made, const CallMeaning& meaning) {
+  if (meaning.asks_for(Effect::close_on_exec) || made.follows(Effect::receive_pidfd)) return true;
   return meaning.call->has(Trait::implies_close_on_exec) && !meaning.number(Role::open_flags) &&
          !meaning.asks_for(Effect::survive_exec);
 }
@@ -183,7 +176,7 @@ void DescriptorTables::on_call(const Call& call) {
     gaps_.insert("the descriptors that come with fanotify's events are not seen");
   follow_supervisor(meaning);
   if (meaning.asks_for(Effect::register_only)) return;
-  for (const Descriptor& made : meaning.made) {
+  for (const CallMeaning::MadeDescriptor& made : meaning.made) {
     // dup2(5, 5), and a signalfd that only changes its mask, return what they were given. A stale
     // number that openat ignores is another matter.
     const bool was_open = given && given->number == made.number && DescriptorTarget::of(*given);
@@ -217,7 +210,8 @@ void DescriptorTables::open(Table& table, int number, Entry entry) {
     table.entries[number] = std::move(entry);
 }
 
-void DescriptorTables::open_made(Table& table, const Descriptor& made, const CallMeaning& meaning) {
+void DescriptorTables::open_made(Table& table, const CallMeaning::MadeDescriptor& made,
+                                 const CallMeaning& meaning) {
   const Call& call = *meaning.call;
   Opening opening{name_of(made, path_), std::string(FrameTable::stack_of(call))};
 

@@ -27,7 +27,11 @@ void describe(ProcessNode& node, const Thread& thread, uint64_t end_ns) {
 void ProcessTree::add(const Thread& thread, const Thread* forker, uint64_t start_ns) {
   const auto [place, is_new] = nodes_.try_emplace(thread.process->key);
   ProcessNode& node = place->second;
-  if (!is_new) return;
+  if (!is_new) {
+    // Once ids have wrapped, the attach can find a thread before its leader.
+    node.start_ns = std::min(node.start_ns, start_ns);
+    return;
+  }
   node.key = thread.process->key;
   node.machine = thread.node;
   node.pid = thread.pid;

@@ -77,8 +77,11 @@ const UsedFiles::Findings& UsedFiles::read(const CallMeaning& meaning) {
   const std::optional<CallMeaning::Path> open_file = open_file_of(meaning);
   if (const int error = meaning.call->error(); error != 0) {
     const std::optional<Use> use = use_of_error(error);
-    if (open_file && use == Use::denied) add(*use, path_of(open_file->base, open_file->role));
+    const bool lacks_interpreter = use == Use::missing && meaning.call->found_program;
+    if (use && open_file && (use == Use::denied || lacks_interpreter))
+      add(*use, path_of(open_file->base, open_file->role));
     if (use && !meaning.paths.empty() && !meaning.lacks_path) add_failure(meaning, *use);
+    if (lacks_interpreter && !findings_.uses.empty()) findings_.uses[0].second += " (interpreter)";
     return findings_;
   }
   if (meaning.asks_for(Effect::only_look_up)) return findings_;

@@ -17,6 +17,11 @@ struct CallMeaning {
     bool is_listed = false;  // inside an array or struct, such as poll's
     bool is_base = false;    // a path starts from it, so the call is not about the directory itself
   };
+  struct MadeDescriptor : Descriptor {
+    bool follows(Effect effect) const { return effects & static_cast<uint32_t>(effect); }
+
+    uint32_t effects = 0;  // of the constants since the one before it, such as its message's type
+  };
   struct Path {
     std::string_view text;
     Role role = Role::path;
@@ -37,7 +42,7 @@ struct CallMeaning {
 
   const Call* call = nullptr;
   std::vector<GivenDescriptor> descriptors;
-  std::vector<Descriptor> made;        // handed back, in memory or as the result
+  std::vector<MadeDescriptor> made;    // handed back, in memory or as the result
   std::optional<Descriptor> returned;  // the last of those, if it is the result
   std::vector<Path> paths;             // those that name files
   std::optional<Path> empty_path;      // or a null one: the call is about its `base` itself
@@ -57,7 +62,7 @@ class MeaningReader final : RoleSink {
  private:
   void begin_role(Role role, uint64_t number) override;
   void end_role() override { roles_.pop_back(); }
-  void effects(uint32_t bits) override { meaning_.effects |= role() == Role::foreign ? 0 : bits; }
+  void effects(uint32_t bits) override;
   void socket_address(Bytes sockaddr, Phase phase) override;
   void argument(unsigned position, std::string_view name, Label label) override;
   void begin(Compound /*compound*/, std::string_view /*name*/) override { ++depth_; }
@@ -76,6 +81,7 @@ class MeaningReader final : RoleSink {
   CallMeaning meaning_;
   std::vector<Role> roles_;  // of the members that are being walked, the innermost last
   unsigned depth_ = 0;
+  uint32_t recent_effects_ = 0;
   bool in_result_ = false;
   unsigned position_ = 0;
   unsigned base_position_ = 0;  // of the argument that follows a directory's descriptor; else 0

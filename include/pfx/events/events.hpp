@@ -157,6 +157,7 @@ struct Call {
   uint64_t operation = 0;
   bool has_more = false;   // a multishot operation: further calls with this id follow
   bool cut_short = false;  // capturing ran out of time, so some of its memory or labels are missing
+  bool found_program = false;  // so if this exec misses a file, that is an interpreter
 
   CallId id() const { return {thread->key, operation}; }
   const Syscall* syscall() const { return find_syscall(abi, number, subcall); }  // null if unknown

@@ -25,7 +25,8 @@ inline Call call_of(const pfx_call& wire, const Thread& thread, Abi abi) {
           .captured = {},
           .operation = 0,
           .has_more = false,
-          .cut_short = (header.flags & PFX_CALL_CUT_SHORT) != 0};
+          .cut_short = (header.flags & PFX_CALL_CUT_SHORT) != 0,
+          .found_program = (header.flags & PFX_CALL_FOUND_PROGRAM) != 0};
 }
 
 }  // namespace pfx

@@ -69,7 +69,7 @@ class DescriptorTables {
   void unshare(Holder& holder);
   bool has_room_for(size_t entries);
   void open(Table& table, int number, Entry entry);
-  void open_made(Table& table, const Descriptor& made, const CallMeaning& meaning);
+  void open_made(Table& table, const CallMeaning::MadeDescriptor& made, const CallMeaning& meaning);
   void follow_supervisor(const CallMeaning& meaning);
   void close(Table& table, uint32_t first, uint32_t last, const CallMeaning& meaning);
   void describe_socket(Table& table, const CallMeaning& meaning);

@@ -100,7 +100,8 @@ void JsonReport::on_process(const Process& process, uint64_t time_ns) {
 }
 
 void JsonReport::on_thread(const Thread& thread, const Thread* parent, uint64_t time_ns) {
-  if (starts_ns_.find(*thread.process) != nullptr) return;
+  // Once ids have wrapped, the attach can find a thread before its leader.
+  if (thread.tid != thread.pid && starts_ns_.find(*thread.process) != nullptr) return;
   starts_ns_[*thread.process] = process_start_ns(thread, parent, time_ns, *context_);
 }
 
