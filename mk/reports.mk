@@ -2,4 +2,4 @@
 TEST_PACKAGES += libseccomp2
 
 # A container's image holds it alone.
-$(O)/tests/programs/confined_work: PROGRAM_LDFLAGS += -static
+$(O)/tests/programs/confined_work $(O)/tests/programs/nothing: PROGRAM_LDFLAGS += -static

@@ -9,7 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import Tracer, attach, program, run_tracer, start, stopped, trace, wait_for
+from support import (Tracer, attach, program, run_tracer, start, stopped, threads_of, trace,
+                     wait_for)
+from support.reports import confined, leaked_files, open_files
 from support.stacks import without_cancellation
 from support.trace_processor import query
 
@@ -66,6 +68,18 @@ def test_the_tree_names_a_process_that_was_running_before_and_still_is():
     assert used_ns <= node["cpu_ns"] < node["wall_ns"]
 
 
+def test_cpu_time_has_the_threads_that_ended_before_the_attach():
+    target = start(*python(f"import threading; spinner = threading.Thread(target=exec, "
+                           f"args=[{SPIN!r}]); spinner.start(); spinner.join(); input()"),
+                   env={"PYTHONUNBUFFERED": "1"})
+    used_ns = int(target.read_line())
+    wait_for(lambda: len(threads_of(target.pid)) == 1)
+    tracer = attach("--report", "tree", *JSON, "-p", target.pid)
+    target.send()
+    [node] = tracer.wait().json("process_node")
+    assert used_ns <= node["cpu_ns"] < node["wall_ns"]
+
+
 def test_a_commands_time_runs_from_its_exec_to_the_end_of_its_last_thread():
     result = trace(*JSON, "-f", "-e", "execve", *python("""import ctypes, threading, time
 threading.Thread(target=time.sleep, args=[0.2]).start(); ctypes.CDLL(None).pthread_exit(0)"""))
@@ -98,17 +112,6 @@ def test_perfetto_has_command_lines_and_fork_arrows():
                    "join slice child on slice_in = child.id")
     assert len(arrows) == 2
     assert all(re.search("fork|clone", name) and crosses for name, crosses in arrows)
-
-
-def open_files(pid):
-    links = {int(fd.name): os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir()}
-    return {fd: re.sub(r"^(pipe|socket):.*| \(deleted\)", r"\1", link)
-            for fd, link in links.items() if fd > 2}
-
-
-def leaked_files(result, pid):
-    return {fd: "socket" if "socket" in leak["file"] else leak["file"]
-            for leak in result.json("leak") if leak["pid"] == pid for fd in leak["fds"]}
 
 
 def start_leaky(*options, bits=64):
@@ -146,6 +149,31 @@ def test_leaks_are_grouped_by_where_they_were_opened():
     text = trace("--report", "leaks", "-k", "--stack-size", "1K", program("leaky"), "before").text
     assert re.search(r"^ +15 .* /dev/urandom\n > .*open.*\n > .*open_and_forget.*\n > .*churn",
                      without_cancellation(text), re.MULTILINE)
+
+
+UPLOADS = """
+import os
+for index in range(100): os.open(f"upload-{index}.tmp", os.O_CREAT)
+for index in range(3): os.pipe()
+"""
+
+
+def test_one_place_that_leaks_many_names_is_one_row(tmp_path):
+    pattern = f"{tmp_path}/upload-*.tmp"
+    text = trace("--report", "leaks", "-k", "--record", "calls", *python(UPLOADS)).text
+    for shown in text, trace("--replay", "calls", "--report", "leaks").text:
+        rows = [line.split() for line in shown.splitlines()[1:] if not line.startswith(" > ")]
+        assert [(row[0], row[-1]) for row in rows] == [("100", pattern), ("6", "pipe")]
+    uploads, _ = trace("--replay", "calls", "--report", "leaks", "-k", *JSON).json("leak")
+    assert (uploads["file"], uploads["fds"]) == (pattern, list(range(3, 103)))
+    assert {file["file"]: file["fds"] for file in uploads["files"]} == {
+        f"{tmp_path}/upload-{index}.tmp": [3 + index] for index in range(100)}
+    assert len(trace("--replay", "calls", "--report", "leaks", "--limit", "all").lines) == 102
+
+
+def test_leaks_are_incomplete_if_a_child_that_shares_the_table_is_not_traced():
+    command = program("leaky"), "before"
+    assert "Incomplete: a child that shares" in trace("--report", "leaks", *command).text
 
 
 def test_a_descriptor_that_survives_a_childs_exec_is_marked_as_inherited():
@@ -216,25 +244,6 @@ def test_the_inventory_lists_what_was_denied():
     assert "denied  /etc/shadow" in result.text.splitlines()
 
 
-# Loads a profile with libseccomp, as a runtime does, and runs a command under it.
-CONFINE = """
-import ctypes, errno, json, os, sys
-profile, library = json.load(open(sys.argv[1])), ctypes.CDLL("libseccomp.so.2")
-assert profile["defaultAction"] == "SCMP_ACT_ERRNO"
-library.seccomp_init.restype = ctypes.c_void_p
-rules = ctypes.c_void_p(library.seccomp_init(0x50000 | errno.EPERM))
-for name in profile["architectures"]:
-    assert library.seccomp_arch_resolve_name(name.removeprefix("SCMP_ARCH_").lower().encode())
-for name in profile["syscalls"][1]["names"]:
-    assert library.seccomp_syscall_resolve_name(name.encode()) != -1, name
-for name in profile["syscalls"][0]["names"]:
-    number = library.seccomp_syscall_resolve_name(name.encode())
-    assert library.seccomp_rule_add(rules, 0x7fff0000, number, 0) == 0, name
-assert library.seccomp_load(rules) == 0
-os.execv(sys.argv[2], sys.argv[2:])
-"""
-
-
 def test_a_workload_runs_under_its_own_profile_and_one_further_call_is_refused():
     work = program("confined_work")
     Path("profile").write_text(trace("--report", "seccomp", *JSON, work).text)
@@ -242,8 +251,8 @@ def test_a_workload_runs_under_its_own_profile_and_one_further_call_is_refused()
     called = set(re.findall(r"^\d+ +(\w+)\(", Path("reference").read_text(), re.MULTILINE))
     assert called >= {"exit_group", "rt_sigsuspend"}
     assert json.loads(Path("profile").read_text())["syscalls"][0]["names"] == sorted(called)
-    assert int(subprocess.check_output(python(CONFINE, "profile", work))) == 0
-    assert int(subprocess.check_output(python(CONFINE, "profile", work, "further"))) == errno.EPERM
+    assert int(subprocess.check_output(confined("profile", work))) == 0
+    assert int(subprocess.check_output(confined("profile", work, "further"))) == errno.EPERM
 
 
 @pytest.mark.x86

@@ -31,6 +31,15 @@ class Tree : public testing::Test, public TraceContext {
     task.thread = {.tid = last_pid, .pid = last_pid, .process = &task.process};
     tree.add(task.thread, parent ? &parent->thread : nullptr, 0);
   }
+  void find(Task& task, uint32_t pid, uint32_t parent_pid, uint64_t time_ns) {
+    task.process = {.key = ProcessKey{++last_pid}, .pid = pid};
+    task.thread = {.tid = pid,
+                   .pid = pid,
+                   .process = &task.process,
+                   .described_ns = time_ns,
+                   .parent_pid = parent_pid};
+    tree.add(task.thread, nullptr, time_ns);
+  }
   void exit(const Task& task, uint64_t time_ns) {
     tree.end({.thread = &task.thread, .time_ns = time_ns, .last_of_process = true});
   }
@@ -69,6 +78,23 @@ TEST_F(Tree, AnEndlessRelayIsBoundedAndKeepsItsSlowProcess) {
   EXPECT_EQ(tree.dropped(), 50'000);
   EXPECT_THAT(text.at(1), HasSubstr("slow"));
   EXPECT_THAT(text.back(), EndsWith("more below"));
+}
+
+TEST_F(Tree, AParentIsNeitherAnEarlierNorALaterHolderOfItsPid) {
+  std::array<Task, 3> tasks;
+  find(tasks[0], 5, 1, 10);
+  exit(tasks[0], 20);
+  find(tasks[1], 6, 5, 30);
+  find(tasks[2], 5, 1, 40);
+  lines();
+  EXPECT_EQ(tree.roots().size(), 3);
+}
+
+TEST_F(Tree, ProcessesThatClaimEachOtherAsParentsAreStillShown) {
+  std::array<Task, 2> tasks;
+  find(tasks[0], 5, 6, 10);
+  find(tasks[1], 6, 5, 10);
+  EXPECT_EQ(lines().size(), 3);
 }
 
 }  // namespace
