@@ -263,8 +263,10 @@ std::string InventoryReport::shown(const std::string& value) const {
 void InventoryReport::note_doubts() {
   if (doubts_.size() > most_doubts) note_gap("further calls failed on one of their two paths");
   for (const auto& [use, first, second] : doubts_) {
-    // A program often goes on to find out which it was.
-    if (has(use, first) || has(use, second)) continue;
+    // A program often goes on to find out which it was. That a new name is absent proves nothing.
+    const bool is_about_folder = use == Use::missing;
+    if (has(use, first) || has(use, is_about_folder ? second.substr(0, second.rfind('/')) : second))
+      continue;
     note_gap(fmt::format("a call did not say which of its paths was {}: {} or {}",
                          use_names[static_cast<size_t>(use)], printable(shown(first)),
                          printable(shown(second))));

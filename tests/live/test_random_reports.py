@@ -34,7 +34,8 @@ def processes_in(proc):
 def test_the_tree_has_the_kernels_parents_and_cpu_times():
     shell = start("unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c",
                   '"$0" "$1"; echo end $?; read cue', program("family"), SEED)
-    assert shell.read_line() == "ready"
+    while (line := shell.read_line()) != "ready":
+        assert line.startswith("used")
     proc = Path(f"/proc/{shell.pid}/root/proc")
     wait_for(lambda: all(state in "SZ" for _, state, _ in processes_in(proc).values()))
     before = processes_in(proc)
@@ -45,10 +46,11 @@ def test_the_tree_has_the_kernels_parents_and_cpu_times():
     enter = "nsenter", f"--pid=/proc/{shell.pid}/ns/pid_for_children", "--mount", "-t", shell.pid
     tracer = attach("--report", "tree", *JSON, "--tree", root, wrapper=enter)
     shell.send()
-    used_ns = {}
+    said = {"born": {}, "used": {}, "reaped": {}}
     while (words := shell.read_line().split())[0] != "end":
-        (parents if words[0] == "born" else used_ns)[words[1]] = words[2]
+        said[words[0]][words[1]] = words[2:]
     assert words == ["end", "0"]
+    parents |= {name: parent for name, [parent] in said["born"].items()}
 
     # Pids are reused, so the parent is the process that had its pid at the child's start.
     nodes = tracer.wait().json("process_node")
@@ -59,9 +61,17 @@ def test_the_tree_has_the_kernels_parents_and_cpu_times():
         found[node["comm"]] = holders[-1]["comm"]
     assert found == parents
 
-    # The kernel's figure also has the freeing of a process's memory.
-    ours, kernels = zip(*((node["cpu_ns"], int(used_ns[node["comm"]])) for node in nodes[1:]))
-    assert 0.7 < sum(ours) / sum(kernels) < 1.02
+    last_spins_ns = predicted_ns = 0
+    for node in nodes[1:]:
+        used_ns, spin_ns = map(int, said["used"][node["comm"]])
+        [reaped_ns] = map(int, said["reaped"][node["comm"]])
+        # wait4 can come before the process's last switch, and so lack up to a tick.
+        assert used_ns <= node["cpu_ns"] < 1.01 * reaped_ns + 10e6
+        last_spins_ns += node["cpu_ns"] - used_ns
+        predicted_ns += spin_ns
+    assert last_spins_ns > 0.6 * predicted_ns
+    assert sum(node["cpu_ns"] for node in nodes[1:]) < 1.1 * sum(
+        int(reaped) for [reaped] in said["reaped"].values())
 
 
 @pytest.mark.parametrize("others", [[], ["--record", "calls"]], ids=["one hook", "recorded"])

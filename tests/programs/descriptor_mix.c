@@ -64,7 +64,7 @@ static void open_files(void) {
 static void open_at_stale_number(void) {
   const int stale = open("/", O_PATH);
   close(stale);
-  openat(stale, "/dev/full", O_RDONLY);
+  (void)openat(stale, "/dev/full", O_RDONLY);
 }
 
 static void open_by_handle(void) {
@@ -205,7 +205,7 @@ static void pass(void) {
   if (roll(2)) {
     recvmmsg(ends[1], messages, MESSAGES, flags, NULL);
   } else {
-    recvmsg(ends[1], &messages[0].msg_hdr, flags | maybe(MSG_PEEK));
+    (void)recvmsg(ends[1], &messages[0].msg_hdr, flags | maybe(MSG_PEEK));
   }
   close(ends[0]);
   close(ends[1]);

@@ -2,7 +2,8 @@
 // first is there when it says "ready", and the second starts on a cue. Each process is named by a
 // serial number. It prints
 //   born NAME PARENT'S_NAME   for the second family, as the kernel has it at the birth
-//   used NAME NANOSECONDS     as wait4 tells
+//   used NAME NS NS           its CPU time before its last spin, and what such a spin takes
+//   reaped NAME NS            its CPU time as wait4 tells it
 // It must run in a pid namespace of its own.
 #include <errno.h>
 #include <fcntl.h>
@@ -18,7 +19,7 @@
 
 #include "scenario.h"
 
-enum { FIRST_PID = 1000, PIDS = 70, FAMILY_SIZE = 25, MOST_THREADS = 8, SPIN_NS = 1500000 };
+enum { FIRST_PID = 1000, PIDS = 70, FAMILY_SIZE = 25, MOST_THREADS = 8, SPIN_TURNS = 1000000 };
 
 static unsigned dice;
 static int* serials;  // shared
@@ -29,16 +30,25 @@ static int held[2];  // closed to let the first family end
 
 static int roll(int sides) { return rand_r(&dice) % sides; }
 
-static long long now_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1000000000LL + now.tv_nsec;
+static long long cpu_ns(void) {
+  struct timespec used;
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+  return used.tv_sec * 1000000000LL + used.tv_nsec;
 }
 
-// Reading a CPU clock would make the scheduler bring its total up to date.
 static void* spin(void* unused) {
-  for (const long long end = now_ns() + SPIN_NS; now_ns() < end;) continue;
+  for (volatile int turn = 0; turn < SPIN_TURNS; turn = turn + 1) continue;
   return unused;
+}
+
+// Reading the clock brings the scheduler's total up to date, so the last spin is only predicted.
+static void spin_and_exit(const char* name) {
+  const long long before_ns = cpu_ns();
+  spin(NULL);
+  const long long after_ns = cpu_ns();
+  dprintf(1, "used %s %lld %lld\n", name, after_ns, after_ns - before_ns);
+  spin(NULL);
+  _exit(0);
 }
 
 static void spin_in_threads(int count) {
@@ -92,8 +102,7 @@ static void live(int done) {
   if (roll(3) == 0) spin_in_threads(1 + roll(MOST_THREADS));
   if (!waits_to_be_orphaned) close(done);
   if (is_first_family && roll(4) != 0) wait_for_end_of(held[0]);
-  spin(NULL);
-  _exit(0);
+  spin_and_exit(name);
 }
 
 static void* make_child(void* as_sibling) {
@@ -130,7 +139,7 @@ static bool reap_one(int options) {
   struct rusage usage;
   require(wait4(ended.si_pid, &status, 0, &usage) > 0 && status == 0, name);
   timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
-  dprintf(1, "used %s %lld\n", name,
+  dprintf(1, "reaped %s %lld\n", name,
           usage.ru_utime.tv_sec * 1000000000LL + usage.ru_utime.tv_usec * 1000LL);
   return true;
 }

@@ -207,6 +207,8 @@ def miss_the_old_name(place):
 def miss_either_name(place):
     fails(libc.renameat(*place.at("file"), *place.at("nowhere/new")), errno.ENOENT)
     place.expect_doubt("missing", "file", "nowhere/new")
+    fails(libc.access(place.path("nowhere/new"), 0), errno.ENOENT)
+    place.expect("missing", "nowhere/new")
     fails(libc.renameat2(*place.at("other"), *place.at("absent"), RENAME_EXCHANGE), errno.ENOENT)
     place.expect_doubt("missing", "other", "absent")
 

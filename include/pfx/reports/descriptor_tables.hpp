@@ -10,6 +10,7 @@
 #include <utility>
 #include "pfx/decode/meaning.hpp"
 #include "pfx/events/per_thread.hpp"
+#include "pfx/plan/compiler.hpp"
 
 namespace pfx {
 
