@@ -9,6 +9,9 @@ TEST_PACKAGES += default-jdk-headless golang-go nodejs xz-utils
 $(O)/tests/programs/stacks $(O)/tests/programs/stacks-32: PROGRAM_FLAGS = -O2 -g \
   -fomit-frame-pointer -fno-optimize-sibling-calls -funwind-tables
 
+$(O)/tests/programs/overflowing $(O)/tests/programs/overflowing-32: PROGRAM_FLAGS = -O1 -g \
+  -fno-stack-clash-protection
+
 test-programs: $(O)/tests/programs/stacks-bare-32
 $(O)/tests/programs/stacks-bare-32: PROGRAM_FLAGS = -O2 -fno-optimize-sibling-calls -funwind-tables
 $(O)/tests/programs/stacks-bare-32: tests/programs/stacks.c

@@ -43,6 +43,29 @@ void fetch_header_tables(FileImage& image) {
               header.e_shnum != 0 ? header.e_shnum * sizeof(Elf64_Shdr) : max_section_table_bytes);
 }
 
+// The addend of the relocation for this address, plus its symbol if it has one.
+std::optional<uint64_t> relocated_value(const ElfFile& file, Elf_Scn* section, uint64_t address) {
+  GElf_Shdr header;
+  if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA ||
+      !(header.sh_flags & SHF_ALLOC)) {
+    return std::nullopt;
+  }
+  file.fetch(section);
+  Elf_Data* data = elf_getdata(section, nullptr);
+  GElf_Rela relocation;
+  for (int index = 0; gelf_getrela(data, index, &relocation); ++index) {
+    if (relocation.r_offset != address) continue;
+    GElf_Sym symbol{};
+    if (const auto number = static_cast<int>(GELF_R_SYM(relocation.r_info))) {
+      Elf_Scn* symbols = elf_getscn(file.handle(), header.sh_link);
+      file.fetch(symbols);
+      gelf_getsym(elf_getdata(symbols, nullptr), number, &symbol);
+    }
+    return symbol.st_value + relocation.r_addend;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string to_hex(Bytes bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }
@@ -146,6 +169,20 @@ std::vector<std::byte> ElfFile::read(uint64_t address, size_t size) const {
   const Bytes bytes =
       image_->fetch(segment->offset + skip, std::min<uint64_t>(size, segment->file_size - skip));
   return {bytes.begin(), bytes.end()};
+}
+
+// The other forms of relocation, REL and RELR, keep their addend in the word itself.
+uint64_t ElfFile::pointer_at(uint64_t address, size_t size) const {
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section));) {
+    if (const auto value = relocated_value(*this, section, address)) return *value;
+  }
+  return load<uint64_t>(read(address, size));
+}
+
+std::optional<uint64_t> ElfFile::section_address(std::string_view name) const {
+  GElf_Shdr header;
+  if (!gelf_getshdr(find_section(elf_, name), &header)) return std::nullopt;
+  return header.sh_addr;
 }
 
 bool ElfFile::has_section(std::string_view name) const { return find_section(elf_, name); }

@@ -38,32 +38,44 @@ bool begins_with_header(Bytes table) {
              (table.size() - header_word(table, functions)) / index_entry_bytes;
 }
 
-Bytes find_table(const ElfFile& file) {
+struct FoundTable {
+  Bytes bytes;
+  uint64_t address = 0;
+};
+
+FoundTable find_table(const ElfFile& file) {
   for (const std::string_view name : {".gopclntab", ".data.rel.ro.gopclntab"}) {
-    if (const Bytes table = file.section(name); begins_with_header(table)) return table;
+    if (const Bytes table = file.section(name); begins_with_header(table)) {
+      return {table, file.section_address(name).value_or(0)};
+    }
   }
   if (!file.has_section(".go.buildinfo")) return {};
   // The C linker merges it with other data in a position-independent program.
-  for (Bytes rest = file.section(".data.rel.ro"); rest.size() > 4; rest = rest.subspan(4)) {
-    if (begins_with_header(rest)) return rest;
+  const Bytes data = file.section(".data.rel.ro");
+  for (size_t skip = 0; skip + 4 < data.size(); skip += 4) {
+    if (begins_with_header(data.subspan(skip))) {
+      return {data.subspan(skip), file.section_address(".data.rel.ro").value_or(0) + skip};
+    }
   }
   return {};
 }
 
 // Since Go 1.26 the header leaves the start of the code out. The runtime's description of the
 // module has it, after six slices, a pointer and the lowest and highest address.
-uint64_t text_of_module(const ElfFile& file, size_t word_bytes) {
-  constexpr size_t text_word = 1 + 6 * 3 + 1 + 2;
-  const Bytes module = file.section(".go.module");
-  if (module.size() < (text_word + 1) * word_bytes) return 0;
-  return load<uint64_t>(module.subspan(text_word * word_bytes, word_bytes));
+uint64_t start_of_code(const ElfFile& file, const FoundTable& table) {
+  constexpr size_t text_in_module = 1 + 6 * 3 + 1 + 2;
+  const size_t size = pointer_size(table.bytes);
+  const std::optional<uint64_t> module = file.section_address(".go.module");
+  return file.pointer_at(
+      module ? *module + text_in_module * size : table.address + header_words_at + text * size,
+      size);
 }
 
 }  // namespace
 
 Step GoRule::apply(Registers& registers, const StackCopy& stack, bool is_in_syscall) const {
   if (is_outermost) return Step::outermost;
-  if (switches_stacks && !is_in_syscall) return Step::beyond_copy;
+  if (switches_stacks && !is_in_syscall) return Step::unreadable;
   const Cpu& cpu = *registers.cpu;
   // x86's call pushes the return address. On Arm, a function with a frame stores it at the bottom.
   const bool was_pushed = cpu.machine == EM_X86_64 || cpu.machine == EM_386;
@@ -77,10 +89,11 @@ Step GoRule::apply(Registers& registers, const StackCopy& stack, bool is_in_sysc
   return Step::caller;
 }
 
-GoTable::GoTable(const ElfFile& file) : table_(find_table(file)) {
-  if (table_.empty()) return;
-  text_ = header_word(table_, text);
-  if (text_ == 0) text_ = text_of_module(file, pointer_size(table_));
+GoTable::GoTable(const ElfFile& file) {
+  const FoundTable found = find_table(file);
+  if (found.bytes.empty()) return;
+  table_ = found.bytes;
+  text_ = start_of_code(file, found);
   const Segment* code = file.loaded_segment_at(text_);
   if (text_ == 0 || !code || !code->executable) return;
   count_ = header_word(table_, count);

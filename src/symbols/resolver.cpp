@@ -95,9 +95,11 @@ void Resolver::on_signal_record(const pfx_header& header, Bytes record) {
 void Resolver::Gathered::add_stack(uint64_t address, std::optional<Bytes> bytes) {
   lacks_block |= !bytes;
   if (!bytes || lacks_block) return;
-  const uint64_t offset = registers ? address - registers->sp() : UINT64_MAX;
+  if (!registers || address < registers->sp()) return;
+  if (stack.empty() || address < stack_start) stack_start = address;
+  const uint64_t offset = address - stack_start;
   if (offset > max_stack_bytes) return;
-  has_holes |= offset > stack.size();
+  if (offset > stack.size()) first_hole = std::min(first_hole, stack_start + stack.size());
   stack.resize(offset);
   stack.insert(stack.end(), bytes->begin(), bytes->end());
 }
@@ -110,7 +112,8 @@ void Resolver::gather(const pfx_header& header, Captured items, Gathered& gather
     gathered.sequence = header.sequence;
     gathered.registers.reset();
     gathered.stack.clear();
-    gathered.has_holes = gathered.lacks_block = false;
+    gathered.first_hole = UINT64_MAX;
+    gathered.lacks_block = false;
     gathered.words.clear();
   }
   items.for_each([&](const pfx_item& item, Bytes bytes) {
@@ -136,7 +139,7 @@ void Resolver::add_frames(const pfx_header& header, const Process& process,
                           const AddressSpace& space, const Gathered& gathered) {
   const bool comes_at_exit = header.type == PFX_RECORD_ENTRY && gathered.stack.empty();
   if (!gathered.registers || comes_at_exit || (space.empty() && maps_.is_launched(process))) return;
-  const StackCopy stack{gathered.registers->sp(), gathered.stack};
+  const StackCopy stack{gathered.stack_start, gathered.stack, gathered.first_hole};
   const bool at_signal = header.type == PFX_RECORD_SIGNAL;
   Step end = unwind(*gathered.registers, stack, space, frames_, at_signal);
   if (config_.frame_limit != 0 && frames_.size() > config_.frame_limit) {
@@ -161,9 +164,10 @@ void Resolver::add_frames(const pfx_header& header, const Process& process,
     ids_.push_back(writer_.cut("java was run without -XX:+PreserveFramePointer"));
   } else if (end == Step::unknown) {
     ids_.push_back(writer_.cut("no unwind information"));
-  } else if (end == Step::beyond_copy && stack.bytes.size() >= config_.stack_size) {
+  } else if (end == Step::beyond_copy && !stack.bytes.empty() &&
+             stack.address + stack.bytes.size() >= gathered.registers->sp() + config_.stack_size) {
     ids_.push_back(writer_.cut("deeper than --stack-size"));
-  } else if (end == Step::beyond_copy || (end == Step::null_caller && gathered.has_holes)) {
+  } else if (end == Step::beyond_copy || end == Step::unreadable) {
     ids_.push_back(writer_.cut("the rest could not be read"));
   }
   if (!at_signal) writer_.list_call_site(frames_);

@@ -8,6 +8,7 @@ namespace {
 
 constexpr size_t max_stack_depth = 16384;
 constexpr uint64_t largest_frame_bytes = 1 << 20;
+constexpr uint64_t largest_signal_frame_bytes = 32 << 10;
 constexpr uint64_t arm_prologue_bytes = 48;
 // Pointer authentication signs a return address in the bits above the kernel's width of address,
 // which is one of these.
@@ -51,15 +52,20 @@ class Walk {
       : registers_(registers), cpu_(*registers.cpu), stack_(stack), space_(space) {}
 
   Step run(std::vector<RawFrame>& frames, bool was_interrupted) {
-    bool may_be_leaf = true;
+    bool may_be_leaf = true, has_left_stack = false;
     while (frames.size() < max_stack_depth) {
       const RawFrame frame = frames.emplace_back(locate(was_interrupted));
       const Registers callee = registers_;
       is_in_syscall_ = frames.size() == 1 && !was_interrupted;
       const Step step = leave(frame, may_be_leaf);
+      if (step == Step::beyond_copy && has_left_stack) return Step::unreadable;
       if (step != Step::caller) return step;
       was_interrupted = frame.site && frame.site->is_signal_frame;
-      if (code_address(registers_.pc) == 0 && !was_interrupted) return Step::null_caller;
+      has_left_stack |=
+          was_interrupted && registers_.sp() - callee.sp() > largest_signal_frame_bytes;
+      if (code_address(registers_.pc) == 0 && !was_interrupted) {
+        return registers_.sp() > stack_.first_hole ? Step::unreadable : Step::outermost;
+      }
       may_be_leaf = was_interrupted || (cpu_.machine == EM_386 && frames.size() == 1 &&
                                         frame.site && frame.region->file->is_vdso);
       const bool advanced = registers_.sp() > callee.sp() ||

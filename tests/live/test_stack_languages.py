@@ -71,7 +71,11 @@ def go_build(tmp_path_factory):
     return build
 
 
-@pytest.mark.parametrize("options", [[], ["-ldflags=-s -w"]], ids=["plain", "stripped"])
+# lld leaves the address of the code out of the file, and puts it in a relocation.
+@pytest.mark.parametrize("options", [
+    [], ["-ldflags=-s -w"],
+    ["-buildmode=pie", "-ldflags=-s -w -linkmode=external -extldflags=-fuse-ld=lld"]],
+    ids=["plain", "stripped", "lld"])
 def test_go(go_build, options):
     result = trace("-f", "-k", "-e", "signal=none", go_build(*options))
     [stack] = stacks_of(result)

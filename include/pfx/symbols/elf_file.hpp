@@ -53,7 +53,11 @@ class ElfFile {
   std::optional<uint64_t> load_bias(uint64_t start, uint64_t end, uint64_t offset) const;
   // Up to `size` bytes, found through the program headers.
   std::vector<std::byte> read(uint64_t address, size_t size) const;
+  // The pointer that the program finds there if it is loaded where it was linked. A linker may
+  // leave 0 in the file, and the value in a relocation.
+  uint64_t pointer_at(uint64_t address, size_t size) const;
 
+  std::optional<uint64_t> section_address(std::string_view name) const;
   bool has_section(std::string_view name) const;
   // Fetches it, too. Once libdw has unpacked a compressed section, this gives the unpacked bytes.
   Bytes section(std::string_view name) const;

@@ -43,6 +43,7 @@ std::optional<Registers> registers_from(Bytes pt_regs);
 struct StackCopy {
   uint64_t address = 0;
   Bytes bytes;
+  uint64_t first_hole = UINT64_MAX;  // pages that could not be read hold zeros
 
   std::optional<uint64_t> read(uint64_t from, size_t size) const {
     const uint64_t skip = from - address;
@@ -55,8 +56,8 @@ struct StackCopy {
 enum class Step : uint8_t {
   caller,
   outermost,
-  null_caller,
   beyond_copy,
+  unreadable,  // on another stack, or in a hole of the copy
   no_frame_pointer,
   unknown
 };

@@ -26,7 +26,8 @@ class Resolver final : public RecordSink, private EventSink {
     uint32_t sequence = 0;
     std::optional<Registers> registers;
     std::vector<std::byte> stack;
-    bool has_holes = false;
+    uint64_t stack_start = 0;  // above the stack pointer, if that points to nothing readable
+    uint64_t first_hole = UINT64_MAX;
     bool lacks_block = false;     // so the stack ends before it
     std::vector<uint64_t> words;  // that may be addresses
 
