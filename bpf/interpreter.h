@@ -16,8 +16,6 @@
 #include "root.h"
 #include "stack_blocks.h"
 
-enum { SMALLEST_PAGE = 4096 };
-
 static __always_inline long read_user(void* to, __u64 length, __u64 address,
                                       struct task_struct* other) {
   return other ? read_resident(to, length, untagged(address), other)
@@ -95,7 +93,7 @@ static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
                                        : copy_bytes(item + 1, wanted, address, other);
   if (copies_stacks() && !copied && code == PFX_OP_STACK) {
     const bool goes_on = state->copy_left > in_page &&
-                         (other ? continues_mapping(other, address) : stack_goes_on(address));
+                         (other ? continues_mapping(other, address) : stack_goes_on(state));
     state->copy_address += in_page;
     state->copy_left = goes_on ? state->copy_left - in_page : 0;
     state->copy_continues = false;
@@ -164,10 +162,8 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
     if (!base || (code == PFX_OP_STACK && state->rereading && !(other && survey.only_asks)))
       return false;
     state->copy_left = code == PFX_OP_STRING ? op->limit : copy_length(op, operand);
-    if (copies_stacks() && code == PFX_OP_STACK && !other) {
-      state->copy_left = stack_bytes_in_use(base, state->copy_left);
-    }
     state->copy_address = base + op->offset;
+    if (copies_stacks() && code == PFX_OP_STACK && !other) aim_at_stack(state);
     state->copy_continues = false;
     return false;
   }

@@ -6,6 +6,7 @@
 #include "command.h"
 #include "cpu_time.h"
 #include "direct.h"
+#include "uring_silent.h"
 
 static __always_inline int note_fork(void* context, struct task_struct* parent,
                                      struct task_struct* child) {
@@ -197,6 +198,7 @@ static __always_inline bool report_exit(void* context, struct thread_state* stat
                                         struct task_struct* task) {
   keep_described(state, task);
   end_last_call(state, task);
+  find_silent_ends_at_exit();
   if (!READ_ONCE(task->signal->live.counter))
     send_title(state, task, own_copy(context, PFX_HOOK_EXIT));
   __u16 flags = hand_over_rows(state) ? 0 : PFX_EXIT_ROWS_PENDING;

@@ -4,8 +4,9 @@
 #pragma once
 
 #include "calls.h"
+#include "uring_overflow.h"
 #include "uring_resources.h"
-#include "uring_table.h"
+#include "uring_silent.h"
 
 // A thread may be inside a syscall, so an operation's record is built elsewhere. Each copy of each
 // hook has its own workspace on each CPU, where the kernel never runs it twice at once.
@@ -15,7 +16,8 @@ struct workspace {
   struct thread_state state;
   struct submission_entry entry;
   struct completion_entry completion;
-  struct provided_buffer buffer;
+  struct buffer_search buffer;
+  struct batch_search overflow;
   __u64 request;
   __u64 ring;
   __u64 pointer;
@@ -43,8 +45,6 @@ static __always_inline __u64 as_number(struct workspace* space, const void* poin
   return READ_ONCE(space->pointer);
 }
 
-static __always_inline __u8 opcode_of_arguments(const __u64* args) { return args[0] >> 40; }
-
 static __always_inline const struct pfx_uring_rule* uring_rule(__u64 gate, __u64 subcall) {
   KEEP(gate);
   if (gate >= PFX_GATES) gate = 0;
@@ -62,11 +62,10 @@ static __always_inline struct thread_state* introduced_state(struct task_struct*
 }
 
 // The caller has filled in the header and the arguments.
-static __always_inline void begin_record(struct workspace* space, __u32 secret, __u8 subcall,
-                                         __u64 user_data) {
+static __always_inline void begin_record(struct workspace* space, __u8 subcall, __u64 user_data) {
   struct thread_state* state = &space->state;
   struct pfx_call* call = &state->call;
-  call->number = PFX_URING_ENTER | (call->header.gate == PFX_GATE_X32 ? PFX_X32_SYSCALL_BIT : 0);
+  call->number = enter_number(call->header.gate);
   call->subcall = subcall;
   state->task_address = (__u64)bpf_get_current_task_btf();
   state->items_used = 0;
@@ -75,13 +74,8 @@ static __always_inline void begin_record(struct workspace* space, __u32 secret, 
   state->dropped = NOT_DROPPED;
   state->phase = PFX_PHASE_ENTRY;
   struct pfx_item* item = open_item(state, PFX_ITEM_URING, user_data, false);
-  *(__u64*)(item + 1) = scramble(space->ring, secret * secret);
+  *(__u64*)(item + 1) = number_of_ring(space->ring);
   close_item(state, item, sizeof(__u32));
-}
-
-static __always_inline void copy_words(__u64* to, const __u64* from, int words) {
-#pragma unroll
-  for (int i = 0; i < words; i++) to[i] = from[i];
 }
 
 static __always_inline void note_fixed_file(struct thread_state* state) {
@@ -90,40 +84,50 @@ static __always_inline void note_fixed_file(struct thread_state* state) {
 
 // Completions
 
-// Puts the buffer that the kernel chose where a program's own would be.
-static __always_inline void use_chosen_buffer(struct workspace* space) {
-  __u64* args = space->state.call.args;
-  args[5] = space->buffer.bid = space->completion.flags >> 16;
-  // A longer result has run on into other buffers, which may lie anywhere.
-  const bool found = find_chosen_buffer(space->ring, (__u16)(args[4] >> 32), &space->buffer) &&
-                     (__u32)space->completion.res <= space->buffer.len;
-  if (opcode_of_arguments(args) == IORING_OP_RECVMSG) return;
-  args[1] = found ? space->buffer.addr : 0;
-  if (found && !(__u32)args[2]) args[2] |= space->buffer.len;
+// Puts the buffer that the kernel chose where a program's own would be, and lowers the result to
+// what can be read there.
+static __always_inline void use_chosen_buffer(struct workspace* space, bool is_last) {
+  struct pfx_call* call = &space->state.call;
+  struct buffer_search* search = &space->buffer;
+  __u64* args = call->args;
+  const __u8 opcode = opcode_of_arguments(args);
+  args[5] = search->id = space->completion.flags >> 16;
+  if (opcode == IORING_OP_RECVMSG) return;
+  const bool is_of_socket = opcode == IORING_OP_RECV || opcode == IORING_OP_SEND;
+  search->ring = space->ring;
+  search->group_id = (__u16)(args[4] >> 32);
+  search->result = space->completion.res;
+  search->is_bundle = is_of_socket && args[0] >> 48 & IORING_RECVSEND_BUNDLE;
+  // Only a multishot operation's completions are posted at once.
+  search->is_latest_use = !is_last && !(is_of_socket && args[4] & MSG_TRUNC);
+  search->has_room_left = space->completion.flags & IORING_CQE_F_BUF_MORE;
+  args[1] = 0;
+  if (space->completion.res < 0 || !find_chosen_buffer(search)) return;
+  args[1] = search->found.addr;
+  if (!(__u32)args[2]) args[2] |= search->is_bundle ? search->adjoining_bytes : search->found.len;
+  if (search->result > search->adjoining_bytes) call->result = search->adjoining_bytes;
 }
 
-static __always_inline void begin_completion(struct workspace* space, __u32 secret, __u8 subcall,
-                                             __u16 flags) {
+static __always_inline void begin_completion(struct workspace* space, __u8 subcall, __u16 flags) {
   struct pfx_call* call = &space->state.call;
   call->header.flags = flags | PFX_CALL_URING_COMPLETE;
   call->header.time_ns = bpf_ktime_get_ns();
   call->result = space->completion.res;
   call->args[4] |= (__u64)space->completion.flags << 48;
-  begin_record(space, secret, subcall, space->completion.user_data);
+  begin_record(space, subcall, space->completion.user_data);
 }
 
 static __always_inline void report_completion(struct workspace* space, struct operation* operation,
-                                              __u32 secret, bool is_last) {
+                                              bool is_last) {
   struct thread_state* state = &space->state;
   struct pfx_call* call = &state->call;
   call->header = operation->header;
   call->entry_ns = operation->since_ns;
   copy_words(call->args, operation->args, 6);
   const __u16 flags = operation->header.flags & PFX_CALL_URING_NEW_INPUT;
-  begin_completion(space, secret, operation->rule.subcall,
-                   is_last ? flags : flags | PFX_CALL_URING_MORE);
+  begin_completion(space, operation->rule.subcall, is_last ? flags : flags | PFX_CALL_URING_MORE);
   operation->since_ns = call->header.time_ns;
-  if (space->completion.flags & IORING_CQE_F_BUFFER) use_chosen_buffer(space);
+  if (space->completion.flags & IORING_CQE_F_BUFFER) use_chosen_buffer(space, is_last);
 
   // A completion may run in any task, and that task's memory is none of this trace's business.
   const struct task_struct* task = bpf_get_current_task_btf();
@@ -137,18 +141,25 @@ static __always_inline void report_completion(struct workspace* space, struct op
     reread_inputs(state);
     run_own_plan(state, operation->rule.exit_plan, PFX_PHASE_EXIT);
   }
+  call->result = space->completion.res;
   if (!state->dropped && send_timed_call(state, PFX_RECORD_URING_COMPLETE, ORDINARY)) return;
   if (!is_last) return count(&status.lost_calls);
-  // User space holds the submission, and would take the operation for pending.
-  state->items_used = 0;
-  if (!send_call(state, PFX_RECORD_URING_COMPLETE, VITAL)) count(&status.lost_events);
+  lose_end_of_operation(space->ring);
 }
+
+// Those that found the table full. They have been counted as lost, so as many completions without a
+// submission are left out.
+static __u64 untracked_operations;
 
 __noinline int report_unseen_completion(struct workspace* space, __u32 flags) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!space || !in_scope(task) || task->flags & PF_EXITING) return 0;
   const __u32 gate = gate_of_current(task);
   if (!flags && !uring_rule(gate, PFX_URING_UNSEEN)->selected) return 0;
+  if ((space->request || flags) && (__s64)READ_ONCE(untracked_operations) > 0) {
+    __sync_fetch_and_add(&untracked_operations, -1);
+    return 0;
+  }
   struct thread_state* thread = introduced_state(task);
   if (!thread || thread->hidden) return 0;
 
@@ -161,9 +172,11 @@ __noinline int report_unseen_completion(struct workspace* space, __u32 flags) {
   call->args[0] = opcode << 40;
   call->args[1] = space->completion.user_data;
   call->args[5] = space->completion.flags >> 16;
-  begin_completion(space, uring_setup.secret, PFX_URING_UNSEEN, flags | PFX_CALL_ENTRY_UNSEEN);
+  begin_completion(space, PFX_URING_UNSEEN, flags | PFX_CALL_ENTRY_UNSEEN);
   call->entry_ns = call->header.time_ns;
-  if (!send_call(&space->state, PFX_RECORD_URING_COMPLETE, ORDINARY)) lose_call(thread);
+  if (send_call(&space->state, PFX_RECORD_URING_COMPLETE, ORDINARY)) return 0;
+  if (flags & PFX_CALL_URING_OVERFLOW) return lose_end_of_operation(space->ring);
+  lose_call(thread);
   return 0;
 }
 
@@ -179,6 +192,11 @@ static __always_inline void complete(struct workspace* space, __u32 unseen_flags
   // A zero-copy send has had its result; this only frees its buffer.
   if (space->completion.flags & IORING_CQE_F_NOTIF) return;
   __u64 request = READ_ONCE(space->request);
+  if (unseen_flags & PFX_CALL_URING_OVERFLOW) {
+    space->overflow.ring = space->ring;
+    space->overflow.wanted = space->completion;
+    request = overflowing_request(&space->overflow);
+  }
   const bool is_last = request || !(space->completion.flags & IORING_CQE_F_MORE);
   if (!request && (!is_last || unseen_flags)) {
     request = multishot_request(space->ring, space->completion.user_data);
@@ -188,7 +206,9 @@ static __always_inline void complete(struct workspace* space, __u32 unseen_flags
     report_unseen_completion(space, unseen_flags);
     return;
   }
-  if (operation->shown) report_completion(space, operation, uring_setup.secret, is_last);
+  if (operation->shown) report_completion(space, operation, is_last);
+  // The lost submission has been counted for the last completion.
+  if (operation->lost && !is_last) count(&status.lost_calls);
   if (is_last) remove_operation(operation);
 }
 
@@ -236,6 +256,38 @@ int uring_perf_overflow(struct trace_event_raw_io_uring_cqe_overflow* event) {
   return PASS_ON;
 }
 
+// When a request that skips its completion fails, the rest of its link is cancelled without any.
+static __always_inline int on_cancelled_link(void* context, const struct io_kiocb* request) {
+  struct workspace* space = begin_run(context, PFX_HOOK_URING_CANCELLED_LINK);
+  if (!space) return 0;
+  struct operation* operation = find_operation(as_number(space, request));
+  if (!operation || operation->ring != (__u64)BPF_CORE_READ(request, ctx)) return 0;
+  const __u32 flags = BPF_CORE_READ(request, flags);
+  if (!(flags & IOSQE_CQE_SKIP_SUCCESS)) {
+    stop_awaiting(operation, READ_ONCE(operation->awaited_since_ns));
+    return 0;
+  }
+  if (operation->shown) {
+    if (!READ_ONCE(operation->awaited_since_ns)) start_awaiting(operation);
+    // One that was refused at its submission keeps that error.
+    report_silent_end(operation, operation->header.time_ns,
+                      flags & REQ_F_FAIL ? BPF_CORE_READ(request, cqe.res) : -ECANCELED, 0);
+  }
+  remove_operation(operation);
+  return 0;
+}
+
+SEC("hook/io_uring_fail_link")
+int BPF_PROG(uring_cancelled_link, const struct io_kiocb* failed, const struct io_kiocb* request) {
+  return on_cancelled_link(ctx, request);
+}
+
+SEC("perf/io_uring_fail_link")
+int uring_perf_cancelled_link(struct trace_event_raw_io_uring_fail_link* event) {
+  on_cancelled_link(event, event->link);
+  return PASS_ON;
+}
+
 // Submissions
 
 static __always_inline bool is_multishot(const struct submission_entry* entry) {
@@ -247,6 +299,8 @@ static __always_inline bool is_multishot(const struct submission_entry* entry) {
     case IORING_OP_RECV:
     case IORING_OP_RECVMSG:
       return entry->ioprio & IORING_RECV_MULTISHOT;
+    case IORING_OP_SEND:
+      return entry->ioprio & IORING_RECVSEND_BUNDLE;
     case IORING_OP_TIMEOUT:
       return entry->op_flags & IORING_TIMEOUT_MULTISHOT;
     case IORING_OP_URING_CMD:
@@ -254,6 +308,17 @@ static __always_inline bool is_multishot(const struct submission_entry* entry) {
     default:
       return entry->opcode == IORING_OP_READ_MULTISHOT || entry->opcode == IORING_OP_RECV_ZC;
   }
+}
+
+// A multishot poll's completions are found by their user_data, which this entry may change.
+__noinline int follow_poll_update(__u64 ring, const struct submission_entry* entry) {
+  if (!entry || !(entry->len & IORING_POLL_UPDATE_USER_DATA)) return 0;
+  const __u64 request = multishot_request(ring, entry->addr);
+  struct operation* poll = request ? find_operation(request) : 0;
+  if (!poll || opcode_of_arguments(poll->args) != IORING_OP_POLL_ADD) return 0;
+  remove_multishot(poll);
+  poll->user_data = entry->off;
+  return add_multishot(poll);
 }
 
 static __always_inline void pack_arguments(__u64* args, const struct submission_entry* entry) {
@@ -291,18 +356,18 @@ static __always_inline bool read_entry(struct workspace* space, const struct io_
 }
 
 // Returns whether it was sent.
-static __always_inline bool report_submission(struct workspace* space, struct operation* operation,
-                                              __u32 secret) {
+static __always_inline bool report_submission(struct workspace* space,
+                                              struct operation* operation) {
   struct thread_state* state = &space->state;
   struct pfx_call* call = &state->call;
   const bool input_may_change = space->follows_link && operation->rule.sends_one_buffer;
-  operation->header.sequence = scramble(space->request, secret);
+  operation->header.sequence = scramble(space->request, uring_setup.secret);
   operation->header.flags =
       PFX_CALL_URING_SUBMIT | (input_may_change ? PFX_CALL_URING_NEW_INPUT : 0);
   call->entry_ns = operation->since_ns = operation->header.time_ns = bpf_ktime_get_ns();
   call->header = operation->header;
   copy_words(call->args, operation->args, 6);
-  begin_record(space, secret, operation->rule.subcall, operation->user_data);
+  begin_record(space, operation->rule.subcall, operation->user_data);
   note_fixed_file(state);
   if (labels_descriptors() && state->has_fixed_file) {
     state->fixed_file = fixed_file_of(space->ring, space->entry.fd);
@@ -333,6 +398,8 @@ static __always_inline int on_submission(void* context, enum pfx_hook hook,
         operation->position == space->position) {
       return 0;
     }
+    const __u64 submitted_ns = READ_ONCE(operation->awaited_since_ns);
+    if (submitted_ns) report_past_end(operation, submitted_ns);
     remove_operation(operation);
   }
   if (!in_scope(task)) return 0;
@@ -343,6 +410,7 @@ static __always_inline int on_submission(void* context, enum pfx_hook hook,
   const struct pfx_uring_rule rule =
       *uring_rule(gate, opcode < PFX_URING_UNKNOWN ? opcode + 1 : PFX_URING_UNKNOWN);
   if (opcode == IORING_OP_PROVIDE_BUFFERS) note_provided_buffers(space->ring, &space->entry);
+  if (opcode == IORING_OP_POLL_REMOVE) follow_poll_update(space->ring, &space->entry);
   // One that is not selected is kept too, or its completion would pass for an unseen operation's.
   operation = add_operation(space->request);
   if (operation) {
@@ -352,7 +420,7 @@ static __always_inline int on_submission(void* context, enum pfx_hook hook,
     operation->memory = (__u64)task->mm;
     operation->tgid = task->tgid;
     operation->rule = rule;
-    operation->shown = false;
+    operation->shown = operation->lost = false;
     pack_arguments(operation->args, &space->entry);
     if (is_multishot(&space->entry)) add_multishot(operation);
   }
@@ -369,10 +437,19 @@ static __always_inline int on_submission(void* context, enum pfx_hook hook,
     operation->header.gate = gate;
     space->state.call.lost = thread->call.lost;
     space->follows_link = request->ctx->submit_state.link.head;
-    operation->shown = report_submission(space, operation, uring_setup.secret);
-    if (operation->shown) return 0;
+    operation->shown = report_submission(space, operation);
   }
-  lose_call(thread);
+  if (!operation || !operation->shown) {
+    if (operation) operation->lost = true;
+    if (!operation && !(space->entry.flags & IOSQE_CQE_SKIP_SUCCESS)) count(&untracked_operations);
+    lose_call(thread);
+    return 0;
+  }
+  note_sent_submission(space->ring);
+  if (space->entry.flags & IOSQE_CQE_SKIP_SUCCESS) {
+    operation->ring_mark = mark_of_ring(space->ring);
+    start_awaiting(operation);
+  }
   return 0;
 }
 

@@ -6,7 +6,7 @@
 #include "io_uring.h"
 
 enum { FILE_FLAG_BITS = 7, XA_CHUNK_SLOTS = 64, XA_NODE_TAG = 2, XA_TAG_BITS = 3, XA_LEVELS = 3 };
-enum { LISTED_BUFFER_GROUPS = 64, MAX_BUFFER_GROUPS = 4096, BUFFERS_SEARCHED = 64 };
+enum { LISTED_BUFFER_GROUPS = 64, MAX_BUFFER_RUNS = 8192, LONGEST_BUNDLE = 256 };
 
 static __always_inline __u64 element_of(const void* array, __u64 index) {
   return kernel_word(array + index * sizeof(__u64));
@@ -30,13 +30,17 @@ __noinline __u64 fixed_file_of(__u64 ring, __u32 slot) {
 }
 
 // Buffers that came by IORING_OP_PROVIDE_BUFFERS. The kernel has forgotten such a buffer by the
-// time of the completion, so each group's latest run of them is kept here.
-struct buffer_group_key {
+// time of the completion, so each group's latest run of them is kept here, and so is each buffer
+// that was provided alone.
+struct buffer_run_key {
   __u64 ring;
-  __u64 group;
+  __u32 group;
+  __u32 lone_id;  // or WHOLE_GROUP
 };
+enum { WHOLE_GROUP = 1 << 16 };
 
 struct buffer_run {
+  __u64 provided_ns;
   __u64 origin;  // where buffer 0 would lie
   __u32 length;  // of each
   __u32 first_id;
@@ -45,16 +49,17 @@ struct buffer_run {
 
 struct {
   __uint(type, BPF_MAP_TYPE_LRU_HASH);
-  __uint(max_entries, MAX_BUFFER_GROUPS);
-  __type(key, struct buffer_group_key);
+  __uint(max_entries, MAX_BUFFER_RUNS);
+  __type(key, struct buffer_run_key);
   __type(value, struct buffer_run);
 } uring_buffer_runs SEC(".maps");
 
 __noinline int note_provided_buffers(__u64 ring, const struct submission_entry* entry) {
   if (!entry) return 0;
-  const struct buffer_group_key key = {ring, entry->buf_index};
+  struct buffer_run_key key = {ring, entry->buf_index, entry->fd == 1 ? entry->off : WHOLE_GROUP};
   struct buffer_run run;
   __builtin_memset(&run, 0, sizeof run);
+  run.provided_ns = bpf_ktime_get_ns();
   run.origin = entry->addr - entry->off * entry->len;
   run.length = entry->len;
   run.first_id = entry->off;
@@ -86,9 +91,8 @@ static __always_inline const struct io_buffer_list* buffer_group(const struct io
   return rest || entry & XA_TAG_BITS ? 0 : (const void*)entry;
 }
 
-enum group_kind { LISTED_BUFFERS, BUFFER_RING, UNREADABLE_RING };
+enum group_kind { LISTED_BUFFERS, BUFFER_RING, INCREMENTAL_RING };
 
-// In a ring whose buffers are used up bit by bit, the kernel has moved the address on already.
 static __always_inline enum group_kind kind_of_group(const struct io_buffer_list* group) {
   if (!bpf_core_field_exists(group->flags)) {
     if (!BPF_CORE_READ(group, mask) && !BPF_CORE_READ(group, head)) return LISTED_BUFFERS;
@@ -97,31 +101,108 @@ static __always_inline enum group_kind kind_of_group(const struct io_buffer_list
   const __u16 flags = BPF_CORE_READ(group, flags);
   const __u16 is_ring = 1, is_incremental = bpf_core_field_exists(group->region) ? 2 : 4;
   if (!(flags & is_ring)) return LISTED_BUFFERS;
-  return flags & is_incremental ? UNREADABLE_RING : BUFFER_RING;
+  return flags & is_incremental ? INCREMENTAL_RING : BUFFER_RING;
 }
 
-// Fills in the buffer whose id is `buffer->bid`, and returns whether it was found.
-__noinline int find_chosen_buffer(__u64 ring, __u32 group_id, struct provided_buffer* buffer) {
-  if (!buffer) return false;
-  const __u16 id = buffer->bid;
-  const struct io_buffer_list* group = buffer_group((const void*)ring, group_id);
-  if (!group) return false;
-  const enum group_kind kind = kind_of_group(group);
-  if (kind == LISTED_BUFFERS) {
-    const struct buffer_group_key key = {ring, group_id};
-    const struct buffer_run* run = bpf_map_lookup_elem(&uring_buffer_runs, &key);
-    if (!run || id < run->first_id || id >= run->end_id) return false;
-    buffer->addr = run->origin + (__u64)id * run->length;
-    buffer->len = run->length;
+// The search for the buffer that the kernel chose for a completion.
+struct buffer_search {
+  // From the caller.
+  __u64 ring;
+  __u32 group_id;
+  __u32 result;
+  __u16 id;
+  bool is_bundle;
+  bool is_latest_use;  // no other operation has used the group since, and `result` is all it took
+  bool has_room_left;  // IORING_CQE_F_BUF_MORE
+
+  struct provided_buffer found;
+  __u32 adjoining_bytes;  // from `found.addr` on, as far as a bundle's buffers follow each other
+
+  // These last from one search to the next.
+  __u64 entries;
+  __u32 mask;
+  __u16 head;
+  __u16 position;  // of `found` in the ring
+};
+
+static __always_inline const struct buffer_run* run_with(const struct buffer_search* search,
+                                                         __u32 lone_id) {
+  const struct buffer_run_key key = {search->ring, search->group_id, lone_id};
+  const struct buffer_run* run = bpf_map_lookup_elem(&uring_buffer_runs, &key);
+  return run && search->id >= run->first_id && search->id < run->end_id ? run : 0;
+}
+
+static __always_inline bool find_listed_buffer(struct buffer_search* search) {
+  const struct buffer_run* run = run_with(search, WHOLE_GROUP);
+  const struct buffer_run* lone = run_with(search, search->id);
+  if (lone && (!run || lone->provided_ns > run->provided_ns)) run = lone;
+  if (!run) return false;
+  search->found.addr = run->origin + (__u64)search->id * run->length;
+  search->found.len = search->adjoining_bytes = run->length;
+  return true;
+}
+
+static __always_inline const void* ring_entry(const struct buffer_search* search, __u32 position) {
+  return (const struct provided_buffer*)search->entries + (position & search->mask);
+}
+
+static __always_inline bool lies_at(struct buffer_search* search, __u16 position) {
+  search->position = position;
+  return !bpf_probe_read_kernel(&search->found, sizeof search->found,
+                                ring_entry(search, position)) &&
+         search->found.bid == search->id;
+}
+
+static long look_behind_head(__u32 index, struct buffer_search** search) {
+  return is_zero(!lies_at(*search, (*search)->head - 1 - index));
+}
+
+static long add_adjoining_buffer(__u32 index, struct buffer_search** held) {
+  struct buffer_search* search = *held;
+  const void* next = ring_entry(search, search->position + 1);
+  if (search->adjoining_bytes >= search->result ||
+      kernel_word(next) != search->found.addr + search->adjoining_bytes) {
     return true;
   }
-  if (kind == UNREADABLE_RING || !bpf_core_field_exists(group->buf_ring)) return false;
-  // It has been taken from the ring, so it lies a little before the head.
-  const struct provided_buffer* buffers = BPF_CORE_READ(group, buf_ring);
-  const __u32 head = BPF_CORE_READ(group, head), mask = BPF_CORE_READ(group, mask);
-  for (__u32 back = 1; back <= BUFFERS_SEARCHED; back++) {
-    if (bpf_probe_read_kernel(buffer, sizeof *buffer, buffers + ((head - back) & mask))) break;
-    if (buffer->bid == id) return true;
-  }
+  search->adjoining_bytes += (__u32)kernel_word(next + sizeof(__u64));
+  search->position++;
   return false;
+}
+
+// The kernel moves an entry's address on as it fills the buffer, so only its latest use is known.
+static __always_inline bool find_part_of_buffer(struct buffer_search* search) {
+  if (!search->is_latest_use || (search->is_bundle && !search->has_room_left)) return false;
+  if (!lies_at(search, search->head - !search->has_room_left)) return false;
+  if (search->has_room_left) search->found.addr -= search->result;
+  search->found.len += search->result;
+  search->adjoining_bytes = search->result;
+  return true;
+}
+
+// Returns whether it was found.
+__noinline int find_chosen_buffer(struct buffer_search* search) {
+  if (!search) return false;
+  const struct io_buffer_list* group = buffer_group((const void*)search->ring, search->group_id);
+  if (!group) return false;
+  const enum group_kind kind = kind_of_group(group);
+  if (kind == LISTED_BUFFERS) return find_listed_buffer(search);
+  if (!bpf_core_field_exists(group->buf_ring)) return false;
+  const __u64 entries = (__u64)BPF_CORE_READ(group, buf_ring);
+  const __u16 head = BPF_CORE_READ(group, head), next = search->position + 1;
+  const bool is_same_batch = entries == search->entries && head == search->head &&
+                             (__u16)(head - 1 - next) <= search->mask;
+  search->entries = entries;
+  search->head = head;
+  search->mask = BPF_CORE_READ(group, mask);
+  if (kind == INCREMENTAL_RING) return find_part_of_buffer(search);
+
+  // A batch of operations takes all its buffers before the first of them completes. So this one
+  // lies somewhere behind the head, and most likely just after the one that was found last.
+  if (!is_same_batch || !lies_at(search, next)) {
+    bpf_loop(search->mask + 1, look_behind_head, &search, 0);
+    if (search->found.bid != search->id) return false;
+  }
+  search->adjoining_bytes = search->found.len;
+  if (search->is_bundle) bpf_loop(LONGEST_BUNDLE, add_adjoining_buffer, &search, 0);
+  return true;
 }

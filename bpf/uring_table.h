@@ -2,8 +2,8 @@
 // The io_uring operations in flight, by the address of the kernel's request.
 //
 // Most lie in a small array, which takes no helper call to reach. One whose place there is taken
-// goes to a hash map, whose memory follows its contents. The kernel does not tell when an operation
-// that skips its completion ends, so that one stays until its request is used again.
+// goes to a hash map, whose memory follows its contents. An operation that ends without a
+// completion stays until its request is used again.
 #pragma once
 
 #include "io_uring.h"
@@ -11,6 +11,7 @@
 #include "state.h"
 
 enum { TEMPORARIES = PFX_REGISTERS - PFX_REG_TEMP0, QUICK_BITS = 9 };
+enum { GOLDEN_RATIO = 0x9e3779b1 };
 
 struct operation {
   __u64 request;  // 0 if this place is free
@@ -19,11 +20,15 @@ struct operation {
   __u64 memory;  // the submitter's mm
   __u64 args[6];
   __u64 since_ns;
+  // The time of its submission, while it may end without a completion; otherwise 0.
+  __u64 awaited_since_ns;
+  __u64 ring_mark;  // see uring_silent.h
   struct pfx_header header;
   __u32 tgid;
   __u32 position;  // of its entry in the submission queue
   struct pfx_uring_rule rule;
   bool shown;  // its submission was sent
+  bool lost;   // it should have been
   bool multishot;
   bool spilled;
   bool rereads;
@@ -70,8 +75,24 @@ struct {
 // Differs for any two objects of 64 bytes or more within 256 GiB.
 static __always_inline __u32 scramble(__u64 address, __u32 odd) { return (address >> 6) * odd; }
 
+static __always_inline void copy_words(__u64* to, const __u64* from, int words) {
+#pragma unroll
+  for (int i = 0; i < words; i++) to[i] = from[i];
+}
+
+static __always_inline __u8 opcode_of_arguments(const __u64* args) { return args[0] >> 40; }
+
+static __always_inline __u32 enter_number(__u8 gate) {
+  return PFX_URING_ENTER | (gate == PFX_GATE_X32 ? PFX_X32_SYSCALL_BIT : 0);
+}
+
+// For a node of one of a ring's lists of requests.
+static __always_inline __u64 request_of_node(__u64 node) {
+  return node - bpf_core_field_offset(struct io_kiocb, comp_list);
+}
+
 static __always_inline struct operation* quick_place(__u64 request) {
-  const __u32 index = scramble(request, 0x9e3779b1) >> (32 - QUICK_BITS);
+  const __u32 index = scramble(request, GOLDEN_RATIO) >> (32 - QUICK_BITS);
   return bpf_map_lookup_elem(&uring_quick, &index);
 }
 
@@ -125,7 +146,23 @@ __noinline int remove_multishot(struct operation* operation) {
   return 0;
 }
 
+static __always_inline void start_awaiting(struct operation* operation) {
+  count(&status.awaited_operations);
+  __sync_lock_test_and_set(&operation->awaited_since_ns, operation->header.time_ns);
+}
+
+// Returns whether the caller is the one that stopped it.
+static __always_inline bool stop_awaiting(struct operation* operation, __u64 submitted_ns) {
+  if (!submitted_ns ||
+      __sync_val_compare_and_swap(&operation->awaited_since_ns, submitted_ns, 0) != submitted_ns) {
+    return false;
+  }
+  __sync_fetch_and_add(&status.awaited_operations, -1);
+  return true;
+}
+
 static __always_inline void remove_operation(struct operation* operation) {
+  stop_awaiting(operation, READ_ONCE(operation->awaited_since_ns));
   if (operation->multishot) remove_multishot(operation);
   const __u64 request = operation->request;
   if (!operation->spilled) {

@@ -44,6 +44,12 @@ struct trace_event_raw_io_uring_req_failed {
   void* req;
   __u8 opcode;
 };
+struct trace_event_raw_io_uring_create {
+  void* ctx;
+};
+struct trace_event_raw_io_uring_fail_link {
+  void* link;
+};
 struct trace_event_raw_io_uring_complete {
   void *ctx, *req;
   __u64 user_data;

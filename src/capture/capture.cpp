@@ -109,6 +109,7 @@ void Capture::stop() {
   const bool has_targets = request_.scope.is_open_ended() || probes_.status().live_targets != 0;
   // Only the entry hook could tell later whether a call began before the end.
   if (has_targets && probes_.sees_only_exits()) probes_.report_blocked_calls(0);
+  probes_.report_silent_ends();
   probes_.silence_hooks();
   if (has_targets && !request_.is_snapshot) {
     probes_.report_blocked_calls(clock_.now_ns() -
@@ -123,6 +124,7 @@ void Capture::sweep() {
   for (int period_ms = shortest_sweep_period_ms; !stop_sweeping_.wait(period_ms);) {
     const uint64_t cpu_before_ns = thread_cpu_ns();
     probes_.heal();
+    probes_.report_silent_ends();
     if (request_.needs.blocked_calls) {
       probes_.report_blocked_calls(
           clock_.now_ns() - std::max(blocked_after_ns, request_.filter.slower_than_ns), true);

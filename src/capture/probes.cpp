@@ -78,6 +78,7 @@ Probes::Probes(const CaptureRequest& request) : bpf_(nullptr, trace_bpf::destroy
   bpf_->rodata->scope = kernel_scope(request.scope, kernel);
   bpf_->rodata->preempt_count = kernel.preempt_count();
   bpf_program__set_autoload(bpf_->progs.list_rows, request.needs.summary_rows);
+  bpf_program__set_autoload(bpf_->progs.uring_find_silent_ends, settings.io_uring);
 
   if (const int error = inquiry.load()) throw load_error(error);
   std::future<Rules> compiling = std::async(std::launch::async, compile_rules, std::cref(request));
@@ -191,6 +192,12 @@ void Probes::silence_hooks() {
 void Probes::heal() {
   if (!needs_healing_) needs_healing_ = skipped_->has_fork_exec_or_exit();
   if (needs_healing_) sweep(PFX_SWEEP_HEAL);
+}
+
+void Probes::report_silent_ends() {
+  if (std::atomic_ref(bpf_->bss->status.awaited_operations).load() == 0) return;
+  bpf_test_run_opts options{.sz = sizeof options};
+  bpf_prog_test_run_opts(bpf_program__fd(bpf_->progs.uring_find_silent_ends), &options);
 }
 
 void Probes::detach() {

@@ -7,9 +7,11 @@
 namespace pfx {
 namespace {
 
-// An operation that skips its completion has no result, but one that sent too little would have.
+// An operation that skips its completion may have left no result. One that sends is then taken to
+// have sent everything.
 uint64_t count_returned_by(const Call& call) {
-  if (call.state == CallState::returned) return std::max<int64_t>(call.result, 0);
+  if (call.state == CallState::returned || (has_outcome(call) && call.result > 0))
+    return std::max<int64_t>(call.result, 0);
   const bool sent_all = has_outcome(call) && call.has(Trait::sends_one_buffer);
   return sent_all ? static_cast<uint32_t>(call.args[2]) : 0;
 }

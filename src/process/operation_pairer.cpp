@@ -13,6 +13,7 @@ namespace {
 // These bound memory when records are lost, or a recording lies. The kernel allows fewer.
 constexpr size_t max_operations = 1 << 17;
 constexpr size_t max_unfinished_records = 1024;
+constexpr size_t max_rings_with_loss = 4096;
 constexpr size_t max_record_bytes = 80 << 20;
 // A spare operation keeps no larger buffer.
 constexpr size_t max_spare_bytes = 4096;
@@ -49,6 +50,7 @@ void OperationPairer::on_record(Bytes record, const Thread& thread, Abi abi) {
 
   Call call = call_of(wire, thread, abi);
   if (header.type == PFX_RECORD_URING_SUBMIT) return submit(call, header, items);
+  if (header.flags & PFX_CALL_URING_SILENT) return end_silently(call, header);
   if (call.entry_seen) return complete(call, header, items);
   if (header.flags & PFX_CALL_URING_OVERFLOW) return complete_by_tag(call, items);
   call.captured = Captured(items);
@@ -71,18 +73,19 @@ void OperationPairer::gather(const pfx_header& header, Bytes items, ItemBuffer& 
 }
 
 void OperationPairer::submit(const Call& call, const pfx_header& header, Bytes items) {
-  // The request's earlier operation is over, then: it skipped its completion, or that was lost.
+  // The request's earlier operation is over, then.
   if (const auto earlier = by_request_.find(call.sequence); earlier != by_request_.end()) {
-    end(earlier->second, call.entry_ns, false);
+    end(earlier->second, call.entry_ns, Ending::request_reused);
   } else if (by_request_.size() >= max_operations) {
     const auto oldest = std::find_if_not(lists_.rbegin(), lists_.rend(),
                                          [](const Operations& list) { return list.empty(); });
-    end(oldest->begin(), call.entry_ns, false);
+    end(oldest->begin(), call.entry_ns, Ending::request_reused);
   }
   if (spare_.empty()) spare_.emplace_back();
   const auto operation = spare_.begin();
   list_of(Stage::fresh).splice(list_of(Stage::fresh).end(), spare_, operation);
   operation->stage = Stage::fresh;
+  operation->submitted_ns = call.entry_ns;
   operation->call = call;
   operation->call.operation = ++last_id_;
   gather(header, items, operation->items);
@@ -124,7 +127,11 @@ void OperationPairer::complete_by_tag(Call call, Bytes items) {
   }
   call.captured = Captured(items);
   const auto [first, last] = by_tag_.equal_range(operation_tag(call.captured));
-  if (first == last || std::next(first) != last) return report_alone(call);
+  if (first == last) return report_alone(call);
+  if (std::next(first) != last) {
+    shown_alone_[first->first]++;
+    return report_alone(call);
+  }
   const auto operation = first->second;
   Call whole = operation->call;
   whole.result = call.result;
@@ -132,6 +139,19 @@ void OperationPairer::complete_by_tag(Call call, Bytes items) {
   whole.captured = operation->items.view();
   sink_.on_call(whole);
   forget(operation);
+}
+
+void OperationPairer::end_silently(const Call& end, const pfx_header& header) {
+  const auto found = by_request_.find(end.sequence);
+  if (found == by_request_.end() || found->second->submitted_ns != end.entry_ns) return;
+  Call call = found->second->call;
+  // A success has no outputs to show, and the program has not learnt its result either.
+  call.state = end.error() != 0 ? CallState::returned : CallState::no_return;
+  call.result = end.result;
+  call.exit_ns = header.flags & PFX_CALL_URING_UNTIMED ? call.entry_ns : end.exit_ns;
+  call.captured = found->second->items.view();
+  sink_.on_call(call);
+  forget(found->second);
 }
 
 void OperationPairer::report_alone(Call call) {
@@ -147,20 +167,56 @@ void OperationPairer::report_pending(const Operation& operation, uint64_t time_n
   sink_.on_blocked(call);
 }
 
-void OperationPairer::report_without_result(const Operation& operation, uint64_t time_ns) {
+void OperationPairer::report_without_result(const Operation& operation, uint64_t time_ns,
+                                            CallState state) {
   Call call = operation.call;
-  call.state = CallState::no_return;
+  call.state = state;
   call.exit_ns = skips_success(call) ? call.entry_ns : std::max(time_ns, call.entry_ns);
   call.captured = operation.items.view();
   sink_.on_call(call);
 }
 
+void OperationPairer::on_loss(const pfx_uring_loss& loss) {
+  if (last_id_at_loss_.size() >= max_rings_with_loss) {
+    last_id_at_loss_.clear();
+    last_id_at_any_loss_ = last_id_;
+  }
+  last_id_at_loss_[loss.ring] = last_id_;
+}
+
+bool OperationPairer::may_be_lost(const Operation& operation) const {
+  if (last_id_at_loss_.empty()) return false;
+  const auto ring = last_id_at_loss_.find(operation_tag(operation.items.view()).ring);
+  return operation.call.operation <=
+         (ring == last_id_at_loss_.end() ? last_id_at_any_loss_ : ring->second);
+}
+
+bool OperationPairer::take_completion_shown_alone(const Operation& operation) {
+  if (shown_alone_.empty()) return false;
+  const auto shown = shown_alone_.find(operation.tag_entry->first);
+  if (shown == shown_alone_.end()) return false;
+  if (--shown->second == 0) shown_alone_.erase(shown);
+  return true;
+}
+
+void OperationPairer::lose(const Operation& operation, uint64_t time_ns) {
+  if (operation.call.thread != losing_thread_) mark_losses(time_ns);
+  losing_thread_ = operation.call.thread;
+  unmarked_losses_++;
+  lost_++;
+}
+
+void OperationPairer::mark_losses(uint64_t time_ns) {
+  if (unmarked_losses_ == 0) return;
+  sink_.on_lost(losing_thread_, std::exchange(unmarked_losses_, 0), time_ns);
+}
+
 void OperationPairer::on_tick(uint64_t time_ns) {
+  mark_losses(time_ns);
   Operations& fresh = list_of(Stage::fresh);
   while (!fresh.empty() && fresh.front().call.entry_ns + pending_after_ns_ <= time_ns) {
-    if (skips_success(fresh.front().call)) {
-      report_without_result(fresh.front(), time_ns);
-      move_to(Stage::skipped, fresh.begin());
+    if (skips_success(fresh.front().call) || may_be_lost(fresh.front())) {
+      move_to(Stage::unannounced, fresh.begin());
     } else {
       report_pending(fresh.front(), time_ns, false);
       move_to(Stage::pending, fresh.begin());
@@ -168,29 +224,42 @@ void OperationPairer::on_tick(uint64_t time_ns) {
   }
 }
 
-void OperationPairer::end(Operations::iterator operation, uint64_t time_ns, bool detached) {
-  if (detached && !skips_success(operation->call)) {
+// For an operation whose own end has not come.
+void OperationPairer::end(Operations::iterator operation, uint64_t time_ns, Ending ending) {
+  const bool was_shown = take_completion_shown_alone(*operation);
+  if (was_shown || may_be_lost(*operation)) {
+    if (!was_shown) lose(*operation, time_ns);
+    // Sinks hold an operation that was reported as pending, until they hear of its end.
+    if (operation->stage == Stage::pending) {
+      report_without_result(*operation, time_ns, CallState::unavailable);
+    }
+  } else if (ending == Ending::detached ||
+             (ending == Ending::thread_ended && skips_success(operation->call))) {
+    // Without a result, one that skips its completion would pass for a success.
     report_pending(*operation, time_ns, true);
-  } else if (operation->stage != Stage::skipped) {
-    report_without_result(*operation, time_ns);
+  } else {
+    report_without_result(*operation, time_ns, CallState::no_return);
   }
   forget(operation);
 }
 
 void OperationPairer::on_thread_end(const Thread& thread, uint64_t time_ns, bool detached) {
-  for (const Stage stage : {Stage::skipped, Stage::pending, Stage::fresh}) {
+  for (const Stage stage : {Stage::pending, Stage::unannounced, Stage::fresh}) {
     Operations& list = list_of(stage);
     for (auto next = list.begin(); next != list.end();) {
       const auto operation = next++;
-      if (operation->call.thread == &thread) end(operation, time_ns, detached);
+      if (operation->call.thread != &thread) continue;
+      end(operation, time_ns, detached ? Ending::detached : Ending::thread_ended);
     }
   }
+  mark_losses(time_ns);
 }
 
 void OperationPairer::on_finish(uint64_t time_ns) {
-  for (const Stage stage : {Stage::pending, Stage::fresh}) {
-    while (!list_of(stage).empty()) end(list_of(stage).begin(), time_ns, true);
+  for (const Stage stage : {Stage::pending, Stage::unannounced, Stage::fresh}) {
+    while (!list_of(stage).empty()) end(list_of(stage).begin(), time_ns, Ending::detached);
   }
+  mark_losses(time_ns);
 }
 
 void OperationPairer::move_to(Stage stage, Operations::iterator operation) {
@@ -203,7 +272,11 @@ void OperationPairer::index_tag(Operations::iterator operation) {
 }
 
 void OperationPairer::forget(Operations::iterator operation) {
-  if (indexes_tags_) by_tag_.erase(operation->tag_entry);
+  if (indexes_tags_) {
+    const OperationTag tag = operation->tag_entry->first;
+    by_tag_.erase(operation->tag_entry);
+    if (!shown_alone_.empty() && !by_tag_.contains(tag)) shown_alone_.erase(tag);
+  }
   operation->spare_entry = by_request_.extract(operation->call.sequence);
   if (operation->items.size() > max_spare_bytes) operation->items = {};
   spare_.splice(spare_.begin(), list_of(operation->stage), operation);

@@ -45,6 +45,8 @@ void Tracker::on_records(Bytes records) {
     }
     case PFX_RECORD_ROWS_COLLECTED:
       return on_rows_collected();
+    case PFX_RECORD_URING_LOSS:
+      return operations_.on_loss(load<pfx_uring_loss>(record));
     case PFX_RECORD_TICK:
       return take_tick(header.time_ns);
     case PFX_RECORD_END:
@@ -155,7 +157,8 @@ void Tracker::take_end(const pfx_end& record) {
                .skips_are_uncounted = skipped && record.skipped_events == 0,
                .lacked_perf_events = skipped && header.flags & PFX_END_LACKED_PERF_EVENTS,
                .lacked_priority = (header.flags & PFX_END_LACKED_PRIORITY) != 0};
-  end[Gap::lost_calls] = std::max<uint64_t>(record.lost_calls, marked);
+  operations_.on_finish(header.time_ns);
+  end[Gap::lost_calls] = std::max<uint64_t>(record.lost_calls, marked) + operations_.lost();
   end[Gap::skipped_events] = std::max<uint64_t>(record.skipped_events, skipped);
   end[Gap::lost_events] = record.lost_events;
   end[Gap::calls_cut_short] = calls_cut_short_;
@@ -164,7 +167,6 @@ void Tracker::take_end(const pfx_end& record) {
       ignored_[PFX_RECORD_URING_SUBMIT] && header.flags & PFX_END_SAW_URING;
   end[Gap::hidden_threads] = record.hidden_threads;
   end[Gap::undecided_calls] = record.undecided_calls;
-  operations_.on_finish(header.time_ns);
   on_finish(end);
 }
 

@@ -16,8 +16,9 @@ bool has_submit_req(const CaptureRequest& /*request*/, const KernelFeatures& ker
   return (kernel.tracepoint_id("io_uring_submit_req") != 0) == wanted;
 }
 
-void require_io_uring(const CaptureRequest& /*request*/, const KernelFeatures& kernel,
-                      pfx_settings& /*settings*/) {
+void set_up_io_uring(const CaptureRequest& /*request*/, const KernelFeatures& kernel,
+                     pfx_settings& settings) {
+  settings.io_uring = true;
   if (kernel.tracepoint_id("io_uring_complete") != 0) return;
   throw Error("--io-uring needs a kernel with io_uring (CONFIG_IO_URING); leave the option out");
 }
@@ -41,12 +42,14 @@ Source io_uring_source() {
                       passes_whole_completion<true>},
                      {"uring_complete_fields", kind, PFX_HOOK_URING_COMPLETE,
                       passes_whole_completion<false>},
-                     {"uring_overflow", kind, PFX_HOOK_URING_OVERFLOW}},
+                     {"uring_cancelled_link", kind, PFX_HOOK_URING_CANCELLED_LINK},
+                     {"uring_overflow", kind, PFX_HOOK_URING_OVERFLOW},
+                     {"uring_create", kind, PFX_HOOK_URING_CREATE}},
            .maps = {"uring_workspaces", "uring_buffer_runs", "uring_quick", "uring_spilled",
                     "uring_multishots"},
-           .set_up = require_io_uring},
+           .set_up = set_up_io_uring},
       .needs = io_uring_needs,
-      .record_types = {PFX_RECORD_URING_SUBMIT, PFX_RECORD_URING_COMPLETE},
+      .record_types = {PFX_RECORD_URING_SUBMIT, PFX_RECORD_URING_COMPLETE, PFX_RECORD_URING_LOSS},
       .recordables = {{"io_uring", "--io-uring", "io_uring's operations",
                        [](const ReportConfig& config, const CaptureOptions&) -> uint64_t {
                          return config.io_uring;

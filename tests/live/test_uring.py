@@ -99,6 +99,26 @@ def test_completed_plus_lost_equals_submitted():
     assert ended_operations(result) == ["uring:nop() = 0"] * (20000 - result.lost)
 
 
+def test_a_lost_completion_is_a_lost_call_and_no_operation_is_left_waiting_for_it():
+    target = start(program("uring"), "pending", 500)
+    target.read_line()
+    tracer = attach("-e", "uring:read", "--format=json", "--buffer-size", "512K", "-p", target.pid)
+    target.send("x")
+    target.read_line()
+    wait_for(lambda: tracer.text.count("io_uring_pending") == 500)
+    with stopped(tracer.pid):
+        for _ in range(9):
+            target.send("x")
+            target.read_line()
+    result = tracer.interrupt()
+    completed = result.json("io_uring")
+    left = [item for item in result.json("io_uring_pending") if item.get("detached")]
+    lost = sum(item["calls"] for item in result.json("lost"))
+    assert all(item["ret"] == 1 for item in completed)
+    assert lost > 0 and len(completed) + len(left) + lost == 10 * 500
+    assert "signal, fork" not in result.stderr
+
+
 def test_thousands_in_flight_complete_or_stay_pending():
     tracer = Tracer("-e", "%uring", "--format=json", program("uring"), "pending", 2000, stdin=-1)
     tracer.process.send("x")

@@ -45,18 +45,26 @@ static inline struct ring open_ring(unsigned size, unsigned flags) {
   return ring;
 }
 
+static inline void close_ring(const struct ring* ring) {
+  const unsigned size = ring->params.sq_entries;
+  munmap(ring->queues, ring->params.sq_off.array + size * sizeof(unsigned));
+  munmap(ring->entries, size * entry_bytes(ring));
+  close(ring->fd);
+}
+
 // Entries are used backwards, so that a tracer must follow the queue's array.
 static inline void queue(struct ring* ring, struct io_uring_sqe entry) {
   const unsigned mask = ring->params.sq_entries - 1;
   const unsigned place = ring->tail++ & mask;
   memcpy(ring->entries + (mask - place) * entry_bytes(ring), &entry, sizeof entry);
   ring_word(ring, ring->params.sq_off.array)[place] = mask - place;
-  __atomic_store_n(ring_word(ring, ring->params.sq_off.tail), ring->tail, __ATOMIC_RELEASE);
   ring->unsubmitted++;
 }
 
 static inline void enter(struct ring* ring, unsigned completions) {
   const unsigned flags = IORING_ENTER_GETEVENTS | IORING_ENTER_SQ_WAKEUP;
+  // Only now, or a polling thread could take half of a link.
+  __atomic_store_n(ring_word(ring, ring->params.sq_off.tail), ring->tail, __ATOMIC_RELEASE);
   require(syscall(SYS_io_uring_enter, ring->fd, ring->unsubmitted, completions, flags, 0, 0) >= 0,
           "io_uring_enter");
   ring->unsubmitted = 0;

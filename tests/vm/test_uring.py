@@ -3,12 +3,17 @@
 import pytest
 
 from support import program, trace
-from support.uring import SCENES, check_attach, check_scene
+from support.uring import SCENES, Mix, check_attach, check_scene
 
 
 @pytest.mark.parametrize("scene,flags", SCENES)
 def test_each_scene_gives_the_lines_that_its_program_predicts(scene, flags):
     check_scene(program("uring"), scene, flags)
+
+
+@pytest.mark.parametrize("seed", [3, 4, 5], ids=["plain", "sqpoll", "deferred"])
+def test_a_mix_of_operations_adds_up(seed):
+    Mix(seed, 60, "-e", "%uring").check_lines()
 
 
 def test_a_32_bit_program():

@@ -44,6 +44,7 @@ struct pfx_settings {
   __u8 filter_results;
   __u8 reads_directly;
   __u8 reads_page_cache;
+  __u8 io_uring;
 };
 
 // --slower-than, for BPF and user space alike. A call whose entry was not seen counts from when it
@@ -65,6 +66,8 @@ struct pfx_status {
   __u64 sweep_before_ns;  // a sweep reports the calls that began before this
   __u64 coarse_ns;        // the time, as of the last drain
   __u64 saw_io_uring;     // whether a traced thread had a ring
+  // io_uring operations that may end without a completion (bpf/uring_silent.h).
+  __u64 awaited_operations;
   // By hook: the events that a later copy took, since the kernel had skipped the first.
   __u64 covered_events[PFX_HOOKS_END];
   __u64 follows_since_ns;  // -f traces the children that are born after this

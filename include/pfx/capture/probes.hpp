@@ -43,6 +43,8 @@ class Probes {
   // If the kernel has skipped a fork, exec or exit hook, brings the scope in line with the tasks
   // that really live.
   void heal();
+  // Makes the kernel report the io_uring operations that have ended without a completion.
+  void report_silent_ends();
   // Appends a SUMMARY_ROW record for every row in the kernel, or only for those of ended threads.
   void collect_summary(std::vector<std::byte>& records, bool only_orphaned = false);
 

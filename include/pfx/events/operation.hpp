@@ -33,8 +33,8 @@ inline bool uses_fixed_file(const Call& call) {
   return call.operation != 0 && (call.args[0] & fixed_file_flag) != 0;
 }
 
-// Whether the call has done its work or failed. That is also taken to hold for an operation that
-// asked for no completion unless it fails, and got none.
+// Whether the call has done its work or failed. That also holds for an operation that has ended
+// without a completion, as it asked to. Its `result` is then the kernel's, or 0 if that is unknown.
 inline bool has_outcome(const Call& call) {
   return call.state == CallState::returned ||
          (call.state == CallState::no_return && call.operation != 0 &&

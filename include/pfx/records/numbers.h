@@ -17,6 +17,7 @@ enum pfx_record_type {
   PFX_RECORD_COMMAND = 16,         // pfx_command; user space writes some too
   PFX_RECORD_URING_SUBMIT = 19,    // pfx_call, with the inputs
   PFX_RECORD_URING_COMPLETE = 20,  // pfx_call, with the outputs
+  PFX_RECORD_URING_LOSS = 21,      // pfx_uring_loss
   PFX_RECORD_MAPPING = 64,         // pfx_mapping; this and the next never reach a recording
   PFX_RECORD_FILE_START = 65,      // pfx_file_start
 

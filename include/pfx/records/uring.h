@@ -27,6 +27,10 @@ enum {
   PFX_CALL_URING_NEW_INPUT = 0x1000,  // its data is as of the completion: a link may have filled it
   PFX_CALL_URING_SUBMIT = 0x2000,     // also on the PART records of a submission
   PFX_CALL_URING_COMPLETE = 0x4000,   // and on those of a completion
+  // An end for which the kernel posts no completion. It has no items, and its entry_ns is always
+  // the time of the submission. Its result is 0 if that is not known.
+  PFX_CALL_URING_SILENT = 0x8000,
+  PFX_CALL_URING_UNTIMED = 0x0200,  // such an end, which was noticed some time after it happened
   PFX_CALL_URING = PFX_CALL_URING_SUBMIT | PFX_CALL_URING_COMPLETE,
 };
 
@@ -36,6 +40,14 @@ enum {
   PFX_URING_UNSEEN = 127,   // of a completion alone; argument 1 is its user_data
   PFX_URING_SUBCALLS = 128,
   PFX_URING_NO_OPCODE = 255,  // in such a completion, if the kernel did not tell
+};
+
+// Any operation that this ring has in flight may end without a record, because the buffer is full.
+// The kernel does not count these as lost: the reader does, since only it knows which they were.
+struct pfx_uring_loss {
+  struct pfx_header header;
+  __u32 ring;  // as in PFX_ITEM_URING
+  __u32 reserved;
 };
 
 // IOSQE_CQE_SKIP_SUCCESS, as it lies in argument 0.

@@ -184,6 +184,7 @@ void TextReport::print_blocked_operation(const Call& call) {
 }
 
 [[gnu::noinline]] void TextReport::print_ended_operation(const Call& call) {
+  if (call.state == CallState::unavailable) return;  // it is among the lost calls
   print_operation(call, [&](ThreadState& state) { print_call(call, state); });
 }
 

@@ -58,6 +58,10 @@ class Operations : public testing::Test, public EventSink {
     events_.push_back(fmt::format("{} {}", call.operation, is_last ? "left" : "pending"));
   }
 
+  void on_lost(const Thread* /*thread*/, uint64_t calls, uint64_t /*time_ns*/) override {
+    events_.push_back(fmt::format("lost {}", calls));
+  }
+
   Thread thread_;
   OperationPairer pairer_{*this};
   std::vector<std::string> events_;
@@ -84,7 +88,7 @@ TEST_F(Operations, OneThatWaitsIsReportedOnceAndAgainAtTheEnd) {
   EXPECT_THAT(events_, ElementsAre("1 pending", "1 left"));
 }
 
-TEST_F(Operations, OneThatSkipsItsCompletionIsNeverPendingAndMayStillFail) {
+TEST_F(Operations, OneThatSkipsItsCompletionAndFailsLateIsNeverShownAsDone) {
   send({.type = PFX_RECORD_URING_SUBMIT,
         .request = 7,
         .first_argument = PFX_URING_SKIPS_SUCCESS,
@@ -92,7 +96,35 @@ TEST_F(Operations, OneThatSkipsItsCompletionIsNeverPendingAndMayStillFail) {
   pairer_.on_tick(second_ns);
   send({.type = PFX_RECORD_URING_COMPLETE, .request = 7, .result = -5});
   pairer_.on_finish(2 * second_ns);
-  EXPECT_THAT(events_, ElementsAre("1(x) = ?", "1(x) = -5"));
+  EXPECT_THAT(events_, ElementsAre("1(x) = -5"));
+}
+
+TEST_F(Operations, ASilentEndThatComesAfterItsRequestWasReusedEndsNoOtherOperation) {
+  for (const uint64_t time_ns : {1, 2}) {
+    send({.type = PFX_RECORD_URING_SUBMIT,
+          .request = 7,
+          .time_ns = time_ns,
+          .first_argument = PFX_URING_SKIPS_SUCCESS});
+  }
+  send({.type = PFX_RECORD_URING_COMPLETE,
+        .request = 7,
+        .time_ns = 1,
+        .flags = PFX_CALL_URING_SILENT});
+  pairer_.on_finish(second_ns);
+  EXPECT_THAT(events_, ElementsAre("1() = ?", "2 left"));
+}
+
+TEST_F(Operations, AfterALossOnlyTheRingsEarlierOperationsCanBeLost) {
+  for (const uint32_t request : {1, 2, 3})
+    send({.type = PFX_RECORD_URING_SUBMIT, .request = request});
+  pairer_.on_loss({.ring = 1});
+  send({.type = PFX_RECORD_URING_SUBMIT, .request = 4});
+  pairer_.on_loss({.ring = 2});
+  pairer_.on_tick(second_ns);
+  send({.type = PFX_RECORD_URING_COMPLETE, .request = 2, .result = 9});
+  pairer_.on_finish(2 * second_ns);
+  EXPECT_THAT(events_, ElementsAre("4 pending", "2() = 9", "4 left", "lost 2"));
+  EXPECT_EQ(pairer_.lost(), 2);
 }
 
 TEST_F(Operations, AnOverflowIsNotGuessedAmongNamesakes) {
@@ -103,6 +135,9 @@ TEST_F(Operations, AnOverflowIsNotGuessedAmongNamesakes) {
   send({.type = PFX_RECORD_URING_COMPLETE, .flags = overflow, .result = 1, .user_data = 5});
   send({.type = PFX_RECORD_URING_COMPLETE, .flags = overflow, .result = 2, .user_data = 6});
   EXPECT_THAT(events_, ElementsAre("4() = 1", "3(c) = 2"));
+  // One of the two has been shown, so only one is left.
+  pairer_.on_finish(second_ns);
+  EXPECT_THAT(events_, ElementsAre("4() = 1", "3(c) = 2", "2 left"));
 }
 
 }  // namespace
