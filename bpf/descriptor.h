@@ -5,6 +5,7 @@
 #include "items.h"
 #include "paths.h"
 #include "pfx/records/descriptor.h"
+#include "socket_state.h"
 #include "thread.h"
 
 enum { AT_FDCWD = -100, SHORT_NAME_WORDS = 4, STEPS_AT_A_TIME = 8 };
@@ -168,6 +169,7 @@ static __always_inline void describe_pseudo_file(struct thread_state* state,
   if (head->filesystem == PFX_SOCKFS && data) {
     head->flags |= PFX_DESCRIPTOR_ENDPOINTS;
     read_endpoints((struct pfx_endpoints*)(head + 1), head->inode, data);
+    read_socket_state(head, data, state->call.entry_ns);
     state->walk_length += sizeof(struct pfx_endpoints);
   } else if (head->filesystem == PFX_ANON_INODE_FS && data) {
     read_anonymous(head, name, data);

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include <algorithm>
 
@@ -48,6 +49,17 @@ std::string SocketAddress::text(bool any_port) const {
                      any_port ? "*" : std::to_string(port));
 }
 
+std::string SocketAddress::identity() const {
+  using namespace std::string_view_literals;
+  constexpr auto mapped_prefix = "\0\0\0\0\0\0\0\0\0\0\xff\xff"sv;
+  std::string_view name = as_text(host());
+  if (!is_internet()) return std::string(name);
+  if (name.starts_with(mapped_prefix)) name.remove_prefix(mapped_prefix.size());
+  if (name.find_first_not_of('\0') == std::string_view::npos)
+    name = name.size() == sizeof(in_addr) ? "\x7f\0\0\1"sv : as_text(bytes_of(in6addr_loopback));
+  return std::string(name).append(as_text(bytes_of(port)));
+}
+
 std::array<SocketAddress, 2> internet_ends(const pfx_endpoints& ends) {
   if (ends.family != AF_INET && ends.family != AF_INET6) return {};
   const auto end = [&](Bytes host, uint16_t port) {
@@ -63,6 +75,10 @@ std::optional<Socket> Socket::of(const Descriptor& descriptor) {
   if (!target) return std::nullopt;
   Socket socket;
   socket.inode_ = target->facts().inode;
+  if (target->facts().detail == PFX_DETAIL_SOCKET) {
+    socket.state_ = target->facts().id;
+    socket.quiet_ns_ = target->facts().value;
+  }
   const pfx_endpoints& ends = socket.ends_ = target->endpoints();
   const bool is_inet = ends.family == AF_INET || ends.family == AF_INET6;
   const bool is_tcp = ends.protocol == IPPROTO_TCP || ends.protocol == multipath_tcp;
@@ -72,6 +88,8 @@ std::optional<Socket> Socket::of(const Descriptor& descriptor) {
 
 bool Socket::is_unix() const { return ends_.family == AF_UNIX; }
 bool Socket::is_udp() const { return ends_.protocol == IPPROTO_UDP; }
+bool Socket::is_connecting() const { return is_tcp() && ends_.state == TCP_SYN_SENT; }
+bool Socket::is_closed() const { return is_tcp() && ends_.state == TCP_CLOSE; }
 
 SocketAddress Socket::local() const {
   if (!is_unix()) return internet_ends(ends_)[0];

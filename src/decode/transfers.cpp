@@ -16,14 +16,23 @@ uint64_t count_returned_by(const Call& call) {
   return sent_all ? static_cast<uint32_t>(call.args[2]) : 0;
 }
 
+// The msg_len of a struct mmsghdr, which follows a msghdr of seven words. The lengths of the
+// buffers would not do: a stream may take only a part of the last message.
+std::optional<uint32_t> bytes_of_message(const Call& call, uint64_t messages, size_t index) {
+  const uint64_t word = call.gate == PFX_GATE_NATIVE ? 8 : 4;
+  const Bytes length = call.captured.memory(Phase::exit, messages + (index * 8 + 7) * word, 4);
+  return length.size() >= 4 ? std::optional(load<uint32_t>(length)) : std::nullopt;
+}
+
 }  // namespace
 
 void find_transfers(const CallMeaning& meaning, std::vector<Transfer>& transfers) {
   transfers.clear();
-  if (meaning.asks_for(Effect::peek)) return;
+  if (only_peeks(meaning)) return;
   const uint64_t result = count_returned_by(*meaning.call);
   // The result of such a call counts messages, so only its memory tells how many bytes moved.
-  const bool has_messages = meaning.number(Role::messages).has_value();
+  const std::optional<uint64_t> messages = meaning.number(Role::messages);
+  const bool has_messages = messages.has_value();
   const size_t count = has_messages ? std::clamp<uint64_t>(result, 1, max_messages) : 1;
   for (const CallMeaning::GivenDescriptor& given : meaning.descriptors) {
     if (given.role != Role::source && given.role != Role::destination) continue;
@@ -41,6 +50,10 @@ void find_transfers(const CallMeaning& meaning, std::vector<Transfer>& transfers
     if (has_messages) transfer.bytes += buffer.length;
     if (transfer.data.empty()) transfer.data = buffer.bytes;
   });
+  for (size_t message = 0; messages && message < transfers.size(); ++message) {
+    if (const auto bytes = bytes_of_message(*meaning.call, *messages, message))
+      transfers[message].bytes = *bytes;
+  }
 }
 
 }  // namespace pfx

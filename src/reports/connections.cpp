@@ -4,6 +4,7 @@
 
 #include "described/trait.hpp"
 #include "pfx/base/error.hpp"
+#include "pfx/events/calls_in_progress.hpp"
 #include "pfx/plan/meaning_copies.hpp"
 #include "pfx/reports/connection_table.hpp"
 #include "pfx/reports/final_report.hpp"
@@ -12,23 +13,40 @@
 namespace pfx {
 namespace {
 
-bool concerns_connections(const Syscall* syscall) {
-  return syscall && (moves_data(*syscall) || syscall->has(Role::connecting, Role::accepting,
-                                                          Role::closed, Role::option_value));
+// Each is labelled at every call. The rest of a longer list is taken to be the process's sockets.
+constexpr uint32_t most_polled = 16;
+
+std::string_view name_of(Wait::For what) {
+  constexpr std::array<std::string_view, 5> names{"connect", "greeting", "reply", "rest", "room"};
+  return names.at(static_cast<size_t>(what));
 }
 
-uint64_t duration_of(const Connection& row, uint64_t end_ns) {
-  return std::max(row.end_ns().value_or(end_ns), row.start_ns) - row.start_ns;
+// The request line of HTTP, or of RTSP or SIP, is worth more than the headers after it.
+bool is_request_line(std::string_view line) {
+  const std::string_view version = line.substr(line.rfind(' ') + 1);
+  return version.starts_with("HTTP/") || version.starts_with("RTSP/") ||
+         version.starts_with("SIP/");
 }
 
-// The first line of text, or else the first bytes.
-std::string request_line(std::string_view data) {
-  constexpr size_t least_line = 8;
+// Text on one line, with each run of white space as a space. Each run of other bytes is a dot, so
+// that the words in a binary message are not crowded out.
+std::string request_text(std::string_view data) {
   constexpr size_t width = 60;
-  const size_t line_end = data.find_first_of("\r\n");
-  const bool is_line =
-      line_end >= least_line || data.find_first_not_of("\r\n", line_end) == std::string_view::npos;
-  std::string text = printable(data.substr(0, is_line ? line_end : width));
+  if (const std::string_view line = data.substr(0, data.find_first_of("\r\n"));
+      is_request_line(line))
+    data = line;
+  const auto is_visible = [](char c) { return c > ' ' && c <= '~'; };
+  std::string text;
+  while (!data.empty()) {
+    const size_t word = std::ranges::find_if_not(data, is_visible) - data.begin();
+    text += data.substr(0, word);
+    data.remove_prefix(word);
+    const std::string_view gap =
+        data.substr(0, std::ranges::find_if(data, is_visible) - data.begin());
+    data.remove_prefix(gap.size());
+    const bool is_space = gap.find_first_not_of(" \t\r\n") == std::string_view::npos;
+    if (!gap.empty()) text += is_space ? ' ' : '.';
+  }
   if (text.size() > width) text.replace(width - 3, std::string::npos, "...");
   return text;
 }
@@ -37,15 +55,16 @@ std::vector<std::string> cells_of(const Connection& row, uint64_t end_ns) {
   const auto end = [](const std::string& address) {
     return address.empty() ? "?" : printable(address);
   };
-  const std::string_view arrow = row.side == Connection::Side::unknown  ? "--"
-                                 : row.side == Connection::Side::server ? "<-"
-                                                                        : "->";
-  std::string remark = request_line(row.max_reply_ns ? row.slowest_request : row.first_bytes);
+  const std::string_view arrow = row.side() == Side::unknown  ? "--"
+                                 : row.side() == Side::server ? "<-"
+                                                              : "->";
+  const std::optional<Wait>& wait = row.conversation.longest();
+  std::string remark = request_text(wait ? wait->request : row.first_bytes);
+  if (wait && wait->what != Wait::For::reply)
+    remark = fmt::format("({}) {}", name_of(wait->what), remark);
   if (row.error != 0) remark = fmt::format("[{}] {}", errno_name(row.error), remark);
-  return {row.max_reply_ns
-              ? (row.slowest_is_unanswered ? ">" : "") + brief_duration(*row.max_reply_ns)
-              : "-",
-          (row.start_seen && !row.is_open() ? "" : ">") + brief_duration(duration_of(row, end_ns)),
+  return {wait ? (wait->in_vain ? ">" : "") + brief_duration(wait->duration_ns) : "-",
+          (row.start_seen && !row.is_open() ? "" : ">") + brief_duration(row.duration_ns(end_ns)),
           std::to_string(row.bytes_read),
           std::to_string(row.bytes_written),
           fmt::format("{} ({}){}", row.user->pid, printable(row.user->comm),
@@ -58,11 +77,30 @@ class ConnectionsReport final : public FinalReport {
  public:
   using FinalReport::FinalReport;
 
-  void on_blocked(const Call& call) override { on_call(call); }
+  void on_start(const TraceContext& context) override {
+    FinalReport::on_start(context);
+    table_.start(context.start.header.time_ns);
+  }
+  // A call goes to the table once, when it is known how long it has lasted.
+  void on_blocked(const Call& call) override {
+    if (!ConnectionTable::concerns(call.syscall())) return;
+    if (call.operation == 0) blocked_[call].hold(call);
+    if (call.operation != 0 && call.state == CallState::detached) table_.add(call);
+  }
+  void on_abandoned(const Thread& thread) override { blocked_.erase(syscall_of(thread)); }
   void on_call(const Call& call) override {
-    if (concerns_connections(call.syscall())) table_.add(call);
+    if (!ConnectionTable::concerns(call.syscall())) return;
+    blocked_.end(call);
+    table_.add(call);
+    if (call.has_more && call.syscall()->has(Role::message))
+      note_gap("the bytes read by a multishot uring:recvmsg include its headers");
   }
   void on_thread_end(const ThreadEnd& end) override {
+    for (auto& [id, held] : blocked_.of(*end.thread)) {
+      held.call.exit_ns = std::max(end.time_ns, held.call.entry_ns);
+      table_.add(held.call);
+    }
+    blocked_.erase_all_of(*end.thread);
     if (end.last_of_process) table_.end_process(end);
   }
 
@@ -71,6 +109,7 @@ class ConnectionsReport final : public FinalReport {
   void write_json(const Connection& row, uint64_t end_ns);
 
   ConnectionTable table_;
+  CallsInProgress<HeldCall> blocked_;
 };
 
 void ConnectionsReport::write_answer(uint64_t end_ns) {
@@ -112,21 +151,25 @@ void ConnectionsReport::write_json(const Connection& row, uint64_t end_ns) {
   json.text_field("comm", row.user->comm);
   if (row.user->node != nullptr) json.text_field("node", row.user->node->name);
   json.key("protocol").name(row.protocol);
-  if (row.side != Connection::Side::unknown) {
-    json.key("role").name(row.side == Connection::Side::server ? "server" : "client");
+  if (row.side() != Side::unknown) {
+    json.key("role").name(row.side() == Side::server ? "server" : "client");
   }
   address("local", row.local);
   address("peer", row.peer);
-  json.time_fields(row.start_ns + context().start.realtime_offset_ns);
-  json.key("duration_ns").number(duration_of(row, end_ns));
+  json.time_fields(row.start_ns + context().clock_at(row.start_ns).realtime_offset_ns);
+  json.key("duration_ns").number(row.duration_ns(end_ns));
   if (!row.start_seen) json.key("start_unseen").raw("true");
   if (row.is_open()) json.key("open").raw("true");
   json.key("bytes_read").number(row.bytes_read);
   json.key("bytes_written").number(row.bytes_written);
-  json.key("max_reply_ns").number(row.max_reply_ns.value_or(0));
+  const std::optional<Wait>& wait = row.conversation.longest();
+  json.key("max_reply_ns").number(wait ? wait->duration_ns : 0);
   json.text_field("first_bytes", row.first_bytes);
-  if (row.max_reply_ns) json.text_field("slowest_request", row.slowest_request);
-  if (row.slowest_is_unanswered) json.key("unanswered").raw("true");
+  if (wait) {
+    json.key("waited_for").name(name_of(wait->what));
+    json.text_field("slowest_request", wait->request);
+    if (wait->in_vain) json.key("unanswered").raw("true");
+  }
   if (row.error != 0) json.key("error").name(errno_name(row.error));
   end_json();
 }
@@ -135,13 +178,14 @@ void ConnectionsReport::write_json(const Connection& row, uint64_t end_ns) {
 
 ReportRecipe connections_report(const FinalReportConfig& config) {
   const auto copies = [](Abi, const Syscall* syscall) {
-    return concerns_connections(syscall)
-               ? copies_for_transfers(syscall, ConnectionTable::kept_bytes)
-               : CaptureOptions{.memory = false};
+    if (!ConnectionTable::concerns(syscall)) return CaptureOptions{.memory = false};
+    if (syscall->has(Trait::polls))
+      return CaptureOptions{.string_limit = most_polled, .descriptors = true};
+    return copies_for_transfers(syscall, Conversation::kept_bytes);
   };
   return final_report_recipe<ConnectionsReport>(
       config,
-      {.option = "-y", .calls = concerns_connections, .copies = copies, .exact_times = true});
+      {.option = "-y", .calls = ConnectionTable::concerns, .copies = copies, .exact_times = true});
 }
 
 }  // namespace pfx

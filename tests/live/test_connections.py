@@ -1,6 +1,8 @@
 """--report connections, and summaries by peer."""
 
 import http.server
+import json
+import os
 import socket
 import sys
 import threading
@@ -9,7 +11,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from support import attach, free_port, start, trace, wait_for
+from support import attach, blocked_in, conversations, free_port, program, start, trace, wait_for
 
 REPORT = ("--report", "connections", "--format", "json")
 NGINX = """
@@ -144,3 +146,118 @@ def test_a_connection_from_before_the_attach_shows_its_unanswered_request():
         f"127.0.0.1:{port}", "quick", "hung")
     assert row["start_unseen"] and row["open"] and row["unanswered"]
     assert row["max_reply_ns"] >= 1e9
+
+
+def row_of(end, rows):
+    """A Unix socket goes by its name, and another by its ports. A refused one may have none."""
+    def port(address):
+        return address and int(address.rpartition(":")[2])
+    if isinstance(end["name"], str):
+        return [row for row in rows if row["local"] == end["name"]]
+    peer, local = end["name"]
+    return [row for row in rows if row["protocol"] != "Unix" and port(row["peer"]) == peer
+            and (port(row["local"]) == local or end["error"] == "ECONNREFUSED")]
+
+
+def test_random_conversations_are_reported_as_their_program_knows_them():
+    result = trace(*REPORT, sys.executable, conversations.__file__, os.environ.get("PFX_SEED", 1), 50)
+    ends, rows = list(map(json.loads, result.stdout.splitlines())), result.json()
+    for end in ends:
+        assert len(row_of(end, rows)) == 1, end
+        [row] = row_of(end, rows)
+        for field in "role", "bytes_read", "bytes_written", "error":
+            assert row.get(field) == end[field], (end, row)
+        wait = dict(end["wait"] or {"at_least": 0})
+        at_least = wait.pop("at_least", 0.9 * conversations.PAUSE)
+        assert at_least <= row["max_reply_ns"] / 1e9 <= end["at_most"], (end, row)
+        assert "open" not in row
+        # A slow machine may have made another wait of this conversation its longest.
+        if end["at_most"] < 2 * at_least:
+            assert {field: row.get(field) for field in wait} == wait, (end, row)
+    assert len(rows) == len(ends) >= 50
+
+
+@pytest.mark.parametrize("bits", [64, pytest.param(32, marks=pytest.mark.x86)])
+def test_a_retry_counts_from_the_first_try_and_a_message_for_what_was_sent_of_it(bits):
+    result = trace(*REPORT, program("two_ends", bits))
+    rows = {row["role"]: row for row in result.json()}
+    client = rows["client"]
+    assert (client["local"], client["peer"]) == (rows["server"]["peer"], rows["server"]["local"])
+    assert (client["bytes_written"], rows["server"]["bytes_read"]) == (int(result.stdout), 4)
+    assert client["max_reply_ns"] >= 0.2e9 and client["unanswered"]
+    assert client["slowest_request"] == "ping"
+
+
+# Each server is on a higher port than its client, and speaks first once the trace has begun.
+BEFORE_THE_ATTACH = """
+import contextlib, socket
+from socket import AF_INET, AF_INET6, AF_UNIX, SOCK_DGRAM, SOCK_STREAM
+pairs = []
+def bound(family, address, protocol=0, kind=SOCK_STREAM):
+    link = socket.socket(family, kind, protocol)
+    link.bind(address)
+    return link
+def connect(client, listener):
+    listener.listen(0)
+    client.connect(listener.getsockname())
+    server = listener.accept()[0]
+    pairs.append((client, server, lambda data: server.send(data), listener))
+def connect_on(family, host, protocol=0):
+    ends = [bound(family, (host, 0), protocol) for _ in range(2)]
+    connect(*sorted(ends, key=socket.socket.getsockname))
+connect_on(AF_INET, "127.0.0.1")
+for optional in ((AF_INET6, "::1"), (AF_INET6, "::ffff:127.0.0.1"),
+                 (AF_INET, "127.0.0.1", socket.IPPROTO_MPTCP)):
+    with contextlib.suppress(OSError):
+        connect_on(*optional)
+connect(socket.socket(AF_UNIX), bound(AF_UNIX, "first"))
+connect(bound(AF_UNIX, "named"), bound(AF_UNIX, "second"))
+with bound(AF_INET, ("127.0.0.1", 0), kind=SOCK_DGRAM) as probe:
+    address = probe.getsockname()
+asked, asker = bound(AF_INET, address, kind=SOCK_DGRAM), socket.socket(type=SOCK_DGRAM)
+asker.connect(address)
+pairs.append((asker, asked, lambda data: asked.sendto(data, asker.getsockname()), None))
+print(len(pairs), flush=True)
+input()
+for client, server, reply, _ in pairs:
+    reply(b"reply")
+    client.recv(9)
+"""
+
+
+def test_the_role_of_a_connection_from_before_the_attach_comes_from_the_kernel():
+    target = start(sys.executable, "-S", "-c", BEFORE_THE_ATTACH)
+    count = int(target.read_line())
+    tracer = attach(*REPORT, "-p", target.pid)
+    target.send()
+    rows = [(row.get("role"), row["bytes_written"]) for row in tracer.wait().json()]
+    assert sorted(rows) == [("client", 0)] * count + [("server", 5)] * count
+
+
+@pytest.mark.parametrize("timeout", [None, 60], ids=["recv", "poll"])
+def test_a_client_that_hung_before_the_attach_is_waiting_at_the_end(timeout):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        target = start(sys.executable, "-S", "-c", f"""if True:
+            import socket
+            link = socket.create_connection({server.getsockname()}, {timeout})
+            link.send(b"hung")
+            link.recv(9)""")
+        with server.accept()[0] as link:
+            link.recv(9)
+            wait_for(lambda: blocked_in(target.pid))
+            [row] = trace(*REPORT, "-p", target.pid, "--timeout", "300ms").json()
+    assert row["role"] == "client" and row["unanswered"] and row["max_reply_ns"] > 0
+
+
+def test_a_request_is_shown_beyond_its_first_line_unless_that_is_one_of_http():
+    requests = {b"GET /a HTTP/1.1\r\nHost: b\r\n\r\n": "GET /a HTTP/1.1",
+                b"Q\0\0\0\x0aSELECT\n  id\r\nFROM orders\0": "Q.SELECT id FROM orders.",
+                b"*2\r\n$3\r\nGET\r\n$3\r\nkey\r\n": "*2 $3 GET $3 key",
+                bytes(20) + b"\x0dthirteen-long\3svc\x1b[2J": ".thirteen-long.svc.[2J"}
+    lines = trace("--report", "connections", sys.executable, "-S", "-c", f"""if True:
+        import socket
+        for request in {list(requests)}:
+            client, server = socket.socketpair()
+            client.send(request)""").text.splitlines()
+    shown = [line[lines[0].index("REQUEST"):] for line in lines[1:]]
+    assert sorted(filter(None, shown)) == sorted(requests.values())

@@ -20,6 +20,9 @@ struct SocketAddress {
   std::string_view path() const;
   // "127.0.0.1:80", "[::1]:80", a path or "@name". Raw bytes. With `any_port`, the port is "*".
   std::string text(bool any_port = false) const;
+  // Bytes that are equal for all ways to write one destination: an IPv4 address and its mapped
+  // form, or the unspecified address and the loopback one, which the kernel takes it for.
+  std::string identity() const;
 
   bool is_unix = false;
   uint16_t port = 0;
@@ -40,6 +43,15 @@ class Socket {
   std::string_view protocol() const { return is_unix() ? "Unix" : is_udp() ? "UDP" : "TCP"; }
   bool has_peer() const { return ends_.remote_port != 0 || ends_.peer != 0; }
   const pfx_endpoints& ends() const { return ends_; }
+  // Recordings by earlier releases have no flags, no pending error and no time.
+  bool is(pfx_socket_flags flag) const { return state_ & flag; }
+  int pending_error() const { return static_cast<int>(state_ >> PFX_SOCKET_ERROR_SHIFT); }
+  // How long before the call TCP last sent or received a packet; 0 for other protocols.
+  uint64_t quiet_ns() const { return quiet_ns_; }
+  bool carries_datagrams() const { return is_udp() || is(PFX_SOCKET_DATAGRAM); }
+  // Of TCP. A closed one was never connected, or has failed or ended.
+  bool is_connecting() const;
+  bool is_closed() const;
   SocketAddress local() const;  // empty if it has none yet
   // As text. The kernel does not tell the name of a Unix socket's peer, so that is
   // "socket:[INODE]".
@@ -48,6 +60,8 @@ class Socket {
  private:
   uint64_t inode_ = 0;
   pfx_endpoints ends_{};
+  uint32_t state_ = 0;
+  uint64_t quiet_ns_ = 0;
 };
 
 // The two ends of an internet socket of any protocol; one without a port is empty.

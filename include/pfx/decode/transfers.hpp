@@ -19,6 +19,11 @@ inline bool moves_data(const Syscall& syscall) {
   return syscall.has(Role::source, Role::destination);
 }
 
+// A send ignores such flags, which a reused message header may well hold.
+inline bool only_peeks(const CallMeaning& meaning) {
+  return meaning.asks_for(Effect::peek) && meaning.descriptor(Role::source);
+}
+
 // Replaces the contents of `transfers`, which are valid for as long as `meaning` is.
 void find_transfers(const CallMeaning& meaning, std::vector<Transfer>& transfers);
 

@@ -20,7 +20,22 @@ enum pfx_descriptor_detail {
   PFX_DETAIL_SIGNALFD = 2,  // the signals
   PFX_DETAIL_PIDFD = 3,     // the pid
   PFX_DETAIL_PTY = 4,       // the number under /dev/pts
+  // Of a TCP, UDP or Unix socket. `value` is how long before the call's entry TCP last sent or
+  // received a packet, in ns, or else 0. `id` is pfx_socket_flags, and above them a pending errno.
+  PFX_DETAIL_SOCKET = 5,
 };
+
+enum pfx_socket_flags {
+  PFX_SOCKET_DATAGRAM = 1,
+  PFX_SOCKET_ACCEPTED = 2,     // it came from a listener
+  PFX_SOCKET_DIALED = 4,       // it was connected to one
+  PFX_SOCKET_BOUND_HOST = 8,   // the program chose its address
+  PFX_SOCKET_BOUND_PORT = 16,  // and its port
+  PFX_SOCKET_READABLE = 32,    // data, or TCP's end of it, waits to be read
+  PFX_SOCKET_BACKED_UP = 64,   // over a quarter of its send buffer is in use
+  PFX_SOCKET_IN_EPOLL = 128,
+};
+enum { PFX_SOCKET_ERROR_SHIFT = 16 };
 
 // The filesystems whose pseudo files have names of their own (linux/magic.h).
 enum {
