@@ -12,8 +12,9 @@
 // TCP has no use for a multicast interface, and refuses to set one. But in a socket that it makes
 // for a listener, it notes there the interface that the handshake came through.
 static __always_inline bool came_from_listener(const struct sock* socket, __u16 family) {
-  if (family == AF_INET || !bpf_core_field_exists(((struct inet_sock*)0)->pinet6))
-    return (__u32)WORD_OF(inet_sock, socket, mc_index);
+  const bool has_ipv6 = bpf_core_field_exists(((struct inet_sock*)0)->pinet6) &&
+                        bpf_core_field_exists(((struct ipv6_pinfo*)0)->mcast_oif);
+  if (family == AF_INET || !has_ipv6) return (__u32)WORD_OF(inet_sock, socket, mc_index);
   return (__u32)WORD_OF(ipv6_pinfo, WORD_OF(inet_sock, socket, pinet6), mcast_oif);
 }
 

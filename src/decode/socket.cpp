@@ -89,6 +89,7 @@ std::optional<Socket> Socket::of(const Descriptor& descriptor) {
 bool Socket::is_unix() const { return ends_.family == AF_UNIX; }
 bool Socket::is_udp() const { return ends_.protocol == IPPROTO_UDP; }
 bool Socket::is_connecting() const { return is_tcp() && ends_.state == TCP_SYN_SENT; }
+bool Socket::peer_has_ended() const { return is_tcp() && ends_.state == TCP_CLOSE_WAIT; }
 bool Socket::is_closed() const { return is_tcp() && ends_.state == TCP_CLOSE; }
 
 SocketAddress Socket::local() const {

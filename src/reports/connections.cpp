@@ -4,9 +4,8 @@
 
 #include "described/trait.hpp"
 #include "pfx/base/error.hpp"
-#include "pfx/events/calls_in_progress.hpp"
 #include "pfx/plan/meaning_copies.hpp"
-#include "pfx/reports/connection_table.hpp"
+#include "pfx/reports/connection_tracker.hpp"
 #include "pfx/reports/final_report.hpp"
 #include "pfx/summary/table.hpp"
 
@@ -79,42 +78,28 @@ class ConnectionsReport final : public FinalReport {
 
   void on_start(const TraceContext& context) override {
     FinalReport::on_start(context);
-    table_.start(context.start.header.time_ns);
+    tracker_.on_start(context);
   }
-  // A call goes to the table once, when it is known how long it has lasted.
-  void on_blocked(const Call& call) override {
-    if (!ConnectionTable::concerns(call.syscall())) return;
-    if (call.operation == 0) blocked_[call].hold(call);
-    if (call.operation != 0 && call.state == CallState::detached) table_.add(call);
-  }
-  void on_abandoned(const Thread& thread) override { blocked_.erase(syscall_of(thread)); }
+  void on_blocked(const Call& call) override { tracker_.on_blocked(call); }
   void on_call(const Call& call) override {
-    if (!ConnectionTable::concerns(call.syscall())) return;
-    blocked_.end(call);
-    table_.add(call);
-    if (call.has_more && call.syscall()->has(Role::message))
+    tracker_.on_call(call);
+    if (call.has_more && call.syscall() && call.syscall()->has(Role::message) &&
+        call.syscall()->has(Role::source))
       note_gap("the bytes read by a multishot uring:recvmsg include its headers");
   }
-  void on_thread_end(const ThreadEnd& end) override {
-    for (auto& [id, held] : blocked_.of(*end.thread)) {
-      held.call.exit_ns = std::max(end.time_ns, held.call.entry_ns);
-      table_.add(held.call);
-    }
-    blocked_.erase_all_of(*end.thread);
-    if (end.last_of_process) table_.end_process(end);
-  }
+  void on_abandoned(const Thread& thread) override { tracker_.on_abandoned(thread); }
+  void on_thread_end(const ThreadEnd& end) override { tracker_.on_thread_end(end); }
 
  private:
   void write_answer(uint64_t end_ns) override;
   void write_json(const Connection& row, uint64_t end_ns);
 
-  ConnectionTable table_;
-  CallsInProgress<HeldCall> blocked_;
+  ConnectionTracker tracker_;
 };
 
 void ConnectionsReport::write_answer(uint64_t end_ns) {
-  std::vector<const Connection*> rows = table_.finish(end_ns);
-  OtherConnections others = table_.others();
+  std::vector<const Connection*> rows = tracker_.finish(end_ns);
+  OtherConnections others = tracker_.others();
   if (others.count != 0) {
     note_gap(fmt::format("{} of the quicker connections count as others, to bound memory",
                          others.count));
@@ -178,14 +163,15 @@ void ConnectionsReport::write_json(const Connection& row, uint64_t end_ns) {
 
 ReportRecipe connections_report(const FinalReportConfig& config) {
   const auto copies = [](Abi, const Syscall* syscall) {
-    if (!ConnectionTable::concerns(syscall)) return CaptureOptions{.memory = false};
+    if (!ConnectionTracker::concerns(syscall)) return CaptureOptions{.memory = false};
     if (syscall->has(Trait::polls))
       return CaptureOptions{.string_limit = most_polled, .descriptors = true};
     return copies_for_transfers(syscall, Conversation::kept_bytes);
   };
-  return final_report_recipe<ConnectionsReport>(
-      config,
-      {.option = "-y", .calls = ConnectionTable::concerns, .copies = copies, .exact_times = true});
+  return final_report_recipe<ConnectionsReport>(config, {.option = "-y",
+                                                         .calls = ConnectionTracker::concerns,
+                                                         .copies = copies,
+                                                         .exact_times = true});
 }
 
 }  // namespace pfx

@@ -137,7 +137,7 @@ void Conversation::hear_server(Span silence, const Message& message) {
   if (speaker_ == Side::client || (unanswered_ != 0 && was_awaited)) {
     confirm_pause();
     note(Wait::For::reply, {asked_ns_, silence.until_ns}, false);
-  } else if (!is_tls_alert(message.start)) {
+  } else if (!is_tls_alert(message.start) && (!has_datagrams_ || message_count_ != 0)) {
     // If the start was not seen, neither was the request.
     const Wait::For first = start_seen_ ? Wait::For::greeting : Wait::For::reply;
     hold_pause(speaker_ == Side::server ? Wait::For::rest : first, silence);

@@ -160,7 +160,8 @@ def row_of(end, rows):
 
 
 def test_random_conversations_are_reported_as_their_program_knows_them():
-    result = trace(*REPORT, sys.executable, conversations.__file__, os.environ.get("PFX_SEED", 1), 50)
+    seed = os.environ.get("PFX_SEED", 1)
+    result = trace(*REPORT, sys.executable, conversations.__file__, seed, 50)
     ends, rows = list(map(json.loads, result.stdout.splitlines())), result.json()
     for end in ends:
         assert len(row_of(end, rows)) == 1, end
@@ -179,7 +180,7 @@ def test_random_conversations_are_reported_as_their_program_knows_them():
 
 @pytest.mark.parametrize("bits", [64, pytest.param(32, marks=pytest.mark.x86)])
 def test_a_retry_counts_from_the_first_try_and_a_message_for_what_was_sent_of_it(bits):
-    result = trace(*REPORT, program("two_ends", bits))
+    result = trace(*REPORT, program("two_ends", bits), "retry")
     rows = {row["role"]: row for row in result.json()}
     client = rows["client"]
     assert (client["local"], client["peer"]) == (rows["server"]["peer"], rows["server"]["local"])
@@ -188,7 +189,7 @@ def test_a_retry_counts_from_the_first_try_and_a_message_for_what_was_sent_of_it
     assert client["slowest_request"] == "ping"
 
 
-# Each server is on a higher port than its client, and speaks first once the trace has begun.
+# Each TCP server is on a higher port than its client. All speak first once the trace has begun.
 BEFORE_THE_ATTACH = """
 import contextlib, socket
 from socket import AF_INET, AF_INET6, AF_UNIX, SOCK_DGRAM, SOCK_STREAM
@@ -201,7 +202,7 @@ def connect(client, listener):
     listener.listen(0)
     client.connect(listener.getsockname())
     server = listener.accept()[0]
-    pairs.append((client, server, lambda data: server.send(data), listener))
+    pairs.append((client, server, server.send, listener))
 def connect_on(family, host, protocol=0):
     ends = [bound(family, (host, 0), protocol) for _ in range(2)]
     connect(*sorted(ends, key=socket.socket.getsockname))
@@ -261,3 +262,24 @@ def test_a_request_is_shown_beyond_its_first_line_unless_that_is_one_of_http():
             client.send(request)""").text.splitlines()
     shown = [line[lines[0].index("REQUEST"):] for line in lines[1:]]
     assert sorted(filter(None, shown)) == sorted(requests.values())
+
+
+def test_a_wait_is_seen_at_the_end_of_a_long_poll_list():
+    rows = trace(*REPORT, sys.executable, "-S", "-c", """if True:
+        import os, select, socket
+        client, server = socket.socketpair()
+        poll = select.poll()
+        for each in [os.pipe()[0] for _ in range(100)] + [client]:
+            poll.register(each, select.POLLIN)
+        client.send(b"hung")
+        poll.poll(200)""").json()
+    assert rows[0]["max_reply_ns"] >= 0.2e9 and rows[0]["unanswered"]
+
+
+@pytest.mark.needs("io_uring")
+def test_an_operation_that_times_out_is_a_wait_and_no_error():
+    result = trace(*REPORT, "--io-uring", program("two_ends"), "ring")
+    rows = {row["role"]: row for row in result.json()}
+    assert (rows["client"]["bytes_written"], rows["server"]["bytes_read"]) == (4, 4)
+    assert rows["client"]["max_reply_ns"] >= 0.2e9 and rows["client"]["unanswered"]
+    assert not any("error" in row or "start_unseen" in row for row in rows.values())

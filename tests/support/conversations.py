@@ -70,7 +70,12 @@ class End:
     def send(self, data, plainly=False):
         """`plainly` is in one piece, and from memory."""
         link, fd = self.link, self.link.fileno()
-        ways = [lambda: link.sendto(data, self.peer), lambda: link.sendmsg([data], [], 0, self.peer)]
+        ways = [lambda: link.sendto(data, self.peer),
+                lambda: link.sendmsg([data], [], 0, self.peer)]
+        if self.peer and link.family == socket.AF_INET6 and len(self.peer) == 2:
+            address = struct.pack("=H2s4s8x", socket.AF_INET, self.peer[1].to_bytes(2, "big"),
+                                  socket.inet_aton(self.peer[0]))
+            ways = [lambda: LIBC.sendto(fd, data, len(data), 0, address, len(address))]
         if not self.peer:
             ways = [lambda: os.write(fd, data), lambda: link.send(data),
                     lambda: link.send(data, socket.MSG_PEEK), lambda: link.sendmsg([data]),
@@ -253,6 +258,9 @@ class Talk:
             self.server = self.end(listener, "server")
             if self.transport == "udp" or self.transport == "unix-datagram" and self.number % 2:
                 client.link.connect(address)
+            elif self.transport == "udp-mapped" and self.number % 2:
+                # It sends to an IPv4 address, and hears from the mapped form of that.
+                client.peer = ("127.0.0.1", address[1])
             else:
                 client.peer = address
             return
@@ -300,7 +308,7 @@ class Talk:
         self.idle += 1.5 * PAUSE
 
     def keep_waiting(self, waiter, relief):
-        """This thread runs `waiter`. Once that has been blocked for a while, another relieves it."""
+        """This thread runs `waiter`. Once that has been blocked a while, another relieves it."""
         task = Path(f"/proc/self/task/{threading.get_native_id()}")
 
         def relieve():
@@ -488,7 +496,8 @@ def connect_that_times_out(talk):
     with talk.bound_socket("busy") as listener:
         listener.listen(0)
         address = listener.getsockname()
-        talk.dial(address).link.connect(address)
+        first = talk.dial(address)
+        first.link.connect(address)
         select.select([listener], [], [])
         client = talk.dial(address)
         if talk.transport == "unix":
@@ -499,6 +508,7 @@ def connect_that_times_out(talk):
         client.is_ready(select.POLLOUT, PAUSE)
         client.expects("connect", True)
         client.close()
+        first.close()
 
 
 TCP = ["tcp", "tcp-mapped"]

@@ -52,6 +52,7 @@ class Socket {
   // Of TCP. A closed one was never connected, or has failed or ended.
   bool is_connecting() const;
   bool is_closed() const;
+  bool peer_has_ended() const;
   SocketAddress local() const;  // empty if it has none yet
   // As text. The kernel does not tell the name of a Unix socket's peer, so that is
   // "socket:[INODE]".
