@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <span>
 #include "described/trait.hpp"
 #include "pfx/events/operation.hpp"
 #include "pfx/summary/model.hpp"
@@ -227,7 +228,8 @@ void ConnectionTracker::peek(const SocketUse& use, const CallMeaning& meaning) {
 
 void ConnectionTracker::poll(const CallMeaning& meaning) {
   const Call& call = *meaning.call;
-  if (meaning.lacks_listed) table_.note_long_list_poll(call);
+  const size_t count = std::min<size_t>(meaning.descriptors.size(), most_polled);
+  if (meaning.lacks_listed || count < meaning.descriptors.size()) table_.note_long_list_poll(call);
   const auto is_first = [&](const Descriptor& each) {
     return each.number == meaning.descriptors.front().number;
   };
@@ -237,7 +239,7 @@ void ConnectionTracker::poll(const CallMeaning& meaning) {
   // A poll for room on a socket that has some returns at once, so the socket tells which it was.
   const bool may_await_room =
       meaning.asks_for(Effect::await_room) || meaning.number(Role::descriptor_set);
-  for (const Descriptor& descriptor : meaning.descriptors) {
+  for (const Descriptor& descriptor : std::span(meaning.descriptors).first(count)) {
     table_.with_socket(&descriptor, call, [&](const SocketUse& use) {
       Connection* const row = table_.connected_row(use, is_of_one && !use.act().is_brief());
       const bool is_full =

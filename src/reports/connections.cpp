@@ -12,9 +12,6 @@
 namespace pfx {
 namespace {
 
-// Each is labelled at every call. The rest of a longer list is taken to be the process's sockets.
-constexpr uint32_t most_polled = 16;
-
 std::string_view name_of(Wait::For what) {
   constexpr std::array<std::string_view, 5> names{"connect", "greeting", "reply", "rest", "room"};
   return names.at(static_cast<size_t>(what));
@@ -165,7 +162,7 @@ ReportRecipe connections_report(const FinalReportConfig& config) {
   const auto copies = [](Abi, const Syscall* syscall) {
     if (!ConnectionTracker::concerns(syscall)) return CaptureOptions{.memory = false};
     if (syscall->has(Trait::polls))
-      return CaptureOptions{.string_limit = most_polled, .descriptors = true};
+      return CaptureOptions{.string_limit = ConnectionTracker::most_polled, .descriptors = true};
     return copies_for_transfers(syscall, Conversation::kept_bytes);
   };
   return final_report_recipe<ConnectionsReport>(config, {.option = "-y",

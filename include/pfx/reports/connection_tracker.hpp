@@ -11,6 +11,9 @@ namespace pfx {
 // told the same few things: that it connected, wrote, read, looked for data or lacked room.
 class ConnectionTracker {
  public:
+  // The descriptors of a poll that are looked at. Any socket of the process may be among the rest.
+  static constexpr uint32_t most_polled = 16;
+
   // Whether it needs this call.
   static bool concerns(const Syscall* syscall);
 
