@@ -20,6 +20,7 @@ void CaptureOptions::merge(const CaptureOptions& other) {
     style.dereference |= other.style.dereference;
     style.abbreviate &= other.style.abbreviate;
   }
+  if (other.descriptors) most_labels = std::max(descriptors ? most_labels : 0, other.most_labels);
   descriptors |= other.descriptors;
   all_descriptors |= other.all_descriptors;
   process_ids |= other.process_ids;

@@ -72,6 +72,9 @@ void Planner::plan(const Description& description) {
   }
   if (options_.root_directory && phase_ == Phase::entry)
     assembler_.describe(PFX_REG_ZERO, PFX_OP_ROOT);
+  if (options_.most_labels != UINT32_MAX && phase_ == Phase::entry)
+    labels_left_ =
+        assembler_.calculate(PFX_OP_ADD, {}, assembler_.number(options_.most_labels)).reg;
   visit(description.arguments, {});
   const Site result{Phase::exit, result_node};
   own_site_ = &result;
@@ -174,6 +177,10 @@ void Planner::visit_wanted(const Node& node, const Site& site, Reach reach) {
   } else if (node.kind == Kind::descriptor ? options_.descriptors : node.kind == Kind::process_id) {
     const auto number = number_at(site, node.width);
     if (!number) return;
+    if (node.kind == Kind::descriptor && labels_left_) {
+      assembler_.jump(PFX_OP_JUMP_EQUAL, {labels_left_}, {});
+      assembler_.assign(labels_left_, PFX_OP_SUBTRACT, {labels_left_}, assembler_.number(1));
+    }
     assembler_.describe(number->immediate ? assembler_.in_register(*number) : number->reg,
                         node.kind == Kind::descriptor ? PFX_OP_DESCRIPTOR : PFX_OP_PROCESS_ID);
   }
@@ -282,6 +289,8 @@ void Planner::visit_array(view::Array array, const Site& site, Reach reach) {
   const Site* const outer = std::exchange(own_site_, &each);
   visit(array.element(), each);
   own_site_ = outer;
+  if (labels_left_ && element.holds & holds_descriptor)
+    assembler_.jump(PFX_OP_JUMP_EQUAL, {labels_left_}, {});
   assembler_.assign(cursor.reg, PFX_OP_ADD, cursor, assembler_.number(array.stride()));
   assembler_.assign(left.reg, PFX_OP_SUBTRACT, left, assembler_.number(1));
   assembler_.aim(assembler_.jump(PFX_OP_JUMP_NOT_EQUAL, left, {}), loop);

@@ -161,8 +161,9 @@ void ConnectionsReport::write_json(const Connection& row, uint64_t end_ns) {
 ReportRecipe connections_report(const FinalReportConfig& config) {
   const auto copies = [](Abi, const Syscall* syscall) {
     if (!ConnectionTracker::concerns(syscall)) return CaptureOptions{.memory = false};
+    constexpr uint32_t most = ConnectionTracker::most_polled;
     if (syscall->has(Trait::polls))
-      return CaptureOptions{.string_limit = ConnectionTracker::most_polled, .descriptors = true};
+      return CaptureOptions{.string_limit = most, .descriptors = true, .most_labels = most};
     return copies_for_transfers(syscall, Conversation::kept_bytes);
   };
   return final_report_recipe<ConnectionsReport>(config, {.option = "-y",

@@ -264,15 +264,17 @@ def test_a_request_is_shown_beyond_its_first_line_unless_that_is_one_of_http():
     assert sorted(filter(None, shown)) == sorted(requests.values())
 
 
-def test_a_wait_is_seen_at_the_end_of_a_long_poll_list():
-    rows = trace(*REPORT, sys.executable, "-S", "-c", """if True:
-        import os, select, socket
+@pytest.mark.parametrize("kind", ["Poll", "Select"])
+def test_a_wait_is_seen_at_the_end_of_a_long_list_of_descriptors(kind):
+    rows = trace(*REPORT, sys.executable, "-S", "-c", f"""if True:
+        import os, selectors, socket
+        others = [os.pipe()[0] for _ in range(100)]
         client, server = socket.socketpair()
-        poll = select.poll()
-        for each in [os.pipe()[0] for _ in range(100)] + [client]:
-            poll.register(each, select.POLLIN)
+        selector = selectors.{kind}Selector()
+        for each in *others, client:
+            selector.register(each, selectors.EVENT_READ)
         client.send(b"hung")
-        poll.poll(200)""").json()
+        selector.select(0.2)""").json()
     assert rows[0]["max_reply_ns"] >= 0.2e9 and rows[0]["unanswered"]
 
 

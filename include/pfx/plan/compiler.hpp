@@ -34,6 +34,7 @@ struct CaptureOptions {
   bool stack_at_exit = false;      // so that calls which a filter on the result drops copy none
   bool dump_reads = false;         // -e read=: data buffers up to max_string_limit
   bool dump_writes = false;
+  uint32_t most_labels = UINT32_MAX;  // of one call's `descriptors`
 };
 
 // Where a call's plans start in the table; 0 is the empty plan.

@@ -64,7 +64,8 @@ class Planner {
   bool succeeded_ = false;         // the operations being written run only if the call did
   std::array<Site, 16> frames_{};  // the enclosing structs, by level
   const Site* own_site_ = nullptr;
-  uint8_t budget_ = 0;  // the register of a length that buffers share
+  uint8_t budget_ = 0;       // the register of a length that buffers share
+  uint8_t labels_left_ = 0;  // the register that counts down from `most_labels`
 };
 
 }  // namespace pfx
