@@ -78,8 +78,8 @@ vm-build-amd64: $(O)/pfx-trace static test-programs $(O)/tests/programs/predicte
 	$(Q)$(MAKE) O=$(O)/newest-clang CLANG=clang-19 OPTIMIZE=-O0 $(NEWEST_PROBES)
 	$(Q)$(MAKE) $(O)/newest-clang/pfx-trace
 
-# Only this object embeds the BPF code; it takes the place of the library's.
-NEWEST_PROBES := $(O)/newest-clang/folders/src/capture.o
+# Only these objects embed BPF code; they take the place of the library's.
+NEWEST_PROBES := $(addprefix $(O)/newest-clang/folders/src/,capture.o blocked.o)
 $(O)/newest-clang/pfx-trace: $(O)/src/main.o $(NEWEST_PROBES) $(O)/libpfx.a
 	$(call say,LINK)
 	$(link)

@@ -1,5 +1,6 @@
 #include "pfx/filter/record_filter.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <utility>
 
@@ -45,6 +46,9 @@ void RecordFilter::pass_other(const pfx_header& header, Bytes record) {
   }
   if (header.type != PFX_RECORD_END) return next_.on_records(record);
   auto end = load<pfx_end>(record);
+  // A replay can count only those lost operations whose submissions it has.
+  const uint64_t lost = filter_.end()[Gap::lost_calls];
+  end.lost_calls = lost - std::min(lost, stored_lost_operations_);
   end.undecided_calls = filter_.end()[Gap::undecided_calls];
   written_.clear();
   append_record(written_, PFX_RECORD_END, end);
@@ -52,8 +56,12 @@ void RecordFilter::pass_other(const pfx_header& header, Bytes record) {
 }
 
 void RecordFilter::pass(const Call& call, bool has_ended) {
-  if (surplus_) surplus_->find_in(call);
   Held& held = call.operation != 0 ? operations_[call.sequence] : syscalls_[*call.thread];
+  if (call.operation != 0 && call.state == CallState::unavailable) {
+    stored_lost_operations_ += held.records.empty();
+    return;
+  }
+  if (surplus_) surplus_->find_in(call);
   const bool is_its_own = held.sequence == call.sequence;
   for_each_record(is_its_own ? held.records : Bytes{}, [&](const pfx_header& header, Bytes record) {
     // A replay must not show a call as blocked that was held back until its end.

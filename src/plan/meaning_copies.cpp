@@ -1,5 +1,7 @@
 #include "pfx/plan/meaning_copies.hpp"
 
+#include <algorithm>
+
 #include "pfx/decode/transfers.hpp"
 
 namespace pfx {
@@ -22,7 +24,9 @@ CaptureOptions copies_for_exact_paths(Abi abi, const Syscall* syscall) {
 
 CaptureOptions copies_for_transfers(const Syscall* syscall, uint32_t data_bytes) {
   const bool has_messages = syscall && syscall->has(Role::messages);
-  return {.string_limit = has_messages ? max_messages : data_bytes, .descriptors = true};
+  return {.string_limit = has_messages ? max_messages : std::max(data_bytes, 1U),
+          .data_limit = data_bytes,
+          .descriptors = true};
 }
 
 }  // namespace pfx

@@ -47,7 +47,7 @@ std::string request_text(std::string_view data) {
   return text;
 }
 
-std::vector<std::string> cells_of(const Connection& row, uint64_t end_ns) {
+std::vector<std::string> cells_of(const Connection& row, uint64_t end_ns, size_t shown_bytes) {
   const auto end = [](const std::string& address) {
     return address.empty() ? "?" : printable(address);
   };
@@ -55,7 +55,8 @@ std::vector<std::string> cells_of(const Connection& row, uint64_t end_ns) {
                                  : row.side() == Side::server ? "<-"
                                                               : "->";
   const std::optional<Wait>& wait = row.conversation.longest();
-  std::string remark = request_text(wait ? wait->request : row.first_bytes);
+  std::string remark =
+      request_text((wait ? wait->request : row.first_bytes).substr(0, shown_bytes));
   if (wait && wait->what != Wait::For::reply)
     remark = fmt::format("({}) {}", name_of(wait->what), remark);
   if (row.error != 0) remark = fmt::format("[{}] {}", errno_name(row.error), remark);
@@ -90,6 +91,7 @@ class ConnectionsReport final : public FinalReport {
  private:
   void write_answer(uint64_t end_ns) override;
   void write_json(const Connection& row, uint64_t end_ns);
+  size_t shown_bytes() const { return config().common.payload_limit(Conversation::kept_bytes); }
 
   ConnectionTracker tracker_;
 };
@@ -115,7 +117,7 @@ void ConnectionsReport::write_answer(uint64_t end_ns) {
   }
   if (rows.empty()) return write_line("No connections.");
   TextRows text{{"WAIT", "LIFE", "READ", "WRITTEN", "PROCESS", "CONNECTION", "REQUEST"}};
-  for (const Connection* row : rows) text.push_back(cells_of(*row, end_ns));
+  for (const Connection* row : rows) text.push_back(cells_of(*row, end_ns, shown_bytes()));
   if (others.count != 0) {
     text.push_back({"", "", std::to_string(others.bytes_read), std::to_string(others.bytes_written),
                     "(others)",
@@ -146,10 +148,10 @@ void ConnectionsReport::write_json(const Connection& row, uint64_t end_ns) {
   json.key("bytes_written").number(row.bytes_written);
   const std::optional<Wait>& wait = row.conversation.longest();
   json.key("max_reply_ns").number(wait ? wait->duration_ns : 0);
-  json.text_field("first_bytes", row.first_bytes);
+  json.text_field("first_bytes", row.first_bytes.substr(0, shown_bytes()));
   if (wait) {
     json.key("waited_for").name(name_of(wait->what));
-    json.text_field("slowest_request", wait->request);
+    json.text_field("slowest_request", wait->request.substr(0, shown_bytes()));
     if (wait->in_vain) json.key("unanswered").raw("true");
   }
   if (row.error != 0) json.key("error").name(errno_name(row.error));
@@ -159,12 +161,13 @@ void ConnectionsReport::write_json(const Connection& row, uint64_t end_ns) {
 }  // namespace
 
 ReportRecipe connections_report(const FinalReportConfig& config) {
-  const auto copies = [](Abi, const Syscall* syscall) {
+  const uint32_t data_bytes = config.common.payload_limit(Conversation::kept_bytes);
+  const auto copies = [data_bytes](Abi, const Syscall* syscall) {
     if (!ConnectionTracker::concerns(syscall)) return CaptureOptions{.memory = false};
     constexpr uint32_t most = ConnectionTracker::most_polled;
     if (syscall->has(Trait::polls))
       return CaptureOptions{.string_limit = most, .descriptors = true, .most_labels = most};
-    return copies_for_transfers(syscall, Conversation::kept_bytes);
+    return copies_for_transfers(syscall, data_bytes);
   };
   return final_report_recipe<ConnectionsReport>(config, {.option = "-y",
                                                          .calls = ConnectionTracker::concerns,

@@ -51,7 +51,7 @@ bool DescriptorTables::concerns(const Syscall* syscall) {
 CaptureOptions DescriptorTables::copies(Abi /*abi*/, const Syscall* syscall) {
   const bool needs_copies = syscall && syscall->has(Role::made, Role::connecting, Role::listening);
   if (!needs_copies) return {.memory = false};
-  return {.string_limit = 1, .descriptors = true, .all_descriptors = true};
+  return {.string_limit = 1, .data_limit = 0, .descriptors = true, .all_descriptors = true};
 }
 
 DescriptorTables::Holder& DescriptorTables::holder_of(const Thread& thread) {

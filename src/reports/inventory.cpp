@@ -48,7 +48,7 @@ CaptureOptions inventory_copies(Abi abi, const Syscall* syscall) {
   CaptureOptions options = copies_for_exact_paths(abi, syscall);
   // openat2's flags are in memory, and so are addresses.
   if (syscall->has(Role::opened) || concerns_sockets(*syscall))
-    options.merge(copies_for_transfers(syscall, 1));
+    options.merge(copies_for_transfers(syscall, 0));
   // A datagram can be sent to a path.
   if (syscall->has(Role::peer_address)) options.working_directory = options.root_directory = true;
   return options;
@@ -96,6 +96,8 @@ std::string without_random_name(const std::string& path) {
 bool is_stream(const Descriptor& descriptor, const Socket& socket) {
   TextBuffer label;
   const std::optional<DescriptorTarget> target = DescriptorTarget::of(descriptor);
+  if (target && target->facts().detail == PFX_DETAIL_SOCKET) return !socket.carries_datagrams();
+  // In an older recording only the protocol's name tells.
   return socket.is_tcp() ||
          (target && target->append_socket(label) && label.view().starts_with("UNIX-STREAM"));
 }

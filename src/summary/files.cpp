@@ -17,7 +17,7 @@ CaptureOptions FileFinder::copies(Abi abi, const Syscall* syscall, SummaryKeys b
   CaptureOptions options = copies_for_paths(abi, syscall);
   const bool has_address = by.has(SummaryBy::peer) && syscall && syscall->in(SyscallClass::net);
   if (has_address || (syscall && syscall->has(Role::messages)))
-    options.merge(copies_for_transfers(syscall, 1));
+    options.merge(copies_for_transfers(syscall, 0));
   return options;
 }
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import pytest
 
-from support import attach, blocked_in, run_tracer, start, trace, wait_for
+from support import attach, blocked_in, program, run_tracer, start, trace, wait_for
 from support.recordings import stored_bytes
 
 # The program is a file, since a recording holds its command line.
@@ -191,3 +191,39 @@ def test_an_exec_that_changes_its_threads_id_is_stored_whole():
     live = tracer.wait()
     assert "x" * 30000 in live.text
     assert trace("--replay", "kept", *options).text == live.text
+
+
+TALK = """
+import socket
+ours, theirs = socket.socketpair()
+ours.sendmsg([b"PREFIX12HIDDEN"]), theirs.recv(99), theirs.send(b"PREFIX12HIDDEN"), ours.recv(99)
+"""
+
+
+@pytest.mark.parametrize("shown", [0, 8])
+def test_an_explicit_s_bounds_what_a_report_takes(shown):
+    Path("talk.py").write_text(TALK)
+    talk = sys.executable, "-S", "talk.py"
+    options = "--report", "connections,leaks,inventory", "--format", "json", "-s", shown
+    trace("--record", "all", "-y", *talk)
+    for run in trace("--record", "kept", *options, *talk), trace("--replay", "all", *options):
+        assert [(row["first_bytes"], row["slowest_request"], row["bytes_read"])
+                for row in run.json("connection")] == [("PREFIX12"[:shown],) * 2 + (14,)] * 2
+    stored = stored_bytes("kept")
+    assert (b"PREFIX12" in stored) == (shown == 8) and b"12HI" not in stored
+
+
+@pytest.mark.needs("io_uring")
+@pytest.mark.parametrize("options", [["-Z"], ["--where", "ret > 0"], ["--trace-fds", "!3"]])
+def test_operations_are_filtered_as_calls_are(options):
+    options = ["-f", "-y", "-e", "%uring", *options]
+    for scene in "files", "sockets", "waits":
+        live = trace("--record", "kept", *options, program("uring"), scene, 0)
+        assert trace("--replay", "kept", *options).text == live.text
+
+
+@pytest.mark.needs("io_uring")
+def test_a_rejected_operation_is_not_stored():
+    for options, is_stored in ([], True), (["-Z"], False), (["-P", "/absent"], False):
+        trace("--record", "kept", "-e", "%uring", *options, program("uring"), "files", 0)
+        assert (b"hello" in stored_bytes("kept")) == is_stored

@@ -59,6 +59,7 @@ class RecordFilter final : public RecordSink, private EventSink {
   PerThread<Held> syscalls_;
   std::unordered_map<uint32_t, Held> operations_;  // by request
   size_t held_bytes_ = 0;
+  uint64_t stored_lost_operations_ = 0;
   Bytes current_;  // the record that the tracker is taking
   bool has_passed_current_ = false;
   bool has_shown_more_ = false;  // it has let a signal, a loss or the end of a blocked line through

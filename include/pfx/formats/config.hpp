@@ -1,6 +1,7 @@
 // The settings that all reports share.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -52,8 +53,14 @@ struct CallDetails {
 };
 
 struct ReportConfig {
+  // How much of a buffer a report may capture and show, if by itself it would take `usual_bytes`.
+  uint32_t payload_limit(uint32_t usual_bytes) const {
+    return string_limit_given ? std::min(usual_bytes, decode.string_limit) : usual_bytes;
+  }
+
   Format format = Format::text;
   DecodeOptions decode;  // `color` is left to the text report
+  bool string_limit_given = false;
   CallDetails details;
   CodeConfig code;
   bool io_uring = false;        // show its operations too

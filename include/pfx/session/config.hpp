@@ -48,9 +48,7 @@ struct Config : ReportConfig {
   std::vector<std::string> warnings;
   // Whether the options name a target, or need none.
   bool has_target = false;
-  // Whether an option chose these, where that differs from having the default.
-  bool format_given = false;
-  bool string_limit_given = false;
+  bool format_given = false;  // by an option, and not by default
 
   bool lists_capabilities = false;
   TargetConfig target;
