@@ -217,13 +217,16 @@ def test_an_explicit_s_bounds_what_a_report_takes(shown):
 @pytest.mark.parametrize("options", [["-Z"], ["--where", "ret > 0"], ["--trace-fds", "!3"]])
 def test_operations_are_filtered_as_calls_are(options):
     options = ["-f", "-y", "-e", "%uring", *options]
-    for scene in "files", "sockets", "waits":
-        live = trace("--record", "kept", *options, program("uring"), scene, 0)
+    for scene in "files", "links", "sockets":
+        Path(scene).mkdir()
+        live = trace("--record", "../kept", *options, program("uring"), scene, 0, cwd=scene)
         assert trace("--replay", "kept", *options).text == live.text
 
 
 @pytest.mark.needs("io_uring")
 def test_a_rejected_operation_is_not_stored():
-    for options, is_stored in ([], True), (["-Z"], False), (["-P", "/absent"], False):
-        trace("--record", "kept", "-e", "%uring", *options, program("uring"), "files", 0)
-        assert (b"hello" in stored_bytes("kept")) == is_stored
+    for number, options in enumerate([[], ["-Z"], ["-P", "/absent"]]):
+        Path(str(number)).mkdir()
+        trace("--record", "../kept", "-e", "%uring", *options, program("uring"), "files", 0,
+              cwd=str(number))
+        assert (b"hello" in stored_bytes("kept")) == (not options)
