@@ -130,6 +130,18 @@ static __always_inline void read_endpoints(struct pfx_endpoints* ends, __u64 ino
   }
 }
 
+// Adds to the label that is open. Inlined, its stack would count towards that of a path's walk,
+// which has none to spare on Linux 6.1.
+__noinline int describe_socket(struct thread_state* state, __u64 address) {
+  if (!state || !labels_descriptors()) return 0;
+  struct pfx_descriptor* head = (void*)(current_item(state) + 1);
+  head->flags |= PFX_DESCRIPTOR_ENDPOINTS;
+  read_endpoints((struct pfx_endpoints*)(head + 1), head->inode, (const void*)address);
+  read_socket_state(head, (const void*)address, state->call.entry_ns);
+  state->walk_length += sizeof(struct pfx_endpoints);
+  return 0;
+}
+
 static __always_inline void read_pid(struct pfx_descriptor* head, const struct pid* pid) {
   if (!BPF_CORE_READ(pid, tasks[0].first)) return;  // it has been reaped
   head->value = id_in_namespace((__u64)pid, scope.pid_namespace);
@@ -167,10 +179,7 @@ static __always_inline void describe_pseudo_file(struct thread_state* state,
   const void* name = FIELD(dentry, dentry, d_name.name);
   head->flags = PFX_DESCRIPTOR_PSEUDO;
   if (head->filesystem == PFX_SOCKFS && data) {
-    head->flags |= PFX_DESCRIPTOR_ENDPOINTS;
-    read_endpoints((struct pfx_endpoints*)(head + 1), head->inode, data);
-    read_socket_state(head, data, state->call.entry_ns);
-    state->walk_length += sizeof(struct pfx_endpoints);
+    describe_socket(state, address_of(data));
   } else if (head->filesystem == PFX_ANON_INODE_FS && data) {
     read_anonymous(head, name, data);
   } else if (head->filesystem == PFX_PIDFS) {

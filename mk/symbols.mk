@@ -10,7 +10,7 @@ $(O)/tests/programs/stacks $(O)/tests/programs/stacks-32: PROGRAM_FLAGS = -O2 -g
   -fomit-frame-pointer -fno-optimize-sibling-calls -funwind-tables
 
 $(O)/tests/programs/overflowing $(O)/tests/programs/overflowing-32: PROGRAM_FLAGS = -O1 -g \
-  -fno-stack-clash-protection
+  -fno-stack-clash-protection -Wno-unused-command-line-argument
 
 test-programs: $(O)/tests/programs/stacks-bare-32
 $(O)/tests/programs/stacks-bare-32: PROGRAM_FLAGS = -O2 -fno-optimize-sibling-calls -funwind-tables

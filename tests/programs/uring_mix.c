@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <stdbool.h>
 #include <sys/socket.h>
+#include <sys/utsname.h>
 
 #include "ring.h"
 
@@ -367,10 +368,17 @@ static void bundled_send(void) {
   close(pair[1]);
 }
 
+// Earlier kernels close a process's rings before they tell of its exit, so a tracer may be too late
+// to find out what had ended in them.
+static bool tells_of_exit_first(void) {
+  struct utsname names;
+  return uname(&names) == 0 && strverscmp(names.release, "6.16") >= 0;
+}
+
 // The program ends with one operation done and unreported, and a write that will never start.
 static void leave_work_behind(void) {
   struct ring last = open_ring(4, 0);
-  tell_without_result(add_to(&last, OP(NOP, .flags = SKIP)), "?");
+  if (tells_of_exit_first()) tell_without_result(add_to(&last, OP(NOP, .flags = SKIP)), "?");
   tell_without_result(add_to(&last, waiting_read(LINK | SKIP)), "left");
   tell_without_result(add_to(&last, write_to_file(SKIP)), "left");
   enter(&last, 0);

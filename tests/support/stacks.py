@@ -40,8 +40,14 @@ def stacks_of(run: Trace, call: str = MARKED, whole: bool = False) -> list[list[
     """The stack under each line that holds this text; unless `whole`, without cancellation."""
     stacks: list[list[Frame]] = []
     wanted = False
+    begun: dict[str, str] = {}  # by thread: a call that is preempted for long has two lines
     for line in (run.text if whole else without_cancellation(run.text)).split("\n"):
         if not line.startswith(" > "):
+            thread = line.partition(" ")[0]
+            if line.endswith("<unfinished ...>"):
+                begun[thread] = line
+            elif " resumed>" in line:
+                line = begun.pop(thread, "") + line
             wanted = call in line and not line.endswith("<unfinished ...>")
             stacks += [[]] if wanted else []
         elif wanted:
