@@ -21,12 +21,14 @@ void Programs::add(const std::string& tracepoint, bool is_perf_style, UniqueFd l
 int Programs::attach() {
   for (auto& [tracepoint, programs] : hooks_) {
     const int perf_event = plan_.of(tracepoint).perf_event;
+    // Otherwise they are different programs, such as two that need each switch.
+    const bool has_copies = plan_.of(tracepoint).hook.has_value();
     for (size_t copy = 0; copy < programs.size(); copy++) {
       const int program = programs[copy].loaded.get();
       programs[copy].link =
           UniqueFd(copy == 0 && perf_event >= 0
                        ? bpf_link_create(program, perf_event, BPF_PERF_EVENT, nullptr)
-                       : attach_copy(program, copy));
+                       : attach_copy(program, has_copies ? copy : 0));
       if (!programs[copy].link) return errno;
     }
   }

@@ -37,8 +37,8 @@ class Web:
     keeps it waiting and that only they can remove.
     """
 
-    def __init__(self, dice):
-        self.dice = dice
+    def __init__(self, dice, inherits_priority):
+        self.dice, self.inherits_priority = dice, inherits_priority
         self.processes = range(dice.randint(1, 4))
         self.parents = [dice.randrange(process) if process else -1 for process in self.processes]
         self.timers = {process for process in self.processes if dice.random() < 0.1}
@@ -67,6 +67,8 @@ class Web:
             a = dice.randrange(len(self.homes))
             flag &= "pi" not in how
             if a == thread and how in ("recursive", "checking"):
+                return
+            if "pi" in how and not self.inherits_priority:
                 return
             joined = [part[3] for part in self.parts if part[1] == "join"]
             if wait == "join" and (self.homes[a] != home or a <= thread or a in joined):
@@ -157,7 +159,9 @@ class Web:
 
 def compare_with_plans(bits, count):
     dice = random.Random(f"{os.environ.get('PFX_SEED', 1)} {bits}")
-    webs = [Web(dice) for _ in range(count)]
+    # On 32-bit Arm, glibc forgets which such mutex it wanted once the kernel has refused the wait.
+    inherits_priority = (os.uname().machine, bits) != ("aarch64", 32)
+    webs = [Web(dice, inherits_priority) for _ in range(count)]
     for web in webs:
         web.start(program("wait_web", bits))
     for web in webs:

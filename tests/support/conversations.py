@@ -478,18 +478,23 @@ def peer_that_does_not_read(talk):
     writer.wait = {"at_least": PAUSE / 3}
 
 
+# A refused connection is known only by its peer's port, so no other socket may get that.
+KEPT_SOCKETS = []
+
+
 def refusal(talk):
-    with talk.bound_socket("deaf") as deaf:
-        client = talk.dial(deaf.getsockname())
-        if client.style in ("block", "peek") or talk.transport == "unix":
-            return client.fails(lambda: client.link.connect(deaf.getsockname()))
-        client.link.setblocking(False)
-        client.link.connect_ex(deaf.getsockname())
-        client.is_ready(select.POLLOUT)
-        client.error = "ECONNREFUSED"
-        # It need not ask for the error.
-        if talk.dice.random() < 0.5:
-            assert client.link.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == errno.ECONNREFUSED
+    deaf = talk.bound_socket("deaf")
+    KEPT_SOCKETS.append(deaf)
+    client = talk.dial(deaf.getsockname())
+    if client.style in ("block", "peek") or talk.transport == "unix":
+        return client.fails(lambda: client.link.connect(deaf.getsockname()))
+    client.link.setblocking(False)
+    client.link.connect_ex(deaf.getsockname())
+    client.is_ready(select.POLLOUT)
+    client.error = "ECONNREFUSED"
+    # It need not ask for the error.
+    if talk.dice.random() < 0.5:
+        assert client.link.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == errno.ECONNREFUSED
 
 
 def connect_that_times_out(talk):
