@@ -156,7 +156,7 @@ def row_of(end, rows):
         return [row for row in rows if row["local"] == end["name"]]
     peer, local = end["name"]
     return [row for row in rows if row["protocol"] != "Unix" and port(row["peer"]) == peer
-            and (port(row["local"]) == local or end["error"] == "ECONNREFUSED")]
+            and (port(row["local"]) == local or end["error"] == row.get("error") == "ECONNREFUSED")]
 
 
 def test_random_conversations_are_reported_as_their_program_knows_them():
