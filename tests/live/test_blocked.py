@@ -190,7 +190,7 @@ for lock in locks + locks: threading.Thread(target=lock.acquire).start()
 print(); input()""", "pipe")
     settled(target.pid, 41)
     text = trace("--blocked", "-p", target.pid).text
-    parts = re.findall(r"^ (\d.*) wait in futex\((\w+)", text, re.M)
+    parts = re.findall(r"^ (\d.*) waits? in futex\((\w+)", text, re.M)
     shown = {tid: address for tids, address in parts
              for tid in map(int, re.findall(r"(\d+) \(", tids))}
     assert shown == {tid: Path(f"/proc/{tid}/syscall").read_text().split()[1]

@@ -117,6 +117,9 @@ def test_a_fault_anywhere_in_one_input_leaves_the_others_whole():
             Path("bad.pfx").write_bytes(faulty)
             result = trace("--replay=bad.pfx", *b, "-C", "--format=json", status=None)
             assert without_node(result.json("syscall"), "b") == alone
+            if len(faulty) == len(whole) and result.stderr == "":  # zstd has bits to spare
+                assert without_node(result.json("syscall"), "a") == calls_of("--replay=a.pfx")
+                continue
             assert "'bad.pfx'" in result.stderr
             assert result.status == 1 or "cut short" in result.stderr
             assert ["'bad.pfx'" in gap["reason"] for gap in result.json("incomplete")] == [True]

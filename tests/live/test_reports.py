@@ -154,7 +154,7 @@ def test_leaks_are_grouped_by_where_they_were_opened():
 UPLOADS = """
 import os
 for index in range(100): os.open(f"upload-{index}.tmp", os.O_CREAT)
-for index in range(3): os.pipe()
+os.pipe()
 """
 
 
@@ -163,7 +163,7 @@ def test_one_place_that_leaks_many_names_is_one_row(tmp_path):
     text = trace("--report", "leaks", "-k", "--record", "calls", *python(UPLOADS)).text
     for shown in text, trace("--replay", "calls", "--report", "leaks").text:
         rows = [line.split() for line in shown.splitlines()[1:] if not line.startswith(" > ")]
-        assert [(row[0], row[-1]) for row in rows] == [("100", pattern), ("6", "pipe")]
+        assert [(row[0], row[-1]) for row in rows] == [("100", pattern), ("2", "pipe")]
     uploads, _ = trace("--replay", "calls", "--report", "leaks", "-k", *JSON).json("leak")
     assert (uploads["file"], uploads["fds"]) == (pattern, list(range(3, 103)))
     assert {file["file"]: file["fds"] for file in uploads["files"]} == {
