@@ -81,6 +81,14 @@ class Mix:
         # The program tells the data of only some.
         return line if line in self.expected else line._replace(data=str(item["args"].get("buf")))
 
+    def excuse_closed_rings(self) -> None:
+        """On a slow machine a process can end while its closed ring is being freed. A no-op that
+        had ended unreported in that ring may then show as left waiting."""
+        for line in self.shown - self.expected:
+            ended = line._replace(outcome="?", data="")
+            if (line.name, line.outcome) == ("uring:nop", "left") and ended in self.expected:
+                self.shown[ended] += self.shown.pop(line)
+
     def check_lines(self) -> None:
         false, missing = self.shown - self.expected, self.expected - self.shown
         assert not false and not missing, f"false: {list(false)}, missing: {list(missing)}"

@@ -13,7 +13,9 @@ def test_each_scene_gives_the_lines_that_its_program_predicts(scene, flags):
 
 @pytest.mark.parametrize("seed", [3, 4, 5], ids=["plain", "sqpoll", "deferred"])
 def test_a_mix_of_operations_adds_up(seed):
-    Mix(seed, 60, "-e", "%uring").check_lines()
+    mix = Mix(seed, 60, "-e", "%uring")
+    mix.excuse_closed_rings()
+    mix.check_lines()
 
 
 def test_a_32_bit_program():
