@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "described/trait.hpp"
 #include "pfx/base/files.hpp"
 #include "pfx/base/units.hpp"
+#include "pfx/decode/transfers.hpp"
 #include "pfx/target/cgroup.hpp"
 
 namespace pfx {
@@ -17,7 +17,7 @@ namespace {
 uint32_t longest_payload(const CaptureNeeds& needs) {
   uint32_t longest = 0;
   for (const Syscall& syscall : syscalls_of(host_abi())) {
-    if (!syscall.has(Role::source, Role::destination)) continue;
+    if (!moves_data(syscall)) continue;
     const CaptureOptions copies = needs.copies_for(host_abi(), &syscall);
     longest = std::max(
         longest, copies.dump_reads || copies.dump_writes ? max_string_limit : copies.data_bytes());

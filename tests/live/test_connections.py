@@ -11,7 +11,8 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from support import attach, blocked_in, conversations, free_port, program, start, trace, wait_for
+from support import (ROOT, attach, blocked_in, conversations, free_port, program, start, trace,
+                     wait_for)
 
 REPORT = ("--report", "connections", "--format", "json")
 NGINX = """
@@ -161,7 +162,8 @@ def row_of(end, rows):
 
 def test_random_conversations_are_reported_as_their_program_knows_them():
     seed = os.environ.get("PFX_SEED", 1)
-    result = trace(*REPORT, sys.executable, conversations.__file__, seed, 50)
+    result = trace(*REPORT, "-E", f"PYTHONPATH={ROOT}/tests", sys.executable, "-m",
+                   conversations.__name__, seed, 50)
     ends, rows = list(map(json.loads, result.stdout.splitlines())), result.json()
     for end in ends:
         assert len(row_of(end, rows)) == 1, end
