@@ -14,7 +14,7 @@ LAYERS = """
     base
     records syscalls events
     decode plan target capture process store
-    io symbols filter
+    io symbols runtimes filter
     formats formats/text formats/json formats/perfetto summary top reports blocked
     sources control
     session

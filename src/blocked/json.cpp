@@ -53,6 +53,7 @@ void write_facts(JsonWriter& json, const Waiter& facts) {
   if (facts.unlisted_parties != 0) json.key("waits_for_unlisted").number(facts.unlisted_parties);
   if (facts.relation != PFX_RELATION_NONE)
     json.key("relation").name(relation_names.at(facts.relation));
+  if (!facts.lock.empty()) json.text_field("lock", facts.lock);
   if (facts.is_unaccepted) json.key("unaccepted").raw("true");
   write_descriptors(json, facts);
   json.key("deadlock").raw(facts.deadlocked ? "true" : "false");

@@ -40,6 +40,7 @@ void append_waiter(std::vector<std::byte>& stream, const Waiter& waiter, uint64_
   ItemBuffer items;
   add_text(items, PFX_ITEM_WAIT_IN, waiter.wait_in);
   add_text(items, PFX_ITEM_CALL_NAME, waiter.call_name);
+  if (!waiter.lock.empty()) add_text(items, PFX_ITEM_LOCK, waiter.lock);
   add_parties(items, waiter.parties);
   for (const Watched& watched : waiter.watched) {
     add_text(items, PFX_ITEM_WATCHED, watched.label, watched.fd);
@@ -67,6 +68,7 @@ Waiter read_waiter(Bytes record) {
   items.for_each([&waiter](const pfx_item& item, Bytes bytes) {
     if (item.kind == PFX_ITEM_WAIT_IN) waiter.wait_in = as_text(bytes);
     if (item.kind == PFX_ITEM_CALL_NAME) waiter.call_name = as_text(bytes);
+    if (item.kind == PFX_ITEM_LOCK) waiter.lock = as_text(bytes);
     if (item.kind == PFX_ITEM_WATCHED) {
       waiter.watched.push_back({static_cast<int>(item.address), std::string(as_text(bytes))});
     }

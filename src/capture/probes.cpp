@@ -124,6 +124,12 @@ void Probes::map_chunks() {
                                             pool_shape_.chunks * sizeof(pfx_chunk));
 }
 
+std::span<std::byte> Probes::shared_map(const char* name) {
+  const bpf_map* const map = bpf_object__find_map_by_name(bpf_->obj, name);
+  const size_t size = size_t{bpf_map__value_size(map)} * bpf_map__max_entries(map);
+  return {shared_maps_.emplace_back(bpf_map__fd(map), size).as<std::byte>(), size};
+}
+
 TransportMaps Probes::transport_maps() const {
   return {pool_shape_, &bpf_->bss->pool, chunks_->as<pfx_chunk>(),
           bpf_map__fd(bpf_->maps.free_chunks), bpf_map__fd(bpf_->maps.doorbell)};

@@ -49,7 +49,7 @@ class AnnotateReport final : public Report {
 void AnnotateReport::on_call(const Call& call) {
   CallSite* site = nullptr;
   frames_.for_each_frame(FrameTable::stack_of(call), [&](uint32_t id, const Frame& frame) {
-    if (site || frame.flags & (PFX_FRAME_RUNTIME | PFX_FRAME_CUT)) return;
+    if (site || frame.flags & (PFX_FRAME_RUNTIME | PFX_FRAME_CUT | PFX_FRAME_LANGUAGE)) return;
     site = &sites_.try_emplace(id, CallSite{id, &frame}).first->second;
   });
   if (!site) return;

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <condition_variable>
@@ -81,6 +82,34 @@ bool is_kernel_interface(const struct statfs& system) {
          system.f_type == DEBUGFS_MAGIC || system.f_type == TRACEFS_MAGIC;
 }
 
+// Reads each run of pages that are in RAM. Returns which units of `bytes` it has filled.
+uint64_t read_resident_pages(int memory, int page_map, uint64_t start, std::span<std::byte> bytes) {
+  constexpr int present_bit = 63;
+  const auto page_bytes = static_cast<uint64_t>(getpagesize());
+  const size_t units = (bytes.size() + resident_unit - 1) / resident_unit;
+  std::array<uint64_t, max_file_read_bytes / resident_unit + 1> pages{};
+  const uint64_t first_page = start / page_bytes;
+  const size_t page_count = (start % page_bytes + bytes.size() + page_bytes - 1) / page_bytes;
+  if (pread(page_map, pages.data(), page_count * sizeof pages[0],
+            static_cast<off_t>(first_page * sizeof pages[0])) <= 0) {
+    return 0;
+  }
+  const auto is_present = [&](size_t unit) {
+    const uint64_t page = (start % page_bytes + unit * resident_unit) / page_bytes;
+    return pages.at(page) >> present_bit != 0;
+  };
+  uint64_t filled = 0;
+  for (size_t first = 0, end = 0; first < units; first = end + 1) {
+    for (end = first; end < units && is_present(end);) ++end;
+    const uint64_t skip = first * resident_unit;
+    const auto size = static_cast<ssize_t>(std::min(end * resident_unit, bytes.size()) - skip);
+    if (size > 0 && pread(memory, &bytes[skip], size, static_cast<off_t>(start + skip)) == size) {
+      filled |= (uint64_t{1} << end) - (uint64_t{1} << first);
+    }
+  }
+  return filled;
+}
+
 // Each request is served by whichever worker thread is free, and a new one is started whenever the
 // last has been taken. The tracer sends a request only when it has given up on the one before, so a
 // device that is still being worked on is a stuck one, and further requests for it fail at once.
@@ -105,6 +134,8 @@ class FileServer {
   void serve(const FileRequest& request, std::string_view place);
   int open_file(const FileRequest& request, std::string_view place, Answer& answer);
   int read_file(uint64_t handle, const FileRequest& request, Answer& answer);
+  int read_memory(const FileRequest& request, Answer& answer);
+  OpenFile use(uint64_t handle);
   bool enter_device(uint32_t device);
   void leave_device(uint32_t device);
   // These five need the lock.
@@ -188,9 +219,12 @@ void FileServer::add_worker() {
 void FileServer::serve(const FileRequest& request, std::string_view place) {
   Answer answer{{.serial = request.serial}, {}};
   FileReply& reply = answer.reply;
-  const bool opens = request.operation != FileOperation::read;
+  const bool reads_memory = request.operation == FileOperation::read_resident;
+  const bool opens = request.operation != FileOperation::read && !reads_memory;
   if (opens) reply.error = open_file(request, place, answer);
-  if (reply.error == 0 && request.size != 0) {
+  if (reads_memory) {
+    reply.error = read_memory(request, answer);
+  } else if (reply.error == 0 && request.size != 0) {
     reply.error = read_file(opens ? reply.handle : request.handle, request, answer);
   }
   answer.bytes.insert(answer.bytes.begin(), bytes_of(reply).begin(), bytes_of(reply).end());
@@ -220,15 +254,30 @@ int FileServer::open_file(const FileRequest& request, std::string_view place, An
   return 0;
 }
 
+// Without a descriptor if the handle has been closed.
+FileServer::OpenFile FileServer::use(uint64_t handle) {
+  const Lock lock(mutex_);
+  const auto found = files_.find(handle);
+  if (found == files_.end()) return {};
+  found->second.used_at = Clock::now();
+  return found->second;
+}
+
+int FileServer::read_memory(const FileRequest& request, Answer& answer) {
+  const OpenFile memory = use(request.handle), page_map = use(request.page_map);
+  if (!memory.fd || !page_map.fd) return EBADF;
+  if (!enter_device(memory.device)) return ETIMEDOUT;
+  const OnLeave leave([&] { leave_device(memory.device); });
+  answer.bytes.resize(request.size);
+  answer.reply.resident =
+      read_resident_pages(memory.fd->get(), page_map.fd->get(), request.offset, answer.bytes);
+  if (answer.reply.resident == 0) answer.bytes.clear();
+  return 0;
+}
+
 int FileServer::read_file(uint64_t handle, const FileRequest& request, Answer& answer) {
-  OpenFile file;
-  {
-    const Lock lock(mutex_);
-    const auto found = files_.find(handle);
-    if (found == files_.end()) return EBADF;
-    found->second.used_at = Clock::now();
-    file = found->second;
-  }
+  const OpenFile file = use(handle);
+  if (!file.fd) return EBADF;
   if (!enter_device(file.device)) return ETIMEDOUT;
   const OnLeave leave([&] { leave_device(file.device); });
   answer.bytes.resize(request.size);

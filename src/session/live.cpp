@@ -90,7 +90,7 @@ Ending run_live(const Config& config) {
   for (const Source& source : all_sources()) {
     if (source.add_stages && request.needs.has(source.kernel.id))
       source.add_stages(enricher,
-                        {config, request.needs, files, tracker, targets.container_namer()});
+                        {config, request.needs, files, tracker, targets.container_namer(), probes});
   }
   DetachWatcher detacher(request.scope.launched_pid, config.details.quiet.attach);
   if (config.target.detach_on_exec) tracker.add(detacher);

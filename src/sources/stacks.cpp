@@ -1,4 +1,5 @@
 // -k, --symbols and --annotate: where code is mapped, and the frames that stacks resolve to.
+#include "pfx/runtimes/languages.hpp"
 #include "pfx/sources/sources.hpp"
 #include "pfx/symbols/resolver.hpp"
 
@@ -19,6 +20,14 @@ uint64_t is_asked(const ReportConfig& config, const CaptureOptions& /*copies*/) 
   return config.code.*flag;
 }
 
+void add_resolver(Enricher& enricher, const StageTools& tools) {
+  const CodeConfig& code = tools.config.code;
+  const LanguageTools language_tools{tools.files,
+                                     std::bind_front(&Probes::shared_map, &tools.probes)};
+  enricher.add_rewriter<Resolver>(code, code.stacks ? all_languages(language_tools) : Languages(),
+                                  tools.files, tools.tracker);
+}
+
 }  // namespace
 
 Source stacks_source() {
@@ -29,8 +38,8 @@ Source stacks_source() {
           .needs = code_needs,
           // To open the targets' programs and memory, whoever owns them.
           .capabilities = {"CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"},
-          .record_types = {PFX_RECORD_MAPPING, PFX_RECORD_FILE_START, PFX_RECORD_FRAME,
-                           PFX_RECORD_LISTING},
+          .record_types = {PFX_RECORD_MAPPING, PFX_RECORD_FILE_START, PFX_RECORD_RUNTIME_DATA,
+                           PFX_RECORD_FRAME, PFX_RECORD_LISTING},
           // Each comes after the options that imply it, for which it alone would be no remedy.
           .recordables = {{"source_lines", "-kk", "source lines", is_asked<&CodeConfig::source>},
                           {"symbols", "--symbols", "the names of addresses",
@@ -45,9 +54,7 @@ Source stacks_source() {
                            [](const ReportConfig&, const CaptureOptions& copies) -> uint64_t {
                              return copies.registers || copies.stack_bytes != 0;
                            }}},
-          .add_stages = [](Enricher& enricher, const StageTools& tools) {
-            enricher.add_rewriter<Resolver>(tools.config.code, tools.files, tools.tracker);
-          }};
+          .add_stages = add_resolver};
 }
 
 }  // namespace pfx

@@ -94,6 +94,7 @@ std::unique_ptr<ElfFile> ElfFile::from_image(std::unique_ptr<FileImage> image) {
   if (!elf || !gelf_getehdr(elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB) return nullptr;
   self->machine_ = header.e_machine;
   self->relocatable_ = header.e_type == ET_DYN;
+  self->is_64_bit_ = header.e_ident[EI_CLASS] == ELFCLASS64;
   self->entry_ = header.e_entry;
 
   GElf_Phdr segment;

@@ -10,7 +10,18 @@
 namespace pfx {
 namespace {
 
+std::string language_line_of(const CodeFrame& frame) {
+  if (frame.function.empty()) return fmt::format("[unknown {} frames]", frame.language);
+  std::string line(frame.function);
+  if (!frame.file.empty()) {
+    line += frame.line != 0 ? fmt::format(" ({}:{})", frame.file, frame.line)
+                            : fmt::format(" ({})", frame.file);
+  }
+  return frame.inlined ? line + " (inlined)" : line;
+}
+
 std::string line_of(const CodeFrame& frame) {
+  if (!frame.language.empty()) return language_line_of(frame);
   std::string line = fmt::format("{}({}", frame.module, frame.function);
   if (!frame.function.empty()) line += fmt::format("+{:#x}", frame.offset);
   line += fmt::format(") [{:#x}]", frame.address);
@@ -45,17 +56,20 @@ void FrameTable::add_frame(Bytes record) {
   CodeFrame function{.module = fields.take_text(), .address = head.address};
   const std::string_view build_id = fields.take_text();
   if (frame.flags & PFX_FRAME_NO_FILE) function.build_id = build_id;
+  if (frame.flags & PFX_FRAME_LANGUAGE) std::swap(function.language, function.module);
+  const bool shows_source = wanted_.source || !function.language.empty();
 
   for (uint32_t index = 0;; ++index) {
     const auto level = fields.take<pfx_frame_level>();
     function.offset = level.offset;
     function.function = fields.take_text();
     const std::string_view file = fields.take_text();
-    function.file = wanted_.source ? file : "";
-    function.line = wanted_.source ? level.line : 0;
-    function.inlined = index + 1 < head.levels && !fields.empty();
-    if (wanted_.source || !function.inlined) frame.functions.push_back(function);
-    if (!function.inlined) break;
+    function.file = shows_source ? file : "";
+    function.line = shows_source ? level.line : 0;
+    const bool is_last = index + 1 >= head.levels || fields.empty();
+    function.inlined = !is_last || frame.flags & PFX_FRAME_INLINED;
+    if (wanted_.source || is_last) frame.functions.push_back(function);
+    if (is_last) break;
   }
   for (const CodeFrame& shown : frame.functions) {
     const std::string line =

@@ -80,8 +80,9 @@ void FrameWriter::define(const RawFrame& frame) {
       site.is_runtime = is_linked_in_library(*file.module, site.address);
     }
   }
-  const uint16_t flags =
-      (site.is_runtime ? PFX_FRAME_RUNTIME : 0) | (file.is_in_reach() ? 0 : PFX_FRAME_NO_FILE);
+  const uint16_t flags = (site.is_runtime ? PFX_FRAME_RUNTIME : 0) |
+                         (file.is_in_reach() ? 0 : PFX_FRAME_NO_FILE) |
+                         (file.is_interpreter ? PFX_FRAME_INTERPRETER : 0);
   // A program that was rebuilt has other instructions around the same call.
   std::string version;
   const ForeignFile* source = file.module ? file.module->file().image().file() : nullptr;
@@ -97,6 +98,13 @@ std::optional<uint32_t> FrameWriter::outside_files(const RawFrame& frame,
   const Level level = function ? Level{function->name, frame.pc - function->start} : Level{};
   return id_of(0, frame.pc, frame.region || function ? generated_code : unknown_code, {},
                std::span(&level, 1));
+}
+
+uint32_t FrameWriter::in_language(const LanguageFrame& frame) {
+  const Level level{std::string(frame.function), 0, {std::string(frame.file), {}, frame.line}};
+  const auto id = id_of(frame.flags | PFX_FRAME_LANGUAGE, 0, frame.language, {}, {&level, 1});
+  return id ? *id
+            : id_of(PFX_FRAME_LANGUAGE, 0, frame.language, {}, std::array{Level{}}).value_or(0);
 }
 
 uint32_t FrameWriter::cut(std::string_view reason) {
@@ -123,7 +131,9 @@ std::optional<uint32_t> FrameWriter::id_of(uint16_t flags, uint64_t address,
   const bool is_fileless = module == generated_code || module == unknown_code;
   const bool is_full = ids_.size() >= max_frames || defined_bytes_ >= max_defined_bytes ||
                        (is_fileless && fileless_frames_ >= max_fileless_frames);
-  if (is_full && !(flags & PFX_FRAME_CUT)) return std::nullopt;
+  const bool is_mark =
+      flags & PFX_FRAME_CUT || (flags == PFX_FRAME_LANGUAGE && levels.front().function.empty());
+  if (is_full && !is_mark) return std::nullopt;
   fileless_frames_ += is_fileless;
   defined_bytes_ += key_.size();
   const auto id = static_cast<uint32_t>(ids_.size());
@@ -138,8 +148,9 @@ std::optional<uint32_t> FrameWriter::id_of(uint16_t flags, uint64_t address,
 
 void FrameWriter::list_call_site(std::span<const RawFrame> frames) {
   if (!disassembler_) return;
-  const auto own = std::ranges::find_if(
-      frames, [](const RawFrame& frame) { return !frame.site || !frame.site->is_runtime; });
+  const auto own = std::ranges::find_if(frames, [](const RawFrame& frame) {
+    return !frame.id && (!frame.site || !frame.site->is_runtime);
+  });
   if (own == frames.end() || !own->site) return;
   const std::optional<uint32_t> id = in_file(*own);
   if (!id || listed_.size() >= max_listings || !listed_.insert(*id).second) return;

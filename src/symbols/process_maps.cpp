@@ -51,10 +51,11 @@ std::string map_files_link(uint32_t tid, uint64_t start, uint64_t end) {
 
 }  // namespace
 
-ProcessMaps::ProcessMaps(FileAccess& access, const Tracker& tracker)
-    : access_(access),
+ProcessMaps::ProcessMaps(const ProcessRuntimes::Tools& tools, const Tracker& tracker)
+    : tools_(tools),
+      access_(tools.access),
       tracker_(tracker),
-      files_(access),
+      files_(access_),
       own_mount_namespace_(mount_namespace_of("self")) {}
 
 void ProcessMaps::on_record(const pfx_header& header, Bytes record) {
@@ -74,7 +75,7 @@ void ProcessMaps::on_thread(const Thread& thread, const Thread* parent, uint64_t
     Maps& self = of(*thread.process) = {.has_all_mappings = is_launched(*thread.process)};
     const Maps* const inherited = parent ? maps_.find(*parent->process) : nullptr;
     if (inherited && inherited->generation == thread.generation) {
-      self.space = inherited->space;
+      self.program.space = inherited->program.space;
       self.has_all_mappings = inherited->has_all_mappings;
       self.mount_namespace = inherited->mount_namespace;
     }
@@ -94,7 +95,7 @@ void ProcessMaps::on_thread_changed(const Thread& thread) {
 
 void ProcessMaps::on_exec(const Exec& exec) {
   Maps& self = of(*exec.thread->process);
-  self = Maps{.space_before_exec = std::move(self.space),
+  self = Maps{.before_exec = std::move(self.program),
               .exec_sequence = exec.sequence,
               .exec_ns = exec.time_ns,
               .has_all_mappings = true};
@@ -111,6 +112,34 @@ ProcessMaps::Maps* ProcessMaps::find(uint32_t pid) {
   return process ? maps_.find(*process) : nullptr;
 }
 
+ProcessMaps::Program& ProcessMaps::program_of(const Process& process, const pfx_header& event) {
+  Maps& self = of(process);
+  const bool made_exec = event.type != PFX_RECORD_SIGNAL && event.tid == event.pid &&
+                         event.sequence == self.exec_sequence;
+  if (made_exec) return updated(process, self.before_exec);
+  return event.generation == self.generation ? updated(process, self.program) : unknown_program_;
+}
+
+std::span<Runtime* const> ProcessMaps::runtimes_now(const Process& process) {
+  Program& program = of(process).program;
+  program.batch = 0;
+  return updated(process, program).runtimes.all();
+}
+
+ProcessMaps::Program& ProcessMaps::updated(const Process& process, Program& program) {
+  if (std::exchange(program.batch, batch_) == batch_) return program;
+  program.runtimes.update(process.pid, program.space, tools_);
+  if (!program.runtimes.all().empty()) read_processes_.push_back(process.pid);
+  return program;
+}
+
+void ProcessMaps::end_batch() {
+  ++batch_;
+  for (const uint32_t pid : std::exchange(read_processes_, {})) {
+    if (Maps* maps = find(pid)) maps->program.runtimes.forget_memory();
+  }
+}
+
 // The mappings of a process that is still unknown are read from /proc once it is known.
 void ProcessMaps::on_mapping(const pfx_mapping& mapping, std::string_view paths) {
   const pfx_header& header = mapping.header;
@@ -120,14 +149,17 @@ void ProcessMaps::on_mapping(const pfx_mapping& mapping, std::string_view paths)
   self.move_to(header.generation);
   self.mount_namespace = mapping.mount_namespace;
   if (mapping.kind == PFX_MAPPING_LOST) {
-    self.space = {};
+    self.program = {};
     self.has_all_mappings = self.runs_java = false;
     return read_from_proc(*process, header.tid, mapping.file.inode);
   }
 
   const uint64_t page = std::max<uint64_t>(tracker_.start.page_size, 1);
   Region region{mapping.start, (mapping.end + page - 1) / page * page, mapping.offset};
-  if (mapping.kind == PFX_MAPPING_NONE) return self.space.unmap(region.start, region.end);
+  if (mapping.kind == PFX_MAPPING_NONE) {
+    self.program.space.unmap(region.start, region.end);
+    return self.program.runtimes.drop_unmapped(self.program.space);
+  }
   if (mapping.kind == PFX_MAPPING_VDSO) {
     region.file = files_.vdso(header.tid, region.start, region.end);
   } else if (mapping.kind == PFX_MAPPING_FILE) {
@@ -137,11 +169,12 @@ void ProcessMaps::on_mapping(const pfx_mapping& mapping, std::string_view paths)
     region.file = files_.open(mapping.file, clues);
     if (!region.file->was_found && read_link(clues.roots.front()).empty()) explain_refusal(errno);
     note_runtime(clues.path, header.tid, self);
-    if (header.flags & PFX_MAPPING_BY_EXEC) self.space.map_other_segments(region);
+    self.program.runtimes.add(header.pid, region, tools_);
+    if (header.flags & PFX_MAPPING_BY_EXEC) self.program.space.map_other_segments(region);
   } else if (!self.perf_map && std::exchange(self.perf_map_batch, batch_) != batch_) {
     open_perf_map(*process);
   }
-  self.space.map(std::move(region));
+  self.program.space.map(std::move(region));
 }
 
 // It reads the thread's own folder, since the process's is empty once its first thread has ended.
@@ -183,8 +216,9 @@ void ProcessMaps::read_from_proc(const Process& process, uint32_t tid, uint64_t 
           inode, major << 20 | minor,
           {std::string(path), {}, map_files_link(tid, region.start, region.end), roots});
       note_runtime(path, tid, self);
+      self.program.runtimes.add(process.pid, region, tools_);
     }
-    self.space.map(std::move(region));
+    self.program.space.map(std::move(region));
   }
 }
 
@@ -194,7 +228,7 @@ void ProcessMaps::on_tick(uint64_t time_ns) {
   for (; !recent_execs_.empty() && recent_execs_.front().first + exec_return_ns < time_ns;
        recent_execs_.pop_front()) {
     const auto [exec_ns, pid] = recent_execs_.front();
-    if (Maps* maps = find(pid); maps && maps->exec_ns == exec_ns) maps->space_before_exec = {};
+    if (Maps* maps = find(pid); maps && maps->exec_ns == exec_ns) maps->before_exec = {};
   }
   std::erase_if(namespace_members_, [this](const auto& entry) {
     return std::ranges::none_of(entry.second, [this](uint32_t pid) { return find(pid); });
@@ -216,7 +250,7 @@ void ProcessMaps::note_runtime(std::string_view path, uint32_t tid, Maps& self) 
   }
   const size_t last = options.rfind("PreserveFramePointer");
   const bool preserves = last != std::string::npos && options.substr(0, last).ends_with("-XX:+");
-  if (!preserves) self.space.distrust_frame_pointers();
+  if (!preserves) self.program.space.distrust_frame_pointers();
 }
 
 std::vector<std::string> ProcessMaps::roots_of(const Process& process, uint32_t tid) {
@@ -264,7 +298,7 @@ const PerfMap::Function* ProcessMaps::generated_function(const Process& process,
     self.perf_map ? self.perf_map->refresh() : open_perf_map(process);
   }
   const PerfMap::Function* function = self.perf_map ? self.perf_map->find(address) : nullptr;
-  if (!function && self.space.find(address)) explain_unnamed_code(process.pid, self);
+  if (!function && self.program.space.find(address)) explain_unnamed_code(process.pid, self);
   return function;
 }
 

@@ -12,6 +12,7 @@ constexpr size_t max_searched_item_bytes = 256;
 constexpr size_t max_searched_words = 1024;
 constexpr uint64_t lowest_address = 0x1000;
 constexpr size_t max_stack_bytes = 64 << 20;
+constexpr size_t max_runtime_bytes = 1 << 20;
 constexpr size_t batch_bytes = 256 << 10;
 
 }  // namespace
@@ -24,12 +25,14 @@ Resolver::Gathered& Resolver::gathered_for(const pfx_header& call, ThreadState& 
   return (call.flags & by_sweep) == by_sweep ? thread.swept_call : thread.call;
 }
 
-Resolver::Resolver(const CodeConfig& config, FileAccess& access, Tracker& tracker, RecordSink& next)
+Resolver::Resolver(const CodeConfig& config, Languages languages, FileAccess& access,
+                   Tracker& tracker, RecordSink& next)
     : config_(config),
       table_(tracker.threads()),
       next_(next),
-      maps_(access, tracker),
-      writer_(stream_, config.source, config.annotate) {
+      writer_(stream_, config.source, config.annotate),
+      languages_(std::move(languages)),
+      maps_({languages_, access, writer_}, tracker) {
   tracker.add(maps_);
   tracker.add(*this);
 }
@@ -39,7 +42,6 @@ void Resolver::on_records(Bytes records) {
     if (!stream_.empty()) next_.on_records(stream_);
     stream_.clear();
   };
-  maps_.begin_batch();
   for_each_record(records, [&](const pfx_header& header, Bytes record) {
     const RecordScope scope = scope_of(header);
     const bool may_have_stack = scope == RecordScope::call && record.size() >= sizeof(pfx_call) &&
@@ -51,6 +53,8 @@ void Resolver::on_records(Bytes records) {
       on_signal_record(header, record);
     } else if (header.type == PFX_RECORD_MAPPING || header.type == PFX_RECORD_FILE_START) {
       maps_.on_record(header, record);
+    } else if (header.type == PFX_RECORD_RUNTIME_DATA) {
+      for (const auto& language : languages_) language->on_record(header, record);
     } else {
       stream_.insert(stream_.end(), record.begin(), record.end());
     }
@@ -58,6 +62,7 @@ void Resolver::on_records(Bytes records) {
     if (scope == RecordScope::life || stream_.size() > batch_bytes) flush();
   });
   flush();
+  maps_.end_batch();
 }
 
 void Resolver::on_call_record(const pfx_header& header, Bytes record) {
@@ -72,10 +77,10 @@ void Resolver::on_call_record(const pfx_header& header, Bytes record) {
   if (header.type == PFX_RECORD_PART) {
     if (items_.empty() || header.flags & PFX_CALL_OF_SIGNAL) return;
   } else if (thread) {
-    const AddressSpace& space = maps_.of(*thread->process).space_of_call(header);
     if (config_.unwinds() && gathered.sequence == header.sequence)
-      add_frames(header, *thread->process, space, gathered);
-    if (config_.symbols) add_names(call, space, gathered);
+      add_frames(header, *thread->process, gathered);
+    if (config_.symbols)
+      add_names(call, maps_.program_of(*thread->process, header).space, gathered);
   }
   // The next operation may well have the same sequence number.
   if (header.type == PFX_RECORD_URING_SUBMIT) gathered.sequence++;
@@ -85,8 +90,7 @@ void Resolver::on_call_record(const pfx_header& header, Bytes record) {
 void Resolver::on_signal_record(const pfx_header& header, Bytes record) {
   items_.clear();
   if (const Thread* const thread = table_.find(header.tid)) {
-    add_frames(header, *thread->process, maps_.of(*thread->process).space_of_signal(header),
-               std::exchange(threads_[*thread].signal, {}));
+    add_frames(header, *thread->process, std::exchange(threads_[*thread].signal, {}));
   }
   append_record(stream_, PFX_RECORD_SIGNAL, load<pfx_signal>(record), items_);
 }
@@ -115,12 +119,16 @@ void Resolver::gather(const pfx_header& header, Captured items, Gathered& gather
     gathered.first_hole = UINT64_MAX;
     gathered.lacks_block = false;
     gathered.words.clear();
+    gathered.for_runtimes.clear();
   }
   items.for_each([&](const pfx_item& item, Bytes bytes) {
-    if (!is_stack_item(item)) add_item(item, bytes);
+    if (!is_stack_item(item) && !is_runtime_item(item)) add_item(item, bytes);
     if (is_stale) return true;
     if (item.kind == PFX_ITEM_REGISTERS) {
       gathered.registers = registers_from(bytes);
+    } else if (is_runtime_item(item)) {
+      if (gathered.for_runtimes.size() < max_runtime_bytes)
+        gathered.for_runtimes.append(item, bytes);
     } else if (is_stack_item(item)) {
       gathered.add_stack(item.address, blocks.expand(item, bytes));
     } else if (item.kind == PFX_ITEM_MEMORY && config_.symbols &&
@@ -136,22 +144,27 @@ void Resolver::gather(const pfx_header& header, Captured items, Gathered& gather
 }
 
 void Resolver::add_frames(const pfx_header& header, const Process& process,
-                          const AddressSpace& space, const Gathered& gathered) {
+                          const Gathered& gathered) {
+  const ProcessMaps::Program& program = maps_.program_of(process, header);
+  const AddressSpace& space = program.space;
   const bool comes_at_exit = header.type == PFX_RECORD_ENTRY && gathered.stack.empty();
   if (!gathered.registers || comes_at_exit || (space.empty() && maps_.is_launched(process))) return;
   const StackCopy stack{gathered.stack_start, gathered.stack, gathered.first_hole};
   const bool at_signal = header.type == PFX_RECORD_SIGNAL;
-  Step end = unwind(*gathered.registers, stack, space, frames_, at_signal);
+  writer_.set_time(header.time_ns);
+  Step end = unwind({header, *gathered.registers, stack, space, gathered.for_runtimes.view()},
+                    program.runtimes.all(), frames_);
   if (config_.frame_limit != 0 && frames_.size() > config_.frame_limit) {
     frames_.resize(config_.frame_limit);
     end = Step::caller;
   }
-  writer_.set_time(header.time_ns);
   ids_.clear();
   for (const RawFrame& frame : frames_) {
     const std::optional<uint32_t> id =
-        frame.site ? writer_.in_file(frame)
-                   : writer_.outside_files(frame, maps_.generated_function(process, frame.pc - 1));
+        frame.id ? frame.id
+        : frame.site
+            ? writer_.in_file(frame)
+            : writer_.outside_files(frame, maps_.generated_function(process, frame.pc - 1));
     if (!id) break;
     ids_.push_back(*id);
   }

@@ -2,6 +2,7 @@
 
 #include "pfx/symbols/arm_prologue.hpp"
 #include "pfx/symbols/code_patterns.hpp"
+#include "pfx/symbols/runtime.hpp"
 
 namespace pfx {
 namespace {
@@ -48,16 +49,23 @@ Site& site_at(const Region& region, uint64_t pc, bool was_interrupted, const Cpu
 
 class Walk {
  public:
-  Walk(const Registers& registers, const StackCopy& stack, const AddressSpace& space)
-      : registers_(registers), cpu_(*registers.cpu), stack_(stack), space_(space) {}
+  Walk(const StackSample& sample, std::span<Runtime* const> runtimes)
+      : sample_(sample),
+        runtimes_(runtimes),
+        registers_(sample.registers),
+        cpu_(*registers_.cpu),
+        stack_(sample.stack),
+        space_(sample.space) {}
 
-  Step run(std::vector<RawFrame>& frames, bool was_interrupted) {
+  Step run(std::vector<RawFrame>& frames) {
+    bool was_interrupted = sample_.header.type == PFX_RECORD_SIGNAL;
     bool may_be_leaf = true, has_left_stack = false;
     while (frames.size() < max_stack_depth) {
       const RawFrame frame = frames.emplace_back(locate(was_interrupted));
       const Registers callee = registers_;
       is_in_syscall_ = frames.size() == 1 && !was_interrupted;
-      const Step step = leave(frame, may_be_leaf);
+      const std::optional<Step> by_runtime = frame.site ? std::nullopt : ask_runtimes(frames);
+      const Step step = by_runtime ? *by_runtime : leave(frame, may_be_leaf);
       if (step == Step::beyond_copy && has_left_stack) return Step::unreadable;
       if (step != Step::caller) return step;
       was_interrupted = frame.site && frame.site->is_signal_frame;
@@ -89,6 +97,7 @@ class Walk {
 
   RawFrame locate(bool was_interrupted) const {
     RawFrame frame{code_address(registers_.pc), cpu_.machine == EM_ARM && (registers_.pc & 1)};
+    frame.sp = registers_.sp();
     frame.region = space_.find(frame.pc - (was_interrupted ? 0 : 1));
     // A file that is not ELF, such as a memfd, holds generated code.
     const MappedFile* file = frame.region ? frame.region->file.get() : nullptr;
@@ -96,6 +105,13 @@ class Walk {
       frame.site = &site_at(*frame.region, frame.pc, was_interrupted, cpu_);
     }
     return frame;
+  }
+
+  std::optional<Step> ask_runtimes(std::vector<RawFrame>& frames) {
+    for (Runtime* runtime : runtimes_) {
+      if (const auto step = runtime->leave_generated(sample_, registers_, frames)) return step;
+    }
+    return std::nullopt;
   }
 
   Step leave(const RawFrame& frame, bool may_be_leaf) {
@@ -223,6 +239,8 @@ class Walk {
     return Step::caller;
   }
 
+  const StackSample& sample_;
+  std::span<Runtime* const> runtimes_;
   Registers registers_;
   const Cpu& cpu_;
   const StackCopy& stack_;
@@ -233,10 +251,12 @@ class Walk {
 
 }  // namespace
 
-Step unwind(Registers registers, const StackCopy& stack, const AddressSpace& space,
-            std::vector<RawFrame>& frames, bool was_interrupted) {
+Step unwind(const StackSample& sample, std::span<Runtime* const> runtimes,
+            std::vector<RawFrame>& frames) {
   frames.clear();
-  return Walk(registers, stack, space).run(frames, was_interrupted);
+  const Step end = Walk(sample, runtimes).run(frames);
+  for (Runtime* runtime : runtimes) runtime->add_frames(sample, frames);
+  return end;
 }
 
 }  // namespace pfx

@@ -18,6 +18,24 @@ struct ThreadWait {
   std::vector<const Call*> operations;  // those of io_uring that it submitted, and that are pending
 };
 
+// The goroutines, or the like, of one process that have the same stack and wait for the same
+// reason.
+struct FiberGroup {
+  struct Member {
+    uint64_t id = 0;
+    uint64_t waited_ns = 0;  // a lower bound; 0 if unknown
+  };
+
+  const Thread* thread = nullptr;  // one of the process's
+  std::string kind;                // what the language calls one, such as "goroutine"
+  std::string wait_reason;
+  bool is_runtimes_own = false;
+  // Frame ids, as FrameTable::stack_of() gives them. The second has at most one.
+  std::string stack;
+  std::string created_by;
+  std::vector<Member> members;
+};
+
 struct BlockedThreads {
   const TraceContext* context = nullptr;
   uint64_t time_ns = 0;
@@ -27,6 +45,8 @@ struct BlockedThreads {
   // Asleep in a call that the trace left out, or that came after it.
   std::vector<ThreadWait> others;
   std::vector<std::vector<Party>> cycles;
+  std::vector<FiberGroup> fibers;  // the program's own first
+  uint64_t unlisted_fibers = 0;
 };
 
 void write_blocked_text(const BlockedThreads& threads, const ReportTools& tools,

@@ -43,6 +43,7 @@ struct Waiter {
   pfx_relation relation = PFX_RELATION_NONE;
   std::vector<Party> parties;
   uint32_t unlisted_parties = 0;
+  std::string lock;            // describes it, if it is one of a language runtime
   bool is_unaccepted = false;  // they have yet to accept its connection
   std::vector<Watched> watched;
   uint32_t unlisted_descriptors = 0;

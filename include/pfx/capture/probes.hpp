@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -52,6 +53,8 @@ class Probes {
   void set_coarse_time(uint64_t now_ns);
 
   TransportMaps transport_maps() const;
+  // The contents of an array that has the flag BPF_F_MMAPABLE. Throws Error.
+  std::span<std::byte> shared_map(const char* name);
   pfx_status status() const;
   std::span<pfx_signalled> stop_signals() const;
   const HookPlan& hook_plan() const { return hook_plan_; }
@@ -77,6 +80,7 @@ class Probes {
   Programs programs_{hook_plan_};
   pfx_pool_shape pool_shape_{};
   std::unique_ptr<SharedMapping> chunks_;
+  std::deque<SharedMapping> shared_maps_;
   std::optional<TargetWalks> target_walks_;  // unless the scope is open-ended
   std::optional<SummaryRows> summary_;
   std::optional<SkippedEvents> skipped_;  // from attach()

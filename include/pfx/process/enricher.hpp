@@ -34,6 +34,15 @@ class Enricher final : public RecordSink {
     next_ = rewriters_.back().get();
   }
 
+  // The stage of this type; null if none has been added.
+  template <typename Stage>
+  Stage* rewriter() const {
+    for (const auto& stage : rewriters_) {
+      if (auto* const found = dynamic_cast<Stage*>(stage.get())) return found;
+    }
+    return nullptr;
+  }
+
   void on_records(Bytes records) override;
 
  private:

@@ -27,8 +27,9 @@ enum class FileOperation : uint32_t {
   open,         // and read
   open_cached,  // the same, but fails if the path is not in the kernel's cache
   read,
-  close,      // these two get no reply
-  keep_open,  // its handle is the id of the thread that asks
+  read_resident,  // of /proc/PID/mem, from a multiple of `resident_unit`
+  close,          // these two get no reply
+  keep_open,      // its handle is the id of the thread that asks
 };
 
 // Where it names a file, it is followed by a root, a NUL and a path.
@@ -38,13 +39,17 @@ struct FileRequest {
   uint64_t offset = 0;
   uint64_t handle = 0;
   uint64_t serial = 0;
+  uint64_t page_map = 0;  // for read_resident: the handle of that process's /proc/PID/pagemap
 };
+
+constexpr uint64_t resident_unit = 4096;
 
 // Followed by the bytes that were read.
 struct FileReply {
   uint64_t serial = 0;
-  uint64_t handle = 0;  // of a file that has just been opened
-  int error = 0;        // ETIMEDOUT if an earlier request is stuck on the same device
+  uint64_t handle = 0;    // of a file that has just been opened
+  int error = 0;          // ETIMEDOUT if an earlier request is stuck on the same device
+  uint64_t resident = 0;  // for read_resident: bit N is set if unit N was read
   FileStatus status;
 };
 

@@ -29,6 +29,7 @@ class ForeignFile {
 
   // It is still the same file when its size and time have changed.
   void expect_changes() { changes_ = true; }
+  uint64_t handle() const { return handle_; }
   bool is_held() const { return handle_ != 0; }
   // Opens it again if it was let go. It may also be at these places now.
   void hold(const std::vector<FilePlace>& places);

@@ -46,9 +46,15 @@ struct pfx_file_start {
 };
 
 enum pfx_frame_flags {
-  PFX_FRAME_RUNTIME = 1,  // in the C library, the dynamic loader or the vDSO
+  // In the C library, the dynamic loader or the vDSO; or in a language's standard library.
+  PFX_FRAME_RUNTIME = 1,
   PFX_FRAME_NO_FILE = 2,  // its file was out of reach
   PFX_FRAME_CUT = 4,      // not a frame: the stack goes on, and the function says why it ends here
+  // Of the language that the module names. Without a function, it stands for unknown frames.
+  PFX_FRAME_LANGUAGE = 8,
+  PFX_FRAME_INLINED = 16,      // of a language, and compiled into the next frame
+  PFX_FRAME_PACKAGE = 32,      // of a language, and in a library that the program depends on
+  PFX_FRAME_INTERPRETER = 64,  // native, and part of a language's runtime
 };
 
 // Followed by two strings, the module and its build-id in hex, and then by `levels` functions,

@@ -18,8 +18,9 @@ enum pfx_record_type {
   PFX_RECORD_URING_SUBMIT = 19,    // pfx_call, with the inputs
   PFX_RECORD_URING_COMPLETE = 20,  // pfx_call, with the outputs
   PFX_RECORD_URING_LOSS = 21,      // pfx_uring_loss
-  PFX_RECORD_MAPPING = 64,         // pfx_mapping; this and the next never reach a recording
+  PFX_RECORD_MAPPING = 64,         // pfx_mapping; this and the next two never reach a recording
   PFX_RECORD_FILE_START = 65,      // pfx_file_start
+  PFX_RECORD_RUNTIME_DATA = 66,    // pfx_python_memory
 
   // Written by user space.
   PFX_RECORD_START = 32,           // pfx_start: always first
@@ -31,6 +32,7 @@ enum pfx_record_type {
   PFX_RECORD_CLOCK = 38,           // pfx_clock
   PFX_RECORD_ROWS_COLLECTED = 39,  // pfx_header alone: no thread that has ended has rows pending
   PFX_RECORD_WAITER = 40,          // pfx_waiter
+  PFX_RECORD_FIBERS = 41,          // pfx_fibers
   PFX_RECORD_CPU_TIME = 45,        // pfx_cpu_time: of a process that outlives the trace
   PFX_RECORD_NODE = 51,            // pfx_node
   PFX_RECORD_FRAME = 72,           // pfx_frame: once, before the first call that refers to it
@@ -54,6 +56,9 @@ enum pfx_item_kind {
   PFX_ITEM_URING = 16,         // `address` is user_data; holds a 32-bit number for the ring
   PFX_ITEM_NEW_BLOCK = 17,     // as PFX_ITEM_STACK; the reader keeps it (stack_blocks.h)
   PFX_ITEM_SAME_BLOCK = 18,    // holds the hash of the block that the reader has kept
+  // For runtimes. Like the stack, these never reach a recording.
+  PFX_ITEM_SLEEPER = 19,        // pfx_sleeper
+  PFX_ITEM_PYTHON_FRAMES = 20,  // pfx_python_frame, innermost first
 
   // Written by user space.
   PFX_ITEM_FRAMES = 64,   // 32-bit frame ids, innermost first; replaces the STACK items
@@ -62,5 +67,6 @@ enum pfx_item_kind {
   // Only in a WAITER record.
   PFX_ITEM_CALL_NAME = 12,
   PFX_ITEM_PARTY = 67,    // pfx_party: of the WATCHED item before it, or else of the waiter
+  PFX_ITEM_LOCK = 69,     // describes the lock of a runtime that it waits for
   PFX_ITEM_WATCHED = 68,  // the label of the descriptor numbered `address`
 };

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "pfx/capture/request.hpp"
+#include "pfx/capture/probes.hpp"
 #include "pfx/formats/config.hpp"
 #include "pfx/process/enricher.hpp"
 #include "pfx/process/file_access.hpp"
@@ -28,6 +28,7 @@ struct StageTools {
   FileAccess& files;
   Tracker& tracker;
   NameFinder::ContainerNamer name_container;
+  Probes& probes;
 };
 
 // One origin of records, with all that it needs. Each has a file in this folder.

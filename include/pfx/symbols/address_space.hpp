@@ -32,6 +32,7 @@ class AddressSpace {
   void distrust_frame_pointers() { trusts_frame_pointers_ = false; }
   bool trusts_frame_pointers() const { return trusts_frame_pointers_; }
   bool empty() const { return regions_.empty(); }
+  const std::vector<Region>& regions() const { return regions_; }
   const Region* find(uint64_t address) const;
   // The variable or function at any address in a module; empty if it has no name.
   std::string_view name_of(uint64_t address) const;

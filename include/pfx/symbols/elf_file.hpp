@@ -41,6 +41,7 @@ class ElfFile {
   Elf* handle() const { return elf_; }
   FileImage& image() const { return *image_; }
   uint16_t machine() const { return machine_; }
+  bool is_64_bit() const { return is_64_bit_; }
   uint64_t entry() const { return entry_; }
   bool is_relocatable() const { return relocatable_; }
   // In hex; empty if it has none.
@@ -75,6 +76,7 @@ class ElfFile {
   mutable std::unordered_set<const Elf_Scn*> fetched_;
   uint16_t machine_ = 0;
   bool relocatable_ = false;
+  bool is_64_bit_ = false;
   uint64_t entry_ = 0;
   std::string build_id_;
   std::vector<Segment> segments_;

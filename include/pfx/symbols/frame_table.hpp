@@ -15,6 +15,7 @@ namespace pfx {
 
 // Names are raw bytes, and empty where unknown.
 struct CodeFrame {
+  std::string_view language;  // if so, it has no module, address or offset
   std::string_view module;
   std::string_view function;
   std::string_view file;

@@ -13,6 +13,15 @@
 
 namespace pfx {
 
+// A frame of a language, such as Python. Names are UTF-8 where they can be.
+struct LanguageFrame {
+  std::string_view language;
+  std::string_view function;  // empty for frames that are unknown
+  std::string_view file;
+  uint32_t line = 0;   // 0 if it has none
+  uint16_t flags = 0;  // RUNTIME, INLINED and PACKAGE of pfx_frame_flags
+};
+
 // Gives each distinct frame an id, and appends the record that defines it to the stream.
 class FrameWriter {
  public:
@@ -24,6 +33,8 @@ class FrameWriter {
     return frame.site->frame_id;
   }
   std::optional<uint32_t> outside_files(const RawFrame& frame, const PerfMap::Function* function);
+  // Once there are too many, a new one is unknown.
+  uint32_t in_language(const LanguageFrame& frame);
   uint32_t cut(std::string_view reason);
   // Adds the disassembly of the first frame in the program's own code, if it is new and wanted.
   void list_call_site(std::span<const RawFrame> frames);

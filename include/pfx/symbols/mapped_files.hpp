@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -23,6 +24,9 @@ struct Site {
   std::optional<uint32_t> frame_id;
 };
 
+class Runtime;
+struct RuntimeHost;
+
 struct MappedFile {
   std::string path;
   std::string build_id;
@@ -30,6 +34,11 @@ struct MappedFile {
   bool was_found = false;
   bool is_vdso = false;
   std::unordered_map<uint64_t, Site> sites;
+
+  // What the languages have found in it; see Language::examine().
+  bool was_examined = false;
+  bool is_interpreter = false;  // the shorter views of a stack leave out its frames
+  std::function<std::unique_ptr<Runtime>(const RuntimeHost&)> start_runtime;
 
   bool is_in_reach() const { return was_found && !(module && module->is_incomplete()); }
 };

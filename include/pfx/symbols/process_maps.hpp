@@ -11,17 +11,25 @@
 #include "pfx/process/tracker.hpp"
 #include "pfx/symbols/address_space.hpp"
 #include "pfx/symbols/perf_map.hpp"
+#include "pfx/symbols/process_runtimes.hpp"
 
 namespace pfx {
 
 // Keeps each traced process's address space, from the records of its mappings.
 class ProcessMaps final : public EventSink {
  public:
-  struct Maps {
+  // The code of a process between two execs.
+  struct Program {
     AddressSpace space;
+    ProcessRuntimes runtimes;
+    uint64_t batch = 0;  // in which they were last updated
+  };
+
+  struct Maps {
+    Program program;
     uint32_t generation = 0;
     // An execve's record comes after the exec, but its stack is the old program's.
-    AddressSpace space_before_exec;
+    Program before_exec;
     std::optional<uint32_t> exec_sequence;
 
     uint64_t exec_ns = 0;
@@ -39,17 +47,9 @@ class ProcessMaps final : public EventSink {
       if (generation != 0 && generation != new_generation) *this = Maps();
       generation = new_generation;
     }
-    const AddressSpace& space_of_call(const pfx_header& call) const {
-      const bool made_exec = call.tid == call.pid && call.sequence == exec_sequence;
-      return made_exec ? space_before_exec : space_of_signal(call);
-    }
-    const AddressSpace& space_of_signal(const pfx_header& event) const {
-      static const AddressSpace unknown;
-      return event.generation == generation ? space : unknown;  // the record of an exec was lost
-    }
   };
 
-  ProcessMaps(FileAccess& access, const Tracker& tracker);
+  ProcessMaps(const ProcessRuntimes::Tools& tools, const Tracker& tracker);
 
   // Takes MAPPING and FILE_START records, and passes over others.
   void on_record(const pfx_header& header, Bytes record);
@@ -59,19 +59,23 @@ class ProcessMaps final : public EventSink {
   void on_exec(const Exec& exec) override;
   void on_thread_end(const ThreadEnd& end) override;
 
-  Maps& of(const Process& process) { return maps_[process]; }
+  // The program that made a call or took a signal; an empty one if the record of an exec was lost.
+  Program& program_of(const Process& process, const pfx_header& event);
+  std::span<Runtime* const> runtimes_now(const Process& process);
   bool is_launched(const Process& process) const {
     return tracker_.start.header.flags & PFX_START_LAUNCHED &&
            tracker_.start.header.pid == process.pid;
   }
-  // The records that follow have been captured by now, so a perf map need be read only once for
-  // them.
-  void begin_batch() { ++batch_; }
+  // The records that follow have been captured by now, so a perf map or a runtime's memory need be
+  // read only once for them.
+  void end_batch();
   // The function in generated code at an address.
   const PerfMap::Function* generated_function(const Process& process, uint64_t address);
 
  private:
+  Maps& of(const Process& process) { return maps_[process]; }
   Maps* find(uint32_t pid);
+  Program& updated(const Process& process, Program& program);
   void on_mapping(const pfx_mapping& mapping, std::string_view paths);
   void on_tick(uint64_t time_ns) override;
   void read_from_proc(const Process& process, uint32_t tid, uint64_t exe_inode);
@@ -81,10 +85,13 @@ class ProcessMaps final : public EventSink {
   void explain_refusal(int error);
   void explain_unnamed_code(uint32_t pid, const Maps& maps);
 
+  ProcessRuntimes::Tools tools_;
   FileAccess& access_;
   const Tracker& tracker_;
   MappedFiles files_;
   PerProcess<Maps> maps_;
+  Program unknown_program_;
+  std::vector<uint32_t> read_processes_;  // whose runtimes were used in this batch
   // For each other mount namespace, the first few of its processes that are still alive. Through
   // their roots, the files of a short-lived neighbour are found after it has gone.
   std::unordered_map<uint32_t, std::vector<uint32_t>> namespace_members_;

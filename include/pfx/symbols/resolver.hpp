@@ -16,9 +16,15 @@ namespace pfx {
 class Resolver final : public RecordSink, private EventSink {
  public:
   // Throws Error if the options need a library that is missing. `next` must lead to `tracker`.
-  Resolver(const CodeConfig& config, FileAccess& access, Tracker& tracker, RecordSink& next);
+  Resolver(const CodeConfig& config, Languages languages, FileAccess& access, Tracker& tracker,
+           RecordSink& next);
 
   void on_records(Bytes records) override;
+
+  // The frames that they name are defined in the stream before the next record.
+  std::span<Runtime* const> runtimes_of(const Process& process) {
+    return maps_.runtimes_now(process);
+  }
 
  private:
   // What has come of one call so far; it may take several records.
@@ -30,6 +36,7 @@ class Resolver final : public RecordSink, private EventSink {
     uint64_t first_hole = UINT64_MAX;
     bool lacks_block = false;     // so the stack ends before it
     std::vector<uint64_t> words;  // that may be addresses
+    ItemBuffer for_runtimes;
 
     void add_stack(uint64_t address, std::optional<Bytes> bytes);
   };
@@ -47,8 +54,7 @@ class Resolver final : public RecordSink, private EventSink {
   void on_call_record(const pfx_header& header, Bytes record);
   void on_signal_record(const pfx_header& header, Bytes record);
   void gather(const pfx_header& header, Captured items, Gathered& gathered, KeptBlocks& blocks);
-  void add_frames(const pfx_header& header, const Process& process, const AddressSpace& space,
-                  const Gathered& gathered);
+  void add_frames(const pfx_header& header, const Process& process, const Gathered& gathered);
   void add_names(const pfx_call& call, const AddressSpace& space, Gathered& gathered);
   void add_item(const pfx_item& item, Bytes bytes);
 
@@ -56,8 +62,9 @@ class Resolver final : public RecordSink, private EventSink {
   const ThreadTable& table_;
   RecordSink& next_;
   std::vector<std::byte> stream_;
-  ProcessMaps maps_;
   FrameWriter writer_;
+  Languages languages_;
+  ProcessMaps maps_;
   PerThread<ThreadState> threads_;
 
   // Kept between calls for their capacity.

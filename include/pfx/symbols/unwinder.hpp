@@ -12,10 +12,15 @@ struct RawFrame {
   bool is_thumb = false;
   const Region* region = nullptr;  // null outside all known code
   Site* site = nullptr;            // null outside a file
+  uint64_t sp = 0;                 // as it was in this frame
+  std::optional<uint32_t> id;      // if a runtime has named it
 };
 
+class Runtime;
+struct StackSample;
+
 // Fills `frames`, innermost first, and tells why the walk ended; Step::caller if it was too long.
-Step unwind(Registers registers, const StackCopy& stack, const AddressSpace& space,
-            std::vector<RawFrame>& frames, bool was_interrupted = false);
+Step unwind(const StackSample& sample, std::span<Runtime* const> runtimes,
+            std::vector<RawFrame>& frames);
 
 }  // namespace pfx

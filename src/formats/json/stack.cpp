@@ -5,15 +5,19 @@ namespace {
 
 void write_frame(JsonWriter& json, const CodeFrame& frame) {
   json.element().raw("{");
+  const bool is_native = frame.language.empty();
+  if (!is_native) json.text_field("language", frame.language);
   if (!frame.module.empty()) json.text_field("module", frame.module);
-  json.key("address").address(frame.address);
+  if (is_native) json.key("address").address(frame.address);
   if (!frame.function.empty()) {
     json.text_field("function", frame.function);
-    json.key("offset").number(frame.offset);
+    if (is_native) json.key("offset").number(frame.offset);
+  } else if (!is_native) {
+    json.key("unknown").raw("true");
   }
   if (!frame.file.empty()) {
     json.text_field("file", frame.file);
-    json.key("line").number(frame.line);
+    if (is_native || frame.line != 0) json.key("line").number(frame.line);
   }
   if (!frame.build_id.empty()) json.text_field("build_id", frame.build_id);
   if (frame.inlined) json.key("inlined").raw("true");
