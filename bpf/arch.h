@@ -79,6 +79,10 @@ static __always_inline __u64 stack_pointer(const struct pt_regs* regs, __u32 gat
 
 static __always_inline __u64 untagged(__u64 address) { return address; }
 
+static __always_inline __u64 thread_pointer(const struct task_struct* task) {
+  return task->thread.fsbase;
+}
+
 #else
 
 enum { USER_REGISTERS_BYTES = 34 * 8, PSR_MODE32_BIT = 0x10 };
@@ -136,6 +140,11 @@ static __always_inline __u64 stack_pointer(const struct pt_regs* regs, __u32 gat
 }
 
 static __always_inline __u64 untagged(__u64 address) { return address << 8 >> 8; }
+
+// As of the last time that the thread left a CPU: a program sets it without telling the kernel.
+static __always_inline __u64 thread_pointer(const struct task_struct* task) {
+  return task->thread.uw.tp_value;
+}
 
 #endif
 

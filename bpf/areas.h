@@ -51,6 +51,7 @@ static __always_inline bool skip_unreadable(__u64* address) {
 // that: in a large frame that is still untouched, or in the guard gap after an overflow.
 __noinline int aim_at_stack(struct thread_state* state) {
   if (!state || !copies_stacks() || !state->copy_left) return 0;
+  state->copied_stack = true;
   const struct task_struct* task = bpf_get_current_task_btf();
   const __u64 first_frame = task->mm->start_stack;
   __u64 start = state->copy_address;

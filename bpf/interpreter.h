@@ -12,6 +12,7 @@
 #include "items.h"
 #include "page_cache.h"
 #include "process_id.h"
+#include "python_frames.h"
 #include "residency.h"
 #include "root.h"
 #include "stack_blocks.h"
@@ -228,6 +229,7 @@ struct plan_run {
 static __always_inline void start_plan(struct thread_state* state, __u32 plan) {
   state->next_op = plan;
   state->copy_left = 0;
+  if (copies_stacks()) state->copied_stack = false;
 }
 
 static long own_steps(__u32 index, struct thread_state** state) {
@@ -261,6 +263,7 @@ static __always_inline void run_plan(struct thread_state* state, __u32 plan, enu
     return;
   }
   if (step_own(state)) bpf_loop(PFX_MAX_STEPS, own_steps, &state, 0);
+  if (copies_stacks() && state->copied_stack) capture_python_frames(state);
   if (phase == PFX_PHASE_ENTRY) pause_budget(state);
 }
 

@@ -5,6 +5,7 @@
 #include "areas.h"
 #include "descriptor.h"
 #include "pfx/records/code.h"
+#include "python_processes.h"
 #include "scope.h"
 
 enum { PROT_EXEC = 4, MAP_PRIVATE = 2, MAP_FIXED = 0x10, MAP_ANONYMOUS = 0x20 };
@@ -18,6 +19,8 @@ enum { PATHS_BYTES = 1280 };
 // So it is tried again at each of the thread's next few calls.
 enum { AWAITED_PROGRAM, AWAITED_LOADER, AWAITED_LIBRARY, AWAITED_VDSO, AWAITED_FILES };
 enum { FILE_START_TRIES = 16 };
+// Its symbols may not be readable until the loader has searched for all of the libraries.
+enum { INTERPRETER_TRIES = 512 };
 
 struct awaited_file {
   struct pfx_file_identity file;
@@ -28,6 +31,8 @@ struct awaited_file {
 // Only threads that map files have one.
 struct mapping_state {
   struct awaited_file awaited[AWAITED_FILES];
+  __u64 interpreter;  // the first page of a file that may hold Python
+  __u64 interpreter_tries;
   struct path_walk walk;
   __u64 walk_length;
   struct pfx_mapping record;
@@ -192,6 +197,10 @@ __noinline int await_file_start(__u32 slot, __u64 address, __u64 file) {
   identify_file(&awaited->file, file);
   awaited->address = address;
   awaited->tries_left = FILE_START_TRIES;
+  if (slot == AWAITED_PROGRAM || (slot == AWAITED_LIBRARY && is_python_library(file))) {
+    state->interpreter = address;
+    state->interpreter_tries = INTERPRETER_TRIES;
+  }
   return 0;
 }
 
@@ -221,6 +230,9 @@ __noinline int mappings_at_entry(__u32 rule_flags, __u32 gate) {
   for (int slot = 0; state && slot < AWAITED_FILES; slot++) {
     try_file_start(&state->awaited[slot]);
   }
+  if (state && state->interpreter_tries)
+    state->interpreter_tries =
+        look_for_python(state->interpreter) ? 0 : state->interpreter_tries - 1;
   if (!(rule_flags & (PFX_RULE_MMAP | PFX_RULE_UNMAPS))) return 0;
   __u64 args[6];
   read_arguments(args, user_registers(bpf_get_current_task_btf()), gate);

@@ -95,6 +95,7 @@ struct thread_state {
   __u8 dropped;    // why no more of this call is copied or sent, or NOT_DROPPED
   __u8 phase;
   bool copy_continues;
+  bool copied_stack;  // in this run of a plan
   __u32 next_op;
   __u32 copy_left;
   __u32 items_used;

@@ -6,6 +6,7 @@
 
 #include "calls.h"
 #include "healing.h"
+#include "sleeper.h"
 
 static struct thread_state swept;
 
@@ -66,6 +67,7 @@ static __always_inline bool take_unseen_call(const struct thread_state* state, _
   begin_call(&swept, regs, &choice, PFX_CALL_ENTRY_UNSEEN | PFX_CALL_SWEPT, task);
   swept.rereading = false;
   if (copies_stacks()) note_time_asleep(&swept, task);
+  if (copies_stacks()) note_sleeper(&swept, task);
   return true;
 }
 

@@ -57,7 +57,15 @@ struct thread_info {
   __u32 status;
   __u32 cpu;
 };
+struct thread_struct {
+  unsigned long fsbase;
+};
 #elif defined(__TARGET_ARCH_arm64)
+struct thread_struct {
+  struct {
+    unsigned long tp_value;
+  } uw;
+};
 struct pt_regs {
   __u64 regs[31];
   __u64 sp, pc, pstate, orig_x0;
@@ -173,7 +181,9 @@ struct task_struct {
   int exit_code;
   int exit_state;
   unsigned long jobctl;
-  unsigned long nivcsw;
+  unsigned long nvcsw, nivcsw;
+  int* clear_child_tid;
+  struct thread_struct thread;
   void* stack;
   struct task_struct* real_parent;
   struct hlist_node pid_links[4];

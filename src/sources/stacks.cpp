@@ -22,8 +22,8 @@ uint64_t is_asked(const ReportConfig& config, const CaptureOptions& /*copies*/) 
 
 void add_resolver(Enricher& enricher, const StageTools& tools) {
   const CodeConfig& code = tools.config.code;
-  const LanguageTools language_tools{tools.files,
-                                     std::bind_front(&Probes::shared_map, &tools.probes)};
+  const LanguageTools language_tools{
+      tools.files, std::bind_front(&Probes::shared_map, &tools.probes), tools.config.blocked};
   enricher.add_rewriter<Resolver>(code, code.stacks ? all_languages(language_tools) : Languages(),
                                   tools.files, tools.tracker);
 }
@@ -32,6 +32,7 @@ void add_resolver(Enricher& enricher, const StageTools& tools) {
 
 Source stacks_source() {
   return {.kernel = {.id = SourceId::stacks,
+                     .maps = {"python_tables", "python_threads"},
                      .needs_full_object = true,
                      .set_up = [](const CaptureRequest&, const KernelFeatures&,
                                   pfx_settings& settings) { settings.stacks = true; }},

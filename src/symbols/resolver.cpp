@@ -78,7 +78,7 @@ void Resolver::on_call_record(const pfx_header& header, Bytes record) {
     if (items_.empty() || header.flags & PFX_CALL_OF_SIGNAL) return;
   } else if (thread) {
     if (config_.unwinds() && gathered.sequence == header.sequence)
-      add_frames(header, *thread->process, gathered);
+      add_frames(header, *thread->process, gathered, call);
     if (config_.symbols)
       add_names(call, maps_.program_of(*thread->process, header).space, gathered);
   }
@@ -144,7 +144,7 @@ void Resolver::gather(const pfx_header& header, Captured items, Gathered& gather
 }
 
 void Resolver::add_frames(const pfx_header& header, const Process& process,
-                          const Gathered& gathered) {
+                          const Gathered& gathered, const pfx_call& call) {
   const ProcessMaps::Program& program = maps_.program_of(process, header);
   const AddressSpace& space = program.space;
   const bool comes_at_exit = header.type == PFX_RECORD_ENTRY && gathered.stack.empty();
@@ -152,7 +152,7 @@ void Resolver::add_frames(const pfx_header& header, const Process& process,
   const StackCopy stack{gathered.stack_start, gathered.stack, gathered.first_hole};
   const bool at_signal = header.type == PFX_RECORD_SIGNAL;
   writer_.set_time(header.time_ns);
-  Step end = unwind({header, *gathered.registers, stack, space, gathered.for_runtimes.view()},
+  Step end = unwind({header, *gathered.registers, stack, space, gathered.for_runtimes.view(), call},
                     program.runtimes.all(), frames_);
   if (config_.frame_limit != 0 && frames_.size() > config_.frame_limit) {
     frames_.resize(config_.frame_limit);

@@ -143,6 +143,11 @@ SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug_file, const G
   }
 }
 
+std::optional<uint64_t> SymbolTable::address_of(std::string_view name) const {
+  const auto found = std::ranges::find(symbols_, name, &Symbol::name);
+  return found != symbols_.end() ? std::optional(found->address) : std::nullopt;
+}
+
 bool SymbolTable::has_name_with_prefix(std::string_view prefix) const {
   return std::ranges::any_of(symbols_,
                              [&](const Symbol& symbol) { return symbol.name.starts_with(prefix); });

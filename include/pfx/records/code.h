@@ -45,6 +45,13 @@ struct pfx_file_start {
   struct pfx_file_identity file;
 };
 
+// Of a thread that the sweep found asleep.
+struct pfx_sleeper {
+  __u64 thread_pointer;
+  __u64 exit_word;  // the address that the kernel clears as it ends
+  __u64 switches;   // how often it has left a CPU
+};
+
 enum pfx_frame_flags {
   // In the C library, the dynamic loader or the vDSO; or in a language's standard library.
   PFX_FRAME_RUNTIME = 1,

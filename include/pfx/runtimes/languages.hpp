@@ -13,6 +13,7 @@ struct LanguageTools {
   FileAccess& files;
   // The contents of a BPF array that has the flag BPF_F_MMAPABLE.
   std::function<std::span<std::byte>(const char* name)> shared_map;
+  bool is_snapshot = false;  // only what threads wait for at the end is shown
 };
 
 Languages all_languages(const LanguageTools& tools);

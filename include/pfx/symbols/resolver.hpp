@@ -54,7 +54,8 @@ class Resolver final : public RecordSink, private EventSink {
   void on_call_record(const pfx_header& header, Bytes record);
   void on_signal_record(const pfx_header& header, Bytes record);
   void gather(const pfx_header& header, Captured items, Gathered& gathered, KeptBlocks& blocks);
-  void add_frames(const pfx_header& header, const Process& process, const Gathered& gathered);
+  void add_frames(const pfx_header& header, const Process& process, const Gathered& gathered,
+                  const pfx_call& call = {});
   void add_names(const pfx_call& call, const AddressSpace& space, Gathered& gathered);
   void add_item(const pfx_item& item, Bytes bytes);
 

@@ -26,7 +26,8 @@ struct StackSample {
   const Registers& registers;
   const StackCopy& stack;
   const AddressSpace& space;
-  Captured items;  // those for runtimes; see is_runtime_item()
+  Captured items;   // those for runtimes; see is_runtime_item()
+  pfx_call call{};  // blank at a signal
 };
 
 // A thread of the runtime's own making, such as a goroutine.

@@ -29,7 +29,8 @@ class SymbolTable {
 
   // The symbol that covers the address, never merely the nearest. Of aliases, the public one.
   const Symbol* find(uint64_t address) const;
-  // Looks at every symbol.
+  // These two look at every symbol.
+  std::optional<uint64_t> address_of(std::string_view name) const;
   bool has_name_with_prefix(std::string_view prefix) const;
 
  private:

@@ -1,0 +1,80 @@
+#include "pfx/runtimes/python/placement.hpp"
+
+#include <algorithm>
+
+namespace pfx {
+namespace {
+
+constexpr uint64_t largest_evaluator_frame = 1 << 20;
+constexpr size_t max_known_sites = 1 << 14;
+
+// 0 for the last, whose end is not known.
+uint64_t size_of_frame(std::span<const RawFrame> frames, size_t index) {
+  const uint64_t size = index + 1 < frames.size() ? frames[index + 1].sp - frames[index].sp : 0;
+  return size < largest_evaluator_frame ? size : 0;
+}
+
+}  // namespace
+
+FramePlacer::Kind FramePlacer::kind_of(const RawFrame& frame) {
+  if (!frame.site || frame.region->file.get() != &file_ || !file_.is_in_reach()) return Kind::other;
+  if (kinds_.size() >= max_known_sites) kinds_.clear();
+  const auto [known, is_new] = kinds_.try_emplace(frame.site->address, Kind::unnamed);
+  if (const Symbol* symbol = is_new ? file_.module->symbols().find(known->first) : nullptr) {
+    const bool evaluates =
+        symbol->address == evaluator_ || symbol->name.starts_with("_PyEval_EvalFrameDefault.");
+    known->second = evaluates ? Kind::evaluator : Kind::other;
+  }
+  return known->second;
+}
+
+// The compiler moves the evaluator's rare paths out of it, and in a stripped file they have no
+// name. They do have the evaluator's size of frame.
+void FramePlacer::pair_in_order(std::span<PythonFrame> python, std::span<const RawFrame> native) {
+  size_t named = 0;
+  uint64_t size = 0;
+  for (size_t index = 0; index < native.size(); ++index) {
+    if (kind_of(native[index]) != Kind::evaluator) continue;
+    if (named++ == 0) size = size_of_frame(native, index);
+  }
+  size_t next = 0;
+  for (size_t index = 0; index < native.size() && next < python.size(); ++index) {
+    const Kind kind = kind_of(native[index]);
+    const bool is_rare_path = kind == Kind::unnamed && named < python.size() && size != 0 &&
+                              size_of_frame(native, index) == size;
+    if (kind == Kind::evaluator || is_rare_path) python[next++].native_address = native[index].sp;
+  }
+  // Throwing into a generator links the frames that it passes through, and runs none of them.
+  for (; next != 0 && next < python.size(); ++next) {
+    python[next].native_address = python[next - 1].native_address;
+  }
+}
+
+void FramePlacer::merge(std::span<const PythonFrame> python, std::vector<RawFrame>& frames,
+                        const std::function<uint32_t()>& unknown) {
+  merged_.clear();
+  bool has_python = false;
+  for (size_t index = 0; index < frames.size(); ++index) {
+    const RawFrame& native = frames[index];
+    const uint64_t size = size_of_frame(frames, index);
+    const bool is_last = index + 1 == frames.size();
+    const auto is_run_here = [&](const PythonFrame& frame) {
+      return frame.native_address - native.sp < size ||
+             (is_last && frame.native_address >= native.sp && kind_of(native) == Kind::evaluator);
+    };
+    for (; !python.empty() && is_run_here(python.front()); python = python.subspan(1)) {
+      merged_.push_back({.sp = native.sp, .id = python.front().id});
+      has_python = true;
+    }
+    if (!has_python && kind_of(native) == Kind::evaluator) {
+      merged_.push_back({.sp = native.sp, .id = unknown()});
+      has_python = true;
+    }
+    merged_.push_back(native);
+  }
+  // The native stack was cut before these.
+  for (const PythonFrame& frame : python) merged_.push_back({.id = frame.id});
+  std::swap(frames, merged_);
+}
+
+}  // namespace pfx
