@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "pfx/base/files.hpp"
 #include "pfx/base/task_stat.hpp"
 #include "pfx/base/values.hpp"
 #include "pfx/target/carriers.hpp"
@@ -63,6 +64,16 @@ Scope Targets::scope() {
     processes_.attach(marker, spared);
   };
   return scope;
+}
+
+std::vector<uint32_t> Targets::running() const {
+  std::vector<uint32_t> ids = processes_.pids();
+  std::ranges::copy(processes_.tids(), std::back_inserter(ids));
+  if (!selection_.is_open_ended() || selection_.all) return ids;
+  for (const uint32_t pid : numbered_entries("/proc")) {
+    if (selects(pid)) ids.push_back(pid);
+  }
+  return ids;
 }
 
 NameFinder::ContainerNamer Targets::container_namer() const {

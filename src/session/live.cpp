@@ -89,8 +89,8 @@ Ending run_live(const Config& config) {
   Enricher enricher(recording);
   for (const Source& source : all_sources()) {
     if (source.add_stages && request.needs.has(source.kernel.id))
-      source.add_stages(enricher,
-                        {config, request.needs, files, tracker, targets.container_namer(), probes});
+      source.add_stages(enricher, {config, request.needs, files, tracker, targets.container_namer(),
+                                   probes, [&targets] { return targets.running(); }});
   }
   DetachWatcher detacher(request.scope.launched_pid, config.details.quiet.attach);
   if (config.target.detach_on_exec) tracker.add(detacher);

@@ -6,6 +6,9 @@
 namespace pfx {
 namespace {
 
+// Each delays the trace. The others are looked at as it begins.
+constexpr size_t most_prepared_processes = 256;
+
 CaptureNeeds code_needs(const ReportConfig& config) {
   const CodeConfig& code = config.code;
   if (!code.any()) return {};
@@ -24,8 +27,12 @@ void add_resolver(Enricher& enricher, const StageTools& tools) {
   const CodeConfig& code = tools.config.code;
   const LanguageTools language_tools{
       tools.files, std::bind_front(&Probes::shared_map, &tools.probes), tools.config.blocked};
-  enricher.add_rewriter<Resolver>(code, code.stacks ? all_languages(language_tools) : Languages(),
-                                  tools.files, tools.tracker);
+  auto& resolver = enricher.add_rewriter<Resolver>(
+      code, code.stacks ? all_languages(language_tools) : Languages(), tools.files, tools.tracker);
+  if (!code.stacks) return;
+  std::vector<uint32_t> running = tools.running_targets();
+  running.resize(std::min(running.size(), most_prepared_processes));
+  for (const uint32_t pid : running) resolver.prepare(pid);
 }
 
 }  // namespace

@@ -6,8 +6,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cinttypes>
-#include <cstdio>
 #include <utility>
 
 #include "pfx/base/error.hpp"
@@ -194,31 +192,33 @@ void ProcessMaps::read_from_proc(const Process& process, uint32_t tid, uint64_t 
   self.mount_namespace = mount_namespace_of(std::to_string(tid));
   const std::vector<std::string> roots = roots_of(process, tid);
 
-  for (size_t at = 0, end = 0; (end = maps->find('\n', at)) != std::string::npos; at = end + 1) {
-    const std::string line = maps->substr(at, end - at);
-    Region region;
-    char executable = 0;
-    unsigned major = 0, minor = 0;
-    uint64_t inode = 0;
-    int path_start = 0;
-    if (std::sscanf(line.c_str(),
-                    "%" SCNx64 "-%" SCNx64 " %*2c%c%*c %" SCNx64 " %x:%x %" SCNu64 " %n",
-                    &region.start, &region.end, &executable, &region.offset, &major, &minor, &inode,
-                    &path_start) != 7 ||
-        executable != 'x') {
-      continue;
-    }
-    const auto path = without_suffix(std::string_view(line).substr(path_start), " (deleted)");
-    if (path == "[vdso]") {
-      region.file = files_.vdso(tid, region.start, region.end);
-    } else if (inode != 0) {
-      region.file = files_.open_by_inode(
-          inode, major << 20 | minor,
-          {std::string(path), {}, map_files_link(tid, region.start, region.end), roots});
-      note_runtime(path, tid, self);
-      self.program.runtimes.add(process.pid, region, tools_);
-    }
+  for (const CodeRange& range : code_ranges(*maps)) {
+    Region region = open_range(range, tid, roots);
+    note_runtime(range.path, tid, self);
+    self.program.runtimes.add(process.pid, region, tools_);
     self.program.space.map(std::move(region));
+  }
+}
+
+Region ProcessMaps::open_range(const CodeRange& range, uint32_t tid,
+                               const std::vector<std::string>& roots) {
+  Region region{range.start, range.end, range.offset};
+  if (range.path == "[vdso]") {
+    region.file = files_.vdso(tid, range.start, range.end);
+  } else if (range.inode != 0) {
+    region.file =
+        files_.open_by_inode(range.inode, range.device,
+                             {range.path, {}, map_files_link(tid, range.start, range.end), roots});
+  }
+  return region;
+}
+
+void ProcessMaps::prepare(uint32_t pid) {
+  const auto maps = read_process_file(access_, fmt::format("/proc/{}/maps", pid));
+  ProcessRuntimes runtimes;
+  for (const CodeRange& range : code_ranges(maps.value_or(""))) {
+    if (range.end - range.start < smallest_interpreter_bytes) continue;
+    runtimes.add(pid, open_range(range, pid, {fmt::format("/proc/{}/root", pid), "/"}), tools_);
   }
 }
 

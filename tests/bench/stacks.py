@@ -1,11 +1,13 @@
 """The cost of -k, beside strace's."""
 
+import functools
 import os
 import tempfile
 import time
 from pathlib import Path
 
 from support import end_children, trace, wait_for
+from support.runtimes import SOURCES
 
 from .contenders import CONTENDERS, Contender, count_lines, pfx_trace, strace_with_stacks
 from .loops import Loops
@@ -13,6 +15,7 @@ from .measuring import Bar, Bench, Figures
 from .reports import write_project
 
 BURSTS = 4
+PYTHON = "/usr/bin/python3"
 JAVA_SOURCE = "class Empty { public static void main(String[] words) {} }"
 
 
@@ -55,7 +58,37 @@ def stacks(bench: Bench) -> None:
     ours, theirs = medians["ours"]["rate"], medians["strace"]["rate"]
     bench.show("-k: stacks a second", ours / theirs, "x strace", Bar(5, at_least=True),
                f"{ours:.0f}, {theirs:.0f}")
+    show_python(bench)
     show_losses(bench)
+
+
+def show_python(bench: Bench) -> None:
+    """The native stack of the same call is that of an interpreter which is not recognised."""
+    with tempfile.TemporaryDirectory(prefix="pfx-bench-") as name:
+        unrecognised = Path(name, "service")
+        unrecognised.write_bytes(hide_symbol(Path(PYTHON).read_bytes(), b"_PyRuntime"))
+        unrecognised.chmod(0o755)
+
+        def measure(python: Path) -> Figures:
+            calls = bench.count(20000)
+            run = trace("-k", "-e", "getppid", python, SOURCES / "python/deep_loop.py", calls)
+            assert run.text.count("getppid(") == calls
+            assert run.text.count("deep_loop.py:") == (0 if python == unrecognised else 30 * calls)
+            return {"ns": float(run.stdout)}
+
+        medians = bench.medians({"native": unrecognised, "python": Path(PYTHON)}, measure, rounds=5)
+    native, python = medians["native"]["ns"], medians["python"]["ns"]
+    bench.show("-k: 30 Python frames add to a call", (python - native) / 1000, "us", Bar(10),
+               f"{python:.0f} ns, {native:.0f} ns")
+
+
+def hide_symbol(program: bytes, symbol: bytes) -> bytes:
+    """Spoils the symbol's entry in the table of hashes by which it is looked up."""
+    hashed = functools.reduce(lambda value, byte: (value * 33 + byte) % 2**32, symbol, 5381)
+    for last in 0, 1:
+        entry = hashed & ~1 | last
+        program = program.replace(entry.to_bytes(4, "little"), (entry ^ 2).to_bytes(4, "little"), 1)
+    return program
 
 
 def show_losses(bench: Bench) -> None:
@@ -65,6 +98,7 @@ def show_losses(bench: Bench) -> None:
         write_project(folder, bench.count(64))
         (folder / "Empty.java").write_text(JAVA_SOURCE)
         for label, command in {"a JVM's start": ["java", "Empty.java"],
+                               "Python's import of asyncio": [PYTHON, "-c", "import asyncio"],
                                "a parallel build": ["make", "-sB", "-j8"]}.items():
             run = trace("-f", "-k", "--format=json", *command, cwd=folder)
             bench.show(f"-k: lost in {label}", sum(loss["calls"] for loss in run.json("lost")),

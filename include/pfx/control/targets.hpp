@@ -21,6 +21,8 @@ class Targets {
 
   // The result refers to this object.
   Scope scope();
+  // The processes and threads that it has now, but for those of --all.
+  std::vector<uint32_t> running() const;
   // Where something is written while the trace runs. Whatever reads it is kept out of the trace.
   void add_output(int fd) { busy_outputs_.push_back(fd); }
   NameFinder::ContainerNamer container_namer() const;

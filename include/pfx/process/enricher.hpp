@@ -29,9 +29,10 @@ class Enricher final : public RecordSink {
   }
   // A stage that changes records on their way. It is given the next stage as its last argument.
   template <typename Stage, typename... Arguments>
-  void add_rewriter(Arguments&&... arguments) {
+  Stage& add_rewriter(Arguments&&... arguments) {
     rewriters_.push_back(std::make_unique<Stage>(std::forward<Arguments>(arguments)..., *next_));
     next_ = rewriters_.back().get();
+    return static_cast<Stage&>(*next_);
   }
 
   // The stage of this type; null if none has been added.

@@ -29,6 +29,7 @@ struct StageTools {
   Tracker& tracker;
   NameFinder::ContainerNamer name_container;
   Probes& probes;
+  std::function<std::vector<uint32_t>()> running_targets;
 };
 
 // One origin of records, with all that it needs. Each has a file in this folder.

@@ -10,6 +10,7 @@
 #include "pfx/events/per_thread.hpp"
 #include "pfx/process/tracker.hpp"
 #include "pfx/symbols/address_space.hpp"
+#include "pfx/symbols/code_ranges.hpp"
 #include "pfx/symbols/perf_map.hpp"
 #include "pfx/symbols/process_runtimes.hpp"
 
@@ -51,6 +52,9 @@ class ProcessMaps final : public EventSink {
 
   ProcessMaps(const ProcessRuntimes::Tools& tools, const Tracker& tracker);
 
+  // Starts the runtimes of a running process once before the trace, so that those which BPF must
+  // know of have their frames from the first call on.
+  void prepare(uint32_t pid);
   // Takes MAPPING and FILE_START records, and passes over others.
   void on_record(const pfx_header& header, Bytes record);
   void on_start(const TraceContext& context) override;
@@ -80,6 +84,7 @@ class ProcessMaps final : public EventSink {
   void on_tick(uint64_t time_ns) override;
   void read_from_proc(const Process& process, uint32_t tid, uint64_t exe_inode);
   void note_runtime(std::string_view path, uint32_t tid, Maps& maps);
+  Region open_range(const CodeRange& range, uint32_t tid, const std::vector<std::string>& roots);
   std::vector<std::string> roots_of(const Process& process, uint32_t tid);
   void open_perf_map(const Process& process);
   void explain_refusal(int error);

@@ -21,6 +21,7 @@ class Resolver final : public RecordSink, private EventSink {
 
   void on_records(Bytes records) override;
 
+  void prepare(uint32_t pid) { maps_.prepare(pid); }
   // The frames that they name are defined in the stream before the next record.
   std::span<Runtime* const> runtimes_of(const Process& process) {
     return maps_.runtimes_now(process);

@@ -16,6 +16,9 @@
 
 namespace pfx {
 
+// No interpreter has less code than this.
+constexpr uint64_t smallest_interpreter_bytes = 1 << 20;
+
 inline bool is_runtime_item(const pfx_item& item) {
   return item.kind == PFX_ITEM_SLEEPER || item.kind == PFX_ITEM_PYTHON_FRAMES;
 }

@@ -1,6 +1,6 @@
 #include "pfx/runtimes/python/placement.hpp"
 
-#include <algorithm>
+#include <utility>
 
 namespace pfx {
 namespace {
@@ -56,19 +56,20 @@ void FramePlacer::merge(std::span<const PythonFrame> python, std::vector<RawFram
   bool has_python = false;
   for (size_t index = 0; index < frames.size(); ++index) {
     const RawFrame& native = frames[index];
-    const uint64_t size = size_of_frame(frames, index);
-    const bool is_last = index + 1 == frames.size();
-    const auto is_run_here = [&](const PythonFrame& frame) {
-      return frame.native_address - native.sp < size ||
-             (is_last && frame.native_address >= native.sp && kind_of(native) == Kind::evaluator);
-    };
-    for (; !python.empty() && is_run_here(python.front()); python = python.subspan(1)) {
+    const bool evaluates = kind_of(native) == Kind::evaluator;
+    const bool may_reach_further = evaluates && index + 1 == frames.size();
+    const uint64_t size =
+        may_reach_further ? largest_evaluator_frame : size_of_frame(frames, index);
+    const uint64_t address = python.empty() ? 0 : python.front().native_address;
+    // Where a walk was cut, its last frames lack an address, and belong to the next evaluator.
+    const bool runs_next = address != 0 ? address - native.sp < size : evaluates;
+    for (; runs_next && !python.empty() && python.front().native_address == address;
+         python = python.subspan(1)) {
       merged_.push_back({.sp = native.sp, .id = python.front().id});
       has_python = true;
     }
-    if (!has_python && kind_of(native) == Kind::evaluator) {
+    if (evaluates && !std::exchange(has_python, true)) {
       merged_.push_back({.sp = native.sp, .id = unknown()});
-      has_python = true;
     }
     merged_.push_back(native);
   }

@@ -7,11 +7,10 @@
 #include <vector>
 
 #include "pfx/symbols/exports.hpp"
+#include "pfx/symbols/runtime.hpp"
 
 namespace pfx {
 namespace {
-
-constexpr uint64_t smallest_interpreter_bytes = 1 << 20;
 
 // A symbol that this version was the first to export. They all have a version, but older ones keep
 // it only as text, and BPF cannot count on reading it.

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pfx {
+
+// An executable range of /proc/PID/maps.
+struct CodeRange {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t offset = 0;
+  uint32_t device = 0;  // the kernel's encoding: major << 20 | minor
+  uint64_t inode = 0;
+  std::string path;  // without " (deleted)"
+};
+
+std::vector<CodeRange> code_ranges(std::string_view maps);
+
+}  // namespace pfx
