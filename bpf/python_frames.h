@@ -15,6 +15,8 @@ enum { LARGEST_CODE_PART = 1 << 20, STEPS_IN_ITEM = CHUNK_BYTES / sizeof(struct 
 // A thread that keeps having no frames, as one that runs only C, looks at the newest states alone.
 enum { FULL_SEARCHES = 16, CALLS_TO_A_FULL_SEARCH = 64, SHORT_SEARCH_STEPS = 16 };
 
+#define FIRST_FACTOR 0x9e3779b97f4a7c15ULL
+
 struct code_part {
   __u64 address;
   __u64 size;
@@ -23,6 +25,7 @@ struct code_part {
 
 struct python_thread {
   __u64 process;  // as in pfx_python_process
+  __u64 life;     // differs for each process and exec
   __u64 misses;   // the searches in a row that found no frame
   struct pfx_python_walk walk;
   struct pfx_python_step step;
@@ -55,20 +58,25 @@ __noinline int measure_code_part(struct python_thread* thread, __u64 index) {
   if (!pfx_python_read(walk, walk->object, PFX_PYTHON_OBJECT_BYTES, part->address)) {
     pfx_python_read(walk, walk->object, -part->address % PFX_PYTHON_OBJECT_BYTES, part->address);
   }
-  const __u64 length = pfx_python_field(walk, layout->length_at);
-  const __u32 state = pfx_python_int(walk, layout->state_at);
+  const __u64 length = pfx_python_field(walk->object, layout->length_at);
+  const __u32 state = pfx_python_int(walk->object, layout->state_at);
   __u64 size = index == LINES_PART ? layout->bytes_data_at + length
                                    : pfx_python_text_at(layout, state) +
                                          length * pfx_python_text_width(layout, state);
   if (size > LARGEST_CODE_PART) size = LARGEST_CODE_PART;
   part->size = size;
 
-  // The count of references, which changes, lies before the length.
-  __u64 hash = part->address;
-  for (__u64 at = layout->length_at; at < PFX_PYTHON_OBJECT_BYTES && at < size; at += 8) {
-    hash = pfx_hash_step(hash, pfx_python_field(walk, at));
+  // Python's own hash follows the length, and is -1 until something has needed it.
+  __u64 hash = pfx_python_field(walk->object, layout->length_at + 8);
+  if (hash == ~0ULL) {
+    __u64 factor = FIRST_FACTOR;
+    for (__u64 at = layout->state_at; at < PFX_PYTHON_OBJECT_BYTES && at < size; at += 8) {
+      const __u64 word = pfx_python_field(walk->object, at);
+      hash += (word ^ word >> 32) * factor;
+      factor *= FIRST_FACTOR;
+    }
   }
-  part->hash = hash;
+  part->hash = pfx_hash_step(hash, size);
   return 0;
 }
 
@@ -76,30 +84,45 @@ static __always_inline __u64* sent_code_slot(struct pfx_python_tables* tables, _
   return &tables->sent_codes[fingerprint % PFX_PYTHON_CODES];
 }
 
-// A freed code object's address is soon another's, and so are those of its strings. So the
-// fingerprint covers what the strings hold.
-__noinline int take_code_object(struct python_thread* thread, __u64 address) {
-  if (!thread || !copies_stacks()) return false;
+// Returns whether user space has been sent the code object that has this hash.
+static __always_inline bool take_fingerprint(struct python_thread* thread, __u64 hash) {
+  thread->fingerprint = hash |= 1ULL << 63;  // unlike any mark
+  struct pfx_python_tables* tables = shared_python_tables();
+  return !tables || *sent_code_slot(tables, hash) == hash ||
+         *sent_code_slot(tables, hash ^ 1) == hash;
+}
+
+// A freed code object's address is soon another's, and so are those of its strings. From 3.12 a
+// process numbers its code objects. Before that, the fingerprint must cover what the strings hold.
+static __always_inline bool take_code_object(struct python_thread* thread, __u64 address) {
   struct pfx_python_walk* walk = &thread->walk;
   const struct pfx_python_layout* layout = &walk->layout;
   struct code_part* parts = thread->parts;
   if (!pfx_python_read(walk, walk->object, layout->code_bytes, address)) return false;
-  const __u64 file = pfx_python_field(walk, layout->file_at);
-  const bool has_same_file = file == parts[FILE_PART].address;
-  __u64 hash = pfx_hash_step(address, pfx_python_int(walk, layout->first_line_at));
   parts[CODE_PART] = (struct code_part){address, layout->code_bytes};
-  parts[NAME_PART].address = pfx_python_field(walk, layout->name_at);
-  parts[FILE_PART].address = file;
-  parts[LINES_PART].address = pfx_python_field(walk, layout->lines_at);
-  for (int index = NAME_PART; index < CODE_PARTS; index++) {
-    if (index != FILE_PART || !has_same_file) measure_code_part(thread, index);
-    hash = pfx_hash_step(hash, parts[index].hash);
+  const __u64 file = pfx_python_field(walk->object, layout->file_at);
+  const __u64 name = pfx_python_field(walk->object, layout->name_at);
+  const __u64 lines = pfx_python_field(walk->object, layout->lines_at);
+  const __u64 serial = layout->serial_at ? pfx_python_int(walk->object, layout->serial_at) : 0;
+  __u64 hash = pfx_hash_step(address, pfx_python_int(walk->object, layout->first_line_at));
+  if (serial) {
+    hash = pfx_hash_step(pfx_hash_step(hash ^ name, thread->life ^ file), serial ^ lines << 16);
+    if (take_fingerprint(thread, hash)) return true;
   }
-  thread->fingerprint = hash |= 1ULL << 63;  // unlike any mark
 
-  struct pfx_python_tables* tables = shared_python_tables();
-  if (tables && *sent_code_slot(tables, hash) != hash && *sent_code_slot(tables, hash ^ 1) != hash)
-    thread->unsent_part = thread->sent_bytes = 0;
+  parts[NAME_PART].address = name;
+  parts[LINES_PART].address = lines;
+  measure_code_part(thread, NAME_PART);
+  measure_code_part(thread, LINES_PART);
+  if (parts[FILE_PART].address != file) {
+    parts[FILE_PART].address = file;
+    measure_code_part(thread, FILE_PART);
+  }
+  if (!serial) {
+    for (int index = NAME_PART; index < CODE_PARTS; index++)
+      hash = pfx_hash_step(hash ^ parts[index].address, parts[index].hash);
+  }
+  if (!take_fingerprint(thread, hash)) thread->unsent_part = thread->sent_bytes = 0;
   return true;
 }
 
@@ -140,14 +163,13 @@ __noinline int send_code_piece(struct python_thread* thread) {
 }
 
 // The item stays open from one step to the next.
-__noinline int store_python_step(struct thread_state* state, struct python_thread* thread) {
-  if (!state || !thread || !copies_stacks()) return 0;
+static __always_inline void store_python_step(struct thread_state* state,
+                                              struct python_thread* thread) {
   const __u64 place = thread->steps % STEPS_IN_ITEM;
   struct pfx_item* item =
       place ? current_item(state) : open_item(state, PFX_ITEM_PYTHON_FRAMES, thread->steps, false);
   ((struct pfx_python_step*)(item + 1))[place] = thread->step;
   if (++thread->steps % STEPS_IN_ITEM == 0) close_item(state, item, CHUNK_BYTES);
-  return 0;
 }
 
 // Returns whether the walk goes on.
@@ -200,7 +222,10 @@ __noinline __u32 begin_python_walk(struct python_thread* thread, __u64 process) 
   thread->step = (struct pfx_python_step){PFX_PYTHON_START, process};
   thread->steps = thread->parts[CODE_PART].address = thread->parts[FILE_PART].address = 0;
   thread->unsent_part = CODE_PARTS;
-  describe_sleeper(&walk->own, bpf_get_current_task_btf());
+  const struct task_struct* task = bpf_get_current_task_btf();
+  thread->life =
+      pfx_hash_step(task->group_leader->start_time, task->self_exec_id << 32 | task->tgid);
+  describe_sleeper(&walk->own, task);
   if (walk->own_thread && pfx_python_try_thread(walk, walk->own_thread)) return 0;
   pfx_python_begin_search(walk, pfx_python_runtime(process));
   const bool is_full = thread->misses < FULL_SEARCHES || !(thread->misses % CALLS_TO_A_FULL_SEARCH);

@@ -27,7 +27,7 @@ struct pfx_python_layout {
 
   // PyCodeObject. Without the GIL, a thread may run its own copy of the bytecode.
   __u8 code_bytes, name_at, file_at, lines_at, first_line_at, bytecode_at, first_traceable_at;
-  __u8 copies_at, first_copy_at;
+  __u8 serial_at, copies_at, first_copy_at;
 
   // str and bytes.
   __u8 length_at, state_at, kind_shift, ascii_data_at, compact_data_at, bytes_data_at;

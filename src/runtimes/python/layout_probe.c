@@ -106,6 +106,9 @@ static void print_code(void) {
   AT(bytecode_at, PyCodeObject, co_code_adaptive);
   AT(first_traceable_at, PyCodeObject, _co_firsttraceable);
 #endif
+#if MINOR >= 12
+  AT(serial_at, PyCodeObject, co_version);
+#endif
 #if MINOR >= 14 && IS_FREE_THREADED
   AT(copies_at, PyCodeObject, co_tlbc);
   AT(first_copy_at, _PyCodeArray, entries);
@@ -114,6 +117,10 @@ static void print_code(void) {
 
 static void print_strings(void) {
   _Static_assert(offsetof(PyASCIIObject, length) == offsetof(PyVarObject, ob_size), "one length");
+  _Static_assert(offsetof(PyASCIIObject, hash) == END_OF(PyVarObject, ob_size) &&
+                     offsetof(PyBytesObject, ob_shash) == END_OF(PyVarObject, ob_size) &&
+                     offsetof(PyBytesObject, ob_sval) == offsetof(PyASCIIObject, state),
+                 "the hash follows it, and then what differs");
   AT(length_at, PyASCIIObject, length);
   AT(state_at, PyASCIIObject, state);
   FACT(kind_shift, __builtin_ctz(STATE_BITS(kind, 1)));

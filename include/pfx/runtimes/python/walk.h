@@ -6,7 +6,7 @@
 #include "pfx/records/code.h"
 #include "pfx/records/python.h"
 
-enum { PFX_PYTHON_OBJECT_BYTES = 256 };
+enum { PFX_PYTHON_OBJECT_BYTES = 256, PFX_PYTHON_WINDOW_BYTES = 1024 };
 enum { PFX_PYTHON_SEARCH_STEPS = 16384, PFX_PYTHON_FRAME_STEPS = 16384 };
 
 struct pfx_python_walk {
@@ -21,7 +21,9 @@ struct pfx_python_walk {
 
   __u64 frame;  // the next
   __u64 c_frame, outer_c_frame, outer_frame;
-  __u8 object[PFX_PYTHON_OBJECT_BYTES + 8];  // the start of the last that was read
+  __u64 window_start, last_in_window;
+  __u8 window[PFX_PYTHON_WINDOW_BYTES + PFX_PYTHON_OBJECT_BYTES];
+  __u8 object[PFX_PYTHON_OBJECT_BYTES];  // the start of the last that was read, but for frames
 };
 
 // Whoever includes this defines it. Returns whether all of it could be read.
@@ -33,12 +35,12 @@ static inline __u64 pfx_python_pointer(struct pfx_python_walk* walk, __u64 addre
   return pfx_python_read(walk, &word, sizeof word, address) ? word : 0;
 }
 
-static inline __u64 pfx_python_field(const struct pfx_python_walk* walk, __u8 offset) {
-  return *(const __u64*)&walk->object[offset & ~7U];
+static inline __u64 pfx_python_field(const __u8* object, __u8 offset) {
+  return *(const __u64*)&object[offset & ~7U];
 }
 
-static inline __s32 pfx_python_int(const struct pfx_python_walk* walk, __u8 offset) {
-  return *(const __s32*)&walk->object[offset & ~3U];
+static inline __s32 pfx_python_int(const __u8* object, __u8 offset) {
+  return *(const __s32*)&object[offset & ~3U];
 }
 
 // A pthread_t points to the C library's own struct, which is smaller than a page. The thread
@@ -60,12 +62,12 @@ static inline void pfx_python_enter_c_frame(struct pfx_python_walk* walk, __u64 
 // Returns whether that is the thread's state, and has frames. A thread can have others without.
 static inline int pfx_python_try_thread(struct pfx_python_walk* walk, __u64 thread) {
   const struct pfx_python_layout* layout = &walk->layout;
-  walk->thread = walk->frame = walk->c_frame = 0;
+  walk->thread = walk->frame = walk->c_frame = walk->last_in_window = 0;
   if (!pfx_python_read(walk, walk->object, layout->thread_bytes, thread)) return 0;
-  walk->thread = pfx_python_field(walk, layout->next_thread_at);
-  if (!pfx_python_is_own_id(walk, pfx_python_field(walk, layout->thread_id_at))) return 0;
+  walk->thread = pfx_python_field(walk->object, layout->next_thread_at);
+  if (!pfx_python_is_own_id(walk, pfx_python_field(walk->object, layout->thread_id_at))) return 0;
   walk->own_thread = thread;
-  const __u64 top = pfx_python_field(walk, layout->frame_at);
+  const __u64 top = pfx_python_field(walk->object, layout->frame_at);
   walk->frame =
       layout->has_c_frame && top ? pfx_python_pointer(walk, top + layout->c_frame_frame_at) : top;
   if (walk->frame && layout->outer_c_frame_at) pfx_python_enter_c_frame(walk, top);
@@ -98,6 +100,21 @@ static inline int pfx_python_search(struct pfx_python_walk* walk) {
   return 1;
 }
 
+// Reads are what costs, and callers mostly lie just below a frame, so one read takes several.
+// Null if the frame cannot be read.
+static inline const __u8* pfx_python_frame(struct pfx_python_walk* walk, __u64 frame) {
+  if (frame % 8) return 0;
+  if (frame < walk->window_start || frame > walk->last_in_window) {
+    const __u64 below =
+        frame % 4096 < PFX_PYTHON_WINDOW_BYTES ? frame : PFX_PYTHON_WINDOW_BYTES - 8;
+    walk->window_start = frame - below % PFX_PYTHON_WINDOW_BYTES;
+    walk->last_in_window = frame;
+    const __u64 size = below % PFX_PYTHON_WINDOW_BYTES + walk->layout.frame_bytes;
+    if (!pfx_python_read(walk, walk->window, size, walk->window_start)) return 0;
+  }
+  return &walk->window[(frame - walk->window_start) % PFX_PYTHON_WINDOW_BYTES];
+}
+
 // Takes the next frame or mark. Its `code` is the object's address. Returns 0 if it cannot be read.
 static inline int pfx_python_next(struct pfx_python_walk* walk, struct pfx_python_step* step) {
   const struct pfx_python_layout* layout = &walk->layout;
@@ -111,22 +128,24 @@ static inline int pfx_python_next(struct pfx_python_walk* walk, struct pfx_pytho
   step->code = frame ? PFX_PYTHON_NATIVE : PFX_PYTHON_END;
   step->value = frame;
   if (!frame) return 1;
-  if (!pfx_python_read(walk, walk->object, layout->frame_bytes, frame)) return 0;
-  walk->frame = pfx_python_field(walk, layout->caller_at);
+  const __u8* fields = pfx_python_frame(walk, frame);
+  if (!fields) return 0;
+  walk->frame = pfx_python_field(fields, layout->caller_at);
   // From 3.12, each run of the interpreter begins with a frame that lies on the native stack.
-  if (layout->owner_at && walk->object[layout->owner_at] >= layout->first_native_owner) return 1;
+  if (layout->owner_at && fields[layout->owner_at] >= layout->first_native_owner) return 1;
 
-  const __u64 code = step->code = pfx_python_field(walk, layout->code_at) & ~7ULL;  // 3.14 tags it
+  const __u64 code = step->code =
+      pfx_python_field(fields, layout->code_at) & ~7ULL;  // 3.14 tags it
   if (layout->instruction_scale) {
-    step->value = (__s64)pfx_python_int(walk, layout->instruction_at) * layout->instruction_scale;
+    step->value = (__s64)pfx_python_int(fields, layout->instruction_at) * layout->instruction_scale;
     return code >= PFX_PYTHON_MARKS;
   }
   __u64 bytecode = code + layout->bytecode_at;
-  const __u32 copy = layout->copy_index_at ? pfx_python_int(walk, layout->copy_index_at) : 0;
+  const __u32 copy = layout->copy_index_at ? pfx_python_int(fields, layout->copy_index_at) : 0;
   if (copy) {
     const __u64 copies = pfx_python_pointer(walk, code + layout->copies_at);
     bytecode = pfx_python_pointer(walk, copies + layout->first_copy_at + copy * 8ULL);
   }
-  step->value = pfx_python_field(walk, layout->instruction_at) - bytecode;
+  step->value = pfx_python_field(fields, layout->instruction_at) - bytecode;
   return code >= PFX_PYTHON_MARKS;
 }
