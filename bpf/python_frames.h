@@ -37,6 +37,8 @@ struct python_thread {
   __u64 unsent_part, sent_bytes;
 };
 
+_Static_assert(sizeof(struct python_thread) < 3840, "with its head, it must fit in 4 KiB");
+
 struct {
   __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
   __uint(map_flags, BPF_F_NO_PREALLOC);
@@ -55,11 +57,13 @@ __noinline int measure_code_part(struct python_thread* thread, __u64 index) {
   struct pfx_python_walk* walk = &thread->walk;
   const struct pfx_python_layout* layout = &walk->layout;
   struct code_part* part = &thread->parts[index];
-  if (!pfx_python_read(walk, walk->object, PFX_PYTHON_OBJECT_BYTES, part->address)) {
-    pfx_python_read(walk, walk->object, -part->address % PFX_PYTHON_OBJECT_BYTES, part->address);
-  }
-  const __u64 length = pfx_python_field(walk->object, layout->length_at);
-  const __u32 state = pfx_python_int(walk->object, layout->state_at);
+  part->size = part->hash = 0;
+  const __u8* fields = index == LINES_PART
+                           ? pfx_python_object(walk, PFX_PYTHON_LINE_TABLES, part->address)
+                           : pfx_python_object(walk, PFX_PYTHON_STRINGS, part->address);
+  if (!fields) return 0;
+  const __u64 length = pfx_python_field(fields, layout->length_at);
+  const __u32 state = pfx_python_int(fields, layout->state_at);
   __u64 size = index == LINES_PART ? layout->bytes_data_at + length
                                    : pfx_python_text_at(layout, state) +
                                          length * pfx_python_text_width(layout, state);
@@ -67,11 +71,11 @@ __noinline int measure_code_part(struct python_thread* thread, __u64 index) {
   part->size = size;
 
   // Python's own hash follows the length, and is -1 until something has needed it.
-  __u64 hash = pfx_python_field(walk->object, layout->length_at + 8);
+  __u64 hash = pfx_python_field(fields, layout->length_at + 8);
   if (hash == ~0ULL) {
     __u64 factor = FIRST_FACTOR;
     for (__u64 at = layout->state_at; at < PFX_PYTHON_OBJECT_BYTES && at < size; at += 8) {
-      const __u64 word = pfx_python_field(walk->object, at);
+      const __u64 word = pfx_python_field(fields, at);
       hash += (word ^ word >> 32) * factor;
       factor *= FIRST_FACTOR;
     }
@@ -98,26 +102,27 @@ static __always_inline bool take_code_object(struct python_thread* thread, __u64
   struct pfx_python_walk* walk = &thread->walk;
   const struct pfx_python_layout* layout = &walk->layout;
   struct code_part* parts = thread->parts;
-  if (!pfx_python_read(walk, walk->object, layout->code_bytes, address)) return false;
+  const __u8* fields = pfx_python_object(walk, PFX_PYTHON_CODES_AND_THREADS, address);
+  if (!fields) return false;
   parts[CODE_PART] = (struct code_part){address, layout->code_bytes};
-  const __u64 file = pfx_python_field(walk->object, layout->file_at);
-  const __u64 name = pfx_python_field(walk->object, layout->name_at);
-  const __u64 lines = pfx_python_field(walk->object, layout->lines_at);
-  const __u64 serial = layout->serial_at ? pfx_python_int(walk->object, layout->serial_at) : 0;
-  __u64 hash = pfx_hash_step(address, pfx_python_int(walk->object, layout->first_line_at));
+  const __u64 file = pfx_python_field(fields, layout->file_at);
+  const __u64 name = pfx_python_field(fields, layout->name_at);
+  const __u64 lines = pfx_python_field(fields, layout->lines_at);
+  const __u64 serial = layout->serial_at ? pfx_python_int(fields, layout->serial_at) : 0;
+  __u64 hash = pfx_hash_step(address, pfx_python_int(fields, layout->first_line_at));
   if (serial) {
     hash = pfx_hash_step(pfx_hash_step(hash ^ name, thread->life ^ file), serial ^ lines << 16);
     if (take_fingerprint(thread, hash)) return true;
   }
 
-  parts[NAME_PART].address = name;
-  parts[LINES_PART].address = lines;
-  measure_code_part(thread, NAME_PART);
-  measure_code_part(thread, LINES_PART);
   if (parts[FILE_PART].address != file) {
     parts[FILE_PART].address = file;
     measure_code_part(thread, FILE_PART);
   }
+  parts[NAME_PART].address = name;
+  parts[LINES_PART].address = lines;
+  measure_code_part(thread, NAME_PART);
+  measure_code_part(thread, LINES_PART);
   if (!serial) {
     for (int index = NAME_PART; index < CODE_PARTS; index++)
       hash = pfx_hash_step(hash ^ parts[index].address, parts[index].hash);
@@ -222,6 +227,7 @@ __noinline __u32 begin_python_walk(struct python_thread* thread, __u64 process) 
   thread->step = (struct pfx_python_step){PFX_PYTHON_START, process};
   thread->steps = thread->parts[CODE_PART].address = thread->parts[FILE_PART].address = 0;
   thread->unsent_part = CODE_PARTS;
+  for (int kind = 0; kind < PFX_PYTHON_WINDOWS; kind++) walk->windows[kind].start = 0;
   const struct task_struct* task = bpf_get_current_task_btf();
   thread->life =
       pfx_hash_step(task->group_leader->start_time, task->self_exec_id << 32 | task->tgid);

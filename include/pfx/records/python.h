@@ -18,11 +18,11 @@ struct pfx_python_layout {
   __u8 version_at;
 
   // PyThreadState. In 3.11 and 3.12, `frame_at` leads to a _PyCFrame on the native stack.
-  __u8 thread_bytes, next_thread_at, thread_id_at, frame_at;
+  __u8 next_thread_at, thread_id_at, frame_at;
   __u8 has_c_frame, c_frame_frame_at, outer_c_frame_at;
 
   // A frame. Its instruction is an index with this scale, or else a pointer.
-  __u8 frame_bytes, caller_at, code_at, instruction_at, instruction_scale;
+  __u8 caller_at, code_at, instruction_at, instruction_scale;
   __u8 owner_at, first_native_owner, copy_index_at;
 
   // PyCodeObject. Without the GIL, a thread may run its own copy of the bytecode.

@@ -44,7 +44,6 @@ static void print_threads(void) {
   AT(threads_at, PyInterpreterState, tstate_head);
 #endif
 #endif
-  FACT(thread_bytes, END_OF(PyThreadState, thread_id));
   AT(next_thread_at, PyThreadState, next);
   AT(thread_id_at, PyThreadState, thread_id);
 #if MINOR >= 13
@@ -63,10 +62,8 @@ static void print_threads(void) {
 
 static void print_frame(void) {
 #if MINOR >= 11
-  FACT(frame_bytes, END_OF(_PyInterpreterFrame, owner));
   AT(caller_at, _PyInterpreterFrame, previous);
 #else
-  FACT(frame_bytes, END_OF(PyFrameObject, f_lasti));
   AT(caller_at, PyFrameObject, f_back);
   AT(code_at, PyFrameObject, f_code);
   AT(instruction_at, PyFrameObject, f_lasti);

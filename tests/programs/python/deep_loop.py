@@ -13,10 +13,10 @@ def loop(calls):
 
 
 def make_caller(number, callee):
-    """Its line table is as long as that of a function of some 25 lines."""
+    """Its line table is as long as that of a function of some 25 lines. Four share a file."""
     body = "".join(f" step = calls + {line}\n" for line in range(24))
     names = {"callee": callee}
-    exec(compile(f"def level_{number}(calls):\n{body} callee(calls)", f"/{number}{__file__}", "exec"),
+    exec(compile(f"def level_{number}(calls):\n{body} callee(calls)", f"/{number // 4}{__file__}", "exec"),
          names)
     return names[f"level_{number}"]
 

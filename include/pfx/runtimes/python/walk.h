@@ -6,8 +6,23 @@
 #include "pfx/records/code.h"
 #include "pfx/records/python.h"
 
-enum { PFX_PYTHON_OBJECT_BYTES = 256, PFX_PYTHON_WINDOW_BYTES = 1024 };
 enum { PFX_PYTHON_SEARCH_STEPS = 16384, PFX_PYTHON_FRAME_STEPS = 16384 };
+
+// A read costs much the same whatever its size, and objects of one kind often lie side by side. So
+// each kind is read with its neighbours, which are kept until the walk ends.
+enum pfx_python_kind {
+  PFX_PYTHON_FRAMES,
+  PFX_PYTHON_CODES_AND_THREADS,
+  PFX_PYTHON_STRINGS,
+  PFX_PYTHON_LINE_TABLES,
+  PFX_PYTHON_WINDOWS,
+};
+enum { PFX_PYTHON_WINDOW_BYTES = 512, PFX_PYTHON_OBJECT_BYTES = 256 };
+
+struct pfx_python_window {
+  __u64 start;
+  __u8 bytes[PFX_PYTHON_WINDOW_BYTES + PFX_PYTHON_OBJECT_BYTES];
+};
 
 struct pfx_python_walk {
   struct pfx_python_layout layout;
@@ -21,9 +36,7 @@ struct pfx_python_walk {
 
   __u64 frame;  // the next
   __u64 c_frame, outer_c_frame, outer_frame;
-  __u64 window_start, last_in_window;
-  __u8 window[PFX_PYTHON_WINDOW_BYTES + PFX_PYTHON_OBJECT_BYTES];
-  __u8 object[PFX_PYTHON_OBJECT_BYTES];  // the start of the last that was read, but for frames
+  struct pfx_python_window windows[PFX_PYTHON_WINDOWS];
 };
 
 // Whoever includes this defines it. Returns whether all of it could be read.
@@ -33,6 +46,20 @@ static inline int pfx_python_read(struct pfx_python_walk* walk, void* to, __u64 
 static inline __u64 pfx_python_pointer(struct pfx_python_walk* walk, __u64 address) {
   __u64 word = 0;
   return pfx_python_read(walk, &word, sizeof word, address) ? word : 0;
+}
+
+// The first bytes of an object, valid until the next of its kind. Null if they cannot be read.
+static inline const __u8* pfx_python_object(struct pfx_python_walk* walk, enum pfx_python_kind kind,
+                                            __u64 address) {
+  struct pfx_python_window* window = &walk->windows[kind];
+  const __u64 skip = address & (PFX_PYTHON_WINDOW_BYTES - 8), start = address - skip;
+  if (start != window->start) {
+    const int is_read =
+        address % 8 == 0 && (pfx_python_read(walk, window->bytes, sizeof window->bytes, start) ||
+                             pfx_python_read(walk, window->bytes, PFX_PYTHON_WINDOW_BYTES, start));
+    window->start = is_read ? start : 0;
+  }
+  return window->start ? &window->bytes[skip] : (const __u8*)0;
 }
 
 static inline __u64 pfx_python_field(const __u8* object, __u8 offset) {
@@ -62,12 +89,13 @@ static inline void pfx_python_enter_c_frame(struct pfx_python_walk* walk, __u64 
 // Returns whether that is the thread's state, and has frames. A thread can have others without.
 static inline int pfx_python_try_thread(struct pfx_python_walk* walk, __u64 thread) {
   const struct pfx_python_layout* layout = &walk->layout;
-  walk->thread = walk->frame = walk->c_frame = walk->last_in_window = 0;
-  if (!pfx_python_read(walk, walk->object, layout->thread_bytes, thread)) return 0;
-  walk->thread = pfx_python_field(walk->object, layout->next_thread_at);
-  if (!pfx_python_is_own_id(walk, pfx_python_field(walk->object, layout->thread_id_at))) return 0;
+  walk->thread = walk->frame = walk->c_frame = 0;
+  const __u8* fields = pfx_python_object(walk, PFX_PYTHON_CODES_AND_THREADS, thread);
+  if (!fields) return 0;
+  walk->thread = pfx_python_field(fields, layout->next_thread_at);
+  if (!pfx_python_is_own_id(walk, pfx_python_field(fields, layout->thread_id_at))) return 0;
   walk->own_thread = thread;
-  const __u64 top = pfx_python_field(walk->object, layout->frame_at);
+  const __u64 top = pfx_python_field(fields, layout->frame_at);
   walk->frame =
       layout->has_c_frame && top ? pfx_python_pointer(walk, top + layout->c_frame_frame_at) : top;
   if (walk->frame && layout->outer_c_frame_at) pfx_python_enter_c_frame(walk, top);
@@ -100,21 +128,6 @@ static inline int pfx_python_search(struct pfx_python_walk* walk) {
   return 1;
 }
 
-// Reads are what costs, and callers mostly lie just below a frame, so one read takes several.
-// Null if the frame cannot be read.
-static inline const __u8* pfx_python_frame(struct pfx_python_walk* walk, __u64 frame) {
-  if (frame % 8) return 0;
-  if (frame < walk->window_start || frame > walk->last_in_window) {
-    const __u64 below =
-        frame % 4096 < PFX_PYTHON_WINDOW_BYTES ? frame : PFX_PYTHON_WINDOW_BYTES - 8;
-    walk->window_start = frame - below % PFX_PYTHON_WINDOW_BYTES;
-    walk->last_in_window = frame;
-    const __u64 size = below % PFX_PYTHON_WINDOW_BYTES + walk->layout.frame_bytes;
-    if (!pfx_python_read(walk, walk->window, size, walk->window_start)) return 0;
-  }
-  return &walk->window[(frame - walk->window_start) % PFX_PYTHON_WINDOW_BYTES];
-}
-
 // Takes the next frame or mark. Its `code` is the object's address. Returns 0 if it cannot be read.
 static inline int pfx_python_next(struct pfx_python_walk* walk, struct pfx_python_step* step) {
   const struct pfx_python_layout* layout = &walk->layout;
@@ -128,7 +141,7 @@ static inline int pfx_python_next(struct pfx_python_walk* walk, struct pfx_pytho
   step->code = frame ? PFX_PYTHON_NATIVE : PFX_PYTHON_END;
   step->value = frame;
   if (!frame) return 1;
-  const __u8* fields = pfx_python_frame(walk, frame);
+  const __u8* fields = pfx_python_object(walk, PFX_PYTHON_FRAMES, frame);
   if (!fields) return 0;
   walk->frame = pfx_python_field(fields, layout->caller_at);
   // From 3.12, each run of the interpreter begins with a frame that lies on the native stack.
