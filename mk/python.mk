@@ -1,6 +1,6 @@
 # CPython's layouts are committed, since no machine has the headers of every version.
 #   make python-facts PYTHONS='/opt/python-*/bin/python3'
-TEST_PACKAGES += libpython3-dev
+TEST_PACKAGES += python3-dev
 PYTHONS ?= $(PYTHON)
 PYTHON_FACTS := $(PYTHON) -B src/runtimes/python/extract_layouts.py
 
