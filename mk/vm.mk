@@ -24,7 +24,7 @@ GUEST_OPTIONS_amd64-containers := --kernel linux-image-amd64
 guest_tests = $(1:%=tests/vm/test_%.py)
 GUEST_TESTS_arm64-6.1 := $(call guest_tests,kernel uring arm arm_stacks)
 GUEST_TESTS_arm64-conformance := $(call guest_tests,arm_conformance)
-GUEST_TESTS_arm64-16k := $(call guest_tests,large_pages vhost)
+GUEST_TESTS_arm64-16k := $(call guest_tests,large_pages vhost arm_python arm_java arm_go)
 GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel uring all cgroup_v1 clock lockdown)
 GUEST_TESTS_amd64-6.12 := $(call guest_tests,kernel uring vhost all cgroup_v1 lockdown)
 GUEST_TESTS_amd64-6.18 := $(call guest_tests,kernel verifier)
@@ -48,6 +48,7 @@ ARM64_FLAGS := --target=aarch64-linux-gnu --sysroot=$(ARM64_ROOT)
 ARM_FLAGS := --target=arm-linux-gnueabihf --sysroot=$(ARM64_ROOT)/usr/arm-linux-gnueabihf \
   --gcc-toolchain=$(ARM64_ROOT)/usr -Wl,--sysroot=$(ARM64_ROOT) -static
 ARM64_OPTIMIZE ?= -O0
+ARM64_GOALS ?= all test-programs portable-programs language-programs
 GUEST_BUILD_amd64 := $(O)
 GUEST_BUILD_arm64 := $(O)/arm64
 
@@ -91,4 +92,4 @@ $(O)/tests/%-x32: tests/%.c
 vm-build-arm64: vm-root-arm64  ## Cross-build for arm64, in build/arm64
 	$(Q)$(MAKE) O=$(GUEST_BUILD_arm64) BPF_ARCH=arm64 OPTIMIZE=$(ARM64_OPTIMIZE) \
 	  CXX='$(CLANG)++ $(ARM64_FLAGS)' PROGRAM_CC='$(CLANG) $(ARM64_FLAGS) -fuse-ld=lld' \
-	  PROGRAM_CC32='$(CLANG) $(ARM_FLAGS) -fuse-ld=lld' all test-programs portable-programs
+	  PROGRAM_CC32='$(CLANG) $(ARM_FLAGS) -fuse-ld=lld' GOARCH=arm64 $(ARM64_GOALS)
