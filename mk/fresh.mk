@@ -4,9 +4,39 @@
 OTHER_PACKAGES += debootstrap
 SUITES ?= bookworm trixie
 
-.PHONY: test-fresh
+fresh_root = $(VM_CACHE)/fresh/$(1)
+in_fresh_root = VM_CACHE=$(VM_CACHE) tests/fresh/run
+# The first root runs exactly the README's commands. The others take short cuts.
+is_first_suite = $(filter $(firstword $(SUITES)),$(1))
+
+define test_in_root
+$(Q)$(in_fresh_root) $(1) 'tests/fresh/check $(if $(call is_first_suite,$(1)),test,test-most)'
+$(Q)rm -rf --one-file-system $(call fresh_root,$(1))
+
+endef
+
+.PHONY: test-fresh fresh-roots test-fresh-roots adopt-fresh-build
 test-fresh: export FRESH_COMMAND := $(value CMD)
-# One after another: the suites would disturb each other's timing.
 test-fresh:  ## Run the README's commands in new, minimal roots of Debian 12 and 13 (as root)
-	$(Q)set -e; for suite in $(SUITES); do \
-	  VM_CACHE=$(VM_CACHE) tests/fresh/run $$suite $${FRESH_COMMAND:+"$$FRESH_COMMAND"}; done
+ifdef CMD
+	$(Q)set -e; for suite in $(SUITES); do $(in_fresh_root) $$suite "$$FRESH_COMMAND"; done
+else
+	$(Q)$(MAKE) fresh-roots
+	$(Q)$(MAKE) test-fresh-roots
+endif
+
+fresh-roots: $(SUITES:%=fresh-root-%)
+
+fresh-root-%:
+	$(Q)rm -rf --one-file-system $(call fresh_root,$*)
+	$(Q)$(in_fresh_root) $* 'tests/fresh/check build $(if $(call is_first_suite,$*),,build-tests)'
+
+# One after another: the suites would disturb each other's timing. A root that fails is kept.
+test-fresh-roots:
+	$(foreach suite,$(SUITES),$(call test_in_root,$(suite)))
+
+# On Debian 12, this saves compiling what that root has just compiled.
+adopt-fresh-build:
+	$(Q)mkdir -p $(O)
+	$(Q)cd $(call fresh_root,bookworm)/root/pfx-trace/build && \
+	  cp -a bpf folders generated src $(abspath $(O))

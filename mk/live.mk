@@ -37,7 +37,8 @@ SERVERS := /var/cache/pfx-trace/servers
 test_python = $(Q)PATH="$(SERVERS)/bin:$$PATH" PFX_BUILD=$(abspath $(O)) PYTHONPATH=tests \
   MAKEFLAGS= $(PYTHON)
 
-.PHONY: test test-offline test-live test-programs test-sanitize test-threads
+.PHONY: test test-offline test-live test-programs
+.PHONY: build-sanitize test-sanitize build-threads test-threads
 # One after another: the suites would disturb each other's timing.
 test:  ## Run the unit, offline, live and conformance tests (as root)
 	$(Q)$(MAKE) all test-unit test-programs
@@ -54,15 +55,23 @@ test-programs: $(LIVE_PROGRAMS)
 test-live: $(O)/pfx-trace $(if $(T),,test-programs manual static)  ## Run the tests that load BPF (as root)
 	$(test_python) -m pytest -c tests/pytest.ini $(or $(T),tests/live)
 
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
-test-sanitize:  ## Run the unit tests and the core live tests under ASan and UBSan
-	$(Q)$(MAKE) O=$(O)/sanitize OPTIMIZE=-O0 CXXFLAGS='$(SANITIZERS)' all test-unit
-	$(Q)$(MAKE) O=$(O)/sanitize OPTIMIZE=-O0 CXXFLAGS='$(SANITIZERS)' test-live T='tests/live -m core'
+SANITIZED = O=$(O)/sanitize OPTIMIZE=-O0 \
+  CXXFLAGS='-fsanitize=address,undefined -fno-sanitize-recover=all'
+THREAD_SANITIZED = O=$(O)/threads OPTIMIZE=-O0 CXXFLAGS=-fsanitize=thread
+
+build-sanitize:
+	$(Q)$(MAKE) $(SANITIZED) all $(UNIT_SUITES:%=$(O)/sanitize/tests/unit/%.test)
+
+test-sanitize: build-sanitize  ## Run the unit tests and the core live tests under ASan and UBSan
+	$(Q)$(MAKE) $(SANITIZED) test-unit
+	$(Q)$(MAKE) $(SANITIZED) test-live T='tests/live -m core'
+
+build-threads:
+	$(Q)$(MAKE) $(THREAD_SANITIZED) all
 
 # ThreadSanitizer cannot map its shadow under the address randomisation of recent kernels.
-test-threads:  ## Run the core live tests under ThreadSanitizer
-	$(Q)setarch -R $(MAKE) O=$(O)/threads OPTIMIZE=-O0 CXXFLAGS=-fsanitize=thread test-live \
-	  T='tests/live -m core'
+test-threads: build-threads  ## Run the core live tests under ThreadSanitizer
+	$(Q)setarch -R $(MAKE) $(THREAD_SANITIZED) test-live T='tests/live -m core'
 
 # It execs itself 20,000 times.
 $(O)/tests/programs/pairing: PROGRAM_LDFLAGS += -static

@@ -4,8 +4,9 @@
 OTHER_PACKAGES += clang-19 cpio qemu-system-arm qemu-system-x86
 
 VM_CACHE ?= $(HOME)/.cache/pfx-trace
-GUESTS := arm64-6.1 arm64-conformance arm64-16k amd64-6.1 amd64-6.12 amd64-6.18 amd64-7-lazy \
-  amd64-7-full amd64-7-rt amd64-containers
+# The slowest come first, so that no core is left idle for long at the end.
+GUESTS := amd64-7-full amd64-7-rt amd64-7-lazy amd64-6.12 amd64-6.18 arm64-16k amd64-6.1 \
+  arm64-6.1 arm64-conformance amd64-containers
 GUEST_OPTIONS_arm64-6.1 := --kernel linux-image-arm64
 GUEST_OPTIONS_arm64-conformance := --kernel linux-image-6.12-arm64
 # Debian has no metapackage for this kernel. The CPU also has pointer authentication.
@@ -60,9 +61,11 @@ boot = $(if $(GUEST_OPTIONS_$(1)),,$(error GUEST must be one of: $(GUESTS))) \
   "export PFX_BUILD=$(abspath $(GUEST_BUILD_$(call guest_arch,$(1)))) PYTHONPATH=tests; $(2)"
 
 .PHONY: test-vm vm-shell vm-build-amd64 vm-build-arm64
-test-vm: $(addprefix vm-test-,$(or $(GUEST),$(GUESTS)))  ## Run the tests that need a QEMU guest
+CHOSEN_GUESTS := $(or $(GUEST),$(GUESTS))
+test-vm: $(CHOSEN_GUESTS:%=vm-test-%)  ## Run the tests that need a QEMU guest
 
-vm-test-%: vm-root-$$(call guest_arch,$$*) vm-build-$$(call guest_arch,$$*)
+# Each waits for the builds of all, or those whose build ends first would jump the queue.
+vm-test-%: $(foreach guest,$(CHOSEN_GUESTS),$(addsuffix $(call guest_arch,$(guest)),vm-root- vm-build-))
 	$(call boot,$*,$(GUEST_PYTEST) $${GUEST_TEXT:-$(GUEST_TESTS_$*)})
 vm-test-%: export GUEST_TEXT := $(value T)
 

@@ -19,8 +19,10 @@ PROJECT = HERE.parents[1]
 # Multi-threaded emulation of x86 hangs when tracepoints are attached. On arm64, syscalls run ten
 # times faster without address randomisation and mitigations.
 # The check of the timer fails when the host is busy.
+# With ERMS and FSRM, memory is copied by an instruction that QEMU emulates one byte at a time.
 MACHINES = {
-    "amd64": (["qemu-system-x86_64"], "max", "console=ttyS0 syscall.x32=y no_timer_check"),
+    "amd64": (["qemu-system-x86_64"], "max,-erms,-fsrm",
+              "console=ttyS0 syscall.x32=y no_timer_check"),
     "arm64": (["qemu-system-aarch64", "-M", "virt"], "cortex-a72", "console=ttyAMA0 nokaslr"),
 }
 COMMON_LINE = "quiet panic=-1 mitigations=off cryptomgr.notests apparmor=0 log_buf_len=4M"
