@@ -100,6 +100,11 @@ std::optional<uint32_t> FrameWriter::outside_files(const RawFrame& frame,
                std::span(&level, 1));
 }
 
+std::optional<uint32_t> FrameWriter::in_stub(std::string_view name, uint64_t pc, uint64_t start) {
+  return id_of(PFX_FRAME_INTERPRETER, pc, generated_code, {},
+               std::array{Level{std::string(name), pc - start}});
+}
+
 uint32_t FrameWriter::in_language(const LanguageFrame& frame) {
   const Level level{std::string(frame.function), 0, {std::string(frame.file), {}, frame.line}};
   const auto id = id_of(frame.flags | PFX_FRAME_LANGUAGE, 0, frame.language, {}, {&level, 1});

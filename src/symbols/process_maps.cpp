@@ -150,7 +150,7 @@ void ProcessMaps::on_mapping(const pfx_mapping& mapping, std::string_view paths)
   self.mount_namespace = mapping.mount_namespace;
   if (mapping.kind == PFX_MAPPING_LOST) {
     self.program = {};
-    self.has_all_mappings = self.runs_java = false;
+    self.has_all_mappings = false;
     return read_from_proc(*process, header.tid, mapping.file.inode);
   }
 
@@ -168,7 +168,6 @@ void ProcessMaps::on_mapping(const pfx_mapping& mapping, std::string_view paths)
                           roots_of(*process, header.tid)};
     region.file = files_.open(mapping.file, clues);
     if (!region.file->was_found && read_link(clues.roots.front()).empty()) explain_refusal(errno);
-    note_runtime(clues.path, header.tid, self);
     self.program.runtimes.add(header.pid, region, tools_);
     if (header.flags & PFX_MAPPING_BY_EXEC) self.program.space.map_other_segments(region);
   } else if (!self.perf_map && std::exchange(self.perf_map_batch, batch_) != batch_) {
@@ -215,7 +214,6 @@ void ProcessMaps::read_from_proc(const Process& process, uint32_t tid, uint64_t 
       region.file = files_.open_by_inode(
           inode, major << 20 | minor,
           {std::string(path), {}, map_files_link(tid, region.start, region.end), roots});
-      note_runtime(path, tid, self);
       self.program.runtimes.add(process.pid, region, tools_);
     }
     self.program.space.map(std::move(region));
@@ -239,18 +237,6 @@ void ProcessMaps::on_tick(uint64_t time_ns) {
   if (access_.stalls() != 0 && !std::exchange(explained_stall_, true)) {
     notify("a file system does not answer; until it does, the frames of its files have no names");
   }
-}
-
-void ProcessMaps::note_runtime(std::string_view path, uint32_t tid, Maps& self) {
-  if (!path.ends_with("/libjvm.so") || std::exchange(self.runs_java, true)) return;
-  // The environment has options in variables such as JAVA_TOOL_OPTIONS. The command line wins.
-  std::string options;
-  for (const std::string_view file : {"environ", "cmdline"}) {
-    options += read_process_file(access_, fmt::format("/proc/{}/{}", tid, file)).value_or("");
-  }
-  const size_t last = options.rfind("PreserveFramePointer");
-  const bool preserves = last != std::string::npos && options.substr(0, last).ends_with("-XX:+");
-  if (!preserves) self.program.space.distrust_frame_pointers();
 }
 
 std::vector<std::string> ProcessMaps::roots_of(const Process& process, uint32_t tid) {
@@ -304,10 +290,10 @@ const PerfMap::Function* ProcessMaps::generated_function(const Process& process,
 
 void ProcessMaps::explain_unnamed_code(uint32_t pid, const Maps& self) {
   if (std::exchange(explained_unnamed_code_, true)) return;
-  notify(fmt::format(
-      "[jit] frames of process {} have no names in its /tmp/perf-{}.map; {}", pid, self.inner_pid,
-      self.runs_java ? fmt::format("write it with 'jcmd {} Compiler.perfmap'", pid)
-                     : "have the runtime write it, as 'node --perf-basic-prof' does"));
+  notify(
+      fmt::format("[jit] frames of process {} have no names in its /tmp/perf-{}.map; "
+                  "have the runtime write it, as 'node --perf-basic-prof' does",
+                  pid, self.inner_pid));
 }
 
 // After a failure in /proc/PID.

@@ -173,8 +173,6 @@ void Resolver::add_frames(const pfx_header& header, const Process& process,
                                                          : "too many addresses in generated code"));
   } else if (end == Step::caller) {
     ids_.push_back(writer_.cut("too many frames"));
-  } else if (end == Step::no_frame_pointer) {
-    ids_.push_back(writer_.cut("java was run without -XX:+PreserveFramePointer"));
   } else if (end == Step::unknown) {
     ids_.push_back(writer_.cut("no unwind information"));
   } else if (end == Step::beyond_copy && !stack.bytes.empty() &&

@@ -7,7 +7,6 @@
 namespace pfx {
 namespace {
 
-constexpr size_t max_stack_depth = 16384;
 constexpr uint64_t largest_frame_bytes = 1 << 20;
 constexpr uint64_t largest_signal_frame_bytes = 32 << 10;
 constexpr uint64_t arm_prologue_bytes = 48;
@@ -109,7 +108,10 @@ class Walk {
 
   std::optional<Step> ask_runtimes(std::vector<RawFrame>& frames) {
     for (Runtime* runtime : runtimes_) {
-      if (const auto step = runtime->leave_generated(sample_, registers_, frames)) return step;
+      if (const auto step = runtime->leave_generated(sample_, registers_, frames)) {
+        lacks_stack_pointer_ = false;
+        return step;
+      }
     }
     return std::nullopt;
   }
@@ -118,7 +120,6 @@ class Walk {
     const bool lacks_stack_pointer = std::exchange(lacks_stack_pointer_, false);
     if (!frame.region) return may_be_leaf && leave_stray_call(frame) ? Step::caller : Step::unknown;
     if (frame.site && frame.site->starts_context) return Step::outermost;
-    if (!frame.site && !space_.trusts_frame_pointers()) return Step::no_frame_pointer;
     if (!frame.site) return guess(frame, may_be_leaf, true);
     const UnwindRule& rule = frame.site->rule;
     if (const auto* cfi = std::get_if<CfiRule>(&rule)) {

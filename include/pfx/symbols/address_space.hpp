@@ -28,9 +28,6 @@ class AddressSpace {
   void map_other_segments(const Region& region);
   void unmap(uint64_t start, uint64_t end);
 
-  // A JVM's code keeps no frame pointer unless it is told to, and following one would skip frames.
-  void distrust_frame_pointers() { trusts_frame_pointers_ = false; }
-  bool trusts_frame_pointers() const { return trusts_frame_pointers_; }
   bool empty() const { return regions_.empty(); }
   const std::vector<Region>& regions() const { return regions_; }
   const Region* find(uint64_t address) const;
@@ -39,7 +36,6 @@ class AddressSpace {
 
  private:
   std::vector<Region> regions_;  // in order, without overlaps
-  bool trusts_frame_pointers_ = true;
 };
 
 }  // namespace pfx

@@ -27,12 +27,14 @@ class FrameWriter {
  public:
   FrameWriter(std::vector<std::byte>& stream, bool with_source, bool with_listings);
 
-  // Both give nothing for a new frame once there are too many.
+  // These give nothing for a new frame once there are too many.
   std::optional<uint32_t> in_file(const RawFrame& frame) {
     if (!frame.site->frame_id) define(frame);
     return frame.site->frame_id;
   }
   std::optional<uint32_t> outside_files(const RawFrame& frame, const PerfMap::Function* function);
+  // In code that a runtime has generated for its own use, and that begins at `start`.
+  std::optional<uint32_t> in_stub(std::string_view name, uint64_t pc, uint64_t start);
   // Once there are too many, a new one is unknown.
   uint32_t in_language(const LanguageFrame& frame);
   uint32_t cut(std::string_view reason);

@@ -23,7 +23,7 @@ class PerfMap {
   }
 
   // Reads the lines that have been added. Each replaces the code that it overlaps. A file that has
-  // been written anew, as by jcmd, is read from its start.
+  // been written anew is read from its start.
   void refresh();
   const Function* find(uint64_t address) const;
 

@@ -40,7 +40,6 @@ class ProcessMaps final : public EventSink {
     uint64_t start_ns = 0;
     std::unique_ptr<PerfMap> perf_map;
     uint64_t perf_map_batch = 0;  // in which it was last looked at
-    bool runs_java = false;
 
     // If the generation has changed without an EXEC record, nothing that is known still holds.
     void move_to(uint32_t new_generation) {
@@ -79,7 +78,6 @@ class ProcessMaps final : public EventSink {
   void on_mapping(const pfx_mapping& mapping, std::string_view paths);
   void on_tick(uint64_t time_ns) override;
   void read_from_proc(const Process& process, uint32_t tid, uint64_t exe_inode);
-  void note_runtime(std::string_view path, uint32_t tid, Maps& maps);
   std::vector<std::string> roots_of(const Process& process, uint32_t tid);
   void open_perf_map(const Process& process);
   void explain_refusal(int error);

@@ -58,7 +58,6 @@ enum class Step : uint8_t {
   outermost,
   beyond_copy,
   unreadable,  // on another stack, or in a hole of the copy
-  no_frame_pointer,
   unknown
 };
 

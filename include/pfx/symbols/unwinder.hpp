@@ -7,6 +7,8 @@
 
 namespace pfx {
 
+constexpr size_t max_stack_depth = 16384;
+
 struct RawFrame {
   uint64_t pc = 0;
   bool is_thumb = false;
