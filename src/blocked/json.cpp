@@ -4,6 +4,7 @@
 #include "pfx/blocked/report.hpp"
 #include "pfx/formats/json/process_fields.hpp"
 #include "pfx/formats/json/report.hpp"
+#include "pfx/formats/json/stack.hpp"
 
 namespace pfx {
 namespace {
@@ -59,6 +60,55 @@ void write_facts(JsonWriter& json, const Waiter& facts) {
   json.key("deadlock").raw(facts.deadlocked ? "true" : "false");
 }
 
+// The process's own fields, since a fiber is on no particular thread.
+void write_fibers_process(JsonWriter& json, const Thread& thread, const TraceContext& context) {
+  json.key("pid").number(thread.pid);
+  json.text_field("comm", thread.comm);
+  if (const auto found = context.containers.find(thread.cgroup_id);
+      found != context.containers.end()) {
+    json.text_field("container", found->second.name);
+    write_pod(json, found->second.member);
+  }
+  if (thread.node != nullptr) json.text_field("node", thread.node->name);
+}
+
+void write_fibers_traits(JsonWriter& json, const FiberGroup& group, const FrameTable& frames) {
+  json.text_field("wait_reason", group.wait_reason);
+  if (group.is_runtimes_own) json.key("runtime").raw("true");
+  write_stack(json, frames, group.stack);
+  frames.for_each_frame(group.created_by, [&](uint32_t, const Frame& frame) {
+    const CodeFrame& creator = frame.functions.back();
+    json.key("created_by").raw("{");
+    json.text_field("function", creator.function);
+    json.text_field("file", creator.file);
+    json.key("line").number(creator.line);
+    json.raw("}");
+  });
+}
+
+void write_fibers(JsonReport& lines, const BlockedThreads& threads, const FrameTable& frames) {
+  for (const FiberGroup& group : threads.fibers) {
+    // A group can have a million members, so what they share is written out once.
+    TextBuffer shared;
+    JsonWriter fields(shared);
+    fields.raw(" ");  // so that the first key gets its comma
+    write_fibers_traits(fields, group, frames);
+    for (const FiberGroup::Member& member : group.members) {
+      JsonWriter& json = lines.begin_line(group.kind, nullptr, threads.time_ns);
+      write_fibers_process(json, *group.thread, *threads.context);
+      json.key("id").number(member.id);
+      if (member.waited_ns != 0) json.key("waited_ns").number(member.waited_ns);
+      json.raw(shared.view().substr(1));
+      lines.end_line(0);
+    }
+  }
+  if (threads.unlisted_fibers == 0) return;
+  lines.begin_line("unlisted_fibers", nullptr, threads.time_ns)
+      .key("count")
+      .number(threads.unlisted_fibers);
+  lines.end_line(0);
+}
+
 }  // namespace
 
 void write_blocked_json(const BlockedThreads& threads, const ReportTools& tools,
@@ -104,6 +154,7 @@ void write_blocked_json(const BlockedThreads& threads, const ReportTools& tools,
       for (const Call* operation : wait.operations) lines.on_blocked(*operation);
     }
   }
+  write_fibers(lines, threads, tools.frames);
   for (const std::vector<Party>& cycle : threads.cycles) {
     write_parties(lines.begin_line("deadlock", nullptr, threads.time_ns), "cycle", cycle);
     lines.end_line(0);

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "pfx/blocked/fiber_groups.hpp"
 #include "pfx/events/calls_in_progress.hpp"
 #include "pfx/events/per_thread.hpp"
 
@@ -47,11 +48,14 @@ class BlockedReport final : public Report {
   void on_abandoned(const Thread& thread) override { calls_.erase(syscall_of(thread)); }
   void on_other_record(const pfx_header& header, Bytes record) override {
     if (header.type == PFX_RECORD_WAITER) facts_[header.tid] = read_waiter(record);
+    if (header.type == PFX_RECORD_FIBERS) fibers_.add(header, record);
   }
 
   void on_finish(const TraceEnd& end) override {
     BlockedThreads threads{context_, end.time_ns};
     threads.cycles = cycles();
+    threads.fibers = fibers_.take(threads_, tools_.frames);
+    threads.unlisted_fibers = fibers_.unlisted();
     for (ThreadWait& wait : joined(end.time_ns)) {
       if (auto* const list = list_for(wait, threads)) list->push_back(std::move(wait));
     }
@@ -130,6 +134,7 @@ class BlockedReport final : public Report {
   PerThread<const Thread*> threads_;
   CallsInProgress<HeldCall> calls_;
   std::map<uint32_t, Waiter> facts_;
+  FiberGroups fibers_;
 };
 
 }  // namespace

@@ -1,8 +1,21 @@
-// --blocked: what /proc tells of each thread's wait as the trace ends.
+// --blocked: what /proc tells of each thread's wait as the trace ends, and the runtimes of
+// their fibers.
+#include "pfx/blocked/fiber_finder.hpp"
 #include "pfx/blocked/survey.hpp"
 #include "pfx/sources/sources.hpp"
 
 namespace pfx {
+namespace {
+
+// --blocked implies stacks, so there is a resolver.
+void add_wait_finders(Enricher& enricher, const StageTools& tools) {
+  Resolver& resolver = *enricher.rewriter<Resolver>();
+  enricher.add_finder<Surveyor>(tools.tracker.threads());
+  enricher.add_finder<FiberFinder>(tools.tracker.threads(), resolver,
+                                   tools.config.code.frame_limit);
+}
+
+}  // namespace
 
 Source waiters_source() {
   return {.kernel = {.id = SourceId::waiters},
@@ -12,11 +25,8 @@ Source waiters_source() {
                                       : CaptureNeeds{};
               },
           .capabilities = {"CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"},
-          .record_types = {PFX_RECORD_WAITER},
-          .add_stages =
-              [](Enricher& enricher, const StageTools& tools) {
-                enricher.add_finder<Surveyor>(tools.tracker.threads());
-              }};
+          .record_types = {PFX_RECORD_WAITER, PFX_RECORD_FIBERS},
+          .add_stages = add_wait_finders};
 }
 
 }  // namespace pfx

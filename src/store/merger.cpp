@@ -12,6 +12,7 @@
 #include "pfx/base/words.hpp"
 #include "pfx/records/captured.hpp"
 #include "pfx/records/code.h"
+#include "pfx/records/fibers.h"
 #include "pfx/records/layout.hpp"
 #include "pfx/records/nodes.h"
 #include "pfx/records/waits.h"
@@ -30,6 +31,20 @@ void rewrite(std::span<std::byte> record, size_t offset, Change&& change) {
   std::memcpy(&record[offset], &value, sizeof value);
 }
 
+template <typename ChangeFrame>
+void rewrite_frames(std::span<std::byte> ids, const ChangeFrame& frame) {
+  for (size_t at = 0; at < ids.size(); at += sizeof(uint32_t)) rewrite<uint32_t>(ids, at, frame);
+}
+
+template <typename ChangeFrame>
+void rewrite_fibers(std::span<std::byte> record, const ChangeFrame& frame) {
+  if (record.size() < sizeof(pfx_fibers)) return;
+  rewrite<uint32_t>(record, offsetof(pfx_fibers, created_by), frame);
+  const size_t stack_bytes = load<pfx_fibers>(record).frames * sizeof(uint32_t);
+  const auto tail = record.subspan(sizeof(pfx_fibers));
+  rewrite_frames(tail.first(std::min(tail.size(), stack_bytes)), frame);
+}
+
 template <typename ChangeTime, typename ChangeFrame>
 void rewrite_items(std::span<std::byte> record, size_t offset, const ChangeTime& time,
                    const ChangeFrame& frame) {
@@ -37,8 +52,7 @@ void rewrite_items(std::span<std::byte> record, size_t offset, const ChangeTime&
   Captured(record.subspan(offset)).for_each([&](const pfx_item& item, Bytes bytes) {
     const auto body = record.subspan(bytes.data() - record.data(), bytes.size());
     if (item.kind == PFX_ITEM_FRAMES) {
-      for (size_t at = 0; at < body.size(); at += sizeof(uint32_t))
-        rewrite<uint32_t>(body, at, frame);
+      rewrite_frames(body, frame);
     } else if (item.kind == PFX_ITEM_OFF_CPU) {
       rewrite<uint64_t>(body, offsetof(pfx_off_cpu, wakeup) + offsetof(pfx_wakeup, time_ns), time);
       rewrite<uint64_t>(body, offsetof(pfx_off_cpu, resumed_ns), time);
@@ -317,7 +331,7 @@ void Merger::translate(Source& source, const pfx_header& header, Bytes record) {
     return id % (uint64_t{1} << PFX_NODE_SHIFT) | uint64_t{source.node} << PFX_NODE_SHIFT;
   };
   const auto frame = [&](uint32_t id) {
-    return id < source.frames.size() ? source.frames[id] : UINT32_MAX;
+    return id < source.frames.size() ? source.frames[id] : PFX_NO_FRAME;
   };
   rewrite<uint64_t>(copy, offsetof(pfx_header, time_ns), time);
   if (scope_of(header) == RecordScope::call) {
@@ -349,6 +363,8 @@ void Merger::translate(Source& source, const pfx_header& header, Bytes record) {
       return;
     case PFX_RECORD_LISTING:
       return rewrite<uint32_t>(copy, offsetof(pfx_listing, frame), frame);
+    case PFX_RECORD_FIBERS:
+      return rewrite_fibers(copy, frame);
     default:
       return;
   }

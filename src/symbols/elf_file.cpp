@@ -14,6 +14,7 @@ constexpr ssize_t max_build_id_bytes = 64;
 
 constexpr uint64_t max_section_table_bytes = 16 << 20;
 constexpr uint64_t max_note_bytes = 64 << 10;
+constexpr size_t max_relocations = 8 << 20;
 
 // Calls visit(section, name) for each one that has bytes in the file, until it returns true.
 template <typename Visit>
@@ -43,27 +44,27 @@ void fetch_header_tables(FileImage& image) {
               header.e_shnum != 0 ? header.e_shnum * sizeof(Elf64_Shdr) : max_section_table_bytes);
 }
 
-// The addend of the relocation for this address, plus its symbol if it has one.
-std::optional<uint64_t> relocated_value(const ElfFile& file, Elf_Scn* section, uint64_t address) {
+// Adds each relocation's address, with its addend plus its symbol if it has one.
+void add_relocations(const ElfFile& file, Elf_Scn* section,
+                     std::vector<std::pair<uint64_t, uint64_t>>& relocations) {
   GElf_Shdr header;
   if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA ||
       !(header.sh_flags & SHF_ALLOC)) {
-    return std::nullopt;
+    return;
   }
   file.fetch(section);
   Elf_Data* data = elf_getdata(section, nullptr);
   GElf_Rela relocation;
-  for (int index = 0; gelf_getrela(data, index, &relocation); ++index) {
-    if (relocation.r_offset != address) continue;
+  for (int index = 0;
+       relocations.size() < max_relocations && gelf_getrela(data, index, &relocation); ++index) {
     GElf_Sym symbol{};
     if (const auto number = static_cast<int>(GELF_R_SYM(relocation.r_info))) {
       Elf_Scn* symbols = elf_getscn(file.handle(), header.sh_link);
       file.fetch(symbols);
       gelf_getsym(elf_getdata(symbols, nullptr), number, &symbol);
     }
-    return symbol.st_value + relocation.r_addend;
+    relocations.emplace_back(relocation.r_offset, symbol.st_value + relocation.r_addend);
   }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -174,9 +175,15 @@ std::vector<std::byte> ElfFile::read(uint64_t address, size_t size) const {
 
 // The other forms of relocation, REL and RELR, keep their addend in the word itself.
 uint64_t ElfFile::pointer_at(uint64_t address, size_t size) const {
-  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section));) {
-    if (const auto value = relocated_value(*this, section, address)) return *value;
+  if (!relocations_) {
+    relocations_.emplace();
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section));) {
+      add_relocations(*this, section, *relocations_);
+    }
+    std::ranges::sort(*relocations_);
   }
+  const auto found = std::ranges::lower_bound(*relocations_, std::pair(address, uint64_t{0}));
+  if (found != relocations_->end() && found->first == address) return found->second;
   return load<uint64_t>(read(address, size));
 }
 

@@ -111,6 +111,18 @@ DebugInfo* Module::debug_info() {
   return debug_info_->get();
 }
 
+std::vector<SourceFunction> Module::source_functions(uint64_t address) {
+  DebugInfo* const info = debug_info();
+  std::vector<SourceFunction> found;
+  if (info) found = info->functions(address);
+  if (!found.empty()) return found;
+  for (const GoTable::Level& level : go_table().levels(address)) {
+    found.push_back(
+        {std::string(level.function), level.start, {std::string(level.file), {}, level.line}});
+  }
+  return found;
+}
+
 Dwarf_CFI* Module::eh_frame() {
   if (eh_frame_) return *eh_frame_;
   file_->fetch_sections(".eh_frame");

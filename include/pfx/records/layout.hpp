@@ -30,7 +30,8 @@ inline RecordScope scope_of(const pfx_header& header) {
                             PFX_RECORD_IDENTITY, PFX_RECORD_COMMAND, PFX_RECORD_CPU_TIME});
     set(RecordScope::call, {PFX_RECORD_CALL, PFX_RECORD_ENTRY, PFX_RECORD_PART, PFX_RECORD_REJECTED,
                             PFX_RECORD_URING_SUBMIT, PFX_RECORD_URING_COMPLETE});
-    set(RecordScope::thread, {PFX_RECORD_SIGNAL, PFX_RECORD_SUMMARY_ROW, PFX_RECORD_WAITER});
+    set(RecordScope::thread,
+        {PFX_RECORD_SIGNAL, PFX_RECORD_SUMMARY_ROW, PFX_RECORD_WAITER, PFX_RECORD_FIBERS});
     return table;
   }();
   return scopes[header.type];

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "pfx/base/bytes.hpp"
@@ -74,6 +75,8 @@ class ElfFile {
   std::unique_ptr<FileImage> image_;
   Elf* elf_ = nullptr;
   mutable std::unordered_set<const Elf_Scn*> fetched_;
+  // Addresses and their values, sorted; read on first use.
+  mutable std::optional<std::vector<std::pair<uint64_t, uint64_t>>> relocations_;
   uint16_t machine_ = 0;
   bool relocatable_ = false;
   bool is_64_bit_ = false;

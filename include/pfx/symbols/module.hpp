@@ -45,6 +45,9 @@ class Module {
 
   const SymbolTable& symbols();
   DebugInfo* debug_info();  // null without DWARF
+  const GoTable& go_table();
+  // As DebugInfo::functions(), or else from Go's own table.
+  std::vector<SourceFunction> source_functions(uint64_t address);
 
   UnwindRule unwind_rule(uint64_t address);
   // Whether threads begin here, so that there is no caller to find.
@@ -66,7 +69,6 @@ class Module {
   bool keeps_frame_pointer(uint64_t address);
   Dwarf_CFI* eh_frame();
   const ExidxTable& exidx();
-  const GoTable& go_table();
   std::array<const ElfFile*, 3> files() const;  // the missing ones are null
 
   FileRoots roots_;

@@ -25,6 +25,7 @@ class Resolver final : public RecordSink, private EventSink {
   std::span<Runtime* const> runtimes_of(const Process& process) {
     return maps_.runtimes_now(process);
   }
+  FrameWriter& frames() { return writer_; }
 
  private:
   // What has come of one call so far; it may take several records.

@@ -1,0 +1,239 @@
+#include "pfx/runtimes/go/goroutines.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+
+#include "pfx/runtimes/go/traceback.hpp"
+
+namespace pfx {
+namespace {
+
+constexpr uint64_t max_goroutines = 1 << 20;
+constexpr uint64_t max_plausible_goroutines = uint64_t{1} << 32;
+constexpr size_t max_go_stack_bytes = 64 << 20;  // of the different stacks' frame ids
+constexpr auto longest_go_listing = std::chrono::seconds(10);
+// A large batch is quick, since neighbours come in one read. A small one leaves its goroutines
+// less time to move.
+constexpr std::array<size_t, 5> go_batch_sizes{max_goroutines, 256, 16, 1, 1};
+constexpr uint32_t being_scanned = 0x1000;  // a bit of the status, set by the garbage collector
+
+// What changes whenever a goroutine runs, or its stack is moved.
+struct GoroutineState {
+  bool operator==(const GoroutineState&) const = default;
+
+  uint64_t id = 0;
+  uint32_t status = 0;
+  uint8_t wait_reason = 0;
+  uint8_t times_descheduled = 0;
+  GoContext context;
+};
+
+struct Goroutine {
+  uint64_t address = 0;
+  bool was_read = false;
+  GoroutineState state;
+  uint64_t waiting_since_ns = 0;
+  uint64_t creator_pc = 0;
+  uint64_t start_pc = 0;
+  const GoStack* stack = nullptr;  // null until it has been read, and once it is in doubt
+};
+
+std::optional<std::vector<uint64_t>> read_goroutine_list(const RuntimeHost& host,
+                                                         const GoLayout& layout,
+                                                         uint64_t& unlisted) {
+  ProcessMemory& memory = host.memory;
+  const auto variable = [&](uint64_t address) {
+    memory.forget();
+    return memory.value<uint64_t>(address + host.load_bias);
+  };
+  // The runtime sets the length after the pointer, and frees an array that it has outgrown.
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    const std::optional<uint64_t> length = variable(layout.list_length);
+    const std::optional<uint64_t> list = variable(layout.list);
+    if (!length || !list || *length > max_plausible_goroutines) break;
+    std::vector<uint64_t> addresses(std::min(*length, max_goroutines));
+    if (!memory.read(*list, std::as_writable_bytes(std::span(addresses)))) continue;
+    if (variable(layout.list) != list) continue;
+    unlisted = *length - addresses.size();
+    return addresses;
+  }
+  return std::nullopt;
+}
+
+class GoroutineLister {
+ public:
+  GoroutineLister(const RuntimeHost& host, const GoLayout& layout,
+                  const std::function<void(const Fiber&)>& visit)
+      : memory_(host.memory),
+        layout_(layout),
+        visit_(visit),
+        traceback_(host, layout.wrapper_kind),
+        unknown_(traceback_.unknown_stack()),
+        bytes_(layout.goroutine_bytes) {}
+
+  // Returns how many it has left out.
+  uint64_t list(std::span<const uint64_t> addresses) {
+    std::vector<Goroutine> pending;
+    pending.reserve(addresses.size());
+    for (const uint64_t address : addresses) pending.push_back({address});
+    std::ranges::sort(pending, {}, &Goroutine::address);
+    for (const size_t size : go_batch_sizes) {
+      std::vector<Goroutine> moving;
+      for (size_t first = 0; first < pending.size(); first += size) {
+        const auto batch =
+            std::span(pending).subspan(first, std::min(size, pending.size() - first));
+        look_at(batch, moving);
+      }
+      pending = std::move(moving);
+    }
+    const size_t unread = std::erase_if(pending, [](const Goroutine& each) { return !each.was_read; });
+    for (const Goroutine& goroutine : pending) show(goroutine, unknown_);
+    return unread;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  static std::string_view word_of(const std::vector<std::string>& words, size_t index) {
+    return index < words.size() ? std::string_view(words[index]) : "";
+  }
+  std::string_view status_of(const Goroutine& goroutine) const {
+    return word_of(layout_.statuses, goroutine.state.status);
+  }
+  // The list keeps those that have ended, and those set aside for threads that C may start.
+  bool is_alive(const Goroutine& goroutine) const {
+    const std::string_view status = status_of(goroutine);
+    return status != "dead" && status != "waiting for cgo callback";
+  }
+  bool is_parked(const Goroutine& goroutine) const {
+    return status_of(goroutine) == "waiting" || status_of(goroutine) == "leaked";
+  }
+  bool has_saved_context(const Goroutine& goroutine) const {
+    return status_of(goroutine) != "running" && status_of(goroutine) != "copystack";
+  }
+  bool is_late() const { return Clock::now() > deadline_; }
+
+  template <typename T>
+  T field(uint64_t offset) const {
+    return load<T>(bytes_after(bytes_, offset));
+  }
+
+  // Nothing if it cannot be read, or is not a goroutine.
+  std::optional<Goroutine> read(uint64_t address) {
+    if (!memory_.read(address, bytes_)) return std::nullopt;
+    const GoLayout::Fields& at = layout_.fields;
+    const auto word = [this](uint64_t offset) { return field<uint64_t>(offset); };
+    const bool is_in_syscall = word(at.syscall_sp) != 0;
+    const Goroutine found{
+        .address = address,
+        .was_read = true,
+        .state = {.id = word(at.id),
+                  .status = field<uint32_t>(at.status) & ~being_scanned,
+                  .wait_reason = field<uint8_t>(at.wait_reason),
+                  .times_descheduled = field<uint8_t>(at.times_descheduled),
+                  .context = {.pc = word(is_in_syscall ? at.syscall_pc : at.saved_pc),
+                              .sp = word(is_in_syscall ? at.syscall_sp : at.saved_sp),
+                              .lr = is_in_syscall ? 0 : word(at.saved_lr),
+                              .outermost_sp = word(at.outermost_sp),
+                              .is_in_syscall = is_in_syscall}},
+        .waiting_since_ns = word(at.waiting_since),
+        .creator_pc = word(at.creator_pc),
+        .start_pc = word(at.start_pc)};
+    if (is_alive(found) && word(at.self) != address) return std::nullopt;
+    return found;
+  }
+
+  // Null if there is no room for it.
+  const GoStack* walk(const Goroutine& goroutine) {
+    GoStack stack = traceback_.walk(goroutine.state.context);
+    if (const auto known = stacks_.find(stack); known != stacks_.end()) return &*known;
+    if (stack_bytes_ > max_go_stack_bytes) return nullptr;
+    stack_bytes_ += sizeof stack + stack.frames.capacity() * sizeof(uint32_t);
+    return &*stacks_.insert(std::move(stack)).first;
+  }
+
+  void drop_stacks_of_moved(std::span<Goroutine* const> goroutines) {
+    memory_.forget();
+    for (Goroutine* const goroutine : goroutines) {
+      if (!goroutine->stack) continue;
+      const std::optional<Goroutine> now = read(goroutine->address);
+      if (!now || now->state != goroutine->state) goroutine->stack = nullptr;
+    }
+  }
+
+  // Shows those of the batch that hold still, and adds the others that may be alive to `moving`.
+  void look_at(std::span<Goroutine> batch, std::vector<Goroutine>& moving) {
+    std::vector<Goroutine*> alive;
+    memory_.forget();
+    now_ns_ = std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
+    for (Goroutine& goroutine : batch) {
+      const std::optional<Goroutine> now = is_late() ? std::nullopt : read(goroutine.address);
+      if (now) goroutine = *now;
+      if (now && is_alive(goroutine)) alive.push_back(&goroutine);
+      if (!now) moving.push_back(goroutine);
+    }
+    std::vector<Goroutine*> by_stack = alive;
+    std::erase_if(by_stack, [this](const Goroutine* each) { return !has_saved_context(*each); });
+    std::ranges::sort(by_stack, {}, [](const Goroutine* each) { return each->state.context.sp; });
+
+    // Stacks and goroutines share the heap, so what came with the latter may be older than they.
+    memory_.forget();
+    for (Goroutine* const goroutine : by_stack) {
+      if (!is_late()) goroutine->stack = walk(*goroutine);
+    }
+    drop_stacks_of_moved(alive);
+    // The runtime does not count every return from a syscall, so such a stack is read twice.
+    memory_.forget();
+    for (Goroutine* const goroutine : by_stack) {
+      if (!goroutine->stack || !goroutine->state.context.is_in_syscall) continue;
+      if (is_late() || walk(*goroutine) != goroutine->stack) goroutine->stack = nullptr;
+    }
+    // Its count has only eight bits, and may have come round to the same value.
+    drop_stacks_of_moved(alive);
+
+    for (const Goroutine* const goroutine : alive) {
+      goroutine->stack ? show(*goroutine, *goroutine->stack) : moving.push_back(*goroutine);
+    }
+  }
+
+  void show(const Goroutine& goroutine, const GoStack& stack) {
+    const std::string_view reason = word_of(layout_.wait_reasons, goroutine.state.wait_reason);
+    // The garbage collector notes the time when it first finds a goroutine waiting.
+    const bool has_waited = (is_parked(goroutine) || status_of(goroutine) == "syscall") &&
+                            goroutine.waiting_since_ns != 0 && goroutine.waiting_since_ns < now_ns_;
+    visit_({.kind = "goroutine",
+            .id = goroutine.state.id,
+            .wait_reason = is_parked(goroutine) && !reason.empty() ? reason : status_of(goroutine),
+            .waited_ns = has_waited ? now_ns_ - goroutine.waiting_since_ns : 0,
+            .is_runtimes_own =
+                !stack.leaves_runtime && traceback_.is_runtimes_entry(goroutine.start_pc),
+            .frames = stack.frames,
+            .created_by = traceback_.creator(goroutine.creator_pc)});
+  }
+
+  ProcessMemory& memory_;
+  const GoLayout& layout_;
+  const std::function<void(const Fiber&)>& visit_;
+  const Clock::time_point deadline_ = Clock::now() + longest_go_listing;
+  GoTraceback traceback_;
+  const GoStack unknown_;
+  std::set<GoStack> stacks_;
+  size_t stack_bytes_ = 0;
+  uint64_t now_ns_ = 0;           // when the latest batch began
+  std::vector<std::byte> bytes_;  // of the goroutine that was read last
+};
+
+}  // namespace
+
+std::optional<uint64_t> list_goroutines(const RuntimeHost& host, const GoLayout& layout,
+                                        const std::function<void(const Fiber&)>& visit) {
+  uint64_t unlisted = 0;
+  const auto addresses = read_goroutine_list(host, layout, unlisted);
+  if (!addresses) return std::nullopt;
+  unlisted += GoroutineLister(host, layout, visit).list(*addresses);
+  host.memory.forget();
+  return unlisted;
+}
+
+}  // namespace pfx
