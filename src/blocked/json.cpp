@@ -2,6 +2,7 @@
 #include <array>
 
 #include "pfx/blocked/report.hpp"
+#include "pfx/blocked/verdict.hpp"
 #include "pfx/formats/json/process_fields.hpp"
 #include "pfx/formats/json/report.hpp"
 
@@ -42,6 +43,18 @@ void write_descriptors(JsonWriter& json, const Waiter& facts) {
     json.raw("}");
   }
   json.raw("]");
+}
+
+void write_reading(JsonWriter& json, const WaitReading& reading) {
+  if (reading.idleness != Idleness::none) json.key("idle").name(name_of(reading.idleness));
+  if (!reading.interpreter_lock.empty()) json.key("interpreter_lock").raw("true");
+}
+
+void write_children(JsonWriter& json, const UntracedChildren& children) {
+  json.key("pid").number(children.parent_pid);
+  json.key("count").number(children.count);
+  json.key("workers").number(children.workers);
+  write_parties(json, "children", children.listed);
 }
 
 void write_facts(JsonWriter& json, const Waiter& facts) {
@@ -87,6 +100,11 @@ void write_blocked_json(const BlockedThreads& threads, const ReportTools& tools,
     json.key("elapsed_ns").number(threads.time_ns - std::min(threads.time_ns, start_ns));
     json.key("final").raw("true");
     write_facts(json, wait.facts);
+    write_reading(json, wait.reading);
+    lines.end_line(0);
+  }
+  for (const UntracedChildren& children : threads.untraced_children) {
+    write_children(lines.begin_line("untraced_children", nullptr, threads.time_ns), children);
     lines.end_line(0);
   }
   const auto write_states = [&](const std::vector<ThreadWait>& waits, std::string_view state) {

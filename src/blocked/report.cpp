@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "pfx/blocked/verdict.hpp"
 #include "pfx/events/calls_in_progress.hpp"
 #include "pfx/events/per_thread.hpp"
 
@@ -31,8 +32,8 @@ bool are_about(const Waiter& facts, const Call& call) {
 // Keeps each thread's call in progress, and at the end joins those with the facts from /proc.
 class BlockedReport final : public Report {
  public:
-  BlockedReport(ReportTools tools, const ReportConfig& config)
-      : tools_(std::move(tools)), config_(config) {}
+  BlockedReport(ReportTools tools, const ReportConfig& config, std::optional<size_t> limit)
+      : tools_(std::move(tools)), config_(config), limit_(limit) {}
 
   void on_start(const TraceContext& context) override { context_ = &context; }
   void on_thread(const Thread& thread, const Thread* /*parent*/, uint64_t /*time_ns*/) override {
@@ -46,6 +47,7 @@ class BlockedReport final : public Report {
   void on_call(const Call& call) override { calls_.end(call); }
   void on_abandoned(const Thread& thread) override { calls_.erase(syscall_of(thread)); }
   void on_other_record(const pfx_header& header, Bytes record) override {
+    if (header.type == PFX_RECORD_CHILDREN) children_[header.pid] = read_children(record);
     if (header.type == PFX_RECORD_WAITER) facts_[header.tid] = read_waiter(record);
   }
 
@@ -58,8 +60,14 @@ class BlockedReport final : public Report {
     std::ranges::stable_sort(threads.waiting, std::greater{}, [](const ThreadWait& wait) {
       return std::pair(wait.facts.deadlocked, wait.waited_ns);
     });
-    (config_.format == Format::json ? write_blocked_json : write_blocked_text)(threads, tools_,
-                                                                               config_);
+    for (auto& [pid, children] : children_)
+      threads.untraced_children.push_back(std::move(children));
+    read_waits(threads, tools_.frames);
+    if (config_.format == Format::json) {
+      write_blocked_json(threads, tools_, config_);
+    } else {
+      write_blocked_text(threads, tools_, config_, limit_);
+    }
     tools_.output.flush();
   }
 
@@ -126,6 +134,8 @@ class BlockedReport final : public Report {
 
   ReportTools tools_;
   const ReportConfig& config_;
+  std::optional<size_t> limit_;
+  std::map<uint32_t, UntracedChildren> children_;  // by their parent's pid
   const TraceContext* context_ = nullptr;
   PerThread<const Thread*> threads_;
   CallsInProgress<HeldCall> calls_;
@@ -134,13 +144,13 @@ class BlockedReport final : public Report {
 
 }  // namespace
 
-ReportRecipe blocked_report(const ReportConfig& config) {
+ReportRecipe blocked_report(const ReportConfig& config, std::optional<size_t> limit) {
   CaptureNeeds needs = needs_of_shown_calls(config);
   needs.sources.erase(SourceId::signals);
   needs.command_lines = true;
   needs.container_names = config.format == Format::json;
-  return {needs, [&config](const ReportTools& tools) {
-            return std::make_unique<BlockedReport>(tools, config);
+  return {needs, [&config, limit](const ReportTools& tools) {
+            return std::make_unique<BlockedReport>(tools, config, limit);
           }};
 }
 

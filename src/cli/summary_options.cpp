@@ -161,7 +161,7 @@ void finish_summary_options(Config& config) {
   }
 
   if (!summary.prints_summary()) {
-    if (summary.limit && summary.reports.empty()) {
+    if (summary.limit && summary.reports.empty() && !config.lists_blocked()) {
       throw Error(
           "--limit shortens a summary or a report; to limit the calls, use --syscall-limit");
     }

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "pfx/base/error.hpp"
-#include "pfx/base/words.hpp"
 #include "pfx/events/calls_in_progress.hpp"
 #include "pfx/events/time_split.hpp"
 #include "pfx/formats/report.hpp"
@@ -16,13 +15,6 @@ namespace {
 // A program can make new thread names and stacks without end.
 constexpr size_t max_stacks = 100'000;
 constexpr size_t max_key_bytes = 32 << 20;
-
-std::string name_of(const Frame& frame, const CodeFrame& function) {
-  if (frame.is_cut()) return "[stack cut]";
-  if (!function.function.empty()) return std::string(function.function);
-  const std::string_view module = file_name(function.module);
-  return fmt::format("{}+{:#x}", module, function.address);
-}
 
 class FoldedReport final : public Report {
  public:
@@ -60,7 +52,9 @@ class FoldedReport final : public Report {
   size_t key_bytes_ = 0;
   uint64_t others_weight_ = 0;
   CallsInProgress<Blocked> blocked_;
-  Key key_;  // kept between calls for its capacity
+  // These are kept between calls for their capacity.
+  Key key_;
+  std::string frame_ids_;
 };
 
 void FoldedReport::describe(const Call& call, Key& key) {
@@ -68,7 +62,7 @@ void FoldedReport::describe(const Call& call, Key& key) {
   auto& [comm, stack, syscall, lock, part] = key;
   part.clear();
   comm = call.thread->comm;
-  stack = FrameTable::stack_of(call);
+  stack = frames_.folded(FrameTable::stack_of(call), frame_ids_);
   syscall = syscall_name(call.abi, call.number, call.subcall, buffer);
   lock = frames_.lock_of(call);
 }
@@ -125,7 +119,8 @@ std::string FoldedReport::fold(const Key& key) const {
   if (!lock.empty()) names.push_back(lock);
   names.push_back(syscall);
   frames_.for_each_frame(stack, [&](uint32_t, const Frame& frame) {
-    for (const CodeFrame& function : frame.functions) names.push_back(name_of(frame, function));
+    for (const CodeFrame& function : frame.functions)
+      names.push_back(frame.is_cut() ? "[stack cut]" : brief_name(function));
   });
   names.push_back(comm);
 

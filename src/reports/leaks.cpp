@@ -62,8 +62,9 @@ class LeaksReport final : public FinalReport {
 
  private:
   void add(const Thread& holder, int number, const Opening& opening, bool inherited) {
-    const bool has_row = leaks_.add(holder, number, opening.file,
-                                    frames_.shows_stacks() ? opening.stack : "", inherited);
+    std::string buffer;
+    const std::string stack(frames_.shows_stacks() ? frames_.folded(opening.stack, buffer) : "");
+    const bool has_row = leaks_.add(holder, number, opening.file, stack, inherited);
     others_ += has_row ? 0 : 1;
   }
   std::string call_site_of(const std::string& stack) const;
@@ -78,14 +79,19 @@ class LeaksReport final : public FinalReport {
   uint64_t others_ = 0;  // descriptors without a row
 };
 
-// The frames up to the first one outside the module that made the syscall.
+// The frames up to the program's own, in a language. Native frames go up to the first one outside
+// the module that made the syscall.
 std::string LeaksReport::call_site_of(const std::string& stack) const {
-  std::vector<std::string_view> modules;
-  frames_.for_each_frame(stack, [&](uint32_t, const Frame& frame) {
-    if (modules.empty() || modules.back() == modules.front())
-      modules.push_back(frame.functions.front().module);
+  std::vector<const Frame*> frames;
+  frames_.for_each_frame(stack, [&](uint32_t, const Frame& frame) { frames.push_back(&frame); });
+  const bool is_in_language = std::ranges::any_of(frames, &Frame::is_known_in_language);
+  const auto site = std::ranges::find_if(frames, [&](const Frame* frame) {
+    if (!is_in_language)
+      return frame->functions.front().module != frames[0]->functions.front().module;
+    return frame->is_known_in_language() &&
+           !(frame->flags & (PFX_FRAME_RUNTIME | PFX_FRAME_PACKAGE));
   });
-  return stack.substr(0, modules.size() * sizeof(uint32_t));
+  return stack.substr(0, (site - frames.begin() + 1) * sizeof(uint32_t));
 }
 
 void LeaksReport::write_answer(uint64_t /*end_ns*/) {

@@ -76,7 +76,7 @@ std::span<const ReportKind> report_kinds() {
       {.name = "blocked",
        .option = "--blocked",
        .is_wanted = [](const Config& config) { return config.lists_blocked(); },
-       .recipe = from_common<blocked_report>,
+       .recipe = [](const Config& config) { return blocked_report(config, config.summary.limit); },
        .answer = Answer::waiting_threads,
        .is_per_node = true},
       {.name = "annotate",

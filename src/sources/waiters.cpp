@@ -1,5 +1,6 @@
 // --blocked: what /proc tells of each thread's wait as the trace ends.
 #include "pfx/blocked/survey.hpp"
+#include "pfx/blocked/untraced_children.hpp"
 #include "pfx/sources/sources.hpp"
 
 namespace pfx {
@@ -12,10 +13,11 @@ Source waiters_source() {
                                       : CaptureNeeds{};
               },
           .capabilities = {"CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"},
-          .record_types = {PFX_RECORD_WAITER},
+          .record_types = {PFX_RECORD_WAITER, PFX_RECORD_CHILDREN},
           .add_stages =
               [](Enricher& enricher, const StageTools& tools) {
                 enricher.add_finder<Surveyor>(tools.tracker.threads());
+                enricher.add_finder<ChildFinder>(tools.tracker.threads());
               }};
 }
 

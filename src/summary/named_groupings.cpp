@@ -30,7 +30,7 @@ void NamedGrouping::describe_stack(const Call& call) {
   if (const std::string_view lock = frames_.lock_of(call); !lock.empty()) {
     stack_.append("lock ").append(as_one_line(lock));
   }
-  frames_.for_each_frame(FrameTable::stack_of(call),
+  frames_.for_each_frame(frames_.folded(FrameTable::stack_of(call), frame_ids_),
                          [this](uint32_t, const Frame& frame) { stack_ += frame.lines; });
   if (!stack_.empty()) stack_.pop_back();
 }

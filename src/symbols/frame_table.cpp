@@ -5,6 +5,7 @@
 #include "described/trait.hpp"
 #include "pfx/base/byte_cursor.hpp"
 #include "pfx/base/error.hpp"
+#include "pfx/base/words.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
 namespace pfx {
@@ -31,7 +32,22 @@ std::string line_of(const CodeFrame& frame) {
   return line;
 }
 
+bool starts_program(const Frame& frame) {
+  return frame.flags & PFX_FRAME_RUNTIME || frame.functions.back().function == "_start";
+}
+
 }  // namespace
+
+std::string brief_name(const CodeFrame& frame) {
+  if (!frame.language.empty()) {
+    return language_line_of({.language = frame.language,
+                             .function = frame.function,
+                             .file = file_name(frame.file),
+                             .line = frame.line});
+  }
+  if (!frame.function.empty()) return std::string(frame.function);
+  return fmt::format("{}+{:#x}", file_name(frame.module), frame.address);
+}
 
 std::string as_one_line(std::string_view text) {
   std::string line;
@@ -47,12 +63,31 @@ void FrameTable::on_other_record(const pfx_header& header, Bytes record) {
 }
 
 void FrameTable::add_frame(Bytes record) {
-  if (load<pfx_frame>(record).id != frames_.size()) return;
+  const auto head = load<pfx_frame>(record);
+  if (head.id != frames_.size()) return;
   Frame& frame = frames_.emplace_back();
+  read_frame(frame, record, head.header.flags);
+  frame.folded_id = head.id;
+  if (!frame.is_known_in_language()) return;
+
+  const CodeFrame& place = frame.functions.back();
+  const auto [known, is_new] =
+      folded_ids_.try_emplace(fmt::format("{1}{0}{2}{0}{3}{0}{4}", '\0', place.language,
+                                          place.function, place.file, place.line),
+                              head.id);
+  if (is_new && frame.flags & PFX_FRAME_INLINED) {
+    known->second = static_cast<uint32_t>(uninlined_.size()) | uninlined_bit;
+    read_frame(uninlined_.emplace_back(), record, frame.flags & ~PFX_FRAME_INLINED);
+    uninlined_.back().folded_id = known->second;
+  }
+  frame.folded_id = known->second;
+}
+
+void FrameTable::read_frame(Frame& frame, Bytes record, uint16_t flags) const {
   frame.definition = as_text(record);
   ByteCursor fields(std::as_bytes(std::span(frame.definition)));
   const auto head = fields.take<pfx_frame>();
-  frame.flags = head.header.flags;
+  frame.flags = flags;
   CodeFrame function{.module = fields.take_text(), .address = head.address};
   const std::string_view build_id = fields.take_text();
   if (frame.flags & PFX_FRAME_NO_FILE) function.build_id = build_id;
@@ -92,6 +127,26 @@ std::string_view FrameTable::stack_of(const Call& call) {
   return as_text(call.captured.find(PFX_ITEM_FRAMES, Phase::entry).value_or(Bytes{}));
 }
 
+std::string_view FrameTable::folded(std::string_view stack, std::string& buffer) const {
+  if (folded_ids_.empty()) return stack;
+  size_t language_frames = 0;
+  for_each_frame(stack, [&](uint32_t, const Frame& frame) {
+    language_frames += frame.is_known_in_language();
+  });
+  if (language_frames == 0) return stack;
+  buffer.clear();
+  for_each_frame(stack, [&](uint32_t, const Frame& frame) {
+    if (frame.is_known_in_language()) {
+      --language_frames;
+    } else if (frame.flags & PFX_FRAME_INTERPRETER ||
+               (language_frames == 0 && starts_program(frame))) {
+      return;
+    }
+    buffer += as_text(bytes_of(frame.folded_id));
+  });
+  return buffer;
+}
+
 std::span<const ListingLine> FrameTable::listing_of(uint32_t frame) const {
   const auto found = listings_.find(frame);
   return found == listings_.end() ? std::span<const ListingLine>() : found->second;
@@ -104,7 +159,9 @@ std::string_view FrameTable::lock_of(const Call& call) {
 
 std::optional<std::string> FrameTable::lines_of(const Call& call) const {
   std::string lines;
-  for_each_frame(shown_stack(call), [&](uint32_t, const Frame& frame) { lines += frame.lines; });
+  std::string buffer;
+  for_each_frame(folded(shown_stack(call), buffer),
+                 [&](uint32_t, const Frame& frame) { lines += frame.lines; });
   if (lines.empty()) return std::nullopt;
   lines.pop_back();
   return lines;

@@ -2,12 +2,22 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "pfx/blocked/untraced_children.hpp"
 #include "pfx/blocked/waiter.hpp"
 #include "pfx/formats/report.hpp"
+#include "pfx/runtimes/idleness.hpp"
 
 namespace pfx {
+
+// The threads, other than idle ones, that wait for one thread or for the process that it leads.
+struct Awaited {
+  uint32_t waiters = 0;
+  uint64_t longest_ns = 0;
+  bool for_lock = false;
+};
 
 // One thread at the end of a trace. It has a call, facts from /proc, or both.
 struct ThreadWait {
@@ -16,6 +26,8 @@ struct ThreadWait {
   Waiter facts;                         // without any from /proc, it holds only who the thread is
   uint64_t waited_ns = 0;               // in the call; a lower bound if its entry was not seen
   std::vector<const Call*> operations;  // those of io_uring that it submitted, and that are pending
+  WaitReading reading;
+  Awaited awaited;
 };
 
 // The goroutines, or the like, of one process that have the same stack and wait for the same
@@ -34,6 +46,7 @@ struct FiberGroup {
   std::string stack;
   std::string created_by;
   std::vector<Member> members;
+  WaitReading reading;
 };
 
 struct BlockedThreads {
@@ -47,13 +60,15 @@ struct BlockedThreads {
   std::vector<std::vector<Party>> cycles;
   std::vector<FiberGroup> fibers;  // the program's own first
   uint64_t unlisted_fibers = 0;
+  std::vector<UntracedChildren> untraced_children;
 };
 
+// `limit` is that of --limit: the number of suspects to show, or SIZE_MAX for every thread.
 void write_blocked_text(const BlockedThreads& threads, const ReportTools& tools,
-                        const ReportConfig& config);
+                        const ReportConfig& config, std::optional<size_t> limit);
 void write_blocked_json(const BlockedThreads& threads, const ReportTools& tools,
                         const ReportConfig& config);
 
-ReportRecipe blocked_report(const ReportConfig& config);
+ReportRecipe blocked_report(const ReportConfig& config, std::optional<size_t> limit);
 
 }  // namespace pfx

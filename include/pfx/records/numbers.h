@@ -33,6 +33,7 @@ enum pfx_record_type {
   PFX_RECORD_ROWS_COLLECTED = 39,  // pfx_header alone: no thread that has ended has rows pending
   PFX_RECORD_WAITER = 40,          // pfx_waiter
   PFX_RECORD_FIBERS = 41,          // pfx_fibers
+  PFX_RECORD_CHILDREN = 44,        // pfx_children
   PFX_RECORD_CPU_TIME = 45,        // pfx_cpu_time: of a process that outlives the trace
   PFX_RECORD_NODE = 51,            // pfx_node
   PFX_RECORD_FRAME = 72,           // pfx_frame: once, before the first call that refers to it

@@ -34,6 +34,7 @@ class NamedGrouping final : public Grouping {
   FileFinder files_;
   std::map<std::string, Group*> by_identity_;
   // Of the current call; kept between calls for their capacity.
+  std::string frame_ids_;
   std::string stack_;
   std::string identity_;
 };

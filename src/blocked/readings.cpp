@@ -1,0 +1,154 @@
+#include <netinet/tcp.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "pfx/blocked/verdict.hpp"
+#include "pfx/decode/descriptor.hpp"
+#include "pfx/decode/meaning.hpp"
+
+namespace pfx {
+namespace {
+
+std::vector<const Frame*> frames_of(std::string_view stack, const FrameTable& table) {
+  std::vector<const Frame*> frames;
+  table.for_each_frame(stack, [&](uint32_t, const Frame& frame) { frames.push_back(&frame); });
+  return frames;
+}
+
+// A wait for a child that is not traced is all that the report can tell of that child.
+bool awaits_traced(const Waiter& facts, const TraceContext& context) {
+  return !facts.parties.empty() && std::ranges::all_of(facts.parties, [&](const Party& party) {
+    return context.find_thread(party.tid) != nullptr;
+  });
+}
+
+WaitKind kind_of(const ThreadWait& wait, const CallMeaning& meaning, const TraceContext& context) {
+  const Call& call = *wait.call;
+  const Waiter& facts = wait.facts;
+  if (facts.state == 'D') return WaitKind::other;
+  if (facts.relation == PFX_RELATION_JOINED_THREAD) return WaitKind::end;
+  if (facts.relation == PFX_RELATION_CHILD && awaits_traced(facts, context)) return WaitKind::end;
+  if (call.has(Trait::resumes_interrupted_call)) return WaitKind::unknown;
+  if (call.has(Trait::sleeps)) return WaitKind::sleep;
+  if (call.has(Trait::awaits_signal)) return WaitKind::signal;
+  if (call.has(Trait::polls)) {
+    const bool is_empty =
+        meaning.descriptors.empty() && !meaning.lacks_listed && facts.watched.empty();
+    return is_empty ? WaitKind::sleep : WaitKind::poll;
+  }
+  if (meaning.number(Role::futex_operation)) return WaitKind::futex;
+  if (meaning.number(Role::epoll_set)) return WaitKind::epoll;
+  if (meaning.number(Role::accepting)) return WaitKind::accept;
+  const bool reads = meaning.number(Role::source) && !meaning.number(Role::destination);
+  return reads ? WaitKind::read : WaitKind::other;
+}
+
+// The members of an epoll set are known only by their labels.
+bool watches_listener(const Waiter& facts, const CallMeaning& meaning) {
+  const auto is_labelled_so = [](const Watched& watched) {
+    return watched.label.starts_with("TCP") && watched.label.find("->") == std::string::npos;
+  };
+  const auto listens = [](const CallMeaning::GivenDescriptor& given) {
+    const std::optional<DescriptorTarget> target = DescriptorTarget::of(given);
+    return given.is_listed && target && target->endpoints().state == TCP_LISTEN;
+  };
+  return std::ranges::any_of(facts.watched, is_labelled_so) ||
+         std::ranges::any_of(meaning.descriptors, listens);
+}
+
+WaitReading read_thread(const ThreadWait& wait, const CallMeaning& meaning,
+                        const TraceContext& context, const FrameTable& frames) {
+  const Waiter& facts = wait.facts;
+  const WaitingStack stack{
+      .frames = frames_of(frames.shown_stack(*wait.call), frames),
+      .kind = kind_of(wait, meaning, context),
+      .is_main_thread = facts.thread.tid == facts.thread.pid,
+      .watches_listener = watches_listener(facts, meaning),
+      .watches_one_connection =
+          facts.watched.size() == 1 && !facts.watched.front().label.starts_with("anon_inode:"),
+      .title = wait.traced->process->command_line};
+  // Without its stack, nothing tells that it is not inside a request.
+  WaitReading reading = stack.frames.empty() ? WaitReading{} : read_wait(stack);
+  if (facts.deadlocked || waits_for_lock(facts))
+    return {.concern = Concern::high, .place = reading.place};
+  return reading;
+}
+
+WaitReading read_fibers(const FiberGroup& group, const FrameTable& frames) {
+  WaitReading reading =
+      read_wait({.frames = frames_of(group.stack, frames), .wait_reason = group.wait_reason});
+  if (group.is_runtimes_own && reading.concern != Concern::high)
+    reading.idleness = Idleness::runtime;
+  return reading;
+}
+
+void doubt_lone_pool_threads(std::vector<ThreadWait>& waits, const FrameTable& frames) {
+  std::map<std::pair<uint32_t, std::string>, std::vector<ThreadWait*>> pools;
+  std::string buffer;
+  for (ThreadWait& wait : waits) {
+    if (!wait.reading.needs_company) continue;
+    const std::string_view stack = frames.folded(FrameTable::stack_of(*wait.call), buffer);
+    pools[{wait.facts.thread.pid, std::string(stack)}].push_back(&wait);
+  }
+  for (const auto& [key, members] : pools) {
+    if (members.size() == 1) members.front()->reading.idleness = Idleness::none;
+  }
+}
+
+void note_awaited(BlockedThreads& threads) {
+  std::map<uint32_t, Awaited> awaited;
+  for (const ThreadWait& wait : threads.waiting) {
+    const Waiter& facts = wait.facts;
+    if (wait.reading.idleness != Idleness::none || facts.relation == PFX_RELATION_EXITED_HOLDER)
+      continue;
+    for (const Party& party : facts.parties) {
+      // The leader stands for its process here, and any other thread may be the one that is meant.
+      if (facts.relation == PFX_RELATION_OTHER_END && party.pid == facts.thread.pid) continue;
+      Awaited& entry = awaited[party.tid];
+      ++entry.waiters;
+      entry.longest_ns = std::max(entry.longest_ns, wait.waited_ns);
+      entry.for_lock |= waits_for_lock(facts);
+    }
+  }
+  for (auto* waits : {&threads.waiting, &threads.running, &threads.stopped, &threads.others}) {
+    for (ThreadWait& wait : *waits) {
+      const auto found = awaited.find(wait.facts.thread.tid);
+      if (found == awaited.end()) continue;
+      wait.awaited = found->second;
+      wait.reading.idleness = Idleness::none;
+    }
+  }
+}
+
+}  // namespace
+
+bool waits_for_lock(const Waiter& facts) {
+  constexpr std::array others{PFX_RELATION_NONE, PFX_RELATION_JOINED_THREAD, PFX_RELATION_OTHER_END,
+                              PFX_RELATION_CHILD};
+  return !facts.lock.empty() || std::ranges::count(others, facts.relation) == 0;
+}
+
+std::string_view name_of(Idleness idleness) {
+  constexpr std::array<std::string_view, 8> names{
+      "", "pool", "accept", "event_loop", "keep_alive", "signal", "supervisor", "runtime"};
+  return names.at(static_cast<size_t>(idleness));
+}
+
+void read_waits(BlockedThreads& threads, const FrameTable& frames) {
+  MeaningReader meanings;
+  // A thread that polls for its turn to run is often found just as it has woken.
+  for (auto* waits : {&threads.waiting, &threads.running}) {
+    for (ThreadWait& wait : *waits) {
+      if (!wait.call) continue;
+      wait.reading = read_thread(wait, meanings.read(*wait.call), *threads.context, frames);
+    }
+  }
+  for (FiberGroup& group : threads.fibers) group.reading = read_fibers(group, frames);
+  doubt_lone_pool_threads(threads.waiting, frames);
+  note_awaited(threads);
+}
+
+}  // namespace pfx

@@ -1,0 +1,100 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "pfx/base/units.hpp"
+#include "pfx/blocked/verdict.hpp"
+
+namespace pfx {
+namespace {
+
+// A healthy thread is in and out of shorter waits all the time, and seldom in a longer one.
+constexpr uint64_t passing_wait_ns = 100 * millisecond_ns;
+constexpr uint64_t lasting_wait_ns = 5 * second_ns;
+
+struct Evidence {
+  bool is_deadlocked = false;
+  bool holds_lock = false;
+  bool awaits_lock = false;
+  Concern concern = Concern::usual;
+  std::optional<uint64_t> waited_ns;  // or how long it has kept another waiting
+};
+
+Evidence evidence_of(const Suspect& suspect) {
+  if (suspect.fibers) {
+    // A runtime notes only now and then since when its fibers wait.
+    return {.concern = suspect.fibers->reading.concern};
+  }
+  const ThreadWait& wait = *suspect.threads.front();
+  return {.is_deadlocked = wait.facts.deadlocked,
+          .holds_lock = wait.awaited.for_lock,
+          .awaits_lock = waits_for_lock(wait.facts),
+          .concern = wait.awaited.for_lock ? Concern::high : wait.reading.concern,
+          .waited_ns = std::max(wait.waited_ns, wait.awaited.longest_ns)};
+}
+
+// The length of a wait counts before its kind, but only roughly: the threads of one hang did not
+// all stop at once.
+void rank(std::vector<Suspect>& suspects) {
+  uint64_t longest_ns = 0;
+  for (const Suspect& suspect : suspects) {
+    const Evidence evidence = evidence_of(suspect);
+    if (evidence.concern != Concern::low)
+      longest_ns = std::max(longest_ns, evidence.waited_ns.value_or(0));
+  }
+  const uint64_t long_ns = std::clamp(longest_ns / 4, passing_wait_ns, lasting_wait_ns);
+  std::ranges::stable_sort(suspects, std::greater{}, [&](const Suspect& suspect) {
+    const Evidence evidence = evidence_of(suspect);
+    const uint64_t waited_ns = evidence.waited_ns.value_or(long_ns);
+    return std::tuple(evidence.is_deadlocked, evidence.concern != Concern::low,
+                      waited_ns >= long_ns, waited_ns >= passing_wait_ns, evidence.holds_lock,
+                      evidence.awaits_lock, evidence.concern, waited_ns);
+  });
+}
+
+}  // namespace
+
+uint64_t longest_wait_ns(const FiberGroup& group) {
+  uint64_t longest_ns = 0;
+  for (const FiberGroup::Member& member : group.members)
+    longest_ns = std::max(longest_ns, member.waited_ns);
+  return longest_ns;
+}
+
+std::vector<Suspect> suspects_among(const BlockedThreads& threads, const FrameTable& frames) {
+  std::vector<Suspect> suspects;
+  std::map<std::string, size_t> places;
+  std::set<uint32_t> queued_pids;  // some of their threads wait for their turn to run
+  std::string buffer;
+  for (const ThreadWait& wait : threads.waiting) {
+    const bool awaits_turn = !wait.reading.interpreter_lock.empty();
+    if (awaits_turn) queued_pids.insert(wait.facts.thread.pid);
+    if (wait.reading.idleness != Idleness::none || (awaits_turn && wait.awaited.waiters == 0))
+      continue;
+    const std::string_view stack =
+        wait.call ? frames.folded(frames.shown_stack(*wait.call), buffer) : "";
+    const bool stands_alone = stack.empty() || wait.facts.deadlocked || wait.awaited.for_lock;
+    const std::string key = stands_alone ? std::to_string(wait.facts.thread.tid)
+                                         : fmt::format("{}\n{}", wait.call->number, stack);
+    const auto [place, is_new] = places.try_emplace(key, suspects.size());
+    if (is_new) suspects.emplace_back();
+    suspects[place->second].threads.push_back(&wait);
+  }
+  for (const auto* waits : {&threads.running, &threads.stopped, &threads.others}) {
+    for (const ThreadWait& wait : *waits) {
+      const bool may_hold_interpreter = waits == &threads.running &&
+                                        wait.reading.interpreter_lock.empty() &&
+                                        queued_pids.contains(wait.facts.thread.pid);
+      if (wait.awaited.waiters != 0 || may_hold_interpreter) suspects.push_back({{&wait}});
+    }
+  }
+  for (const FiberGroup& group : threads.fibers) {
+    if (group.reading.idleness == Idleness::none) suspects.push_back({.fibers = &group});
+  }
+  rank(suspects);
+  return suspects;
+}
+
+}  // namespace pfx

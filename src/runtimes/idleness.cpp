@@ -1,0 +1,168 @@
+#include "pfx/runtimes/idleness.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "pfx/base/words.hpp"
+
+namespace pfx {
+namespace {
+
+// A thread that has nothing to do waits near the function that it began in.
+constexpr size_t most_frames_of_idle_thread = 3;
+
+bool is_gap(const Frame& frame) {
+  return frame.is_cut() || (frame.flags & PFX_FRAME_LANGUAGE && !frame.is_known_in_language());
+}
+
+bool name_has_any(const Frame& frame, std::initializer_list<std::string_view> words) {
+  std::string name(function_of(frame));
+  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  return std::ranges::any_of(words, [&](auto word) { return name.find(word) != name.npos; });
+}
+
+bool sounds_busy(const Frame* frame) {
+  return name_has_any(*frame, {"handle", "request", "reply", "response", "query"});
+}
+
+bool sounds_idle(const Frame* frame) {
+  return name_has_any(*frame, {"queue", "pop", "take", "next", "idle", "cond", "worker", "loop",
+                               "for_work", "get_work", "get_job", "get_task"});
+}
+
+// A loop that blocks in anything else does so for the work that it has in hand.
+bool can_idle_in(Idleness idleness, WaitKind kind) {
+  using enum WaitKind;
+  if (kind == unknown) return true;
+  const bool polls = kind == poll || kind == epoll;
+  switch (idleness) {
+    case Idleness::pool:
+      return polls || kind == futex || kind == read;
+    case Idleness::accept:
+    case Idleness::event_loop:
+      return polls || kind == accept;
+    case Idleness::keep_alive:
+      return polls || kind == read;
+    default:
+      return kind != other;
+  }
+}
+
+// What the landmarks say of a stack.
+struct Bearings {
+  Idleness idleness = Idleness::none;
+  bool is_in_task = false;
+  bool blocks = false;
+  bool is_whole = true;
+  std::vector<const Frame*> callers;  // the frames that are not the runtime's
+};
+
+const Landmark* landmark_at(const Frame& frame, const Frame* callee,
+                            std::span<const Landmark> landmarks) {
+  const auto found = std::ranges::find_if(landmarks, [&](const Landmark& mark) {
+    return matches_name(function_of(frame), mark.function) &&
+           frame.functions.back().file.ends_with(mark.file) &&
+           (mark.callee.empty() || (callee && matches_name(function_of(*callee), mark.callee)));
+  });
+  return found == landmarks.end() ? nullptr : &*found;
+}
+
+Bearings bearings_of(std::span<const Frame* const> frames, std::span<const Landmark> landmarks,
+                     Origin (*origin_of)(const Frame&)) {
+  Bearings found;
+  const Frame* callee = nullptr;
+  for (const Frame* frame : frames) {
+    if (is_gap(*frame)) {
+      found.is_whole = false;
+      continue;
+    }
+    const bool is_what_waits = found.is_whole && found.callers.empty() && !found.is_in_task &&
+                               found.idleness == Idleness::none;
+    if (const Landmark* mark = landmark_at(*frame, callee, landmarks)) {
+      if (mark->sign == Landmark::forks) break;
+      if (mark->sign == Landmark::idles && is_what_waits) found.idleness = mark->idleness;
+      found.is_in_task |= mark->sign == Landmark::runs_task;
+      found.blocks |= mark->sign == Landmark::blocks && is_what_waits;
+    }
+    if (origin_of(*frame) != Origin::runtime) found.callers.push_back(frame);
+    callee = frame;
+  }
+  return found;
+}
+
+// A pool of the program's own making waits in its threads' first function, or in helpers of that.
+bool may_be_pool(const Bearings& found) {
+  const std::span<const Frame* const> callers = found.callers;
+  return found.blocks && std::ranges::none_of(callers, sounds_busy) &&
+         (callers.empty() || std::ranges::all_of(callers.first(callers.size() - 1), sounds_idle));
+}
+
+WaitReading read_bearings(const WaitingStack& stack, const Bearings& found) {
+  if (found.idleness != Idleness::none && can_idle_in(found.idleness, stack.kind)) {
+    // A request may run a loop of its own, or wait for a thread.
+    const bool nests =
+        found.idleness == Idleness::event_loop || found.idleness == Idleness::supervisor;
+    if (!nests || !found.is_in_task) return {found.idleness};
+  }
+  if (stack.kind == WaitKind::sleep)
+    return {.concern = found.is_in_task ? Concern::usual : Concern::low};
+  if (found.is_in_task) return {.concern = Concern::high};
+  if (stack.kind == WaitKind::accept) return {Idleness::accept};
+  if (stack.watches_listener) return {Idleness::event_loop};
+  if (!found.is_whole || found.callers.size() > most_frames_of_idle_thread) return {};
+  if (stack.kind == WaitKind::signal) return {Idleness::signal};
+  if (stack.kind == WaitKind::end && stack.is_main_thread) return {Idleness::supervisor};
+  if (may_be_pool(found) && !stack.is_main_thread && can_idle_in(Idleness::pool, stack.kind)) {
+    return {.idleness = Idleness::pool, .needs_company = true};
+  }
+  return {};
+}
+
+}  // namespace
+
+Origin origin_by_flags(const Frame& frame) {
+  if (frame.flags & (PFX_FRAME_RUNTIME | PFX_FRAME_INTERPRETER)) return Origin::runtime;
+  return frame.flags & PFX_FRAME_PACKAGE ? Origin::package : Origin::program;
+}
+
+WaitReading read_by_landmarks(const WaitingStack& stack, std::span<const Frame* const> frames,
+                              std::span<const Landmark> landmarks,
+                              Origin (*origin_of)(const Frame&)) {
+  WaitReading reading = read_bearings(stack, bearings_of(frames, landmarks, origin_of));
+  for (const Frame* frame : frames) {
+    if (is_gap(*frame)) continue;
+    if (!reading.place || origin_of(*frame) < origin_of(*reading.place)) reading.place = frame;
+  }
+  return reading;
+}
+
+std::string_view module_name_of(const Frame& frame) {
+  return file_name(frame.functions.back().module);
+}
+
+std::vector<const Frame*> frames_in(const WaitingStack& stack, std::string_view language) {
+  std::vector<const Frame*> frames;
+  for (const Frame* frame : stack.frames) {
+    const bool is_wanted =
+        frame->is_cut() ? !frames.empty() : frame->functions.back().language == language;
+    if (is_wanted) frames.push_back(frame);
+  }
+  return frames;
+}
+
+bool has_function(const WaitingStack& stack, std::string_view pattern) {
+  return std::ranges::any_of(
+      stack.frames, [&](const Frame* frame) { return matches_name(function_of(*frame), pattern); });
+}
+
+bool has_module(const WaitingStack& stack, std::string_view pattern) {
+  return std::ranges::any_of(stack.frames, [&](const Frame* frame) {
+    return matches_name(module_name_of(*frame), pattern);
+  });
+}
+
+bool matches_name(std::string_view name, std::string_view pattern) {
+  return pattern.ends_with('*') ? name.starts_with(without_suffix(pattern, "*")) : name == pattern;
+}
+
+}  // namespace pfx
