@@ -46,6 +46,12 @@ WaitKind kind_of(const ThreadWait& wait, const CallMeaning& meaning, const Trace
   return reads ? WaitKind::read : WaitKind::other;
 }
 
+bool is_socket(const Watched& watched) {
+  return watched.label.starts_with("TCP") || watched.label.starts_with("socket:");
+}
+
+bool is_event(const Watched& watched) { return watched.label.starts_with("anon_inode:"); }
+
 // The members of an epoll set are known only by their labels.
 bool watches_listener(const Waiter& facts, const CallMeaning& meaning) {
   const auto is_labelled_so = [](const Watched& watched) {
@@ -67,8 +73,8 @@ WaitReading read_thread(const ThreadWait& wait, const CallMeaning& meaning,
       .kind = kind_of(wait, meaning, context),
       .is_main_thread = facts.thread.tid == facts.thread.pid,
       .watches_listener = watches_listener(facts, meaning),
-      .watches_one_connection =
-          facts.watched.size() == 1 && !facts.watched.front().label.starts_with("anon_inode:"),
+      .watches_one_connection = facts.watched.size() == 1 && is_socket(facts.watched.front()),
+      .watches_only_events = !facts.watched.empty() && std::ranges::all_of(facts.watched, is_event),
       .title = wait.traced->process->command_line};
   // Without its stack, nothing tells that it is not inside a request.
   WaitReading reading = stack.frames.empty() ? WaitReading{} : read_wait(stack);

@@ -14,7 +14,8 @@ namespace {
 
 // Of parties or places. These lines should not wrap.
 constexpr size_t most_in_line = 2;
-constexpr size_t brief_title_width = 60;
+constexpr size_t brief_title_width = 70;
+constexpr size_t native_name_width = 80;
 
 // By Idleness.
 constexpr std::array<std::string_view, 8> idle_phrases{"",
@@ -28,9 +29,11 @@ constexpr std::array<std::string_view, 8> idle_phrases{"",
 
 std::string place_text(const Frame& frame) {
   const CodeFrame& function = frame.functions.front();
-  const bool has_source = function.language.empty() && !function.file.empty();
-  return printable(brief_name(function) +
-                   (has_source ? fmt::format(" ({}:{})", function.file, function.line) : ""));
+  std::string text = brief_name(function);
+  if (!function.language.empty()) return printable(text);
+  if (text.size() > native_name_width) text.replace(native_name_width, std::string::npos, "...");
+  if (!function.file.empty()) text += fmt::format(" ({}:{})", function.file, function.line);
+  return printable(text);
 }
 
 // The threads and fibers that share one line.

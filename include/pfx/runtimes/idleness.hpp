@@ -45,6 +45,7 @@ struct WaitingStack {
   bool is_main_thread = false;
   bool watches_listener = false;
   bool watches_one_connection = false;  // and nothing else
+  bool watches_only_events = false;     // such as an eventfd or a timer
   std::string_view title;               // of its process
   std::string_view wait_reason;         // only a fiber has one
 };

@@ -69,8 +69,9 @@ std::optional<WaitReading> read_native_wait(const WaitingStack& stack) {
   if (is_opaque || reading.concern == Concern::high) return reading;
 
   const ptrdiff_t own = count(Origin::program), depth = own + count(Origin::package);
-  if (stack.kind == WaitKind::epoll && !stack.watches_one_connection &&
-      depth <= most_frames_of_event_loop) {
+  const bool dispatches =
+      stack.kind == WaitKind::epoll ? !stack.watches_one_connection : stack.watches_only_events;
+  if (dispatches && depth <= most_frames_of_event_loop) {
     reading.idleness = Idleness::event_loop;
   }
   if (has_function(stack, "pthread_cond_*") && own == 0 && depth != 0 &&
