@@ -3,7 +3,8 @@
 import time
 from statistics import median
 
-from support import built, end_children, program, start_waiting, trace
+from support import TRACER, built, end_children, program, start, start_waiting, trace
+from support.goroutines import start_go
 
 from .contenders import CONTENDERS, Contender, pfx_trace
 from .loops import Loops
@@ -44,7 +45,7 @@ def why(bench: Bench) -> None:
 
 
 def blocked(bench: Bench) -> None:
-    """--blocked on 1,000 threads, from start to exit"""
+    """--blocked on 1,000 threads and on 100,000 goroutines, from start to exit"""
     target = start_waiting(program("hangs"), "crowd", 1000)
 
     def measure(pid: int) -> Figures:
@@ -54,3 +55,22 @@ def blocked(bench: Bench) -> None:
 
     seconds = bench.medians({"ours": target.pid}, measure, rounds=5)["ours"]["s"]
     bench.show("--blocked: 1,000 threads", seconds, "s", Bar(2))
+    for depth in 3, 30:
+        end_children()
+        blocked_goroutines(bench, depth)
+
+
+def blocked_goroutines(bench: Bench, depth: int) -> None:
+    count = 100_000
+    target = start_go(built("tests/programs/go/goroutines-stripped"), "crowd", count, depth)
+
+    def measure(pid: int) -> Figures:
+        began = time.perf_counter()
+        tracer = start(TRACER, "--blocked", "--format", "json", "-o", "/dev/stdout", "-p", pid)
+        assert tracer.stdout
+        listed = sum(line.count(b'"main.descend"') == depth for line in tracer.stdout)
+        assert tracer.wait() == 0 and listed == count
+        return {"s": time.perf_counter() - began}
+
+    seconds = bench.medians({"ours": target.pid}, measure, rounds=3)["ours"]["s"]
+    bench.show(f"--blocked: 100,000 goroutines, {depth} deep", seconds, "s", Bar(5))

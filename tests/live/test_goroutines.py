@@ -1,0 +1,137 @@
+"""--blocked lists goroutines as runtime.Stack does."""
+
+import functools
+import os
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from support import trace, wait_for
+from support.blocked import children_of, look
+from support.goroutines import (check_churn, check_waits, goroutines, own_answer, programs_own,
+                                start_go, while_still)
+from support.runtimes import GO_TOOLCHAINS, SOURCES
+
+SYSTEM_GO = Path("/usr/bin")
+STRIPPED = "-ldflags=-s -w"
+
+
+@pytest.fixture(scope="module")
+def go_build(tmp_path_factory):
+    @functools.cache
+    def build(toolchain, source, *options):
+        output = tmp_path_factory.mktemp("go") / "app"
+        path = SOURCES / "go" / source
+        subprocess.run([toolchain / "go", "build", "-buildvcs=false", *options, "-o", output,
+                        "." if path.is_dir() else path.name],
+                       cwd=path if path.is_dir() else path.parent, check=True,
+                       env={**os.environ, "CC": "gcc", "CGO_ENABLED": "1", "GOPROXY": "off"})
+        return output
+    return build
+
+
+@pytest.fixture
+def app(go_build):
+    return go_build(SYSTEM_GO, "goroutines.go", STRIPPED)
+
+
+@pytest.mark.parametrize("toolchain", GO_TOOLCHAINS)
+@pytest.mark.parametrize("options", [(), (STRIPPED,)], ids=["plain", "stripped"])
+def test_every_kind_of_wait_and_stuck_http_handlers(go_build, toolchain, options):
+    found = check_waits(start_go(go_build(toolchain, "goroutines.go", *options), "waits"))
+    [main] = [item for item in found if item["id"] == 1]
+    assert main["stack"][-1]["function"] == "main.main"
+
+    def rank(item):
+        frames = [*item["stack"], item.get("created_by", {})]
+        return (item.get("runtime", False),
+                not any(frame.get("function", "").startswith("main.") for frame in frames))
+
+    ranks = [rank(item) for item in found]
+    assert ranks == sorted(ranks) and len(set(ranks)) == 3
+
+
+# Each of the last two compiles the standard library anew.
+BUILDS = {"external": (), "lld": ("-buildmode=pie", f"{STRIPPED} -extldflags=-fuse-ld=lld")}
+if len(GO_TOOLCHAINS) > 1:
+    BUILDS |= {"trimpath": ("-trimpath", STRIPPED), "unoptimised": ("-gcflags=all=-N -l",)}
+
+
+@pytest.mark.parametrize("toolchain", GO_TOOLCHAINS)
+@pytest.mark.parametrize("build", BUILDS)
+def test_calls_to_c_and_back(go_build, toolchain, build):
+    child = start_go(go_build(toolchain, "calls_c", *BUILDS[build]))
+    expected, objects = while_still(child, lambda: goroutines("-p", child.pid))
+    found = programs_own(objects)
+    assert {number: found[number] for number in expected} == expected
+    innermost = Counter((item["stack"][0]["function"], item["wait_reason"])
+                        for item in found.values())
+    # runtime.Stack leaves out the goroutine of a thread that C has started.
+    assert innermost == {("main._Cfunc_pause", "syscall"): 1, ("time.Sleep", "sleep"): 1,
+                         ("main.waitInGo", "select (no cases)"): 2}
+
+
+@pytest.mark.parametrize("toolchain", GO_TOOLCHAINS)
+def test_stacks_are_right_or_unknown_while_they_change(go_build, toolchain):
+    child = start_go(go_build(toolchain, "goroutines.go", STRIPPED), "churn",
+                     env={"GOMAXPROCS": "2"})
+    states = set()
+
+    def has_seen_enough():
+        run = look("-p", child.pid)
+        assert not run.json("unlisted_fibers")
+        states.update(check_churn(run.json("goroutine")))
+        return {"runnable", "spinning"} <= states
+
+    wait_for(has_seen_enough)
+
+
+def test_in_namespaces_of_its_own(app):
+    """Its clock is behind, so a wait that is reckoned by ours would be wrong."""
+    child = start_go("unshare", "--pid", "--fork", "--mount-proc", "--time", "--monotonic=-1",
+                     "sh", "-c", f"mount -t tmpfs none /mnt && cp {app} /mnt && exec /mnt/app waits")
+    [pid] = children_of(child.pid)
+    assert not any("waited_ns" in item for item in check_waits(child, pid))
+
+
+def test_recordings_are_narrowed_and_merged(app):
+    waits, crowd = start_go(app, "waits"), start_go(app, "crowd", 5000, 3)
+    expected, _ = while_still(waits, lambda: trace(
+        "--blocked", "--record", "both.pfx", "--node", "both", "-p", waits.pid, "-p", crowd.pid))
+    trace("--blocked", "--record", "crowd.pfx", "--node", "crowd", "-p", crowd.pid)
+    assert programs_own(goroutines("--replay", "both.pfx", "-p", waits.pid)) == expected
+
+    merged = goroutines("--replay", "crowd.pfx", "--replay", "both.pfx")
+    origins = {(item["node"], item["pid"]) for item in merged}
+    assert origins == {("crowd", crowd.pid), ("both", crowd.pid), ("both", waits.pid)}
+    answers = {waits.pid: expected, crowd.pid: own_answer(crowd)}
+    assert len(answers[crowd.pid]) == 5000
+    for node, pid in origins:
+        assert programs_own([item for item in merged
+                             if (item["node"], item["pid"]) == (node, pid)]) == answers[pid]
+
+
+@pytest.mark.parametrize("options, frames", [((), 1024), (("--stack-trace-frame-limit", 5), 5)])
+def test_a_deep_stack_is_cut(app, options, frames):
+    child = start_go(app, "crowd", 1, 3000)
+
+    def parked():
+        return [item for item in goroutines(*options, "-p", child.pid)
+                if item["wait_reason"] == "chan receive" and not item.get("runtime")]
+
+    [deep] = wait_for(parked)
+    assert deep["stack_truncated"] and frames - 4 < len(deep["stack"]) <= frames
+    assert {frame["function"] for frame in deep["stack"]} == {"main.descend"}
+
+
+def test_an_unknown_release_gets_one_hint(app):
+    program = app.read_bytes()
+    version = program.index(b"go1.", program.index(b"\xff Go buildinf:\x08"))
+    Path("future").write_bytes(program[:version] + b"go1.99" + program[version + 6:])
+    Path("future").chmod(0o755)
+    one, other = (start_go("./future", "crowd", 1, 1) for _ in range(2))
+    run = look("-p", one.pid, "-p", other.pid)
+    assert run.json("blocked") and not run.json("goroutine")
+    assert run.stderr.count("(go1.99") == 1 and "listed for Go 1.18 to" in run.stderr
