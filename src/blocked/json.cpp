@@ -2,6 +2,7 @@
 #include <array>
 
 #include "pfx/blocked/report.hpp"
+#include "pfx/blocked/verdict.hpp"
 #include "pfx/formats/json/process_fields.hpp"
 #include "pfx/formats/json/report.hpp"
 #include "pfx/formats/json/stack.hpp"
@@ -45,6 +46,18 @@ void write_descriptors(JsonWriter& json, const Waiter& facts) {
   json.raw("]");
 }
 
+void write_reading(JsonWriter& json, const WaitReading& reading) {
+  if (reading.idleness != Idleness::none) json.key("idle").name(name_of(reading.idleness));
+  if (!reading.interpreter_lock.empty()) json.key("interpreter_lock").raw("true");
+}
+
+void write_children(JsonWriter& json, const UntracedChildren& children) {
+  json.key("pid").number(children.parent_pid);
+  json.key("count").number(children.count);
+  json.key("workers").number(children.workers);
+  write_parties(json, "children", children.listed);
+}
+
 void write_facts(JsonWriter& json, const Waiter& facts) {
   if (!facts.wait_in.empty()) json.text_field("wait_in", facts.wait_in);
   const bool holder_is_gone =
@@ -75,6 +88,7 @@ void write_fibers_process(JsonWriter& json, const Thread& thread, const TraceCon
 void write_fibers_traits(JsonWriter& json, const FiberGroup& group, const FrameTable& frames) {
   json.text_field("wait_reason", group.wait_reason);
   if (group.is_runtimes_own) json.key("runtime").raw("true");
+  write_reading(json, group.reading);
   write_stack(json, frames, group.stack);
   frames.for_each_frame(group.created_by, [&](uint32_t, const Frame& frame) {
     const CodeFrame& creator = frame.functions.back();
@@ -137,6 +151,11 @@ void write_blocked_json(const BlockedThreads& threads, const ReportTools& tools,
     json.key("elapsed_ns").number(threads.time_ns - std::min(threads.time_ns, start_ns));
     json.key("final").raw("true");
     write_facts(json, wait.facts);
+    write_reading(json, wait.reading);
+    lines.end_line(0);
+  }
+  for (const UntracedChildren& children : threads.untraced_children) {
+    write_children(lines.begin_line("untraced_children", nullptr, threads.time_ns), children);
     lines.end_line(0);
   }
   const auto write_states = [&](const std::vector<ThreadWait>& waits, std::string_view state) {

@@ -2,6 +2,7 @@
 // their fibers.
 #include "pfx/blocked/fiber_finder.hpp"
 #include "pfx/blocked/survey.hpp"
+#include "pfx/blocked/untraced_children.hpp"
 #include "pfx/sources/sources.hpp"
 
 namespace pfx {
@@ -13,6 +14,7 @@ void add_wait_finders(Enricher& enricher, const StageTools& tools) {
   enricher.add_finder<Surveyor>(tools.tracker.threads());
   enricher.add_finder<FiberFinder>(tools.tracker.threads(), resolver,
                                    tools.config.code.frame_limit);
+  enricher.add_finder<ChildFinder>(tools.tracker.threads());
 }
 
 }  // namespace
@@ -25,7 +27,7 @@ Source waiters_source() {
                                       : CaptureNeeds{};
               },
           .capabilities = {"CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"},
-          .record_types = {PFX_RECORD_WAITER, PFX_RECORD_FIBERS},
+          .record_types = {PFX_RECORD_WAITER, PFX_RECORD_FIBERS, PFX_RECORD_CHILDREN},
           .add_stages = add_wait_finders};
 }
 
