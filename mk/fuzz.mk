@@ -5,16 +5,18 @@ FUZZ_OPTIONS ?= -seed=1 -runs=50000
 # These folders are instrumented. The rest comes from the plain library.
 instrumented = $(1:%=$(O)/fuzz/folders/src/%.o)
 
+fuzz_run = $(O)/fuzz/$@
 # Takes the folder of first inputs, and further options.
 define fuzz
-$(Q)rm -rf $<.corpus && mkdir $<.corpus
+$(Q)rm -rf $(fuzz_run).corpus && mkdir $(fuzz_run).corpus
 $(Q)$< -verbosity=0 -print_final_stats=1 -max_len=8192 -timeout=20 -malloc_limit_mb=128 \
-  -artifact_prefix=$(O)/fuzz/ $(2) $<.corpus $(wildcard $(1)) 2>$<.log || { cat $<.log; exit 1; }
-$(Q)grep '^stat::' $<.log
+  -artifact_prefix=$(fuzz_run)- $(2) $(fuzz_run).corpus $(wildcard $(1)) 2>$(fuzz_run).log || \
+  { cat $(fuzz_run).log; exit 1; }
+$(Q)grep '^stat::' $(fuzz_run).log
 endef
 
-.PHONY: fuzz fuzz-recordings fuzz-expressions
-fuzz: fuzz-recordings fuzz-expressions  ## Fuzz the reader of recordings and the expressions
+.PHONY: fuzz fuzz-recordings fuzz-expressions fuzz-runtimes
+fuzz: fuzz-recordings fuzz-expressions fuzz-runtimes  ## Fuzz the readers of recordings, expressions and runtimes
 
 fuzz-recordings: $(O)/fuzz/recording_fuzzer
 	$(call fuzz,tests/recordings,$(FUZZ_OPTIONS))
@@ -23,13 +25,31 @@ fuzz-recordings: $(O)/fuzz/recording_fuzzer
 fuzz-expressions: $(O)/fuzz/expression_fuzzer
 	$(call fuzz,tests/fuzz/expressions,$(subst -runs=50000,-runs=1000,$(FUZZ_OPTIONS)))
 
+# To fuzz another version: make fuzz-runtime-java FUZZ_PROGRAM='/other/bin/java ...'
+JAVA_CLASSES := $(O)/tests/programs/java
+fuzz-runtimes: $(addprefix fuzz-runtime-,python java go)
+fuzz-runtime-python: FUZZ_PROGRAM = $(PYTHON) tests/programs/python/fuzzed.py
+fuzz-runtime-java: FUZZ_PROGRAM = java -Xbatch -cp $(JAVA_CLASSES) Fuzzed
+fuzz-runtime-java: $(JAVA_CLASSES)/Fuzzed.class
+fuzz-runtime-go: FUZZ_PROGRAM = $(O)/tests/programs/go/fuzzed
+fuzz-runtime-go: $(O)/tests/programs/go/fuzzed
+
+# No two starts of a program give the same image, so these runs cannot repeat exactly. The pages
+# that the harness keeps would set off a search for leaks again and again, and hints fill stderr.
+fuzz-runtime-%: export PFX_FUZZ_PROGRAM = $(FUZZ_PROGRAM)
+fuzz-runtime-%: $(O)/fuzz/runtime_fuzzer
+	$(call fuzz,,$(subst -runs=50000,-max_total_time=15,$(FUZZ_OPTIONS)) -max_len=128 \
+	  -len_control=0 -detect_leaks=0 -close_fd_mask=2)
+
 $(O)/fuzz/%: private override CXX = $(CLANG) --driver-mode=g++
 $(O)/fuzz/%: private override CXXFLAGS = -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
-  -fno-sanitize-recover=all
+  -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 
 $(O)/fuzz/recording_fuzzer: $(call instrumented,records process store) $(O)/libpfx.a
 $(O)/fuzz/expression_fuzzer: $(call instrumented,filter) $(O)/libpfx.a
-$(O)/fuzz/recording_fuzzer $(O)/fuzz/expression_fuzzer: $(O)/fuzz/%: $(O)/fuzz/tests/fuzz/%.o
+$(O)/fuzz/runtime_fuzzer: $(call instrumented,$(filter runtimes/%,$(FOLDERS:src/%=%)) symbols) \
+  $(O)/libpfx.a
+$(patsubst %,$(O)/fuzz/%_fuzzer,recording expression runtime): $(O)/fuzz/%: $(O)/fuzz/tests/fuzz/%.o
 	$(call say,LINK)
 	$(link)
 

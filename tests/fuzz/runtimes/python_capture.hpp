@@ -1,0 +1,54 @@
+// Makes what BPF sends of a Python thread, which needs no privilege this way.
+#pragma once
+
+#include <map>
+
+#include "pfx/records/stream.hpp"
+#include "pfx/runtimes/python/code_object.hpp"
+#include "pfx/runtimes/python/live_walk.hpp"
+
+namespace pfx::fuzzing {
+
+struct PythonCapture {
+  std::vector<std::byte> steps;    // of a PYTHON_FRAMES item
+  std::vector<std::byte> records;  // of type RUNTIME_DATA
+};
+
+class NotingMemory final : public ProcessMemory {
+ public:
+  explicit NotingMemory(ProcessMemory& memory) : memory_(memory) {}
+
+  bool read(uint64_t address, std::span<std::byte> bytes) override {
+    if (!memory_.read(address, bytes)) return false;
+    if (bytes.size() > pieces[address].size()) pieces[address].assign(bytes.begin(), bytes.end());
+    return true;
+  }
+
+  std::map<uint64_t, std::vector<std::byte>> pieces;
+
+ private:
+  ProcessMemory& memory_;
+};
+
+// Empty unless a runtime has entered its process in the tables. An address serves as a fingerprint.
+inline PythonCapture capture_python(const pfx_python_tables& tables, ProcessMemory& memory,
+                                    const pfx_sleeper& thread) {
+  const auto* const entry = std::ranges::find_if(
+      tables.processes, [](const pfx_python_process& slot) { return slot.value != 0; });
+  if (entry == std::end(tables.processes)) return {};
+  const pfx_python_layout& layout = tables.layouts[entry->value >> 56];
+  PythonCapture capture;
+  for (const pfx_python_step& step : walk_python_thread(memory, layout, entry->value, thread)) {
+    std::ranges::copy(bytes_of(step), std::back_inserter(capture.steps));
+    if (step.code < PFX_PYTHON_MARKS) continue;
+    NotingMemory noted(memory);
+    CodeObject::read(noted, layout, step.code);
+    for (const auto& [address, bytes] : noted.pieces) {
+      append_record(capture.records, PFX_RECORD_RUNTIME_DATA,
+                    pfx_python_memory{{}, step.code, step.code, address, bytes.size()}, bytes);
+    }
+  }
+  return capture;
+}
+
+}  // namespace pfx::fuzzing
