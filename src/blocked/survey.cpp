@@ -16,6 +16,7 @@
 #include "pfx/base/files.hpp"
 #include "pfx/blocked/causes.hpp"
 #include "pfx/blocked/deadlocks.hpp"
+#include "pfx/blocked/runtime_locks.hpp"
 #include "pfx/blocked/waiter.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
@@ -28,6 +29,8 @@ using Tids = std::set<uint32_t>;
 constexpr auto longest_stall = 750ms;
 constexpr auto longest_survey = 10s;
 constexpr size_t most_untraced_threads = 10'000;
+constexpr int looks_at_runtime_deadlock = 4;
+constexpr auto pause_between_looks = 50ms;
 // In the graph of waits, a thread goes by its id. It needs each of its obstacles removed, by any
 // one of some threads or processes.
 constexpr uint64_t process_bit = uint64_t{1} << 32;
@@ -42,16 +45,36 @@ Abi abi_of(const pfx_census_thread& thread, const SleepingCall& call) {
   return abi_of_call(elf_machine(host_abi()), gate).value_or(host_abi());
 }
 
+// A thread whose holder was named by a language runtime.
+struct LockWaiter {
+  InnerThread thread;
+  std::optional<uint64_t> stack_pointer;  // empty if it was awake
+};
+
+// All of it goes by the ids of threads.
+struct Answer {
+  std::map<uint32_t, Waiter> waiters;
+  std::map<uint32_t, LockWaiter> lock_waiters;
+  std::vector<Tids> deadlocks;
+};
+
 // What the surveying thread shares with the one that waits for it.
 struct Findings {
-  void put(const Waiter& waiter) {
+  explicit Findings(LockWaits waits) : lock_waits(std::move(waits)) {}
+
+  // Gives the answer to `use` while no other thread has it.
+  auto with_answer(const auto& use) {
     const std::lock_guard lock(mutex);
-    waiters[waiter.thread.tid] = waiter;
+    return use(answer);
+  }
+  void put(const Waiter& waiter) {
+    with_answer([&](Answer& found) { found.waiters[waiter.thread.tid] = waiter; });
   }
 
+  const LockWaits lock_waits;  // from just before the survey
   Progress progress = 0;
   std::mutex mutex;
-  std::map<uint32_t, Waiter> waiters;
+  Answer answer;
   // By waiter: the holder that a census lacked. Only the surveying thread uses it.
   std::map<uint32_t, uint32_t> missing_holders;
 };
@@ -59,7 +82,8 @@ struct Findings {
 // One look at the threads, and at those that they wait for.
 //
 // A cause counts only if its thread slept from before the first cause was read until after the
-// last. All the causes of threads that were there from the start then held at one instant.
+// last. All the causes of threads that were there from the start then held at one instant. Waits for
+// a runtime's locks are the exception; see recheck_lock_waits().
 class Round {
  public:
   // It looks at `tids` and the threads that they lead to.
@@ -83,11 +107,14 @@ class Round {
     for (size_t i = 0; i < cycle.size(); i++) {
       waiters_.at(cycle[i]).next_in_cycle = cycle[(i + 1) % cycle.size()];
     }
-    for (const uint64_t node : deadlock.members) {
-      if (!is_thread(node)) continue;
-      waiters_.at(node).deadlocked = true;
-      findings_.put(waiters_.at(node));
-    }
+    findings_.with_answer([&](Answer& answer) {
+      Tids& members = answer.deadlocks.emplace_back();
+      for (const uint64_t node : deadlock.members) {
+        if (!is_thread(node)) continue;
+        members.insert(node);
+        (answer.waiters[node] = waiters_.at(node)).deadlocked = true;
+      }
+    });
   }
 
  private:
@@ -103,16 +130,17 @@ class Round {
     if (waiter.sleeps()) {
       const std::string place = read_file(task_path(tid, "wchan")).value_or("0");
       if (place != "0") waiter.wait_in = place.substr(0, place.find('.'));
-      pending_.push_back(tid);
     }
+    if (waiter.sleeps() || waiter.state == 'R') pending_.push_back(tid);
     publish_if_traced(waiter);
   }
 
   void find_cause(Waiter& waiter, OpenFiles& files) {
     const uint32_t tid = waiter.thread.tid;
     const TaskStatus& status = *tasks_.status(tid);
-    std::optional<SleepingCall> call = read_sleeping_call(tid);
-    if (!call) return;
+    std::optional<SleepingCall> call = waiter.sleeps() ? read_sleeping_call(tid) : std::nullopt;
+    const bool waits_in_runtime = take_lock_wait(waiter, call);
+    if (!call) return publish_if_traced(waiter);
     waiter.in_call = call->number >= 0;
     waiter.outside_call = !waiter.in_call;
     waiter.number = static_cast<uint32_t>(call->number);
@@ -124,9 +152,31 @@ class Round {
       NameBuffer buffer;
       waiter.call_name = syscall_name(abi, waiter.number, 0, buffer);
       waiter.first_argument = call->args[0];
-      take_cause(waiter, cause_of({status, *thread, *call, abi, tasks_, files}));
+      if (!waits_in_runtime)
+        take_cause(waiter, cause_of({status, *thread, *call, abi, tasks_, files}));
     }
     publish_if_traced(waiter);
+  }
+
+  // Returns whether a runtime has named the thread's holder.
+  bool take_lock_wait(Waiter& waiter, const std::optional<SleepingCall>& call) {
+    const pfx_census_thread* const thread = tasks_.thread(waiter.thread.tid);
+    if (thread == nullptr) return false;
+    const auto found = findings_.lock_waits.find({thread->pid, thread->inner_tid});
+    if (found == findings_.lock_waits.end()) return false;
+    const auto& namesakes = tasks_.threads_with_inner_id(found->second.owner);
+    const auto owner = std::ranges::find(namesakes, thread->pid, &pfx_census_thread::pid);
+    if (owner == namesakes.end()) return false;
+    findings_.with_answer([&](Answer& answer) {
+      answer.lock_waiters[thread->tid] = {found->first,
+                                          call ? std::optional(call->stack_pointer) : std::nullopt};
+    });
+    if (!waiter.sleeps()) waiter.state = 'S';  // it has only woken to look at the lock
+    waiter.lock = found->second.lock;
+    const Tids holder{(*owner)->tid};
+    take_cause(waiter,
+               {.relation = PFX_RELATION_MUTEX_HOLDER, .ids = holder, .obstacles = {{holder}}});
+    return true;
   }
 
   void take_cause(Waiter& waiter, Cause cause) {
@@ -193,6 +243,7 @@ class Round {
 
   void drop_cause_if_moved(Waiter& waiter) {
     if (waiter.relation == PFX_RELATION_NONE && waiter.watched.empty()) return;
+    if (!waiter.lock.empty()) return;
     const TaskStatus& before = *tasks_.status(waiter.thread.tid);
     const std::optional<TaskStatus> now = read_status(waiter.thread.tid);
     if (now && now->state == before.state && now->switches == before.switches) return;
@@ -242,6 +293,50 @@ bool await(std::future<void>& done, const Progress& progress) {
   return true;
 }
 
+// Drops each deadlock in which a thread that waited for a runtime's lock `before` no longer has
+// the same holder `now`. Returns whether any deadlock with such a wait is left.
+bool drop_changed_deadlocks(Answer& answer, const LockWaits& before, const LockWaits& now) {
+  const auto waits_in_runtime = [&](uint32_t tid) { return !answer.waiters.at(tid).lock.empty(); };
+  const auto has_changed = [&](uint32_t tid) {
+    if (!waits_in_runtime(tid)) return false;
+    const InnerThread& thread = answer.lock_waiters.at(tid).thread;
+    return !now.contains(thread) || now.at(thread).owner != before.at(thread).owner;
+  };
+  for (Tids& members : answer.deadlocks) {
+    if (std::ranges::none_of(members, has_changed)) continue;
+    for (const uint32_t tid : std::exchange(members, {})) {
+      answer.waiters.at(tid).deadlocked = false;
+      answer.waiters.at(tid).next_in_cycle = 0;
+    }
+  }
+  return std::ranges::any_of(answer.deadlocks, [&](const Tids& members) {
+    return std::ranges::any_of(members, waits_in_runtime);
+  });
+}
+
+// A thread may wake on a timer to look at a runtime's lock, so that it has run proves nothing.
+// Instead the runtimes are asked again after the survey. A busy program changes while it is read,
+// and so can show a cycle that never was, but not the same one at each of several looks.
+void recheck_lock_waits(Answer& answer, const LockWaits& before, RuntimeLocks& locks) {
+  const LockWaits after = locks.waits();
+  bool has_deadlock = drop_changed_deadlocks(answer, before, after);
+  for (int looks = 2; has_deadlock && looks < looks_at_runtime_deadlock; looks++) {
+    std::this_thread::sleep_for(pause_between_looks);
+    has_deadlock = drop_changed_deadlocks(answer, before, locks.waits());
+  }
+  for (auto& [tid, waiter] : answer.waiters) {
+    if (waiter.lock.empty()) continue;
+    const auto& [thread, stack_pointer] = answer.lock_waiters.at(tid);
+    if (!after.contains(thread)) {
+      waiter = {.thread = waiter.thread, .state = waiter.state};
+    } else if (stack_pointer && locks.was_elsewhere(tid, *stack_pointer)) {
+      // A runtime parks a thread on one futex whatever it waits for. Without that address, the
+      // report does not take this wait for the traced call.
+      waiter.first_argument = 0;
+    }
+  }
+}
+
 }  // namespace
 
 void Surveyor::add_facts(const pfx_header& header, Bytes /*record*/,
@@ -254,7 +349,8 @@ void Surveyor::add_facts(const pfx_header& header, Bytes /*record*/,
   }
   Tids traced;
   for (const Thread* thread : threads_.all_threads()) traced.insert(thread->tid);
-  const auto findings = std::make_shared<Findings>();
+  RuntimeLocks locks(resolver_, threads_);
+  const auto findings = std::make_shared<Findings>(locks.waits());
   std::packaged_task<void()> task(
       [traced, taker = census_taker_, findings] { survey(traced, *taker, *findings); });
   std::future<void> done = task.get_future();
@@ -262,8 +358,9 @@ void Surveyor::add_facts(const pfx_header& header, Bytes /*record*/,
   if (!await(done, findings->progress)) {
     notify("some holders and deadlocks may be missing, because /proc did not answer in time");
   }
-  const std::lock_guard lock(findings->mutex);
-  for (const auto& [tid, waiter] : findings->waiters) append_waiter(added, waiter, header.time_ns);
+  Answer answer = findings->with_answer([](const Answer& found) { return found; });
+  recheck_lock_waits(answer, findings->lock_waits, locks);
+  for (const auto& [tid, waiter] : answer.waiters) append_waiter(added, waiter, header.time_ns);
 }
 
 }  // namespace pfx

@@ -95,6 +95,13 @@ void Resolver::on_signal_record(const pfx_header& header, Bytes record) {
   append_record(stream_, PFX_RECORD_SIGNAL, load<pfx_signal>(record), items_);
 }
 
+std::optional<uint64_t> Resolver::last_stack_pointer(const Thread& thread) const {
+  const ThreadState* const state = threads_.find(thread);
+  if (state == nullptr) return std::nullopt;
+  const auto& registers = (state->call.registers ? state->call : state->swept_call).registers;
+  return registers ? std::optional(registers->sp()) : std::nullopt;
+}
+
 // Chunks are placed by address, since a call's last record may come twice.
 void Resolver::Gathered::add_stack(uint64_t address, std::optional<Bytes> bytes) {
   lacks_block |= !bytes;

@@ -25,6 +25,8 @@ class Resolver final : public RecordSink, private EventSink {
   std::span<Runtime* const> runtimes_of(const Process& process) {
     return maps_.runtimes_now(process);
   }
+  // Of the thread's latest call that was captured with its registers.
+  std::optional<uint64_t> last_stack_pointer(const Thread& thread) const;
 
  private:
   // What has come of one call so far; it may take several records.

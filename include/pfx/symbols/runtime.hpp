@@ -45,7 +45,6 @@ struct LockWait {
   uint32_t waiter = 0;
   uint32_t owner = 0;
   std::string lock;  // as the language's own tools describe it
-  bool has_timeout = false;
 };
 
 // The runtime in one process.
