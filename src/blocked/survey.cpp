@@ -29,8 +29,6 @@ using Tids = std::set<uint32_t>;
 constexpr auto longest_stall = 750ms;
 constexpr auto longest_survey = 10s;
 constexpr size_t most_untraced_threads = 10'000;
-constexpr int looks_at_runtime_deadlock = 4;
-constexpr auto pause_between_looks = 50ms;
 // In the graph of waits, a thread goes by its id. It needs each of its obstacles removed, by any
 // one of some threads or processes.
 constexpr uint64_t process_bit = uint64_t{1} << 32;
@@ -45,19 +43,6 @@ Abi abi_of(const pfx_census_thread& thread, const SleepingCall& call) {
   return abi_of_call(elf_machine(host_abi()), gate).value_or(host_abi());
 }
 
-// A thread whose holder was named by a language runtime.
-struct LockWaiter {
-  InnerThread thread;
-  std::optional<uint64_t> stack_pointer;  // empty if it was awake
-};
-
-// All of it goes by the ids of threads.
-struct Answer {
-  std::map<uint32_t, Waiter> waiters;
-  std::map<uint32_t, LockWaiter> lock_waiters;
-  std::vector<Tids> deadlocks;
-};
-
 // What the surveying thread shares with the one that waits for it.
 struct Findings {
   explicit Findings(LockWaits waits) : lock_waits(std::move(waits)) {}
@@ -68,13 +53,13 @@ struct Findings {
     return use(answer);
   }
   void put(const Waiter& waiter) {
-    with_answer([&](Answer& found) { found.waiters[waiter.thread.tid] = waiter; });
+    with_answer([&](SurveyAnswer& found) { found.waiters[waiter.thread.tid] = waiter; });
   }
 
   const LockWaits lock_waits;  // from just before the survey
   Progress progress = 0;
   std::mutex mutex;
-  Answer answer;
+  SurveyAnswer answer;
   // By waiter: the holder that a census lacked. Only the surveying thread uses it.
   std::map<uint32_t, uint32_t> missing_holders;
 };
@@ -82,8 +67,8 @@ struct Findings {
 // One look at the threads, and at those that they wait for.
 //
 // A cause counts only if its thread slept from before the first cause was read until after the
-// last. All the causes of threads that were there from the start then held at one instant. Waits for
-// a runtime's locks are the exception; see recheck_lock_waits().
+// last. All the causes of threads that were there from the start then held at one instant. Waits
+// for a runtime's locks are the exception; see RuntimeLocks::recheck().
 class Round {
  public:
   // It looks at `tids` and the threads that they lead to.
@@ -107,7 +92,7 @@ class Round {
     for (size_t i = 0; i < cycle.size(); i++) {
       waiters_.at(cycle[i]).next_in_cycle = cycle[(i + 1) % cycle.size()];
     }
-    findings_.with_answer([&](Answer& answer) {
+    findings_.with_answer([&](SurveyAnswer& answer) {
       Tids& members = answer.deadlocks.emplace_back();
       for (const uint64_t node : deadlock.members) {
         if (!is_thread(node)) continue;
@@ -167,7 +152,7 @@ class Round {
     const auto& namesakes = tasks_.threads_with_inner_id(found->second.owner);
     const auto owner = std::ranges::find(namesakes, thread->pid, &pfx_census_thread::pid);
     if (owner == namesakes.end()) return false;
-    findings_.with_answer([&](Answer& answer) {
+    findings_.with_answer([&](SurveyAnswer& answer) {
       answer.lock_waiters[thread->tid] = {found->first,
                                           call ? std::optional(call->stack_pointer) : std::nullopt};
     });
@@ -293,50 +278,6 @@ bool await(std::future<void>& done, const Progress& progress) {
   return true;
 }
 
-// Drops each deadlock in which a thread that waited for a runtime's lock `before` no longer has
-// the same holder `now`. Returns whether any deadlock with such a wait is left.
-bool drop_changed_deadlocks(Answer& answer, const LockWaits& before, const LockWaits& now) {
-  const auto waits_in_runtime = [&](uint32_t tid) { return !answer.waiters.at(tid).lock.empty(); };
-  const auto has_changed = [&](uint32_t tid) {
-    if (!waits_in_runtime(tid)) return false;
-    const InnerThread& thread = answer.lock_waiters.at(tid).thread;
-    return !now.contains(thread) || now.at(thread).owner != before.at(thread).owner;
-  };
-  for (Tids& members : answer.deadlocks) {
-    if (std::ranges::none_of(members, has_changed)) continue;
-    for (const uint32_t tid : std::exchange(members, {})) {
-      answer.waiters.at(tid).deadlocked = false;
-      answer.waiters.at(tid).next_in_cycle = 0;
-    }
-  }
-  return std::ranges::any_of(answer.deadlocks, [&](const Tids& members) {
-    return std::ranges::any_of(members, waits_in_runtime);
-  });
-}
-
-// A thread may wake on a timer to look at a runtime's lock, so that it has run proves nothing.
-// Instead the runtimes are asked again after the survey. A busy program changes while it is read,
-// and so can show a cycle that never was, but not the same one at each of several looks.
-void recheck_lock_waits(Answer& answer, const LockWaits& before, RuntimeLocks& locks) {
-  const LockWaits after = locks.waits();
-  bool has_deadlock = drop_changed_deadlocks(answer, before, after);
-  for (int looks = 2; has_deadlock && looks < looks_at_runtime_deadlock; looks++) {
-    std::this_thread::sleep_for(pause_between_looks);
-    has_deadlock = drop_changed_deadlocks(answer, before, locks.waits());
-  }
-  for (auto& [tid, waiter] : answer.waiters) {
-    if (waiter.lock.empty()) continue;
-    const auto& [thread, stack_pointer] = answer.lock_waiters.at(tid);
-    if (!after.contains(thread)) {
-      waiter = {.thread = waiter.thread, .state = waiter.state};
-    } else if (stack_pointer && locks.was_elsewhere(tid, *stack_pointer)) {
-      // A runtime parks a thread on one futex whatever it waits for. Without that address, the
-      // report does not take this wait for the traced call.
-      waiter.first_argument = 0;
-    }
-  }
-}
-
 }  // namespace
 
 void Surveyor::add_facts(const pfx_header& header, Bytes /*record*/,
@@ -350,7 +291,7 @@ void Surveyor::add_facts(const pfx_header& header, Bytes /*record*/,
   Tids traced;
   for (const Thread* thread : threads_.all_threads()) traced.insert(thread->tid);
   RuntimeLocks locks(resolver_, threads_);
-  const auto findings = std::make_shared<Findings>(locks.waits());
+  const auto findings = std::make_shared<Findings>(locks.first_waits());
   std::packaged_task<void()> task(
       [traced, taker = census_taker_, findings] { survey(traced, *taker, *findings); });
   std::future<void> done = task.get_future();
@@ -358,8 +299,8 @@ void Surveyor::add_facts(const pfx_header& header, Bytes /*record*/,
   if (!await(done, findings->progress)) {
     notify("some holders and deadlocks may be missing, because /proc did not answer in time");
   }
-  Answer answer = findings->with_answer([](const Answer& found) { return found; });
-  recheck_lock_waits(answer, findings->lock_waits, locks);
+  SurveyAnswer answer = findings->with_answer([](const SurveyAnswer& found) { return found; });
+  locks.recheck(answer);
   for (const auto& [tid, waiter] : answer.waiters) append_waiter(added, waiter, header.time_ns);
 }
 

@@ -1,4 +1,5 @@
 #include "pfx/base/words.hpp"
+#include "pfx/runtimes/java/locks.hpp"
 #include "pfx/runtimes/java/vm_structs.hpp"
 #include "pfx/runtimes/languages.hpp"
 
@@ -9,6 +10,11 @@ class JavaRuntime final : public Runtime {
  public:
   explicit JavaRuntime(const RuntimeHost& host) : host_(host) {}
 
+  std::vector<LockWait> lock_waits() override {
+    if (!locks_ && structs()) locks_.emplace(host_, *structs());
+    return locks_ ? locks_->waits() : std::vector<LockWait>();
+  }
+
  private:
   // Null until the JVM has filled in its tables.
   const VmStructs* structs() {
@@ -18,6 +24,7 @@ class JavaRuntime final : public Runtime {
 
   RuntimeHost host_;
   std::optional<VmStructs> structs_;
+  std::optional<JavaLocks> locks_;
 };
 
 class JavaLanguage final : public Language {

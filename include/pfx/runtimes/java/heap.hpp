@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "pfx/runtimes/java/heap_fields.hpp"
+#include "pfx/runtimes/java/heap_zgc.hpp"
+
+namespace pfx {
+
+// Reads the objects of a running JVM. An object goes by its present address, and 0 stands both for
+// null and for what cannot be read.
+//
+// What was read holds only if epoch() is the same before and after. Even then a collector that runs
+// beside the program can spoil a reading now and then, though not two in the same way.
+class JavaHeap {
+ public:
+  using Epoch = std::pair<uint64_t, uint64_t>;
+
+  JavaHeap(const RuntimeHost& host, const VmStructs& structs);
+
+  // Empty during a pause of the collector, in which references may lead anywhere. It also forgets
+  // all that has been read.
+  std::optional<Epoch> epoch();
+
+  // Given the address of an OopHandle or a WeakHandle.
+  uint64_t object_of_handle(uint64_t handle);
+  // Given the address of a reference in a thread's own state. The object is one of these.
+  std::vector<uint64_t> objects_of_root(uint64_t root);
+
+  // These two give 0 if the object is of a class that lacks the field.
+  uint64_t reference(uint64_t object, const JavaField& field);
+  template <typename T>
+  T number(uint64_t object, const JavaField& field) {
+    const uint32_t offset = offset_of(object, field);
+    return offset != 0 ? read<T>(object + offset) : 0;
+  }
+
+  // As jstack has it: "<0x00000000ffe01234> (a java.lang.Object)".
+  std::optional<std::string> describe(uint64_t object);
+
+ private:
+  // How a pointer is made to fit in 32 bits.
+  struct Compression {
+    uint64_t expand(uint64_t value) const { return value != 0 ? base + (value << shift % 64) : 0; }
+
+    uint64_t base = 0;
+    uint32_t shift = 0;
+  };
+
+  template <typename T>
+  T read(uint64_t address) {
+    if (!zgc_) return vm_.memory.value<T>(address).value_or(0);
+    for (const uint64_t view : zgc_->views_of(address)) {
+      if (const std::optional<T> value = vm_.memory.value<T>(view)) return *value;
+    }
+    return 0;
+  }
+  uint64_t object_of(uint64_t reference);
+  uint64_t class_of(uint64_t object);
+  uint32_t offset_of(uint64_t object, const JavaField& field);
+
+  VmReader vm_;
+  JavaNames names_;
+  std::optional<Compression> references_;
+  std::optional<Compression> class_pointers_;
+  bool has_compact_headers_ = false;
+  bool is_shenandoah_ = false;
+  std::optional<ZgcPointers> zgc_;
+  std::map<std::pair<uint64_t, const JavaField*>, uint32_t> offsets_;  // by class and field
+};
+
+}  // namespace pfx
