@@ -64,9 +64,9 @@ class JavaStacks::Walk {
     frames_.push_back({.pc = registers_.pc, .sp = registers_.sp(), .id = id});
   }
 
-  Step give_up() {
+  Step give_up(Step why = Step::unknown) {
     add(jvm_.unknown_frame_);
-    return Step::unknown;
+    return why;
   }
 
   const CodeSite* find_site() {
@@ -83,7 +83,7 @@ class JavaStacks::Walk {
     const bool follows_unsure_step = std::exchange(is_step_unsure_, false);
     if (jvm_.code_.is_interpreter(registers_.pc)) return leave_interpreted(follows_unsure_step);
     const CodeSite* const site = find_site();
-    if (!site) return give_up();
+    if (!site) return give_up(Step::unreadable);
     for (const uint32_t id : site->frame_ids) add(id);
     switch (site->kind) {
       case CodeSite::interpreted:

@@ -20,7 +20,6 @@ struct CodeSite {
     dead_end,
   };
 
-  static constexpr bool has_serial = true;
   Kind kind = dead_end;
   uint64_t frame_bytes = 0;
   int32_t original_pc_offset = 0;
@@ -29,6 +28,9 @@ struct CodeSite {
   bool is_permanent = false;
 
   bool operator==(const CodeSite&) const = default;
+  uint32_t serial() const { return compile_id; }
+  // These two were found by their very address.
+  bool is_distinctive() const { return compile_id != 0 && (kind == sized || kind == deoptimized); }
   size_t bytes() const { return frame_ids.size() * sizeof(uint32_t); }
 };
 
@@ -64,14 +66,14 @@ class CompiledMethods {
   uint64_t metadata_of(uint64_t nmethod) const;
   Point first_point_from(uint64_t nmethod, uint64_t pc) const;
   uint64_t scope_of_null_check(uint64_t nmethod, uint64_t pc) const;
-  bool may_jump(uint64_t start, uint64_t end) const;
+  bool reports_null(uint64_t start, uint64_t end) const;
   bool add_frames(uint64_t nmethod, uint64_t scope, CodeSite& site);
 
   JvmMemory& memory_;
   JavaMethods& methods_;
   const uint16_t machine_;
   const uint64_t version_;
-  const VmField method_, compile_id_, original_pc_;
+  const VmField method_, compile_id_, tier_, original_pc_;
   const VmField immutable_data_, mutable_data_, data_, metadata_, relocation_bytes_;
   const Place code_, verified_entry_, scopes_, deopt_handler_, deopt_handle_handler_;
   const VmField points_, points_end_, null_checks_, null_checks_end_, point_pc_, point_scope_;

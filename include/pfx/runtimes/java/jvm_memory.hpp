@@ -26,6 +26,12 @@ class JvmMemory final : public ProcessMemory {
   }
   void forget() override { host_.memory.forget(); }
 
+  template <typename T>
+  std::optional<T> value_now(uint64_t address) {
+    T found{};
+    if (!read_now(address, std::as_writable_bytes(std::span(&found, 1)))) return std::nullopt;
+    return found;
+  }
   // Lets a caller of many reads check them all at once.
   uint64_t failed_reads() const { return failed_reads_; }
   // Up to a NUL, or to what cannot be read.
