@@ -44,8 +44,9 @@ SETTINGS = {
 
 def settings_of_each_jdk():
     for jdk in JDKS:
-        home = (jdk.values[0] / "java").resolve().parents[1]
-        release = int(re.search(r'JAVA_VERSION="(\d+)', (home / "release").read_text())[1])
+        # A guest without Java still collects these tests.
+        named = re.search(r"(?:java|openjdk)-(\d+)", str((jdk.values[0] / "java").resolve()))
+        release = int(named[1]) if named else 17
         for name, (options, first, last) in SETTINGS.items():
             if first <= release <= last:
                 yield pytest.param(jdk.values[0], options.split(), id=f"{jdk.id}-{name}")
@@ -61,7 +62,7 @@ def classes(tmp_path_factory):
 
 def stage(jdk, classes, actors, options=(), wrapper=()):
     """Returns the program and the JVM's pid, when every actor has gone to sleep."""
-    java = start(*wrapper, jdk / "java", "-Xmx64m", "-XX:-UsePerfData", *options, "-cp", classes,
+    java = start(*wrapper, jdk / "java", "-Xmx64m", "-XX:-UsePerfData", "-Xlog:disable", *options, "-cp", classes,
                  "LockScene", *actors)
     assert java.read_line() == ""
     pid = children_of(java.pid)[0] if wrapper else java.pid
@@ -130,7 +131,7 @@ def assert_agreement(java, looks):
 def random_actors(dice, count):
     """Each holds up to three locks, and most want one that another holds."""
     kinds = ["monitor", "monitor", "inflated", "notified", "array", "unfair", "fair", "write"]
-    held = [[f"{dice.choice(kinds)}{3 * actor + place}" for place in range(dice.randint(1, 3))]
+    held = [[f"{dice.choice(kinds)}{100 + 3 * actor + place}" for place in range(dice.randint(1, 3))]
             for actor in range(count)]
     actors = []
     for actor in range(count):
