@@ -91,7 +91,7 @@ class Reading {
     std::vector<Damage> to_copies;
     for (const Damage& damage : damages) {
       if (damage.target() == Damage::memory || action.kind != Action::unwind) {
-        memory_.plan(damage, damage.read % (action.reads + 1));
+        memory_.plan(damage, damage.read_among(action.reads));
       } else {
         to_copies.push_back(damage);
       }

@@ -29,6 +29,11 @@ struct Damage {
   Target target() const { return target_choice % 2 ? Target(target_choice / 2 % targets) : memory; }
   Change change() const { return Change(change_choice % changes); }
   Duration duration() const { return Duration(change_choice / changes % durations); }
+  // The last are preferred, since a runtime's first call also reads thousands of rows of tables.
+  size_t read_among(size_t reads) const {
+    const size_t range = std::min(reads, size_t{16} << operand % 13);
+    return range == 0 ? 0 : reads - 1 - read % range;
+  }
 
   uint8_t target_choice;
   uint8_t change_choice;
