@@ -23,7 +23,6 @@ constexpr auto unread_kinds = std::to_array<UnreadKind>({
     {"Lua", "lua,luajit"},
     {"Tcl", "tcl"},
     {"Julia", "julia-internal"},
-    {"OpenJ9", "j9vm"},
 });
 
 // "ruby" for "/usr/lib/libruby-3.1.so.3.1", and for "/usr/bin/ruby3.1".
