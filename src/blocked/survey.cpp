@@ -16,6 +16,7 @@
 #include "pfx/base/files.hpp"
 #include "pfx/blocked/causes.hpp"
 #include "pfx/blocked/deadlocks.hpp"
+#include "pfx/blocked/runtime_locks.hpp"
 #include "pfx/blocked/waiter.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
@@ -44,14 +45,21 @@ Abi abi_of(const pfx_census_thread& thread, const SleepingCall& call) {
 
 // What the surveying thread shares with the one that waits for it.
 struct Findings {
-  void put(const Waiter& waiter) {
+  explicit Findings(LockWaits waits) : lock_waits(std::move(waits)) {}
+
+  // Gives the answer to `use` while no other thread has it.
+  auto with_answer(const auto& use) {
     const std::lock_guard lock(mutex);
-    waiters[waiter.thread.tid] = waiter;
+    return use(answer);
+  }
+  void put(const Waiter& waiter) {
+    with_answer([&](SurveyAnswer& found) { found.waiters[waiter.thread.tid] = waiter; });
   }
 
+  const LockWaits lock_waits;  // from just before the survey
   Progress progress = 0;
   std::mutex mutex;
-  std::map<uint32_t, Waiter> waiters;
+  SurveyAnswer answer;
   // By waiter: the holder that a census lacked. Only the surveying thread uses it.
   std::map<uint32_t, uint32_t> missing_holders;
 };
@@ -59,7 +67,8 @@ struct Findings {
 // One look at the threads, and at those that they wait for.
 //
 // A cause counts only if its thread slept from before the first cause was read until after the
-// last. All the causes of threads that were there from the start then held at one instant.
+// last. All the causes of threads that were there from the start then held at one instant. Waits
+// for a runtime's locks are the exception; see RuntimeLocks::recheck().
 class Round {
  public:
   // It looks at `tids` and the threads that they lead to.
@@ -83,11 +92,14 @@ class Round {
     for (size_t i = 0; i < cycle.size(); i++) {
       waiters_.at(cycle[i]).next_in_cycle = cycle[(i + 1) % cycle.size()];
     }
-    for (const uint64_t node : deadlock.members) {
-      if (!is_thread(node)) continue;
-      waiters_.at(node).deadlocked = true;
-      findings_.put(waiters_.at(node));
-    }
+    findings_.with_answer([&](SurveyAnswer& answer) {
+      Tids& members = answer.deadlocks.emplace_back();
+      for (const uint64_t node : deadlock.members) {
+        if (!is_thread(node)) continue;
+        members.insert(node);
+        (answer.waiters[node] = waiters_.at(node)).deadlocked = true;
+      }
+    });
   }
 
  private:
@@ -103,16 +115,17 @@ class Round {
     if (waiter.sleeps()) {
       const std::string place = read_file(task_path(tid, "wchan")).value_or("0");
       if (place != "0") waiter.wait_in = place.substr(0, place.find('.'));
-      pending_.push_back(tid);
     }
+    if (waiter.sleeps() || waiter.state == 'R') pending_.push_back(tid);
     publish_if_traced(waiter);
   }
 
   void find_cause(Waiter& waiter, OpenFiles& files) {
     const uint32_t tid = waiter.thread.tid;
     const TaskStatus& status = *tasks_.status(tid);
-    std::optional<SleepingCall> call = read_sleeping_call(tid);
-    if (!call) return;
+    std::optional<SleepingCall> call = waiter.sleeps() ? read_sleeping_call(tid) : std::nullopt;
+    const bool waits_in_runtime = take_lock_wait(waiter, call);
+    if (!call) return publish_if_traced(waiter);
     waiter.in_call = call->number >= 0;
     waiter.outside_call = !waiter.in_call;
     waiter.number = static_cast<uint32_t>(call->number);
@@ -124,9 +137,31 @@ class Round {
       NameBuffer buffer;
       waiter.call_name = syscall_name(abi, waiter.number, 0, buffer);
       waiter.first_argument = call->args[0];
-      take_cause(waiter, cause_of({status, *thread, *call, abi, tasks_, files}));
+      if (!waits_in_runtime)
+        take_cause(waiter, cause_of({status, *thread, *call, abi, tasks_, files}));
     }
     publish_if_traced(waiter);
+  }
+
+  // Returns whether a runtime has named the thread's holder.
+  bool take_lock_wait(Waiter& waiter, const std::optional<SleepingCall>& call) {
+    const pfx_census_thread* const thread = tasks_.thread(waiter.thread.tid);
+    if (thread == nullptr) return false;
+    const auto found = findings_.lock_waits.find({thread->pid, thread->inner_tid});
+    if (found == findings_.lock_waits.end()) return false;
+    const auto& namesakes = tasks_.threads_with_inner_id(found->second.owner);
+    const auto owner = std::ranges::find(namesakes, thread->pid, &pfx_census_thread::pid);
+    if (owner == namesakes.end()) return false;
+    findings_.with_answer([&](SurveyAnswer& answer) {
+      answer.lock_waiters[thread->tid] = {found->first,
+                                          call ? std::optional(call->stack_pointer) : std::nullopt};
+    });
+    if (!waiter.sleeps()) waiter.state = 'S';  // it has only woken to look at the lock
+    waiter.lock = found->second.lock;
+    const Tids holder{(*owner)->tid};
+    take_cause(waiter,
+               {.relation = PFX_RELATION_MUTEX_HOLDER, .ids = holder, .obstacles = {{holder}}});
+    return true;
   }
 
   void take_cause(Waiter& waiter, Cause cause) {
@@ -193,6 +228,7 @@ class Round {
 
   void drop_cause_if_moved(Waiter& waiter) {
     if (waiter.relation == PFX_RELATION_NONE && waiter.watched.empty()) return;
+    if (!waiter.lock.empty()) return;
     const TaskStatus& before = *tasks_.status(waiter.thread.tid);
     const std::optional<TaskStatus> now = read_status(waiter.thread.tid);
     if (now && now->state == before.state && now->switches == before.switches) return;
@@ -254,7 +290,8 @@ void Surveyor::add_facts(const pfx_header& header, Bytes /*record*/,
   }
   Tids traced;
   for (const Thread* thread : threads_.all_threads()) traced.insert(thread->tid);
-  const auto findings = std::make_shared<Findings>();
+  RuntimeLocks locks(resolver_, threads_);
+  const auto findings = std::make_shared<Findings>(locks.first_waits());
   std::packaged_task<void()> task(
       [traced, taker = census_taker_, findings] { survey(traced, *taker, *findings); });
   std::future<void> done = task.get_future();
@@ -262,8 +299,9 @@ void Surveyor::add_facts(const pfx_header& header, Bytes /*record*/,
   if (!await(done, findings->progress)) {
     notify("some holders and deadlocks may be missing, because /proc did not answer in time");
   }
-  const std::lock_guard lock(findings->mutex);
-  for (const auto& [tid, waiter] : findings->waiters) append_waiter(added, waiter, header.time_ns);
+  SurveyAnswer answer = findings->with_answer([](const SurveyAnswer& found) { return found; });
+  locks.recheck(answer);
+  for (const auto& [tid, waiter] : answer.waiters) append_waiter(added, waiter, header.time_ns);
 }
 
 }  // namespace pfx

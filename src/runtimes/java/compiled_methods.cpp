@@ -8,6 +8,7 @@ namespace pfx {
 namespace {
 
 constexpr size_t max_inlined_methods = 256;
+constexpr uint64_t c2_tier = 4;
 constexpr uint32_t max_null_checks = 1 << 14;
 constexpr uint64_t max_null_handler_bytes = 160;
 // A method begins by touching the stack below its frame. On aarch64 that is the third instruction.
@@ -31,6 +32,7 @@ CompiledMethods::CompiledMethods(VmFields& fields, JavaMethods& methods, uint16_
       version_(fields.version()),
       method_(fields.required({"nmethod::_method", "CompiledMethod::_method"})),
       compile_id_(fields.required({"nmethod::_compile_id"})),
+      tier_(fields.required({"nmethod::_comp_level"})),
       original_pc_(fields.required({"nmethod::_orig_pc_offset"})),
       immutable_data_(fields.optional({"nmethod::_immutable_data"})),
       mutable_data_(fields.optional({"CodeBlob::_mutable_data"})),
@@ -75,10 +77,7 @@ bool CompiledMethods::describe(uint64_t nmethod, uint64_t pc, bool was_interrupt
     return false;
   }
   // Its parts were read at different moments, so it must have lasted through all of them.
-  uint32_t compile_id = 0;
-  return memory_.read_now(nmethod + compile_id_.offset,
-                          std::as_writable_bytes(std::span(&compile_id, 1))) &&
-         compile_id == site.compile_id;
+  return memory_.value_now<uint32_t>(nmethod + compile_id_.offset) == site.compile_id;
 }
 
 bool CompiledMethods::describe_bytecode(uint64_t nmethod, uint64_t pc, bool was_interrupted,
@@ -120,7 +119,7 @@ CompiledMethods::Point CompiledMethods::first_point_from(uint64_t nmethod, uint6
 }
 
 // An access that stands in for a null check has no record. A table gives the code that runs if it
-// faults, which calls the JVM from the same bytecode, unless it first jumps elsewhere.
+// faults, and C1's calls the JVM at once, from the same bytecode.
 uint64_t CompiledMethods::scope_of_null_check(uint64_t nmethod, uint64_t pc) const {
   if (null_checks_.of(nmethod) == null_checks_end_.of(nmethod)) return 0;
   const uint64_t code = code_.of(nmethod, nmethod),
@@ -132,20 +131,23 @@ uint64_t CompiledMethods::scope_of_null_check(uint64_t nmethod, uint64_t pc) con
     if (code + word(1 + 2 * row) != pc) continue;
     const uint64_t handler = code + word(2 + 2 * row);
     const Point call = first_point_from(nmethod, handler + 1);
-    return call.pc - handler <= max_null_handler_bytes && !may_jump(handler, call.pc) ? call.scope
-                                                                                      : 0;
+    if (call.pc - handler > max_null_handler_bytes) return 0;
+    return (tier_.of(nmethod) & 0xff) < c2_tier || reports_null(handler, call.pc) ? call.scope : 0;
   }
   return 0;
 }
 
-// x86's instructions are not told apart, so any byte before the call that could begin a jump
-// counts.
-bool CompiledMethods::may_jump(uint64_t start, uint64_t end) const {
-  constexpr uint64_t x86_call_bytes = 5;
+// C2's may instead throw by itself, and go on to the catch block. If it calls the JVM, it passes
+// the reason: for a null check, ~8 to ~15. x86's instructions are not told apart, so any byte that
+// could begin a jump ends the search.
+bool CompiledMethods::reports_null(uint64_t start, uint64_t end) const {
   const bool is_arm = machine_ == EM_AARCH64;
-  for (uint64_t at = start; at + (is_arm ? 0 : x86_call_bytes) < end; at += is_arm ? 4 : 1) {
-    const uint32_t word = memory_.value<uint32_t>(at).value_or(0), byte = word & 0xff;
-    if (is_arm ? word >> 26 == 0b000101 : byte == 0xe9 || byte == 0xeb) return true;
+  for (uint64_t at = start; at < end; at += is_arm ? 4 : 1) {
+    const uint64_t code = memory_.pointer(at), byte = code & 0xff;
+    const bool passes_reason = is_arm ? (code & 0xffffff1f) == 0x12800101       // movn w1
+                                      : (code & 0xfffffff8ff) == 0xfffffff0be;  // mov esi
+    if (passes_reason) return true;
+    if (is_arm ? (code & 0xfc000000) == 0x14000000 : byte == 0xe9 || byte == 0xeb) break;
   }
   return false;
 }

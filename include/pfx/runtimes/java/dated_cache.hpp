@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <unordered_map>
 
@@ -14,8 +15,11 @@ namespace pfx {
 // place given to another. So a value holds between two readings that agree, and before the first
 // for as long as the JVM has freed nothing of its kind. Samples must come in the order of time.
 //
-// A Value has `==`, `bytes()`, `is_permanent` and the constant `has_serial`, which says that a
-// value that was replaced and has come back compares as different.
+// A Value has `==` and these:
+//   bytes()          what it holds on the heap
+//   is_permanent     nothing else was or will be at its address
+//   serial()         the JVM's number for it, which grows with time; 0 if it has none
+//   is_distinctive() another that has taken its place would hardly ever fit the same frame
 template <typename Value>
 class DatedCache {
  public:
@@ -40,7 +44,7 @@ class DatedCache {
         const bool is_recent = time_ns < watch_.last_alive_ns() + after_end_ns;
         if (!is_recent || !is_undisturbed(entry)) return nullptr;
       } else {
-        store(entry, std::move(value), time_ns);
+        store(entry, std::move(value));
       }
     }
     if (!entry.value) return nullptr;
@@ -50,11 +54,11 @@ class DatedCache {
 
  private:
   static constexpr size_t max_kept_bytes = 16 << 20;
+  static constexpr size_t max_serials = 1024;
   // The counters miss some freeing, as of a class that an agent has redefined.
   static constexpr uint64_t recheck_ns = 250'000'000;
-  // How late a first reading may be although something was freed. To mislead it, the frame must
-  // end, its method be collected, and one of the same shape be put at the same address meanwhile.
-  static constexpr uint64_t grace_ns = 100'000'000;
+  // How late the first reading of a distinctive value may be, although code has been freed.
+  static constexpr uint64_t grace_ns = 250'000'000;
   // A JVM's last calls are decoded when it has ended, by what was read this long before them.
   static constexpr uint64_t after_end_ns = 1'000'000'000;
 
@@ -75,28 +79,45 @@ class DatedCache {
                            (is_undisturbed(entry) && time_ns < entry.checked_ns + recheck_ns));
   }
 
-  void store(Entry& entry, std::optional<Value> value, uint64_t time_ns) {
+  void store(Entry& entry, std::optional<Value> value) {
     const bool is_same = value && value == entry.value;
+    // Where classes take turns at an address, this one may have been away in between.
     const bool continues =
-        is_same && (Value::has_serial || !entry.was_replaced || is_undisturbed(entry));
+        is_same && (value->serial() != 0 || !entry.was_replaced || is_undisturbed(entry));
     entry.checked_ns = watch_.looked_ns();
     if (continues) return;
     entry.was_replaced |= entry.value && !is_same;
     entry.value = std::move(value);
     kept_bytes_ += sizeof entry + (entry.value ? entry.value->bytes() : 0);
-    if (!entry.value || entry.value->is_permanent) return;
-    const uint64_t now_ns = watch_.now_ns();
-    entry.from_ns = entry.was_replaced ? now_ns : now_ns - std::min(now_ns, grace_ns);
-    if (entry.from_ns <= time_ns) return;
-    // The counters must be newer than the value.
+    if (entry.value && !entry.value->is_permanent)
+      entry.from_ns = there_since(*entry.value, entry.was_replaced);
+  }
+
+  // For a value that has just been read.
+  uint64_t there_since(const Value& value, bool has_replaced_another) {
     watch_.update();
-    entry.from_ns = std::min(entry.from_ns, watch_.quiet_since_ns(kind_));
+    const uint64_t now_ns = watch_.now_ns();
+    uint64_t since_ns = watch_.quiet_since_ns(kind_);
+    // A class that is loaded again and again, as a script's is, has code of one shape each time.
+    if (value.is_distinctive() && !has_replaced_another) {
+      since_ns = std::min(since_ns, std::max(now_ns - std::min(now_ns, grace_ns),
+                                             watch_.quiet_since_ns(FreeingWatch::classes)));
+    }
+    if (value.serial() == 0) return since_ns;
+    // It is older than any with a higher number.
+    const auto newer = serials_.lower_bound(value.serial());
+    if (newer != serials_.end()) return std::min(since_ns, newer->second);
+    if (serials_.size() >= max_serials) serials_.erase(serials_.begin());
+    serials_.emplace(value.serial(), since_ns);
+    return since_ns;
   }
 
   JvmMemory& memory_;
   FreeingWatch& watch_;
   FreeingWatch::Kind kind_;
   std::unordered_map<uint64_t, Entry> entries_;
+  std::map<uint32_t, uint64_t>
+      serials_;  // each that was the highest yet, and since when it was there
   size_t kept_bytes_ = 0;
 };
 

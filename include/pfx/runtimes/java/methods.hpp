@@ -21,7 +21,6 @@ struct JavaMethod {
     }
   };
 
-  static constexpr bool has_serial = false;
   std::string function;
   std::string file;
   uint64_t code = 0;  // the address of its bytecodes
@@ -33,6 +32,8 @@ struct JavaMethod {
   bool is_permanent = false;
 
   bool operator==(const JavaMethod&) const = default;
+  static uint32_t serial() { return 0; }
+  static bool is_distinctive() { return false; }
   size_t bytes() const { return function.size() + file.size() + lines.size() * sizeof(Line); }
 };
 
