@@ -46,6 +46,8 @@ conda-runtimes:
 	$(Q)set -e; for version in $(RUNTIME_VERSIONS); do \
 	  $(MAKE) -s $(CONDA_RUNTIMES)/$$version/installed; done
 
+# A test's id names its version, by which those on Debian's are left out.
 test-runtimes: export PFX_RUNTIMES := $(CONDA_RUNTIMES)
 test-runtimes: conda-runtimes $(O)/pfx-trace  ## Test the frames of conda-forge's Python, Java and Go (as root)
-	$(test_python) -m pytest -c tests/pytest.ini -m conda $(or $(T),$(LANGUAGE_TESTS))
+	$(test_python) -m pytest -c tests/pytest.ini $(or $(T),$(LANGUAGE_TESTS)) \
+	  -k '$(subst $() , or ,$(RUNTIME_VERSIONS))'

@@ -1,8 +1,7 @@
 """The Pythons, JDKs and Go toolchains that the tests of language frames run on.
 
 Those of the system come first. PFX_RUNTIMES names a folder with further ones, such as
-`python-3.9`, `openjdk-25` and `go-1.26`, each with its `bin`. They have the marker `conda`, by
-which `make test-runtimes` chooses them.
+`python-3.9`, `openjdk-25` and `go-1.26`, each with its `bin`.
 """
 
 import os
@@ -15,8 +14,7 @@ def _bin_folders(package):
     folder = os.environ.get("PFX_RUNTIMES")
     others = sorted(Path(folder).glob(f"{package}-*")) if folder else []
     return [pytest.param(Path("/usr/bin"), id="system"),
-            *(pytest.param(other / "bin", id=other.name, marks=pytest.mark.conda)
-              for other in others)]
+            *(pytest.param(other / "bin", id=other.name) for other in others)]
 
 
 PYTHONS = _bin_folders("python")
