@@ -6,11 +6,10 @@ SUITES ?= bookworm trixie
 
 fresh_root = $(VM_CACHE)/fresh/$(1)
 in_fresh_root = VM_CACHE=$(VM_CACHE) tests/fresh/run
-# The first root runs exactly the README's commands. The others take short cuts.
-is_first_suite = $(filter $(firstword $(SUITES)),$(1))
 
+# Only the first root runs all the tests.
 define test_in_root
-$(Q)$(in_fresh_root) $(1) 'tests/fresh/check $(if $(call is_first_suite,$(1)),test,test-most)'
+$(Q)$(in_fresh_root) $(1) 'tests/fresh/check test$(if $(filter $(firstword $(SUITES)),$(1)),,-most)'
 $(Q)rm -rf --one-file-system $(call fresh_root,$(1))
 
 endef
@@ -29,7 +28,7 @@ fresh-roots: $(SUITES:%=fresh-root-%)
 
 fresh-root-%:
 	$(Q)rm -rf --one-file-system $(call fresh_root,$*)
-	$(Q)$(in_fresh_root) $* 'tests/fresh/check build $(if $(call is_first_suite,$*),,build-tests)'
+	$(Q)$(in_fresh_root) $* 'tests/fresh/check build'
 
 # One after another: the suites would disturb each other's timing. A root that fails is kept.
 test-fresh-roots:
