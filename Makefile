@@ -56,7 +56,7 @@ include $(sort $(wildcard mk/*.mk))
 all: $(O)/pfx-trace  ## Build the tracer
 
 BUILD_GOALS := all run install manual deb static
-TEST_GOALS := test test-unit test-offline test-live conformance unit-%
+TEST_GOALS := test test-unit test-offline test-live test-programs conformance unit-%
 # FOR holds the goals that follow `deps`. With none, it installs everything.
 needed_beyond = $(if $(FOR),$(filter-out $(1),$(FOR)),everything)
 PACKAGES = $(BUILD_PACKAGES) $(if $(call needed_beyond,$(BUILD_GOALS)),$(TEST_PACKAGES)) \

@@ -60,7 +60,7 @@ SANITIZED = O=$(O)/sanitize OPTIMIZE=-O0 \
 THREAD_SANITIZED = O=$(O)/threads OPTIMIZE=-O0 CXXFLAGS=-fsanitize=thread
 
 build-sanitize:
-	$(Q)$(MAKE) $(SANITIZED) all $(UNIT_SUITES:%=$(O)/sanitize/tests/unit/%.test)
+	$(Q)$(MAKE) $(SANITIZED) all unit-programs
 
 test-sanitize: build-sanitize  ## Run the unit tests and the core live tests under ASan and UBSan
 	$(Q)$(MAKE) $(SANITIZED) test-unit

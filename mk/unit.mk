@@ -3,7 +3,8 @@ TEST_PACKAGES += libgtest-dev libgmock-dev
 
 UNIT_SUITES := $(notdir $(patsubst %/,%,$(wildcard tests/unit/*/)))
 
-.PHONY: test-unit
+.PHONY: test-unit unit-programs
+unit-programs: $(UNIT_SUITES:%=$(O)/tests/unit/%.test)
 test-unit: $(addprefix unit-,$(UNIT_SUITES))  ## Run the unit tests
 
 unit-%: $(O)/tests/unit/%.test
