@@ -4,8 +4,9 @@
 OTHER_PACKAGES += clang-19 cpio qemu-system-arm qemu-system-x86
 
 VM_CACHE ?= $(HOME)/.cache/pfx-trace
-GUESTS := arm64-6.1 arm64-conformance arm64-16k amd64-6.1 amd64-6.12 amd64-6.18 amd64-7-lazy \
-  amd64-7-full amd64-7-rt amd64-containers
+# The slowest come first, so that no core is left idle for long at the end.
+GUESTS := amd64-7-full amd64-7-rt amd64-7-lazy amd64-6.12 amd64-6.18 arm64-16k amd64-6.1 \
+  arm64-6.1 arm64-conformance amd64-containers
 GUEST_OPTIONS_arm64-6.1 := --kernel linux-image-arm64
 GUEST_OPTIONS_arm64-conformance := --kernel linux-image-6.12-arm64
 # Debian has no metapackage for this kernel. The CPU also has pointer authentication.
@@ -24,7 +25,7 @@ GUEST_OPTIONS_amd64-containers := --kernel linux-image-amd64
 guest_tests = $(1:%=tests/vm/test_%.py)
 GUEST_TESTS_arm64-6.1 := $(call guest_tests,kernel uring arm arm_stacks)
 GUEST_TESTS_arm64-conformance := $(call guest_tests,arm_conformance)
-GUEST_TESTS_arm64-16k := $(call guest_tests,large_pages vhost)
+GUEST_TESTS_arm64-16k := $(call guest_tests,large_pages vhost arm_python arm_java arm_go)
 GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel uring all cgroup_v1 clock lockdown)
 GUEST_TESTS_amd64-6.12 := $(call guest_tests,kernel uring vhost all cgroup_v1 lockdown)
 GUEST_TESTS_amd64-6.18 := $(call guest_tests,kernel verifier)
@@ -48,6 +49,7 @@ ARM64_FLAGS := --target=aarch64-linux-gnu --sysroot=$(ARM64_ROOT)
 ARM_FLAGS := --target=arm-linux-gnueabihf --sysroot=$(ARM64_ROOT)/usr/arm-linux-gnueabihf \
   --gcc-toolchain=$(ARM64_ROOT)/usr -Wl,--sysroot=$(ARM64_ROOT) -static
 ARM64_OPTIMIZE ?= -O0
+ARM64_GOALS ?= all test-programs portable-programs language-programs
 GUEST_BUILD_amd64 := $(O)
 GUEST_BUILD_arm64 := $(O)/arm64
 
@@ -59,9 +61,11 @@ boot = $(if $(GUEST_OPTIONS_$(1)),,$(error GUEST must be one of: $(GUESTS))) \
   "export PFX_BUILD=$(abspath $(GUEST_BUILD_$(call guest_arch,$(1)))) PYTHONPATH=tests; $(2)"
 
 .PHONY: test-vm vm-shell vm-build-amd64 vm-build-arm64
-test-vm: $(addprefix vm-test-,$(or $(GUEST),$(GUESTS)))  ## Run the tests that need a QEMU guest
+CHOSEN_GUESTS := $(or $(GUEST),$(GUESTS))
+test-vm: $(CHOSEN_GUESTS:%=vm-test-%)  ## Run the tests that need a QEMU guest
 
-vm-test-%: vm-root-$$(call guest_arch,$$*) vm-build-$$(call guest_arch,$$*)
+# Each waits for the builds of all, or those whose build ends first would jump the queue.
+vm-test-%: $(foreach guest,$(CHOSEN_GUESTS),$(addsuffix $(call guest_arch,$(guest)),vm-root- vm-build-))
 	$(call boot,$*,$(GUEST_PYTEST) $${GUEST_TEXT:-$(GUEST_TESTS_$*)})
 vm-test-%: export GUEST_TEXT := $(value T)
 
@@ -91,4 +95,4 @@ $(O)/tests/%-x32: tests/%.c
 vm-build-arm64: vm-root-arm64  ## Cross-build for arm64, in build/arm64
 	$(Q)$(MAKE) O=$(GUEST_BUILD_arm64) BPF_ARCH=arm64 OPTIMIZE=$(ARM64_OPTIMIZE) \
 	  CXX='$(CLANG)++ $(ARM64_FLAGS)' PROGRAM_CC='$(CLANG) $(ARM64_FLAGS) -fuse-ld=lld' \
-	  PROGRAM_CC32='$(CLANG) $(ARM_FLAGS) -fuse-ld=lld' all test-programs portable-programs
+	  PROGRAM_CC32='$(CLANG) $(ARM_FLAGS) -fuse-ld=lld' GOARCH=arm64 $(ARM64_GOALS)

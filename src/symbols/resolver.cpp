@@ -95,6 +95,13 @@ void Resolver::on_signal_record(const pfx_header& header, Bytes record) {
   append_record(stream_, PFX_RECORD_SIGNAL, load<pfx_signal>(record), items_);
 }
 
+std::optional<uint64_t> Resolver::last_stack_pointer(const Thread& thread) const {
+  const ThreadState* const state = threads_.find(thread);
+  if (state == nullptr) return std::nullopt;
+  const auto& registers = (state->call.registers ? state->call : state->swept_call).registers;
+  return registers ? std::optional(registers->sp()) : std::nullopt;
+}
+
 // Chunks are placed by address, since a call's last record may come twice.
 void Resolver::Gathered::add_stack(uint64_t address, std::optional<Bytes> bytes) {
   lacks_block |= !bytes;
@@ -173,8 +180,6 @@ void Resolver::add_frames(const pfx_header& header, const Process& process,
                                                          : "too many addresses in generated code"));
   } else if (end == Step::caller) {
     ids_.push_back(writer_.cut("too many frames"));
-  } else if (end == Step::no_frame_pointer) {
-    ids_.push_back(writer_.cut("java was run without -XX:+PreserveFramePointer"));
   } else if (end == Step::unknown) {
     ids_.push_back(writer_.cut("no unwind information"));
   } else if (end == Step::beyond_copy && !stack.bytes.empty() &&

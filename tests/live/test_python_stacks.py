@@ -138,7 +138,7 @@ def test_gunicorn_with_flask(kind, cgroup):
 
 @every_python
 def test_threads_that_were_blocked_before_the_attach(tools):
-    child = start(tools / "python3", SCRIPTS / "waiting.py", env=environment())
+    child = start(tools / "python3", SCRIPTS / "telling_threads.py", env=environment())
     wait_for(lambda: sum(map(bool, map(blocked_in, threads_of(child.pid)))) == 5)
 
     def agrees():

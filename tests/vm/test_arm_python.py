@@ -16,7 +16,7 @@ def test_frames_at_a_call():
 
 
 def test_frames_of_threads_that_were_blocked_before():
-    child = start(SYSTEM, "-S", SCRIPTS / "waiting.py", env=environment())
+    child = start(SYSTEM, "-S", SCRIPTS / "telling_threads.py", env=environment())
     cue(child, "tell")
     seen = waits("-p", child.pid)
     cue(child, "tell")

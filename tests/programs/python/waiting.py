@@ -1,33 +1,58 @@
-"""Threads that wait in several ways. For each line of input, tells where all of them are."""
+"""Threads that wait in the way that the argument names."""
 
+import asyncio
+import concurrent.futures
+import ctypes
+import http.server
+import os
 import queue
 import socket
 import sys
 import threading
 import time
 
-from marks import stack_from, tell
+
+def spawn(target, *arguments):
+    threading.Thread(target=target, args=arguments).start()
 
 
-def lock_twice():
-    lock = threading.Lock()
-    with lock:
-        lock.acquire()
+def consume(jobs):
+    jobs.get()
 
 
-def receive():
-    ends = socket.socketpair()
-    yield ends[0].recv(1)
+def fetch_price():
+    queue.Queue().get()
 
 
-def poll():
-    while time.sleep(0.02) is None:
-        pass
+def idle_and_stuck():
+    jobs = queue.Queue()
+    for _ in range(3):
+        spawn(consume, jobs)
+    pool = concurrent.futures.ThreadPoolExecutor(4)
+    together = threading.Barrier(4)
+    concurrent.futures.wait([pool.submit(together.wait) for _ in range(4)])
+    pool.submit(fetch_price)
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler)
+    spawn(server.serve_forever, 1000)
+    with socket.create_connection(server.server_address):
+        asyncio.run(asyncio.sleep(1000))
 
 
-for wait in lock_twice, lambda: list(receive()), queue.Queue().get, poll:
-    threading.Thread(target=wait, daemon=True).start()
-for _ in sys.stdin:
-    for thread in threading.enumerate()[1:]:
-        tell(f"/thread/{thread.native_id}", stack_from(sys._current_frames()[thread.ident]))
-    print(flush=True)
+def count_sheep():
+    while True:
+        time.sleep(0.001)
+
+
+def keep_gil():
+    sys.setswitchinterval(1000)
+    spawn(count_sheep)
+    ctypes.PyDLL(None).read(0, ctypes.create_string_buffer(1), 1)
+
+
+def leak():
+    for number in range(30):
+        os.open(f"upload-{number}", os.O_CREAT)
+    os.open("upload-99", os.O_CREAT)
+
+
+globals()[sys.argv[1]]()

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "pfx/capture/clock.hpp"
+#include "pfx/runtimes/java/perf_counters.hpp"
+
+namespace pfx {
+
+// Tells since when a JVM has freed no class, and no compiled code.
+//
+// Both die only in a collection of the whole heap, except that up to Java 19 a sweeper also frees
+// code. Without the counters for jstat (-XX:-UsePerfData), every collection is taken for one.
+class FreeingWatch {
+ public:
+  enum Kind : uint8_t { classes, code };
+
+  explicit FreeingWatch(VmFields& fields);
+
+  // Sees to it that whatever is read from now on is newer than a sample of that time.
+  void catch_up(uint64_t sample_ns);
+  // Reads the counters again. Returns whether the JVM is still there.
+  bool update();
+
+  uint64_t now_ns() const { return clock_.now_ns(); }
+  // Nothing that the memory gives is older.
+  uint64_t looked_ns() const { return looked_ns_; }
+  uint64_t last_alive_ns() const { return last_alive_ns_; }
+  uint64_t quiet_since_ns(Kind kind) const { return quiet_since_ns_[kind]; }
+
+ private:
+  struct Counts {
+    uint64_t unloaded_classes = 0;
+    uint64_t collection =
+        0;  // when the last began, on the JVM's clock; or else how many there were
+    uint64_t sweeps = 0;
+  };
+
+  std::optional<Counts> read_counts();
+  uint64_t time_of(uint64_t jvm_ns);
+
+  JvmMemory& memory_;
+  const bool has_sweeper_;
+  const VmField code_start_, code_end_, heap_, collections_;
+  PerfCounters counters_;
+  KernelClock clock_;
+  Counts counts_;
+  std::array<uint64_t, 2> quiet_since_ns_{};
+  uint64_t collected_ns_ = 0;
+  uint64_t looked_ns_ = 0;
+  uint64_t last_alive_ns_ = 0;
+};
+
+}  // namespace pfx
