@@ -78,8 +78,9 @@ WaitReading read_thread(const ThreadWait& wait, const CallMeaning& meaning,
       .title = wait.traced->process->command_line};
   // Without its stack, nothing tells that it is not inside a request.
   WaitReading reading = stack.frames.empty() ? WaitReading{} : read_wait(stack);
-  if (facts.deadlocked || waits_for_lock(facts))
-    return {.concern = Concern::high, .place = reading.place};
+  if (facts.deadlocked || waits_for_lock(facts)) {
+    return {.concern = Concern::high, .place = reading.place, .origin = reading.origin};
+  }
   return reading;
 }
 

@@ -15,23 +15,30 @@ constexpr uint64_t passing_wait_ns = 100 * millisecond_ns;
 constexpr uint64_t lasting_wait_ns = 5 * second_ns;
 
 struct Evidence {
+  // A library's background threads wait for hours when all is well.
+  bool concerns_program() const {
+    return concern == Concern::high || (concern == Concern::usual && origin == Origin::program);
+  }
+
   bool is_deadlocked = false;
   bool holds_lock = false;
   bool awaits_lock = false;
   Concern concern = Concern::usual;
+  Origin origin = Origin::runtime;
   std::optional<uint64_t> waited_ns;  // or how long it has kept another waiting
 };
 
 Evidence evidence_of(const Suspect& suspect) {
   if (suspect.fibers) {
     // A runtime notes only now and then since when its fibers wait.
-    return {.concern = suspect.fibers->reading.concern};
+    return {.concern = suspect.fibers->reading.concern, .origin = suspect.fibers->reading.origin};
   }
   const ThreadWait& wait = *suspect.threads.front();
   return {.is_deadlocked = wait.facts.deadlocked,
           .holds_lock = wait.awaited.for_lock,
           .awaits_lock = waits_for_lock(wait.facts),
           .concern = wait.awaited.for_lock ? Concern::high : wait.reading.concern,
+          .origin = wait.reading.origin,
           .waited_ns = std::max(wait.waited_ns, wait.awaited.longest_ns)};
 }
 
@@ -41,7 +48,7 @@ void rank(std::vector<Suspect>& suspects) {
   uint64_t longest_ns = 0;
   for (const Suspect& suspect : suspects) {
     const Evidence evidence = evidence_of(suspect);
-    if (evidence.concern != Concern::low)
+    if (evidence.concerns_program())
       longest_ns = std::max(longest_ns, evidence.waited_ns.value_or(0));
   }
   const uint64_t long_ns = std::clamp(longest_ns / 4, passing_wait_ns, lasting_wait_ns);
@@ -49,8 +56,9 @@ void rank(std::vector<Suspect>& suspects) {
     const Evidence evidence = evidence_of(suspect);
     const uint64_t waited_ns = evidence.waited_ns.value_or(long_ns);
     return std::tuple(evidence.is_deadlocked, evidence.concern != Concern::low,
-                      waited_ns >= long_ns, waited_ns >= passing_wait_ns, evidence.holds_lock,
-                      evidence.awaits_lock, evidence.concern, waited_ns);
+                      waited_ns >= passing_wait_ns, evidence.concerns_program(),
+                      waited_ns >= long_ns, evidence.holds_lock, evidence.awaits_lock,
+                      evidence.concern, waited_ns);
   });
 }
 

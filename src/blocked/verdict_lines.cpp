@@ -39,9 +39,9 @@ std::string place_text(const Frame& frame) {
 // The threads and fibers that share one line.
 class Crowd {
  public:
-  void add(std::string_view noun, uint64_t count, const Frame* place) {
+  void add(std::string_view noun, uint64_t count, const WaitReading& reading) {
     counts_[noun] += count;
-    if (place != nullptr) places_[place_text(*place)] += count;
+    if (reading.origin != Origin::runtime) places_[place_text(*reading.place)] += count;
   }
 
   std::string members() const {
@@ -100,13 +100,13 @@ std::string idle_lines(const BlockedThreads& threads) {
   std::map<std::string_view, Crowd> queued;
   for (const ThreadWait& wait : threads.waiting) {
     const WaitReading& reading = wait.reading;
-    if (reading.idleness != Idleness::none) idle[reading.idleness].add("thread", 1, reading.place);
+    if (reading.idleness != Idleness::none) idle[reading.idleness].add("thread", 1, reading);
     if (!reading.interpreter_lock.empty())
-      queued[reading.interpreter_lock].add("thread", 1, reading.place);
+      queued[reading.interpreter_lock].add("thread", 1, reading);
   }
   for (const FiberGroup& group : threads.fibers) {
     if (group.reading.idleness == Idleness::none) continue;
-    idle[group.reading.idleness].add(group.kind, group.members.size(), group.reading.place);
+    idle[group.reading.idleness].add(group.kind, group.members.size(), group.reading);
   }
   std::string text;
   for (const auto& [idleness, crowd] : idle) {
@@ -164,6 +164,10 @@ std::string suspect_line(const Suspect& suspect, WaitWording& wording) {
   // One that no longer waits has left the call that the stack is of.
   text += fmt::format("{}: {}{}", wait.facts.sleeps() ? place_of(wait.reading) : "",
                       activity_of(wait, wording), cause_text(wait.facts, most_in_line));
+  const auto differs = [&](const ThreadWait* other) {
+    return cause_text(other->facts, most_in_line) != cause_text(wait.facts, most_in_line);
+  };
+  if (std::ranges::any_of(suspect.threads, differs)) text += " (not all for the same)";
   if (wait.awaited.waiters != 0)
     text += "; keeps " + count_text(wait.awaited.waiters, "thread") + " waiting";
   if (const std::string title = wording.title_of(wait, brief_title_width); !title.empty())

@@ -52,9 +52,10 @@ bool can_idle_in(Idleness idleness, WaitKind kind) {
 struct Bearings {
   Idleness idleness = Idleness::none;
   bool is_in_task = false;
-  bool blocks = false;
+  bool blocks = false;  // what the program itself called does, and not just something inside that
   bool is_whole = true;
   std::vector<const Frame*> callers;  // the frames that are not the runtime's
+  const Frame* place = nullptr;
 };
 
 const Landmark* landmark_at(const Frame& frame, const Frame* callee,
@@ -71,6 +72,7 @@ Bearings bearings_of(std::span<const Frame* const> frames, std::span<const Landm
                      Origin (*origin_of)(const Frame&)) {
   Bearings found;
   const Frame* callee = nullptr;
+  bool callee_blocks = false;
   for (const Frame* frame : frames) {
     if (is_gap(*frame)) {
       found.is_whole = false;
@@ -78,13 +80,19 @@ Bearings bearings_of(std::span<const Frame* const> frames, std::span<const Landm
     }
     const bool is_what_waits = found.is_whole && found.callers.empty() && !found.is_in_task &&
                                found.idleness == Idleness::none;
-    if (const Landmark* mark = landmark_at(*frame, callee, landmarks)) {
-      if (mark->sign == Landmark::forks) break;
-      if (mark->sign == Landmark::idles && is_what_waits) found.idleness = mark->idleness;
-      found.is_in_task |= mark->sign == Landmark::runs_task;
-      found.blocks |= mark->sign == Landmark::blocks && is_what_waits;
+    const Landmark* const mark = landmark_at(*frame, callee, landmarks);
+    const auto is = [mark](Landmark::Sign sign) { return mark && mark->sign == sign; };
+    if (is(Landmark::forks)) break;
+    if (is(Landmark::idles) && is_what_waits) found.idleness = mark->idleness;
+    found.is_in_task |= is(Landmark::runs_task);
+    const Origin origin = origin_of(*frame);
+    if (is_what_waits) {
+      found.blocks =
+          origin == Origin::runtime ? found.blocks || is(Landmark::blocks) : callee_blocks;
     }
-    if (origin_of(*frame) != Origin::runtime) found.callers.push_back(frame);
+    if (origin != Origin::runtime) found.callers.push_back(frame);
+    if (!found.place || origin < origin_of(*found.place)) found.place = frame;
+    callee_blocks = is(Landmark::blocks);
     callee = frame;
   }
   return found;
@@ -102,7 +110,9 @@ WaitReading read_bearings(const WaitingStack& stack, const Bearings& found) {
     // A request may run a loop of its own, or wait for a thread.
     const bool nests =
         found.idleness == Idleness::event_loop || found.idleness == Idleness::supervisor;
-    if (!nests || !found.is_in_task) return {found.idleness};
+    const bool may_be_nested =
+        found.is_in_task || !found.is_whole || std::ranges::any_of(found.callers, sounds_busy);
+    if (!nests || !may_be_nested) return {found.idleness};
   }
   if (stack.kind == WaitKind::sleep)
     return {.concern = found.is_in_task ? Concern::usual : Concern::low};
@@ -128,11 +138,10 @@ Origin origin_by_flags(const Frame& frame) {
 WaitReading read_by_landmarks(const WaitingStack& stack, std::span<const Frame* const> frames,
                               std::span<const Landmark> landmarks,
                               Origin (*origin_of)(const Frame&)) {
-  WaitReading reading = read_bearings(stack, bearings_of(frames, landmarks, origin_of));
-  for (const Frame* frame : frames) {
-    if (is_gap(*frame)) continue;
-    if (!reading.place || origin_of(*frame) < origin_of(*reading.place)) reading.place = frame;
-  }
+  const Bearings found = bearings_of(frames, landmarks, origin_of);
+  WaitReading reading = read_bearings(stack, found);
+  reading.place = found.place;
+  if (found.place) reading.origin = origin_of(*found.place);
   return reading;
 }
 

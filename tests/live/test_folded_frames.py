@@ -9,7 +9,7 @@ import pytest
 from support import trace
 from support.runtimes import PYTHONS, SOURCES
 
-SCRIPT = SOURCES / "python/waiting.py"
+SCRIPT = SOURCES / "python/idlers.py"
 IN_LOOP, AFTER_LOOP = (number for number, line in enumerate(SCRIPT.read_text().splitlines(), 1)
                        if "os.open(" in line)
 
@@ -28,7 +28,7 @@ def test_each_python_line_is_one_row_in_the_shorter_views(folder):
     assert [frame.get("language") for frame in rows[0]["stack"]] == [None, "python", "python"]
 
     folded = replay("--format", "folded", "-S", "calls", "-e", "openat").text
-    assert re.findall(r"^[^;]+;<module> \(waiting.py:\d+\);leak \(waiting.py:(\d+)\);\w*open\w*;"
+    assert re.findall(r"^[^;]+;<module> \(idlers.py:\d+\);leak \(idlers.py:(\d+)\);\w*open\w*;"
                       r"openat (\d+)$", folded, re.M) == [(str(IN_LOOP), "30"),
                                                           (str(AFTER_LOOP), "1")]
 

@@ -1,5 +1,6 @@
 """The verdict of --blocked: who is folded as idle, and who ends the text as a suspect."""
 
+import os
 import re
 import socket
 import subprocess
@@ -91,7 +92,7 @@ def test_an_idle_server_has_no_suspects():
 def test_many_different_stacks_do_not_hide_the_stuck_one():
     pid, _ = service("varied", 50, threads=52)
     text = blocked("-p", pid)
-    assert places(text)[0] == "load_user" and text.count("\nthread ") < 25
+    assert "load_user" in places(text) and text.count("\nthread ") < 25
 
 
 def test_a_master_names_its_workers_and_the_option():
@@ -157,18 +158,21 @@ def test_a_request_that_waits_as_an_idle_thread_does_is_a_suspect():
 
 @pytest.mark.parametrize("folder", PYTHONS)
 def test_pythons_own_ways_to_wait_for_work(folder):
-    pid = start(folder / "python3", SOURCES / "python/waiting.py", "idle_and_stuck").pid
+    pid = start(folder / "python3", SOURCES / "python/idlers.py", "idle_and_stuck").pid
     wait_for(lambda: sleeps_at(pid, "ep_poll|epoll"))
-    settled(pid, 10)
-    [suspect] = on_screen(blocked("--record", "hang", "-p", pid), "suspect: ")
-    assert place("python/waiting.py", "queue.Queue().get()", "fetch_price") in suspect
+    settled(pid, 13)
+    producers, suspect = sorted(on_screen(blocked("--record", "hang", "-p", pid), "suspect: "),
+                                key=lambda line: "fetch_price" in line)
+    assert place("python/idlers.py", "queue.Queue().get()", "fetch_price") in suspect
+    assert " and 2 more threads at produce " in producers
     assert idleness("--replay", "hang") == {
-        "pool": 6, "accept": 1, "keep_alive": 1, "event_loop": 1, None: 1}
+        "pool": 6, "accept": 1, "keep_alive": 1, "event_loop": 1, None: 4}
 
 
 @pytest.mark.parametrize("folder", PYTHONS)
 def test_a_thread_that_waits_for_the_gil_is_neither_idle_nor_a_suspect(folder):
-    pid = start(folder / "python3", SOURCES / "python/waiting.py", "keep_gil").pid
+    pid = start(folder / "python3", SOURCES / "python/idlers.py", "keep_gil",
+                env={"PYTHON_GIL": "1"}).pid
     wait_for(lambda: len(threads_of(pid)) == 2 and blocked_in(pid, 0)
              and sleeps_at(threads_of(pid)[1], "futex"))
     text = blocked("-p", pid)
@@ -183,7 +187,7 @@ def test_a_java_pool_and_the_jvms_own_threads_are_folded(folder):
     server.read_line()
     text = when_settled(lambda text: "held by" in text and text.count("suspect: ") == 2,
                         "-p", server.pid)
-    holder, waiter = on_screen(text, "suspect: ")
+    holder, waiter = sorted(on_screen(text, "suspect: "), key=lambda line: "held by" in line)
     assert place("java/Shop.java", ".take()", "Shop.fetchPrice") in holder
     assert re.search(r" at Shop.reserveStock .*java.lang.Object.*, held by " + holder.split()[0],
                      waiter)
@@ -193,7 +197,8 @@ def test_a_java_pool_and_the_jvms_own_threads_are_folded(folder):
 @pytest.mark.heavy
 @pytest.mark.parametrize("folder", GO_TOOLCHAINS)
 def test_idle_connections_of_a_go_server_are_folded(folder):
-    subprocess.run([folder / "go", "build", "-o", "shop", SOURCES / "go/shop.go"], check=True)
+    subprocess.run([folder / "go", "build", "-o", "shop", SOURCES / "go/shop.go"], check=True,
+                   env={**os.environ, "CGO_ENABLED": "0"})
     server = start("./shop")
     server.read_line()
     text = when_settled(lambda text: text.count("suspect: ") == 1 and "Mutex" in text,

@@ -53,21 +53,23 @@ struct WaitingStack {
 // How well a wait that is not idle would explain a hang.
 enum class Concern : uint8_t { low, usual, high };
 
+// Whose code a frame is in.
+enum class Origin : uint8_t { program, package, runtime };
+
 struct WaitReading {
   Idleness idleness = Idleness::none;
   // It looks like a pool's, but is one only if another thread of the process has the same stack.
   bool needs_company = false;
   std::string_view interpreter_lock;  // such as "the GIL", if it only waits for its turn to run
   Concern concern = Concern::usual;
-  const Frame* place = nullptr;  // the innermost of those that are most the program's own
+  const Frame* place = nullptr;     // the innermost of those that are most the program's own
+  Origin origin = Origin::runtime;  // of the place
 };
 
 WaitReading read_wait(const WaitingStack& stack);
 
 // The rest is for the languages.
 
-// Whose code a frame is in.
-enum class Origin : uint8_t { program, package, runtime };
 Origin origin_by_flags(const Frame& frame);
 
 // A function that tells something about a stack.
@@ -76,7 +78,7 @@ struct Landmark {
     idles,      // a thread that waits in it, through nothing but the runtime, is idle
     runs_task,  // what it calls is done for a request
     forks,      // the frames outside it are the parent's
-    blocks,     // a queue or a condition, of which the program may have made a pool
+    blocks,     // the program may have made a pool of it, as of a queue or a condition
   };
 
   // Each name is whole, or ends with a "*" that stands for any rest.

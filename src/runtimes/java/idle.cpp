@@ -32,6 +32,13 @@ std::span<const Landmark> java_landmarks() {
       {"java.util.concurrent.locks.AbstractQueuedSynchronizer$ConditionObject.await*", "", blocks},
       {"java.util.concurrent.locks.AbstractQueuedLongSynchronizer$ConditionObject.await*", "",
        blocks},
+      {"java.util.concurrent.ArrayBlockingQueue.take", "", blocks},
+      {"java.util.concurrent.ArrayBlockingQueue.poll", "", blocks},
+      {"java.util.concurrent.LinkedBlockingQueue.take", "", blocks},
+      {"java.util.concurrent.LinkedBlockingQueue.poll", "", blocks},
+      {"java.util.concurrent.LinkedBlockingDeque.take*", "", blocks},
+      {"java.util.concurrent.PriorityBlockingQueue.take", "", blocks},
+      {"java.util.concurrent.DelayQueue.take", "", blocks},
       {"java.util.concurrent.SynchronousQueue.take", "", blocks},
       {"java.util.concurrent.LinkedTransferQueue.take", "", blocks},
 

@@ -15,6 +15,8 @@ std::span<const Landmark> native_landmarks() {
   static constexpr Landmark table[] = {
       {"pthread_cond_*", "", blocks},
       {"__pthread_cond_*", "", blocks},
+      {"std::condition_variable*", "", blocks},
+      {"void std::condition_variable*", "", blocks},
       {"sem_*", "", blocks},
       {"__new_sem_wait*", "", blocks},
       // PostgreSQL waits for a row or a standby in the same loop as for a client.
@@ -64,8 +66,10 @@ std::optional<WaitReading> read_native_wait(const WaitingStack& stack) {
   const bool is_opaque = std::ranges::any_of(stack.frames, [](const Frame* frame) {
     return frame->flags & (PFX_FRAME_CUT | PFX_FRAME_INTERPRETER);
   });
-  if (holds_transaction(stack.title))
-    return WaitReading{.concern = Concern::high, .place = reading.place};
+  if (holds_transaction(stack.title)) {
+    reading.idleness = Idleness::none;
+    reading.concern = Concern::high;
+  }
   if (is_opaque || reading.concern == Concern::high) return reading;
 
   const ptrdiff_t own = count(Origin::program), depth = own + count(Origin::package);
@@ -76,7 +80,8 @@ std::optional<WaitReading> read_native_wait(const WaitingStack& stack) {
   }
   if (has_function(stack, "pthread_cond_*") && own == 0 && depth != 0 &&
       depth <= most_frames_of_library_thread) {
-    return WaitReading{Idleness::runtime};
+    reading.idleness = Idleness::runtime;
+    reading.needs_company = false;
   }
   return reading;
 }

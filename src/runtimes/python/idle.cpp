@@ -1,6 +1,7 @@
 // Where Python's threads wait for work.
 #include <algorithm>
 
+#include "pfx/base/words.hpp"
 #include "pfx/runtimes/idleness.hpp"
 
 namespace pfx {
@@ -33,8 +34,9 @@ std::span<const Landmark> python_landmarks() {
       {"handle_one_request", "/http/server.py", idles, keep_alive, "readinto"},
       {"dequeue", "/logging/handlers.py", idles, runtime},
       {"_shutdown", "/threading.py", idles, supervisor},
-      {"wait", "/threading.py", blocks},
+      {"wait*", "/threading.py", blocks},
       {"get", "/queue.py", blocks},
+      {"get", "/multiprocessing/queues.py", blocks},
 
       {"sleep", "/gunicorn/arbiter.py", idles, supervisor},
       {"wait_for_signals", "/gunicorn/arbiter.py", idles, supervisor},
@@ -52,6 +54,14 @@ std::span<const Landmark> python_landmarks() {
       {"get_response", "/django/core/handlers/base.py", runs_task},
   };
   return table;
+}
+
+// What a package installs in `bin` only calls that package.
+Origin origin_in_python(const Frame& frame) {
+  const std::string_view file = frame.functions.back().file;
+  const bool is_launcher = function_of(frame) == "<module>" && !file.ends_with(".py") &&
+                           without_suffix(file, file_name(file)).ends_with("/bin/");
+  return is_launcher ? Origin::package : origin_by_flags(frame);
 }
 
 // Python's own locks are semaphores. Only the GIL has a condition variable.
@@ -80,8 +90,10 @@ std::optional<WaitReading> read_python_wait(const WaitingStack& stack) {
   if (frames.empty()) return std::nullopt;
   WaitingStack seen = stack;
   if (joins_thread(frames)) seen.kind = WaitKind::end;
-  WaitReading reading = read_by_landmarks(seen, frames, python_landmarks(), origin_by_flags);
-  if (awaits_gil(stack)) return WaitReading{.interpreter_lock = "the GIL", .place = reading.place};
+  WaitReading reading = read_by_landmarks(seen, frames, python_landmarks(), origin_in_python);
+  if (awaits_gil(stack))
+    return WaitReading{
+        .interpreter_lock = "the GIL", .place = reading.place, .origin = reading.origin};
   // A lock has no frame of its own, as a condition or a queue has.
   if (seen.kind == WaitKind::futex && frames.front() == reading.place &&
       reading.idleness == Idleness::none) {

@@ -24,10 +24,16 @@ def fetch_price():
     queue.Queue().get()
 
 
+def produce(full):
+    full.put(None)
+
+
 def idle_and_stuck():
-    jobs = queue.Queue()
+    jobs, full = queue.Queue(), queue.Queue(1)
+    produce(full)
     for _ in range(3):
         spawn(consume, jobs)
+        spawn(produce, full)
     pool = concurrent.futures.ThreadPoolExecutor(4)
     together = threading.Barrier(4)
     concurrent.futures.wait([pool.submit(together.wait) for _ in range(4)])
