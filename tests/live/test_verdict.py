@@ -28,7 +28,8 @@ def blocked(*options):
 
 def on_screen(text, lead):
     """Those of the last lines that begin so, without that."""
-    return [line.removeprefix(lead) for line in text.splitlines()[-SCREEN:] if line.startswith(lead)]
+    screen = text.splitlines()[-SCREEN:]
+    return [line.removeprefix(lead) for line in screen if line.startswith(lead)]
 
 
 def places(text):
@@ -66,7 +67,8 @@ def test_the_stuck_threads_end_the_text_and_the_idle_ones_are_folded():
         "1 thread in an event loop, at watch",
         "1 thread waiting for a signal, at idle"]
     holder, waiter, *others = on_screen(text, "suspect: ")
-    assert re.fullmatch(rf"{tids['holder']} \(holder\) at watch: .*; keeps 1 thread waiting", holder)
+    assert re.fullmatch(rf"{tids['holder']} \(holder\) at watch: .*; keeps 1 thread waiting",
+                        holder)
     assert re.fullmatch(rf"\d+ \(busy\) at post_entry: .* in futex on accounts, "
                         rf"held by {tids['holder']} \(holder\)", waiter)
     assert sorted(places(text)[2:]) == ["charge_card", "load_user", "watch"]
@@ -198,7 +200,7 @@ def test_a_java_pool_and_the_jvms_own_threads_are_folded(folder):
 @pytest.mark.parametrize("folder", GO_TOOLCHAINS)
 def test_idle_connections_of_a_go_server_are_folded(folder):
     subprocess.run([folder / "go", "build", "-o", "shop", SOURCES / "go/shop.go"], check=True,
-                   env={**os.environ, "CGO_ENABLED": "0"})
+                   env={**os.environ, "CC": "gcc"})
     server = start("./shop")
     server.read_line()
     text = when_settled(lambda text: text.count("suspect: ") == 1 and "Mutex" in text,

@@ -19,6 +19,7 @@ std::span<const Landmark> java_landmarks() {
       {"java.util.TimerThread.mainLoop", "", idles, pool, "java.lang.Object.wait"},
       {"java.lang.ref.Reference.waitForReferencePendingList", "", idles, runtime},
       {"java.lang.ref.ReferenceQueue.remove", "", idles, runtime},
+      {"java.lang.ref.NativeReferenceQueue.remove", "", idles, runtime},
       {"java.lang.ProcessHandleImpl.waitForProcessExit0", "", idles, runtime},
       {"java.lang.VirtualThread.unblockVirtualThreads", "", idles, runtime},
       {"sun.nio.ch.Poller.*", "", idles, runtime},
