@@ -34,12 +34,14 @@ Evidence evidence_of(const Suspect& suspect) {
     return {.concern = suspect.fibers->reading.concern, .origin = suspect.fibers->reading.origin};
   }
   const ThreadWait& wait = *suspect.threads.front();
+  // One that waits for a runtime's lock may wake every so often to try it again.
+  const uint64_t least_ns = wait.facts.lock.empty() ? 0 : passing_wait_ns;
   return {.is_deadlocked = wait.facts.deadlocked,
           .holds_lock = wait.awaited.for_lock,
           .awaits_lock = waits_for_lock(wait.facts),
           .concern = wait.awaited.for_lock ? Concern::high : wait.reading.concern,
           .origin = wait.reading.origin,
-          .waited_ns = std::max(wait.waited_ns, wait.awaited.longest_ns)};
+          .waited_ns = std::max({least_ns, wait.waited_ns, wait.awaited.longest_ns})};
 }
 
 // The length of a wait counts before its kind, but only roughly: the threads of one hang did not

@@ -24,10 +24,11 @@ std::string family_name(const Party& party) {
 UntracedChildren sorted_out(const Party& parent, std::vector<Party> children) {
   std::map<std::string, size_t> bearers{{family_name(parent), 1}};
   for (const Party& child : children) ++bearers[family_name(child)];
-  const auto others = std::ranges::stable_partition(
-      children, [&](const Party& child) { return bearers[family_name(child)] > 1; });
+  const auto others =
+      std::stable_partition(children.begin(), children.end(),
+                            [&](const Party& child) { return bearers[family_name(child)] > 1; });
   const auto count = static_cast<uint32_t>(children.size());
-  const auto workers = static_cast<uint32_t>(count - others.size());
+  const auto workers = static_cast<uint32_t>(others - children.begin());
   children.resize(std::min(children.size(), Waiter::most_listed));
   return {parent.pid, count, workers, std::move(children)};
 }

@@ -100,7 +100,10 @@ Bearings bearings_of(std::span<const Frame* const> frames, std::span<const Landm
 
 // A pool of the program's own making waits in its threads' first function, or in helpers of that.
 bool may_be_pool(const Bearings& found) {
-  const std::span<const Frame* const> callers = found.callers;
+  std::span<const Frame* const> callers = found.callers;
+  if (callers.size() > 1 && name_has_any(*callers.back(), {"lambda"})) {
+    callers = callers.first(callers.size() - 1);  // it only started the thread
+  }
   return found.blocks && std::ranges::none_of(callers, sounds_busy) &&
          (callers.empty() || std::ranges::all_of(callers.first(callers.size() - 1), sounds_idle));
 }

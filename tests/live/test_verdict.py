@@ -190,10 +190,10 @@ def test_a_java_pool_and_the_jvms_own_threads_are_folded(folder):
     text = when_settled(lambda text: "held by" in text and text.count("suspect: ") == 2,
                         "-p", server.pid)
     holder, waiter = sorted(on_screen(text, "suspect: "), key=lambda line: "held by" in line)
-    assert place("java/Shop.java", ".take()", "Shop.fetchPrice") in holder
+    assert place("java/Shop.java", "<>().take()", "Shop.fetchPrice") in holder
     assert re.search(r" at Shop.reserveStock .*java.lang.Object.*, held by " + holder.split()[0],
                      waiter)
-    assert idleness("--replay", "hang")["pool"] >= 20 and "libjvm.so" not in text
+    assert idleness("--replay", "hang")["pool"] >= 23 and "libjvm.so" not in text
 
 
 @pytest.mark.heavy

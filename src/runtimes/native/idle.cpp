@@ -30,8 +30,8 @@ std::span<const Landmark> native_landmarks() {
 // In a static program, only their names tell the C library's frames.
 bool is_named_as_library(std::string_view name) {
   for (const std::string_view pattern :
-       {"__*", "_start", "pthread_*", "start_thread", "clone", "clone3", "std::*", "void std::*",
-        "core::*", "execute_native_thread_routine"}) {
+       {"__*", "_start", "pthread_*", "start_thread", "clone", "clone3", "syscall", "std::*",
+        "void std::*", "core::*", "execute_native_thread_routine"}) {
     if (matches_name(name, pattern)) return true;
   }
   return false;

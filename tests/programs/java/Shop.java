@@ -23,9 +23,19 @@ public class Shop {
     }
   }
 
+  static void consume(BlockingQueue<Runnable> jobs) {
+    try {
+      jobs.take().run();
+    } catch (InterruptedException unused) {
+      return;
+    }
+  }
+
   public static void main(String[] words) throws Exception {
     var pool = (ThreadPoolExecutor) Executors.newFixedThreadPool(22);
     pool.prestartAllCoreThreads();
+    var jobs = new LinkedBlockingQueue<Runnable>();
+    for (int i = 0; i < 3; i++) new Thread(() -> consume(jobs)).start();
     var server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     server.setExecutor(pool);
     server.start();
