@@ -27,7 +27,7 @@ std::string count_text(uint64_t count, std::string_view noun) {
 }
 
 std::string cause_text(const Waiter& facts, size_t most) {
-  const std::string lock = facts.lock.empty() ? "" : ", for " + printable(facts.lock);
+  std::string lock = facts.lock.empty() ? "" : ", for " + printable(facts.lock);
   if (facts.parties.empty() || facts.relation == PFX_RELATION_NONE) return lock;
   if (facts.relation == PFX_RELATION_EXITED_HOLDER) {
     return fmt::format("{}, held by {}, which is no longer in the process", lock,

@@ -135,7 +135,7 @@ void declare_summary_options(OptionTable& table, Config& config) {
   table.flag("--top", "show the busiest threads and syscalls live, on the whole terminal",
              summary.top);
   table.flag("--flat", "with --summary-by, print one row for each group", summary.flat);
-  table.value("--limit", "N|all", "show the first N groups or rows, and the rest as one",
+  table.value("--limit", "N|all", "show the first N groups, rows or suspects, and the rest as one",
               [&summary](std::string_view text) {
                 summary.limit = equal_ignoring_case(trimmed(text), "all")
                                     ? SIZE_MAX
