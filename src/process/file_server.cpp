@@ -110,6 +110,30 @@ uint64_t read_resident_pages(int memory, int page_map, uint64_t start, std::span
   return filled;
 }
 
+// Appends the reply to read_ranges. Ranges that follow each other closely are read as one.
+void read_ranges(int memory, int page_map, std::span<const MemoryRange> ranges,
+                 std::vector<std::byte>& reply) {
+  std::vector<std::byte> window(max_file_read_bytes);
+  while (!ranges.empty()) {
+    const uint64_t start = ranges[0].address - ranges[0].address % resident_unit;
+    size_t count = 0, size = 0;
+    for (; count < ranges.size(); ++count) {
+      const uint64_t skip = ranges[count].address - start;
+      if (skip > size + resident_unit || skip + ranges[count].size > window.size()) break;
+      size = std::max(size, skip + ranges[count].size);
+    }
+    const uint64_t resident =
+        read_resident_pages(memory, page_map, start, std::span(window).first(size));
+    for (const MemoryRange& range : ranges.first(count)) {
+      const Bytes bytes = Bytes(window).subspan(range.address - start, range.size);
+      reply.push_back(
+          static_cast<std::byte>(are_resident(resident, range.address - start, range.size)));
+      reply.insert(reply.end(), bytes.begin(), bytes.end());
+    }
+    ranges = ranges.subspan(count);
+  }
+}
+
 // Each request is served by whichever worker thread is free, and a new one is started whenever the
 // last has been taken. The tracer sends a request only when it has given up on the one before, so a
 // device that is still being worked on is a stuck one, and further requests for it fail at once.
@@ -134,7 +158,7 @@ class FileServer {
   void serve(const FileRequest& request, std::string_view place);
   int open_file(const FileRequest& request, std::string_view place, Answer& answer);
   int read_file(uint64_t handle, const FileRequest& request, Answer& answer);
-  int read_memory(const FileRequest& request, Answer& answer);
+  int read_memory(const FileRequest& request, std::string_view ranges, Answer& answer);
   OpenFile use(uint64_t handle);
   bool enter_device(uint32_t device);
   void leave_device(uint32_t device);
@@ -219,11 +243,12 @@ void FileServer::add_worker() {
 void FileServer::serve(const FileRequest& request, std::string_view place) {
   Answer answer{{.serial = request.serial}, {}};
   FileReply& reply = answer.reply;
-  const bool reads_memory = request.operation == FileOperation::read_resident;
+  const bool reads_memory = request.operation == FileOperation::read_resident ||
+                            request.operation == FileOperation::read_ranges;
   const bool opens = request.operation != FileOperation::read && !reads_memory;
   if (opens) reply.error = open_file(request, place, answer);
   if (reads_memory) {
-    reply.error = read_memory(request, answer);
+    reply.error = read_memory(request, place, answer);
   } else if (reply.error == 0 && request.size != 0) {
     reply.error = read_file(opens ? reply.handle : request.handle, request, answer);
   }
@@ -263,11 +288,17 @@ FileServer::OpenFile FileServer::use(uint64_t handle) {
   return found->second;
 }
 
-int FileServer::read_memory(const FileRequest& request, Answer& answer) {
+int FileServer::read_memory(const FileRequest& request, std::string_view ranges, Answer& answer) {
   const OpenFile memory = use(request.handle), page_map = use(request.page_map);
   if (!memory.fd || !page_map.fd) return EBADF;
   if (!enter_device(memory.device)) return ETIMEDOUT;
   const OnLeave leave([&] { leave_device(memory.device); });
+  if (request.operation == FileOperation::read_ranges) {
+    std::vector<MemoryRange> wanted(request.size);
+    ranges.copy(reinterpret_cast<char*>(wanted.data()), wanted.size() * sizeof(MemoryRange));
+    read_ranges(memory.fd->get(), page_map.fd->get(), wanted, answer.bytes);
+    return 0;
+  }
   answer.bytes.resize(request.size);
   answer.reply.resident =
       read_resident_pages(memory.fd->get(), page_map.fd->get(), request.offset, answer.bytes);

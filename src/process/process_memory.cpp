@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "pfx/base/byte_cursor.hpp"
 #include "pfx/base/files.hpp"
 #include "pfx/base/task_stat.hpp"
 
@@ -14,6 +15,7 @@ namespace {
 
 constexpr uint64_t memory_block_bytes = max_file_read_bytes;
 constexpr size_t max_kept_blocks = 256;
+constexpr size_t max_ranges_in_request = max_file_place_bytes / sizeof(MemoryRange) / 2;
 
 // The first thread's folder has no memory once that thread has ended.
 std::optional<uint32_t> live_thread_of(uint32_t pid) {
@@ -40,12 +42,17 @@ bool for_each_piece(uint64_t address, std::span<std::byte> bytes, Visit&& visit)
 
 }  // namespace
 
+void ProcessMemory::read_each(std::span<const MemoryRange> ranges, const RangeVisitor& visit) {
+  std::vector<std::byte> bytes;
+  for (size_t index = 0; index < ranges.size(); ++index) {
+    bytes.resize(ranges[index].size);
+    visit(index, read_now(ranges[index].address, bytes) ? Bytes(bytes) : Bytes());
+  }
+}
+
 bool LiveMemory::Block::copy(uint64_t address, std::span<std::byte> to) const {
   const uint64_t skip = address - start;
-  if (skip + to.size() > bytes.size()) return false;
-  for (uint64_t unit = skip / resident_unit; unit * resident_unit < skip + to.size(); ++unit) {
-    if (!(resident >> unit & 1)) return false;
-  }
+  if (skip + to.size() > bytes.size() || !are_resident(resident, skip, to.size())) return false;
   std::ranges::copy(std::span(bytes).subspan(skip, to.size()), to.begin());
   return true;
 }
@@ -66,18 +73,44 @@ bool LiveMemory::read_now(uint64_t address, std::span<std::byte> bytes) {
   });
 }
 
+void LiveMemory::read_each(std::span<const MemoryRange> ranges, const RangeVisitor& visit) {
+  std::vector<std::byte> reply;  // a copy, since the visitor may make requests of its own
+  for (size_t first = 0, end = 0; first < ranges.size(); first = end) {
+    for (size_t size = 0; end < ranges.size() && end - first < max_ranges_in_request; ++end) {
+      size += 1 + ranges[end].size;
+      if (size > max_file_read_bytes) break;
+    }
+    const Bytes answer =
+        ask({.operation = FileOperation::read_ranges, .size = static_cast<uint32_t>(end - first)},
+            std::as_bytes(ranges.subspan(first, end - first)))
+            .bytes;
+    reply.assign(answer.begin(), answer.end());
+    ByteCursor parts(reply);
+    for (size_t index = first; index < end; ++index) {
+      const bool was_read = parts.take<uint8_t>() != 0;
+      const Bytes bytes = parts.take_bytes(ranges[index].size);
+      visit(index, was_read ? bytes : Bytes());
+    }
+  }
+}
+
 LiveMemory::Block LiveMemory::fetch(uint64_t start, uint32_t size) {
+  const auto [reply, bytes] =
+      ask({.operation = FileOperation::read_resident, .size = size, .offset = start});
+  return {start, reply.resident, {bytes.begin(), bytes.end()}};
+}
+
+FileAccess::Answer LiveMemory::ask(FileRequest request, Bytes tail) {
   // The server closes the files of a tracer that is behind.
   for (int attempt = 0; attempt < 2 && (memory_ || open()); ++attempt) {
-    const auto [reply, bytes] = access_.ask({.operation = FileOperation::read_resident,
-                                             .size = size,
-                                             .offset = start,
-                                             .handle = memory_->handle(),
-                                             .page_map = page_map_->handle()});
-    if (reply.error != EBADF) return {start, reply.resident, {bytes.begin(), bytes.end()}};
+    request.handle = memory_->handle();
+    request.page_map = page_map_->handle();
+    // The tail travels where a file's place would.
+    const FileAccess::Answer answer = access_.ask(request, {.root = std::string(as_text(tail))});
+    if (answer.reply.error != EBADF) return answer;
     memory_.reset();
   }
-  return {start};
+  return {};
 }
 
 bool LiveMemory::open() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,6 +24,10 @@ class ProcessMemory {
     return read(address, bytes);
   }
   virtual void forget() {}
+  // As read_now() for each range in turn, but quicker for many, above all in rising order. None
+  // may exceed `max_range_bytes`. One that cannot be read has no bytes.
+  using RangeVisitor = std::function<void(size_t index, Bytes bytes)>;
+  virtual void read_each(std::span<const MemoryRange> ranges, const RangeVisitor& visit);
 
   template <typename T>
   std::optional<T> value(uint64_t address) {
@@ -49,6 +54,7 @@ class LiveMemory final : public ProcessMemory {
   bool read(uint64_t address, std::span<std::byte> bytes) override;
   bool read_now(uint64_t address, std::span<std::byte> bytes) override;
   void forget() override { blocks_.clear(); }
+  void read_each(std::span<const MemoryRange> ranges, const RangeVisitor& visit) override;
 
  private:
   struct Block {
@@ -60,6 +66,7 @@ class LiveMemory final : public ProcessMemory {
   };
 
   Block fetch(uint64_t start, uint32_t size);
+  FileAccess::Answer ask(FileRequest request, Bytes tail = {});
   bool open();
 
   FileAccess& access_;
