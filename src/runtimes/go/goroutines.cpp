@@ -13,9 +13,9 @@ constexpr uint64_t max_goroutines = 1 << 20;
 constexpr uint64_t max_plausible_goroutines = uint64_t{1} << 32;
 constexpr size_t max_go_stack_bytes = 64 << 20;  // of the different stacks' frame ids
 constexpr auto longest_go_listing = std::chrono::seconds(10);
-// A large batch is quick, since neighbours come in one read. A small one leaves its goroutines
-// less time to move.
-constexpr std::array<size_t, 5> go_batch_sizes{max_goroutines, 256, 16, 1, 1};
+// A large batch takes fewer requests. A small one leaves its goroutines less time to move, so it
+// is for those that did.
+constexpr std::array<size_t, 5> go_batch_sizes{2048, 128, 8, 1, 1};
 constexpr uint32_t being_scanned = 0x1000;  // a bit of the status, set by the garbage collector
 
 // What changes whenever a goroutine runs, or its stack is moved.
@@ -69,8 +69,7 @@ class GoroutineLister {
         layout_(layout),
         visit_(visit),
         traceback_(host, layout.wrapper_kind),
-        unknown_(traceback_.unknown_stack()),
-        bytes_(layout.goroutine_bytes) {}
+        unknown_(traceback_.unknown_stack()) {}
 
   // Returns how many it has left out.
   uint64_t list(std::span<const uint64_t> addresses) {
@@ -87,13 +86,15 @@ class GoroutineLister {
       }
       pending = std::move(moving);
     }
-    const size_t unread = std::erase_if(pending, [](const Goroutine& each) { return !each.was_read; });
+    const size_t unread =
+        std::erase_if(pending, [](const Goroutine& each) { return !each.was_read; });
     for (const Goroutine& goroutine : pending) show(goroutine, unknown_);
     return unread;
   }
 
  private:
   using Clock = std::chrono::steady_clock;
+  using Goroutines = std::vector<Goroutine*>;
 
   static std::string_view word_of(const std::vector<std::string>& words, size_t index) {
     return index < words.size() ? std::string_view(words[index]) : "";
@@ -114,24 +115,19 @@ class GoroutineLister {
   }
   bool is_late() const { return Clock::now() > deadline_; }
 
-  template <typename T>
-  T field(uint64_t offset) const {
-    return load<T>(bytes_after(bytes_, offset));
-  }
-
-  // Nothing if it cannot be read, or is not a goroutine.
-  std::optional<Goroutine> read(uint64_t address) {
-    if (!memory_.read(address, bytes_)) return std::nullopt;
+  // Nothing if it could not be read, or is not a goroutine.
+  std::optional<Goroutine> parse(uint64_t address, Bytes bytes) const {
+    if (bytes.empty()) return std::nullopt;
     const GoLayout::Fields& at = layout_.fields;
-    const auto word = [this](uint64_t offset) { return field<uint64_t>(offset); };
+    const auto word = [&](uint64_t offset) { return load<uint64_t>(bytes_after(bytes, offset)); };
     const bool is_in_syscall = word(at.syscall_sp) != 0;
     const Goroutine found{
         .address = address,
         .was_read = true,
         .state = {.id = word(at.id),
-                  .status = field<uint32_t>(at.status) & ~being_scanned,
-                  .wait_reason = field<uint8_t>(at.wait_reason),
-                  .times_descheduled = field<uint8_t>(at.times_descheduled),
+                  .status = static_cast<uint32_t>(word(at.status)) & ~being_scanned,
+                  .wait_reason = static_cast<uint8_t>(word(at.wait_reason)),
+                  .times_descheduled = static_cast<uint8_t>(word(at.times_descheduled)),
                   .context = {.pc = word(is_in_syscall ? at.syscall_pc : at.saved_pc),
                               .sp = word(is_in_syscall ? at.syscall_sp : at.saved_sp),
                               .lr = is_in_syscall ? 0 : word(at.saved_lr),
@@ -144,56 +140,76 @@ class GoroutineLister {
     return found;
   }
 
-  // Null if there is no room for it.
-  const GoStack* walk(const Goroutine& goroutine) {
-    GoStack stack = traceback_.walk(goroutine.state.context);
+  // Calls visit(goroutine, now) for each, with what it is now.
+  template <typename Visit>
+  void read_again(const Goroutines& goroutines, const Visit& visit) {
+    std::vector<MemoryRange> ranges;
+    ranges.reserve(goroutines.size());
+    for (const Goroutine* each : goroutines)
+      ranges.push_back({each->address, layout_.goroutine_bytes});
+    memory_.read_each(ranges, [&](size_t index, Bytes bytes) {
+      visit(*goroutines[index], parse(ranges[index].address, bytes));
+    });
+  }
+
+  // Calls visit(goroutine, stack) for each. The stack is null if time or room has run out.
+  template <typename Visit>
+  void walk_stacks(Goroutines goroutines, const Visit& visit) {
+    std::ranges::sort(goroutines, {}, [](const Goroutine* each) { return each->state.context.sp; });
+    std::vector<MemoryRange> ranges;
+    ranges.reserve(goroutines.size());
+    for (const Goroutine* each : goroutines) {
+      const GoContext& context = each->state.context;
+      ranges.push_back({context.sp, std::min(context.outermost_sp - context.sp, max_range_bytes)});
+    }
+    memory_.forget();
+    memory_.read_each(ranges, [&](size_t index, Bytes copy) {
+      Goroutine& goroutine = *goroutines[index];
+      visit(goroutine, is_late() ? nullptr : keep(traceback_.walk(goroutine.state.context, copy)));
+    });
+  }
+
+  const GoStack* keep(GoStack stack) {
     if (const auto known = stacks_.find(stack); known != stacks_.end()) return &*known;
     if (stack_bytes_ > max_go_stack_bytes) return nullptr;
     stack_bytes_ += sizeof stack + stack.frames.capacity() * sizeof(uint32_t);
     return &*stacks_.insert(std::move(stack)).first;
   }
 
-  void drop_stacks_of_moved(std::span<Goroutine* const> goroutines) {
-    memory_.forget();
-    for (Goroutine* const goroutine : goroutines) {
-      if (!goroutine->stack) continue;
-      const std::optional<Goroutine> now = read(goroutine->address);
-      if (!now || now->state != goroutine->state) goroutine->stack = nullptr;
-    }
+  void read_stacks(const Goroutines& stopped) {
+    walk_stacks(stopped,
+                [](Goroutine& goroutine, const GoStack* stack) { goroutine.stack = stack; });
+    const auto drop_if_moved = [](Goroutine& goroutine, const std::optional<Goroutine>& now) {
+      if (!now || now->state != goroutine.state) goroutine.stack = nullptr;
+    };
+    read_again(stopped, drop_if_moved);
+    // The runtime does not count every return from a syscall, so such a stack is read twice.
+    Goroutines in_syscalls = stopped;
+    std::erase_if(in_syscalls,
+                  [](const Goroutine* each) { return !each->state.context.is_in_syscall; });
+    walk_stacks(std::move(in_syscalls), [](Goroutine& goroutine, const GoStack* stack) {
+      if (stack != goroutine.stack) goroutine.stack = nullptr;
+    });
+    // Its count has only eight bits, and may have come round to the same value.
+    read_again(stopped, drop_if_moved);
   }
 
   // Shows those of the batch that hold still, and adds the others that may be alive to `moving`.
   void look_at(std::span<Goroutine> batch, std::vector<Goroutine>& moving) {
-    std::vector<Goroutine*> alive;
-    memory_.forget();
     now_ns_ = std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
-    for (Goroutine& goroutine : batch) {
-      const std::optional<Goroutine> now = is_late() ? std::nullopt : read(goroutine.address);
-      if (now) goroutine = *now;
-      if (now && is_alive(goroutine)) alive.push_back(&goroutine);
-      if (!now) moving.push_back(goroutine);
+    if (!is_late()) {
+      Goroutines all, stopped;
+      for (Goroutine& goroutine : batch) all.push_back(&goroutine);
+      read_again(all, [&](Goroutine& goroutine, const std::optional<Goroutine>& now) {
+        if (now) goroutine = *now;
+        if (now && is_alive(goroutine) && has_saved_context(goroutine))
+          stopped.push_back(&goroutine);
+      });
+      read_stacks(stopped);
     }
-    std::vector<Goroutine*> by_stack = alive;
-    std::erase_if(by_stack, [this](const Goroutine* each) { return !has_saved_context(*each); });
-    std::ranges::sort(by_stack, {}, [](const Goroutine* each) { return each->state.context.sp; });
-
-    // Stacks and goroutines share the heap, so what came with the latter may be older than they.
-    memory_.forget();
-    for (Goroutine* const goroutine : by_stack) {
-      if (!is_late()) goroutine->stack = walk(*goroutine);
-    }
-    drop_stacks_of_moved(alive);
-    // The runtime does not count every return from a syscall, so such a stack is read twice.
-    memory_.forget();
-    for (Goroutine* const goroutine : by_stack) {
-      if (!goroutine->stack || !goroutine->state.context.is_in_syscall) continue;
-      if (is_late() || walk(*goroutine) != goroutine->stack) goroutine->stack = nullptr;
-    }
-    // Its count has only eight bits, and may have come round to the same value.
-    drop_stacks_of_moved(alive);
-
-    for (const Goroutine* const goroutine : alive) {
-      goroutine->stack ? show(*goroutine, *goroutine->stack) : moving.push_back(*goroutine);
+    for (const Goroutine& goroutine : batch) {
+      if (goroutine.stack) show(goroutine, *goroutine.stack);
+      if (!goroutine.stack && is_alive(goroutine)) moving.push_back(goroutine);
     }
   }
 
@@ -220,8 +236,7 @@ class GoroutineLister {
   const GoStack unknown_;
   std::set<GoStack> stacks_;
   size_t stack_bytes_ = 0;
-  uint64_t now_ns_ = 0;           // when the latest batch began
-  std::vector<std::byte> bytes_;  // of the goroutine that was read last
+  uint64_t now_ns_ = 0;  // when the latest batch began
 };
 
 }  // namespace

@@ -73,8 +73,12 @@ GoTraceback::Site& GoTraceback::site_at(uint64_t pc, bool is_after_call) {
   return site;
 }
 
-GoTraceback::End GoTraceback::collect_sites(const GoContext& context) {
+GoTraceback::End GoTraceback::collect_sites(const GoContext& context, Bytes copy) {
   constexpr uint64_t return_address_bytes = 8, injected_frame_bytes = 16;
+  const auto word_at = [&](uint64_t address) {
+    const Bytes rest = bytes_after(copy, address - context.sp);
+    return rest.size() >= sizeof address ? load<uint64_t>(rest) : host_.memory.pointer(address);
+  };
   uint64_t pc = context.pc, sp = context.sp, link = context.lr;
   for (bool is_after_call = true; path_.size() < max_go_frames;) {
     Site& site = site_at(pc, is_after_call);
@@ -87,13 +91,13 @@ GoTraceback::End GoTraceback::collect_sites(const GoContext& context) {
     }
     if (sp >= context.outermost_sp) return End::inconsistent;
     if (has_link_register_) {
-      pc = rule.frame_bytes == 0 ? link : host_.memory.pointer(sp);
+      pc = rule.frame_bytes == 0 ? link : word_at(sp);
       sp += rule.frame_bytes;
       // The signal handler has stored the register in a small frame of its own.
-      link = site.is_injected ? host_.memory.pointer(sp) : 0;
+      link = site.is_injected ? word_at(sp) : 0;
       if (site.is_injected) sp += injected_frame_bytes;
     } else {
-      pc = host_.memory.pointer(sp + rule.frame_bytes);
+      pc = word_at(sp + rule.frame_bytes);
       sp += rule.frame_bytes + return_address_bytes;
     }
     is_after_call = !site.is_injected;
@@ -126,10 +130,10 @@ void GoTraceback::add_frames(GoStack& stack, bool shows_all) {
   }
 }
 
-GoStack GoTraceback::walk(const GoContext& context) {
+GoStack GoTraceback::walk(const GoContext& context, Bytes copy) {
   if (sites_.size() > max_go_sites) sites_.clear();
   path_.clear();
-  const End end = collect_sites(context);
+  const End end = collect_sites(context, copy);
   if (end == End::inconsistent) return unknown_stack();
   GoStack stack;
   stack.frames.reserve(path_.size());

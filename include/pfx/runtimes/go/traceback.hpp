@@ -33,8 +33,9 @@ class GoTraceback {
  public:
   GoTraceback(const RuntimeHost& host, uint8_t wrapper_kind);
 
-  // The caller must confirm that the goroutine has held still.
-  GoStack walk(const GoContext& context);
+  // `copy` begins at the stack pointer, and whatever it lacks is read from the process. The caller
+  // must confirm that the goroutine has held still.
+  GoStack walk(const GoContext& context, Bytes copy);
   GoStack unknown_stack() { return {{unknown_frames()}}; }
   // The `go` statement with this return address, unless it is the runtime's own.
   std::optional<uint32_t> creator(uint64_t pc);
@@ -60,7 +61,7 @@ class GoTraceback {
   enum class End { whole, too_deep, unreadable, inconsistent };
 
   Site& site_at(uint64_t pc, bool is_after_call);
-  End collect_sites(const GoContext& context);
+  End collect_sites(const GoContext& context, Bytes copy);
   void add_frames(GoStack& stack, bool shows_all);
   uint32_t id_of(Level& level);
   uint32_t unknown_frames() { return host_.frames.in_language({.language = "go"}); }
