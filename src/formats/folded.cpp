@@ -8,6 +8,7 @@
 #include "pfx/events/calls_in_progress.hpp"
 #include "pfx/events/time_split.hpp"
 #include "pfx/formats/report.hpp"
+#include "pfx/records/fibers.hpp"
 
 namespace pfx {
 namespace {
@@ -25,6 +26,8 @@ class FoldedReport final : public Report {
         counts_calls_(config.ranks_by_calls),
         splits_time_(config.details.time_split && !counts_calls_) {}
 
+  void on_start(const TraceContext& context) override { start_ns_ = context.start.header.time_ns; }
+  void on_other_record(const pfx_header& header, Bytes record) override;
   void on_blocked(const Call& call) override;
   void on_call(const Call& call) override;
   void on_abandoned(const Thread& thread) override { blocked_.erase(syscall_of(thread)); }
@@ -40,7 +43,7 @@ class FoldedReport final : public Report {
   };
 
   void describe(const Call& call, Key& key);
-  void add(const Key& key, uint64_t from_ns, uint64_t to_ns);
+  void add(const Key& key, uint64_t from_ns, uint64_t to_ns, uint64_t times = 1);
   void add_parts(const TimeSplit& split);
   std::string fold(const Key& key) const;
 
@@ -51,6 +54,7 @@ class FoldedReport final : public Report {
   std::map<Key, uint64_t> weights_;
   size_t key_bytes_ = 0;
   uint64_t others_weight_ = 0;
+  uint64_t start_ns_ = 0;
   CallsInProgress<Blocked> blocked_;
   // These are kept between calls for their capacity.
   Key key_;
@@ -67,8 +71,8 @@ void FoldedReport::describe(const Call& call, Key& key) {
   lock = frames_.lock_of(call);
 }
 
-void FoldedReport::add(const Key& key, uint64_t from_ns, uint64_t to_ns) {
-  const uint64_t weight = counts_calls_ ? 1 : to_ns - std::min(from_ns, to_ns);
+void FoldedReport::add(const Key& key, uint64_t from_ns, uint64_t to_ns, uint64_t times) {
+  const uint64_t weight = times * (counts_calls_ ? 1 : to_ns - std::min(from_ns, to_ns));
   if (weight == 0) return;
   if (const auto known = weights_.find(key); known != weights_.end()) {
     known->second += weight;
@@ -78,6 +82,16 @@ void FoldedReport::add(const Key& key, uint64_t from_ns, uint64_t to_ns) {
     weights_.emplace(key, weight);
     for (const std::string& part : key) key_bytes_ += part.size();
   }
+}
+
+// A fiber weighs as much as a call that was blocked throughout the trace.
+void FoldedReport::on_other_record(const pfx_header& header, Bytes record) {
+  if (header.type != PFX_RECORD_FIBERS) return;
+  const auto [traits, fibers, unlisted] = read_fibers(record);
+  const std::string stack(frames_.folded(traits.stack, frame_ids_));
+  add({traits.kind, stack, fmt::format("[{}]", traits.wait_reason)}, start_ns_, header.time_ns,
+      fibers.size());
+  add({"(unlisted)", "", "[unknown]"}, start_ns_, header.time_ns, unlisted);
 }
 
 void FoldedReport::on_blocked(const Call& call) {

@@ -52,8 +52,8 @@ FrameWriter::FrameWriter(std::vector<std::byte>& stream, bool with_source, bool 
 std::vector<FrameWriter::Level> FrameWriter::levels_of(Module& module, uint64_t address,
                                                        uint64_t return_address) const {
   std::vector<Level> levels;
-  if (DebugInfo* info = with_source_ ? module.debug_info() : nullptr) {
-    for (SourceFunction& function : info->functions(address)) {
+  if (with_source_) {
+    for (SourceFunction& function : module.source_functions(address)) {
       levels.push_back({std::move(function.name), return_address - function.start,
                         std::move(function.position)});
     }

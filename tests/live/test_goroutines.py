@@ -16,6 +16,7 @@ from support.runtimes import GO_TOOLCHAINS, SOURCES
 
 SYSTEM_GO = Path("/usr/bin")
 STRIPPED = "-ldflags=-s -w"
+LIBRARY_FUNCTION = "example.com/library%2ev2.idle"
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +71,10 @@ def test_calls_to_c_and_back(go_build, toolchain, build):
                         for item in found.values())
     # runtime.Stack leaves out the goroutine of a thread that C has started.
     assert innermost == {("main._Cfunc_pause", "syscall"): 1, ("time.Sleep", "sleep"): 1,
-                         ("main.waitInGo", "select (no cases)"): 2}
+                         ("main.waitInGo", "select (no cases)"): 2,
+                         (LIBRARY_FUNCTION, "select (no cases)"): 3}
+    # The largest group comes last, as the only one without any of the program's own code.
+    assert list(innermost)[-1][0] == LIBRARY_FUNCTION
 
 
 @pytest.mark.parametrize("toolchain", GO_TOOLCHAINS)
@@ -111,6 +115,30 @@ def test_recordings_are_narrowed_and_merged(app):
     for node, pid in origins:
         assert programs_own([item for item in merged
                              if (item["node"], item["pid"]) == (node, pid)]) == answers[pid]
+
+
+def test_folded_stacks_count_goroutines(app):
+    child = start_go(app, "crowd", 70, 2)
+    expected, run = while_still(child, lambda: trace(
+        "--blocked", "--format", "folded", "-S", "calls", "-p", child.pid))
+    frames = [f"{frame['function']} (goroutines.go:{frame['line']})"
+              for frame in reversed(expected.popitem()[1]["stack"])]
+    assert f"goroutine;{';'.join(frames)};[chan receive] 70" in run.text.split("\n")
+
+
+@pytest.mark.parametrize("toolchain", GO_TOOLCHAINS)
+def test_kk_has_lines_and_inlined_functions_without_dwarf(go_build, toolchain):
+    """The same program with DWARF gives the answer."""
+    def stack_of_write(*options):
+        run = trace("-f", "-kk", "--format", "json", "-e", "write", "-e", "signal=none",
+                    go_build(toolchain, "goroutines.go", *options), "crowd", 0, 0,
+                    stdin=subprocess.DEVNULL)
+        [write] = [item for item in run.json("syscall") if item["args"]["fd"] == 1]
+        return [(frame["function"].removesuffix(".abi0"), Path(frame["file"]).name, frame["line"],
+                 frame.get("inlined")) for frame in write["stack"]]
+
+    stack = stack_of_write(STRIPPED)
+    assert stack == stack_of_write() and any(inlined for *_, inlined in stack)
 
 
 @pytest.mark.parametrize("options, frames", [((), 1024), (("--stack-trace-frame-limit", 5), 5)])

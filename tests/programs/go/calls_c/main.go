@@ -29,7 +29,8 @@ func main() {
 		}
 	}()
 	go func() { C.call_back() }()
-	go func() { library.Call(orders.Wait) }()
+	library.Start()
+	orders.Start()
 	C.start_thread()
 	<-arrived
 	<-arrived

@@ -1,4 +1,10 @@
 // Package library stands for a module of someone else's.
 package library
 
-func Call(function func()) { function() }
+func idle() { select {} }
+
+func Start() {
+	for count := 0; count < 3; count++ {
+		go idle()
+	}
+}

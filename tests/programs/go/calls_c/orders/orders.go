@@ -3,4 +3,6 @@ package orders
 
 import "time"
 
-func Wait() { time.Sleep(time.Hour) }
+func wait() { time.Sleep(time.Hour) }
+
+func Start() { go wait() }
