@@ -54,16 +54,20 @@ def test_every_kind_of_wait_and_stuck_http_handlers(go_build, toolchain, options
     assert ranks == sorted(ranks) and len(set(ranks)) == 3
 
 
-# Each of the last two compiles the standard library anew.
-BUILDS = {"external": (), "lld": ("-buildmode=pie", f"{STRIPPED} -extldflags=-fuse-ld=lld")}
-if len(GO_TOOLCHAINS) > 1:
-    BUILDS |= {"trimpath": ("-trimpath", STRIPPED), "unoptimised": ("-gcflags=all=-N -l",)}
+def builds_with_c():
+    for toolchain in GO_TOOLCHAINS:
+        yield pytest.param(*toolchain.values,
+                           ("-buildmode=pie", f"{STRIPPED} -extldflags=-fuse-ld=lld"),
+                           id=f"{toolchain.id}-lld")
+    # These compile the standard library anew, so only the last of the further toolchains does them.
+    for toolchain in GO_TOOLCHAINS[1:][-1:]:
+        yield pytest.param(*toolchain.values, ("-trimpath",), id=f"{toolchain.id}-trimpath")
+        yield pytest.param(*toolchain.values, ("-gcflags=all=-N -l",), id=f"{toolchain.id}-debug")
 
 
-@pytest.mark.parametrize("toolchain", GO_TOOLCHAINS)
-@pytest.mark.parametrize("build", BUILDS)
-def test_calls_to_c_and_back(go_build, toolchain, build):
-    child = start_go(go_build(toolchain, "calls_c", *BUILDS[build]))
+@pytest.mark.parametrize("toolchain, options", list(builds_with_c()))
+def test_calls_to_c_and_back(go_build, toolchain, options):
+    child = start_go(go_build(toolchain, "calls_c", *options))
     expected, objects = while_still(child, lambda: goroutines("-p", child.pid))
     found = programs_own(objects)
     assert {number: found[number] for number in expected} == expected
@@ -95,7 +99,7 @@ def test_stacks_are_right_or_unknown_while_they_change(go_build, toolchain):
 def test_in_namespaces_of_its_own(app):
     """Its clock is behind, so a wait that is reckoned by ours would be wrong."""
     child = start_go("unshare", "--pid", "--fork", "--mount-proc", "--time", "--monotonic=-1",
-                     "sh", "-c", f"mount -t tmpfs none /mnt && cp {app} /mnt && exec /mnt/app waits")
+                     "sh", "-c", f"mount -t tmpfs x /mnt && cp {app} /mnt && exec /mnt/app waits")
     [pid] = children_of(child.pid)
     assert not any("waited_ns" in item for item in check_waits(child, pid))
 

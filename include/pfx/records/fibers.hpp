@@ -11,7 +11,7 @@ namespace pfx {
 
 // What the fibers of a group have in common.
 struct FiberTraits {
-  auto operator<=>(const FiberTraits&) const = default;
+  auto operator<=>(const FiberTraits&) const = default;  // NOLINT(modernize-use-nullptr)
 
   std::string kind;  // lower-case letters, such as "goroutine"
   std::string wait_reason;

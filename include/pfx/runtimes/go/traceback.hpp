@@ -21,7 +21,7 @@ struct GoContext {
 };
 
 struct GoStack {
-  auto operator<=>(const GoStack&) const = default;
+  auto operator<=>(const GoStack&) const = default;  // NOLINT(modernize-use-nullptr)
 
   std::vector<uint32_t> frames;  // innermost first; the last may stand for unknown ones
   bool leaves_runtime = false;   // some are of another package
