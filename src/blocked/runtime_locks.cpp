@@ -12,17 +12,14 @@ constexpr std::chrono::milliseconds pause_between_looks{50};
 
 }  // namespace
 
-RuntimeLocks::RuntimeLocks(Resolver* resolver, const ThreadTable& threads)
-    : resolver_(resolver), threads_(threads) {
-  if (resolver != nullptr) pids_ = threads.pids();
-  first_waits_ = look();
-}
+RuntimeLocks::RuntimeLocks(Resolver& resolver, const ThreadTable& threads)
+    : resolver_(resolver), threads_(threads), pids_(threads.pids()), first_waits_(look()) {}
 
 LockWaits RuntimeLocks::look() {
   LockWaits waits;
   for (const uint32_t pid : std::exchange(pids_, {})) {
     const size_t earlier = waits.size();
-    for (Runtime* const runtime : resolver_->runtimes_of(*threads_.find_process(pid))) {
+    for (Runtime* const runtime : resolver_.runtimes_of(*threads_.find_process(pid))) {
       for (const LockWait& wait : runtime->lock_waits()) waits[{pid, wait.waiter}] = wait;
     }
     if (waits.size() != earlier) pids_.push_back(pid);
@@ -74,7 +71,7 @@ bool RuntimeLocks::drop_changed_deadlocks(SurveyAnswer& answer, const LockWaits&
 bool RuntimeLocks::was_traced_elsewhere(uint32_t tid, uint64_t stack_pointer) const {
   const Thread* const thread = threads_.find(tid);
   return thread != nullptr &&
-         resolver_->last_stack_pointer(*thread).value_or(stack_pointer) != stack_pointer;
+         resolver_.last_stack_pointer(*thread).value_or(stack_pointer) != stack_pointer;
 }
 
 }  // namespace pfx

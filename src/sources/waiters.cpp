@@ -15,7 +15,7 @@ Source waiters_source() {
       .record_types = {PFX_RECORD_WAITER},
       .add_stages =
           [](Enricher& enricher, const StageTools& tools) {
-            enricher.add_finder<Surveyor>(tools.tracker.threads(), enricher.rewriter<Resolver>());
+            enricher.add_finder<Surveyor>(tools.tracker.threads(), *enricher.rewriter<Resolver>());
           }};
 }
 

@@ -9,6 +9,7 @@ import pytest
 
 from support import start, trace, wait_for
 from support.blocked import children_of, look, name_of
+from support.build import built
 from support.cues import cue, run
 from support.processes import blocked_in, threads_of
 from support.runtimes import JDKS, SOURCES
@@ -52,18 +53,14 @@ def settings_of_each_jdk():
                 yield pytest.param(jdk.values[0], options.split(), id=f"{jdk.id}-{name}")
 
 
-@pytest.fixture(scope="module")
-def classes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("java_locks")
-    run("javac", "--release", 17, "-d", folder, SOURCES / "java/LockScene.java",
-        SOURCES / "java/NativeCycles.java")
-    return folder
+def classes_of(name):
+    return Path(built(f"tests/programs/java/{name}.class")).parent
 
 
-def stage(jdk, classes, actors, options=(), wrapper=()):
+def stage(jdk, actors, options=(), wrapper=()):
     """Returns the program and the JVM's pid, when every actor has gone to sleep."""
-    java = start(*wrapper, jdk / "java", "-Xmx64m", "-XX:-UsePerfData", "-Xlog:disable", *options, "-cp", classes,
-                 "LockScene", *actors)
+    java = start(*wrapper, jdk / "java", "-Xmx64m", "-XX:-UsePerfData", "-Xlog:disable", *options, "-cp",
+                 classes_of("LockScene"), "LockScene", *actors)
     assert java.read_line() == ""
     pid = children_of(java.pid)[0] if wrapper else java.pid
     names = {actor.split(":")[0] for actor in actors}
@@ -150,8 +147,8 @@ def random_actors(dice, count):
 
 
 @pytest.mark.parametrize("jdk", JDKS)
-def test_every_kind_of_lock_as_jstack_has_it(jdk, classes):
-    java, pid = stage(jdk, classes, EVERY_KIND)
+def test_every_kind_of_lock_as_jstack_has_it(jdk):
+    java, pid = stage(jdk, EVERY_KIND)
     waits, cycles = seen(pid)
     text = trace("--blocked", "-p", pid)
     assert cycles == ITS_CYCLES
@@ -165,9 +162,9 @@ def test_every_kind_of_lock_as_jstack_has_it(jdk, classes):
 
 
 @pytest.mark.parametrize("jdk, options", settings_of_each_jdk())
-def test_random_scenes_before_and_after_objects_move(jdk, options, classes):
+def test_random_scenes_before_and_after_objects_move(jdk, options):
     dice = random.Random(f"{os.environ.get('PFX_SEED', 1)} {options}")
-    java, pid = stage(jdk, classes, EVERY_KIND + random_actors(dice, 24), options)
+    java, pid = stage(jdk, EVERY_KIND + random_actors(dice, 24), options)
     cue(java, "collect")
     looks = [seen(pid)]
     cue(java, "churn")
@@ -175,8 +172,8 @@ def test_random_scenes_before_and_after_objects_move(jdk, options, classes):
 
 
 @pytest.mark.parametrize("jdk", JDKS)
-def test_a_busy_program_has_no_deadlock_and_no_stranger_for_a_holder(jdk, classes):
-    java, pid = stage(jdk, classes, ["holder:fair1:sleep:", "waiter::lock:fair1"])
+def test_a_busy_program_has_no_deadlock_and_no_stranger_for_a_holder(jdk):
+    java, pid = stage(jdk, ["holder:fair1:sleep:", "waiter::lock:fair1"])
     cue(java, "contend")
     for _ in range(2):
         waits, cycles = seen(pid)
@@ -185,15 +182,15 @@ def test_a_busy_program_has_no_deadlock_and_no_stranger_for_a_holder(jdk, classe
             assert holder != waiter and holder.split("-")[0] == waiter.split("-")[0]
 
 
-def test_a_jvm_in_its_own_pid_namespace(classes):
-    java, pid = stage(Path("/usr/bin"), classes, EVERY_KIND,
+def test_a_jvm_in_its_own_pid_namespace():
+    java, pid = stage(Path("/usr/bin"), EVERY_KIND,
                       wrapper=["unshare", "--pid", "--fork", "--mount-proc"])
     assert_agreement(java, [seen(pid)])
 
 
-def test_cycles_that_go_on_through_a_mutex_and_a_pipe(classes):
+def test_cycles_that_go_on_through_a_mutex_and_a_pipe():
     run("cc", "-shared", "-fPIC", SOURCES / "java/native_cycles.c", "-o", "native.so")
-    java = start("java", "-XX:-UsePerfData", "-cp", classes, "NativeCycles",
+    java = start("java", "-XX:-UsePerfData", "-cp", classes_of("NativeCycles"), "NativeCycles",
                  Path("native.so").resolve())
     child = int(java.read_line())
     expected = {("wants-monitor", "wants-mutex"), ("child", "wants-lock", "wants-bytes")}

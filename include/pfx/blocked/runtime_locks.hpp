@@ -34,8 +34,8 @@ struct SurveyAnswer {
 // knows nothing. Runs on the decoding thread, before and after a survey.
 class RuntimeLocks {
  public:
-  // Takes the first look. Without a resolver there are no runtimes.
-  RuntimeLocks(Resolver* resolver, const ThreadTable& threads);
+  // Takes the first look.
+  RuntimeLocks(Resolver& resolver, const ThreadTable& threads);
 
   const LockWaits& first_waits() const { return first_waits_; }
   // Looks again, and takes out of the answer what has not lasted.
@@ -50,7 +50,7 @@ class RuntimeLocks {
   bool drop_changed_deadlocks(SurveyAnswer& answer, const LockWaits& now) const;
   bool was_traced_elsewhere(uint32_t tid, uint64_t stack_pointer) const;
 
-  Resolver* resolver_;
+  Resolver& resolver_;
   const ThreadTable& threads_;
   std::vector<uint32_t> pids_;  // those that have had such waits at every look
   LockWaits first_waits_;

@@ -16,15 +16,15 @@ namespace pfx {
 // of its own, which is abandoned with a warning if it gets stuck; what it had found is kept.
 class Surveyor final : public FactFinder {
  public:
-  // The resolver, if there is one, leads to the language runtimes and so to their locks.
-  Surveyor(const ThreadTable& threads, Resolver* resolver)
+  // The resolver leads to the language runtimes and so to their locks.
+  Surveyor(const ThreadTable& threads, Resolver& resolver)
       : threads_(threads), resolver_(resolver) {}
 
   void add_facts(const pfx_header& header, Bytes record, std::vector<std::byte>& added) override;
 
  private:
   const ThreadTable& threads_;
-  Resolver* resolver_;
+  Resolver& resolver_;
   std::shared_ptr<CensusTaker> census_taker_ = std::make_shared<CensusTaker>();
 };
 

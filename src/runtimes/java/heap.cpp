@@ -96,14 +96,21 @@ uint64_t JavaHeap::object_of(uint64_t reference) {
   return (mark & forwarded_bits) == forwarded_bits && copy != 0 ? copy : reference;
 }
 
-uint64_t JavaHeap::class_of(uint64_t object) {
-  if (object == 0) return 0;
+uint64_t JavaHeap::class_pointer_of(uint64_t object) {
   if (!class_pointers_) return read<uint64_t>(vm_.inside(object, "oopDesc::_metadata._klass"));
   const uint64_t shift = vm_.structs.constant("markWord::klass_shift").value_or(0) % 64;
   return class_pointers_->expand(
       has_compact_headers_
           ? read<uint64_t>(object) >> shift
           : read<uint32_t>(vm_.inside(object, "oopDesc::_metadata._compressed_klass")));
+}
+
+uint64_t JavaHeap::class_of(uint64_t object) {
+  if (object == 0) return 0;
+  const uint64_t klass = class_pointer_of(object);
+  if (names_.class_name(klass)) return klass;
+  ++dead_ends_;
+  return 0;
 }
 
 uint32_t JavaHeap::offset_of(uint64_t object, const JavaField& field) {

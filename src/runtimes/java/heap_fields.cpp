@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "pfx/runtimes/java/vm_fields.hpp"
+
 namespace pfx {
 namespace {
 
@@ -37,31 +39,21 @@ std::vector<DeclaredField> fields_in_slots(const VmReader& vm, uint64_t klass) {
 
 // From JDK 21, they are a stream of numbers.
 std::vector<DeclaredField> fields_in_stream(const VmReader& vm, uint64_t stream) {
-  uint64_t at = vm.inside(stream, "Array<u1>::_data");
-  // A number has up to five bytes, which count from 1 and weigh 64 times the one before.
-  const auto next = [&] {
-    constexpr uint32_t lowest_unfinished = 192;
-    uint32_t number = 0;
-    for (uint32_t shift = 0, byte = lowest_unfinished; shift < 30 && byte >= lowest_unfinished;
-         shift += 6) {
-      byte = vm.memory.value<uint8_t>(at++).value_or(1);
-      number += (byte - 1) << shift;
-    }
-    return number;
-  };
-  std::vector<DeclaredField> fields(std::min(next(), max_declared_fields));
-  next();  // how many the JVM has added after those
+  constexpr uint64_t first_version = 21;
+  PackedNumbers numbers(vm.memory, vm.inside(stream, "Array<u1>::_data"), first_version);
+  std::vector<DeclaredField> fields(std::min(numbers.next(), max_declared_fields));
+  numbers.next();  // how many the JVM has added after those
   for (DeclaredField& field : fields) {
-    field.name_index = next();
-    next();  // its type
-    field.offset = next();
-    next();  // its modifiers
-    const uint32_t flags = next();
+    field.name_index = numbers.next();
+    numbers.next();  // its type
+    field.offset = numbers.next();
+    numbers.next();  // its modifiers
+    const uint32_t flags = numbers.next();
     for (const char* has_further_number :
          {"FieldInfo::FieldFlags::_ff_initialized", "FieldInfo::FieldFlags::_ff_generic",
           "FieldInfo::FieldFlags::_ff_contended"}) {
       const std::optional<uint64_t> bit = vm.structs.constant(has_further_number);
-      if (bit && (flags >> *bit % 32 & 1) != 0) next();
+      if (bit && (flags >> *bit % 32 & 1) != 0) numbers.next();
     }
   }
   return fields;

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::chrono::seconds longest_wait_for_collector{1};
 constexpr std::chrono::milliseconds collector_poll_interval{1};
-constexpr int max_readings_of_thread = 4;
+constexpr int max_spoilt_readings = 8;  // of one thread
 
 constexpr JavaField park_blocker{"java.lang.Thread", "parkBlocker"};
 constexpr JavaField vm_thread{"java.lang.Thread", "eetop"};
@@ -31,6 +31,7 @@ constexpr uint32_t blocked_on_monitor = 0x400;  // in a thread's status, as JVMT
 struct Holding {
   uint64_t owner = 0;  // a JavaThread; 0 if there is none, or it is not known
   std::string lock;
+  bool is_spoilt = false;  // by a reference that led to no object
 };
 
 // One reading of some threads, within one epoch of the heap.
@@ -41,9 +42,12 @@ class LockReading {
       : vm_(vm), threads_(threads), heap_(heap) {}
 
   Holding awaited_by(uint64_t thread) {
+    const uint64_t earlier = heap_ ? heap_->dead_ends() : 0;
     Holding holding = lock_of(thread);
+    holding.is_spoilt |= heap_ != nullptr && heap_->dead_ends() != earlier;
     // A thread that has just got the lock may not have noted that yet.
-    return holding.owner != thread && threads_.all().contains(holding.owner) ? holding : Holding{};
+    if (holding.owner == thread || !threads_.all().contains(holding.owner)) holding.owner = 0;
+    return holding;
   }
 
  private:
@@ -53,6 +57,7 @@ class LockReading {
     }
     if (heap_ == nullptr) return {};
     const uint64_t object = heap_->object_of_handle(vm_.inside(thread, "JavaThread::_threadObj"));
+    if (heap_->number<uint64_t>(object, vm_thread) != thread) return {.is_spoilt = true};
     if (const uint64_t monitor = vm_.field(thread, "JavaThread::_current_waiting_monitor")) {
       return has_been_notified(object) ? holding_of(monitor) : Holding{};
     }
@@ -117,7 +122,8 @@ class LockReading {
   std::optional<std::map<uint64_t, uint64_t>> lightweight_owners_;
 };
 
-// Reads each thread until two readings in a row agree.
+// Keeps a wait if the next reading of its thread finds it again. To go on until two readings agree
+// would piece together, from different moments, cycles that a busy program never had.
 class LockInquiry {
  public:
   LockInquiry(const RuntimeHost& host, const VmStructs& structs)
@@ -159,8 +165,8 @@ class LockInquiry {
  private:
   struct Unsettled {
     uint64_t thread = 0;
-    int readings = 0;
-    uint64_t last_owner = 0;
+    int spoilt_readings = 0;
+    uint64_t first_owner = 0;
   };
 
   std::vector<Holding> read_next(size_t count, JavaHeap* heap) {
@@ -173,14 +179,16 @@ class LockInquiry {
   }
 
   void settle_next(const std::vector<Holding>& holdings) {
-    for (const auto& [owner, lock] : holdings) {
-      const auto [thread, readings, last_owner] = unsettled_.front();
+    for (const auto& [owner, lock, is_spoilt] : holdings) {
+      Unsettled next = unsettled_.front();
       unsettled_.pop_front();
-      if (readings != 0 && owner == last_owner) {
-        if (owner != 0)
-          waits_.push_back({threads_.all().at(thread), threads_.all().at(owner), lock});
-      } else if (readings + 1 < max_readings_of_thread) {
-        unsettled_.push_back({thread, readings + 1, owner});
+      if (is_spoilt && next.spoilt_readings++ < max_spoilt_readings) {
+        unsettled_.push_back(next);
+      } else if (owner != 0 && next.first_owner == 0) {
+        next.first_owner = owner;
+        unsettled_.push_back(next);
+      } else if (owner != 0 && owner == next.first_owner) {
+        waits_.push_back({threads_.all().at(next.thread), threads_.all().at(owner), lock});
       }
     }
   }

@@ -18,7 +18,7 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 /**
  * Threads that hold locks and wait for others for good. Each argument is a thread:
  * NAME:HELD,HELD:HOW:WANTED. A lock's name is its kind and a number. The program prints a line when
- * all have settled, and another after each command on its input.
+ * all have settled, and another after each command on its input. It also runs in a guest.
  */
 public class LockScene {
   static final Map<String, Object> locks = new HashMap<>();

@@ -15,7 +15,7 @@ namespace pfx {
 // null and for what cannot be read.
 //
 // What was read holds only if epoch() is the same before and after. Even then a collector that runs
-// beside the program can spoil a reading now and then, though not two in the same way.
+// beside the program can reuse an object's place while it is read; dead_ends() then tends to grow.
 class JavaHeap {
  public:
   using Epoch = std::pair<uint64_t, uint64_t>;
@@ -25,6 +25,9 @@ class JavaHeap {
   // Empty during a pause of the collector, in which references may lead anywhere. It also forgets
   // all that has been read.
   std::optional<Epoch> epoch();
+
+  // How often a reference has led to something that has no class.
+  uint64_t dead_ends() const { return dead_ends_; }
 
   // Given the address of an OopHandle or a WeakHandle.
   uint64_t object_of_handle(uint64_t handle);
@@ -60,6 +63,7 @@ class JavaHeap {
     return 0;
   }
   uint64_t object_of(uint64_t reference);
+  uint64_t class_pointer_of(uint64_t object);
   uint64_t class_of(uint64_t object);
   uint32_t offset_of(uint64_t object, const JavaField& field);
 
@@ -71,6 +75,7 @@ class JavaHeap {
   bool is_shenandoah_ = false;
   std::optional<ZgcPointers> zgc_;
   std::map<std::pair<uint64_t, const JavaField*>, uint32_t> offsets_;  // by class and field
+  uint64_t dead_ends_ = 0;
 };
 
 }  // namespace pfx
