@@ -8,6 +8,7 @@ namespace {
 
 constexpr uint64_t max_zheap_bytes = 64 << 10;
 constexpr uint64_t max_forwarding_probes = 256;
+constexpr uint64_t nowhere = 1;  // is not null, and has no object
 
 // An entry of a page's forwarding table.
 struct ForwardingEntry {
@@ -60,12 +61,10 @@ void ZgcPointers::find_generations(uint64_t heap) {
   const uint64_t pages = vm_.inside(heap, "ZHeap::_page_table");
   const uint64_t size = std::min(vm_.structs.size_of("ZHeap").value_or(0), max_zheap_bytes);
   for (uint64_t offset = 0; offset < size; offset += word) {
-    const auto words = vm_.memory.value<std::array<uint64_t, 4>>(heap + offset);
+    const auto words = vm_.memory.value<std::array<uint64_t, 3>>(heap + offset);
     if (!words) continue;
-    const auto [id, first, second, granules] = *words;
-    // Both kinds of table begin with the number of granules in the heap.
-    if (first == allocator && second == pages && granules == vm_.memory.pointer(pages) &&
-        (id & 0xff) < tables_.size()) {
+    const auto [id, first, second] = *words;
+    if (first == allocator && second == pages && (id & 0xff) < tables_.size()) {
       tables_.at(id & 0xff) = heap + offset + 3 * word;
     }
   }
@@ -118,7 +117,7 @@ uint64_t ZgcPointers::forwarding_of(uint64_t table, uint64_t address) const {
 }
 
 uint64_t ZgcPointers::forwarded(uint64_t table, uint64_t address) const {
-  if (table == 0) return 0;
+  if (table == 0) return nowhere;
   const uint64_t page = forwarding_of(table, address);
   if (page == 0) return address;
   const uint64_t start =
@@ -135,7 +134,7 @@ uint64_t ZgcPointers::forwarded(uint64_t table, uint64_t address) const {
     if (!entry->is_used()) return address;  // it has yet to move
     if (entry->old_index() == index) return (address & ~offset_mask_) | entry->new_offset();
   }
-  return 0;
+  return nowhere;
 }
 
 uint64_t ZgcPointers::variable(std::string_view name) const {

@@ -2,19 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <chrono>
-#include <deque>
 #include <thread>
+#include <utility>
 
 #include "pfx/base/error.hpp"
-#include "pfx/runtimes/java/heap.hpp"
 #include "pfx/runtimes/java/threads.hpp"
 
 namespace pfx {
 namespace {
 
-constexpr std::chrono::seconds longest_wait_for_collector{1};
 constexpr std::chrono::milliseconds collector_poll_interval{1};
 constexpr int max_spoilt_readings = 8;  // of one thread
 
@@ -31,10 +28,12 @@ constexpr uint32_t blocked_on_monitor = 0x400;  // in a thread's status, as JVMT
 struct Holding {
   uint64_t owner = 0;  // a JavaThread; 0 if there is none, or it is not known
   std::string lock;
-  bool is_spoilt = false;  // by a reference that led to no object
+  bool is_spoilt = false;  // it does not add up, as when objects move meanwhile
+  // It is parked for something that is no lock, unless the lock has just moved away from there.
+  bool has_other_blocker = false;
 };
 
-// One reading of some threads, within one epoch of the heap.
+// One reading of some threads.
 class LockReading {
  public:
   // Without the heap, it finds only the monitors that point to their owners.
@@ -62,9 +61,12 @@ class LockReading {
       return has_been_notified(object) ? holding_of(monitor) : Holding{};
     }
     const uint64_t blocker = heap_->reference(object, park_blocker);
+    if (!heap_->has(blocker, exclusive_owner)) return {.has_other_blocker = blocker != 0};
     const uint64_t owner = heap_->reference(blocker, exclusive_owner);
     if (owner == 0) return {};
-    return {heap_->number<uint64_t>(owner, vm_thread), heap_->describe(blocker).value_or("a lock")};
+    return {.owner = heap_->number<uint64_t>(owner, vm_thread),
+            .lock = heap_->describe(blocker).value_or("a lock"),
+            .is_spoilt = !heap_->has(owner, vm_thread)};
   }
 
   // Such a thread stays asleep in Object.wait() until it can have the monitor back.
@@ -79,14 +81,16 @@ class LockReading {
     const uint64_t object =
         heap_ ? heap_->object_of_handle(vm_.inside(monitor, "ObjectMonitor::_object")) : 0;
     const std::optional<std::string> lock = object != 0 ? heap_->describe(object) : std::nullopt;
-    return {owner_of(monitor, object), lock.value_or("a monitor")};
+    const uint64_t value = vm_.field(monitor, "ObjectMonitor::_owner");
+    const uint64_t owner = value != 0 ? thread_for(value, monitor, lock ? object : 0) : 0;
+    // The object may have moved between the reading of the monitor and that of its owner's state.
+    return {
+        .owner = owner, .lock = lock.value_or("a monitor"), .is_spoilt = value != 0 && owner == 0};
   }
 
   // A monitor is made by the first thread that has to wait, which does not know the owner. It can
   // only note where on its stack the owner keeps the lock, or else that the owner is anonymous.
-  uint64_t owner_of(uint64_t monitor, uint64_t object) {
-    const uint64_t owner = vm_.field(monitor, "ObjectMonitor::_owner");
-    if (owner == 0) return 0;
+  uint64_t thread_for(uint64_t owner, uint64_t monitor, uint64_t object) {
     if (owner == vm_.structs.constant("ObjectMonitor::ANONYMOUS_OWNER")) {
       const uint64_t on_stack = vm_.field(monitor, "ObjectMonitor::_stack_locker");
       return on_stack != 0 ? threads_.with_stack_at(on_stack) : lightweight_owner_of(object);
@@ -122,96 +126,72 @@ class LockReading {
   std::optional<std::map<uint64_t, uint64_t>> lightweight_owners_;
 };
 
+// A thread that has to be read, or read again.
+struct Unsettled {
+  uint64_t thread = 0;
+  int spoilt_readings = 0;
+  uint64_t first_owner = 0;
+};
+
 // Keeps a wait if the next reading of its thread finds it again. To go on until two readings agree
 // would piece together, from different moments, cycles that a busy program never had.
-class LockInquiry {
- public:
-  LockInquiry(const RuntimeHost& host, const VmStructs& structs)
-      : vm_{host.memory, structs}, heap_(host, structs), threads_(vm_) {
-    for (const auto& [thread, tid] : threads_.all()) unsettled_.push_back({thread});
-  }
-
-  // Returns false if it gave up because of the collector.
-  bool settle_with_heap() {
-    std::chrono::steady_clock::duration lost{};
-    for (size_t batch = unsettled_.size(); !unsettled_.empty();) {
-      const auto began = std::chrono::steady_clock::now();
-      if (const std::optional<JavaHeap::Epoch> epoch = heap_.epoch()) {
-        const std::vector<Holding> holdings = read_next(batch, &heap_);
-        const bool is_sound = heap_.epoch() == epoch;
-        // As many threads at a time as fit between two collections.
-        batch = is_sound ? holdings.size() * 2 : (holdings.size() + 1) / 2;
-        if (is_sound) {
-          settle_next(holdings);
-          continue;
-        }
-      }
-      std::this_thread::sleep_for(collector_poll_interval);
-      lost += std::chrono::steady_clock::now() - began;
-      if (lost > longest_wait_for_collector) return false;
-    }
+//
+// Returns whether the thread has to be read again.
+bool weigh(const Holding& holding, Unsettled& state, const JavaThreads& threads,
+           std::vector<LockWait>& waits) {
+  if (holding.is_spoilt && state.spoilt_readings++ < max_spoilt_readings) return true;
+  if (holding.owner == 0) return false;
+  if (state.first_owner == 0) {
+    state.first_owner = holding.owner;
     return true;
   }
-
-  void settle_without_heap() {
-    while (!unsettled_.empty()) {
-      vm_.memory.forget();
-      settle_next(read_next(unsettled_.size(), nullptr));
-    }
+  if (holding.owner == state.first_owner) {
+    waits.push_back(
+        {threads.all().at(state.thread), threads.all().at(holding.owner), holding.lock});
   }
-
-  const std::vector<LockWait>& waits() const { return waits_; }
-
- private:
-  struct Unsettled {
-    uint64_t thread = 0;
-    int spoilt_readings = 0;
-    uint64_t first_owner = 0;
-  };
-
-  std::vector<Holding> read_next(size_t count, JavaHeap* heap) {
-    LockReading reading(vm_, threads_, heap);
-    std::vector<Holding> holdings(std::min(count, unsettled_.size()));
-    for (size_t i = 0; i < holdings.size(); ++i) {
-      holdings[i] = reading.awaited_by(unsettled_[i].thread);
-    }
-    return holdings;
-  }
-
-  void settle_next(const std::vector<Holding>& holdings) {
-    for (const auto& [owner, lock, is_spoilt] : holdings) {
-      Unsettled next = unsettled_.front();
-      unsettled_.pop_front();
-      if (is_spoilt && next.spoilt_readings++ < max_spoilt_readings) {
-        unsettled_.push_back(next);
-      } else if (owner != 0 && next.first_owner == 0) {
-        next.first_owner = owner;
-        unsettled_.push_back(next);
-      } else if (owner != 0 && owner == next.first_owner) {
-        waits_.push_back({threads_.all().at(next.thread), threads_.all().at(owner), lock});
-      }
-    }
-  }
-
-  VmReader vm_;
-  JavaHeap heap_;
-  JavaThreads threads_;
-  std::deque<Unsettled> unsettled_;
-  std::vector<LockWait> waits_;
-};
+  return false;
+}
 
 }  // namespace
 
 std::vector<LockWait> JavaLocks::waits() {
-  LockInquiry inquiry(host_, structs_);
-  if (!has_given_up_on_heap_ && !inquiry.settle_with_heap()) {
-    has_given_up_on_heap_ = true;
-    notify(fmt::format(
-        "some holders of Java locks may be missing, because process {} kept collecting garbage",
-        host_.pid));
+  const VmReader vm{host_.memory, structs_};
+  JavaHeap heap(host_, structs_);
+  const JavaThreads threads(vm);
+  std::vector<Unsettled> unsettled;
+  for (const auto& [thread, tid] : threads.all()) unsettled.push_back({thread});
+
+  std::vector<LockWait> waits;
+  while (!unsettled.empty()) {
+    const std::optional<JavaHeap::Epoch> epoch = await_end_of_pause(heap);
+    LockReading reading(vm, threads, epoch ? &heap : nullptr);
+    std::vector<Holding> holdings;
+    holdings.reserve(unsettled.size());
+    for (const Unsettled& state : unsettled) holdings.push_back(reading.awaited_by(state.thread));
+    const bool has_collected = heap.epoch() != epoch;
+    auto holding = holdings.begin();
+    for (Unsettled& state : std::exchange(unsettled, {})) {
+      holding->is_spoilt |= has_collected && holding->has_other_blocker;
+      if (weigh(*holding++, state, threads, waits)) unsettled.push_back(state);
+    }
   }
-  inquiry.settle_without_heap();
-  return inquiry.waits();
+  return waits;
+}
+
+// Empty if the pause goes on for too long.
+std::optional<JavaHeap::Epoch> JavaLocks::await_end_of_pause(JavaHeap& heap) {
+  std::optional<JavaHeap::Epoch> epoch = heap.epoch();
+  while (!epoch && polls_left_ > 0) {
+    std::this_thread::sleep_for(collector_poll_interval);
+    epoch = heap.epoch();
+    if (--polls_left_ == 0) {
+      notify(
+          fmt::format("some holders of Java locks may be missing, because process {} kept "
+                      "collecting garbage",
+                      host_.pid));
+    }
+  }
+  return epoch;
 }
 
 }  // namespace pfx

@@ -14,8 +14,8 @@ namespace pfx {
 // Reads the objects of a running JVM. An object goes by its present address, and 0 stands both for
 // null and for what cannot be read.
 //
-// What was read holds only if epoch() is the same before and after. Even then a collector that runs
-// beside the program can reuse an object's place while it is read; dead_ends() then tends to grow.
+// An object's place may be reused while it is read. Mostly dead_ends() then grows, and mostly the
+// epoch changes, though Shenandoah does not count its collections in every release.
 class JavaHeap {
  public:
   using Epoch = std::pair<uint64_t, uint64_t>;
@@ -34,6 +34,7 @@ class JavaHeap {
   // Given the address of a reference in a thread's own state. The object is one of these.
   std::vector<uint64_t> objects_of_root(uint64_t root);
 
+  bool has(uint64_t object, const JavaField& field) { return offset_of(object, field) != 0; }
   // These two give 0 if the object is of a class that lacks the field.
   uint64_t reference(uint64_t object, const JavaField& field);
   template <typename T>

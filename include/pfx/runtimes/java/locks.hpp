@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "pfx/runtimes/java/vm_structs.hpp"
+#include "pfx/runtimes/java/heap.hpp"
 
 namespace pfx {
 
@@ -13,14 +13,16 @@ class JavaLocks {
   // Both must outlive it.
   JavaLocks(const RuntimeHost& host, const VmStructs& structs) : host_(host), structs_(structs) {}
 
-  // It has only those waits that two readings in a row agree on. It may wait up to a second for a
-  // pause of the collector to end.
+  // It has only those waits that two readings in a row agree on. It waits for pauses of the
+  // collector to end, for about a second and a half in all its calls together.
   std::vector<LockWait> waits();
 
  private:
+  std::optional<JavaHeap::Epoch> await_end_of_pause(JavaHeap& heap);
+
   const RuntimeHost& host_;
   const VmStructs& structs_;
-  bool has_given_up_on_heap_ = false;
+  int polls_left_ = 1500;
 };
 
 }  // namespace pfx
