@@ -25,6 +25,7 @@ class Resolver final : public RecordSink, private EventSink {
   std::span<Runtime* const> runtimes_of(const Process& process) {
     return maps_.runtimes_now(process);
   }
+  FrameWriter& frames() { return writer_; }
   // Of the thread's latest call that was captured with its registers.
   std::optional<uint64_t> last_stack_pointer(const Thread& thread) const;
 
@@ -56,7 +57,8 @@ class Resolver final : public RecordSink, private EventSink {
   void on_call_record(const pfx_header& header, Bytes record);
   void on_signal_record(const pfx_header& header, Bytes record);
   void gather(const pfx_header& header, Captured items, Gathered& gathered, KeptBlocks& blocks);
-  void add_frames(const pfx_header& header, const Process& process, const Gathered& gathered);
+  void add_frames(const pfx_header& header, const Process& process, const Gathered& gathered,
+                  const pfx_call& call = {});
   void add_names(const pfx_call& call, const AddressSpace& space, Gathered& gathered);
   void add_item(const pfx_item& item, Bytes bytes);
 
