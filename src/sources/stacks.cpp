@@ -6,6 +6,9 @@
 namespace pfx {
 namespace {
 
+// Each delays the trace. The others are looked at as it begins.
+constexpr size_t most_prepared_processes = 256;
+
 CaptureNeeds code_needs(const ReportConfig& config) {
   const CodeConfig& code = config.code;
   if (!code.any()) return {};
@@ -22,19 +25,28 @@ uint64_t is_asked(const ReportConfig& config, const CaptureOptions& /*copies*/) 
 
 void add_resolver(Enricher& enricher, const StageTools& tools) {
   const CodeConfig& code = tools.config.code;
-  const LanguageTools language_tools{tools.files,
-                                     std::bind_front(&Probes::shared_map, &tools.probes)};
-  enricher.add_rewriter<Resolver>(code, code.stacks ? all_languages(language_tools) : Languages(),
-                                  tools.files, tools.tracker);
+  const LanguageTools language_tools{
+      tools.files, std::bind_front(&Probes::shared_map, &tools.probes), tools.config.blocked};
+  auto& resolver = enricher.add_rewriter<Resolver>(
+      code, code.stacks ? all_languages(language_tools) : Languages(), tools.files, tools.tracker);
+  if (!code.stacks) return;
+  std::vector<uint32_t> running = tools.running_targets();
+  running.resize(std::min(running.size(), most_prepared_processes));
+  for (const uint32_t pid : running) resolver.prepare(pid);
 }
 
 }  // namespace
 
 Source stacks_source() {
   return {.kernel = {.id = SourceId::stacks,
+                     .maps = {"python_tables", "python_threads"},
                      .needs_full_object = true,
-                     .set_up = [](const CaptureRequest&, const KernelFeatures&,
-                                  pfx_settings& settings) { settings.stacks = true; }},
+                     .set_up =
+                         [](const CaptureRequest&, const KernelFeatures&, pfx_settings& settings) {
+                           settings.stacks = true;
+                           // What a runtime has at an address depends on when it is asked.
+                           settings.exact_times = true;
+                         }},
           .needs = code_needs,
           // To open the targets' programs and memory, whoever owns them.
           .capabilities = {"CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"},

@@ -16,6 +16,9 @@
 
 namespace pfx {
 
+// No interpreter has less code than this.
+constexpr uint64_t smallest_interpreter_bytes = 1 << 20;
+
 inline bool is_runtime_item(const pfx_item& item) {
   return item.kind == PFX_ITEM_SLEEPER || item.kind == PFX_ITEM_PYTHON_FRAMES;
 }
@@ -26,7 +29,8 @@ struct StackSample {
   const Registers& registers;
   const StackCopy& stack;
   const AddressSpace& space;
-  Captured items;  // those for runtimes; see is_runtime_item()
+  Captured items;   // those for runtimes; see is_runtime_item()
+  pfx_call call{};  // blank at a signal
 };
 
 // A thread of the runtime's own making, such as a goroutine.

@@ -37,11 +37,11 @@ bool FreeingWatch::update() {
   const uint64_t end_ns = now_ns();
   const uint64_t counted_ns =
       end_ns - (last_alive_ns_ == 0 ? std::min(end_ns, age_of_first_counts_ns) : 0);
-  const auto note = [this](Kind kind, uint64_t time_ns) {
-    quiet_since_ns_[kind] = std::max(quiet_since_ns_[kind], time_ns);
+  const auto note = [&](Kind kind, uint64_t time_ns) {
+    latest_[kind] = {std::max(quiet_since_ns(kind), time_ns), end_ns};
   };
   if (!counts) {
-    quiet_since_ns_.fill(end_ns);
+    latest_.fill({end_ns, end_ns});
   } else {
     if (counts->collection != counts_.collection) {
       collected_ns_ = counters_.empty()

@@ -8,6 +8,7 @@
 #include "pfx/runtimes/java/stacks.hpp"
 #include "pfx/runtimes/languages.hpp"
 #include "pfx/symbols/exports.hpp"
+#include "pfx/symbols/sleeper.hpp"
 
 namespace pfx {
 namespace {
@@ -33,14 +34,18 @@ class HotSpot final : public Runtime {
       : memory_(host, files),
         host_{host.pid, host.file, host.load_bias, memory_, host.frames},
         machine_(machine),
+        files_(files),
         hint_(hint) {}
 
   std::optional<Step> leave_generated(const StackSample& sample, Registers& registers,
                                       std::vector<RawFrame>& frames) override {
     if (!stacks_ && !frames.back().region) return std::nullopt;
     if (!stacks_ && sample.header.time_ns >= tried_ns_) start();
-    return stacks_ ? stacks_->leave(sample, registers, frames)
-                   : stop_at_unknown_frames(host_.frames, frames);
+    if (!stacks_) return stop_at_unknown_frames(host_.frames, frames);
+    constexpr uint16_t at_attach = PFX_CALL_SWEPT | PFX_CALL_ENTRY_UNSEEN;
+    const bool is_still_there = (sample.call.header.flags & at_attach) == at_attach &&
+                                waits_alike(files_, sample.call, sample.registers);
+    return stacks_->leave(sample, is_still_there, registers, frames);
   }
 
   std::vector<LockWait> lock_waits() override {
@@ -79,6 +84,7 @@ class HotSpot final : public Runtime {
   JvmMemory memory_;
   RuntimeHost host_;
   uint16_t machine_;
+  FileAccess& files_;
   UnreadRuntimeHint& hint_;
   std::optional<VmStructs> structs_;
   std::unique_ptr<JavaStacks> stacks_;
