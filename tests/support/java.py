@@ -1,11 +1,13 @@
 """Steers tests/programs/java/Stacks.java, and compares stacks with what it says of them."""
 
+import functools
 from pathlib import Path
 from typing import Any
 
 from .build import built
 from .lines import Trace
-from .processes import Child
+from .processes import Child, blocked_in, threads_of, wait_for
+from .tracer import trace
 
 Frame = tuple[str, str, int]
 UNKNOWN: Frame = ("", "", 0)
@@ -60,3 +62,41 @@ def agrees(found: list[Frame], expected: list[Frame]) -> bool:
     known = found.index(UNKNOWN)
     return found[:known] == expected[:known] and any(
         agrees(found[known + 1:], expected[start:]) for start in range(known, len(expected) + 1))
+
+
+def assert_whole_stacks(run: Trace, expected: dict[str, list[Frame]]) -> None:
+    """For the scenario `work`."""
+    calls = marked_calls(run)
+    assert {name for name, _ in calls} == {name for name in expected if "marker" in name}
+    for name, call in calls:
+        assert above_delete(call) == expected[name], (above_delete(call), expected[name])
+        assert "stack_truncated" not in call and "libc.so" in call["stack"][-1]["module"]
+    inlined = {frame["function"] for _, call in calls for frame in call["stack"]
+               if frame.get("inlined")}
+    assert "Stacks$Near.take" in inlined and "Stacks.loop" not in inlined
+
+    # The JVM runs a class's initialiser from its native code.
+    stack = next(call["stack"] for name, call in calls if expected[name][1][0].endswith("<clinit>"))
+    at = next(at for at, frame in enumerate(stack) if "<clinit>" in frame.get("function", ""))
+    assert stack[at + 1]["function"] == "call_stub" and "libjvm.so" in stack[at + 2]["module"]
+
+
+def assert_null_checks(run: Trace, expected: dict[str, list[Frame]]) -> None:
+    """For the scenario `faults`, which has one in the interpreter and one in compiled code."""
+    stacks = [java_frames(signal) for signal in run.json("signal")]
+    faults = [stack for stack in stacks if "Stacks.faults" in (frame[0] for frame in stack[-2:])]
+    assert [stack for stack in faults if stack[0][0] == "Stacks.read"] == [
+        expected["/fault/1"], expected["/fault/2"]], faults
+
+
+def assert_blocked_stacks(java: Child, pid: int) -> None:
+    expected = play(java, "block")
+    waiters = ["cold", "deoptimized", "parked", "compiled"]
+    for tid in threads_of(pid):
+        if Path(f"/proc/{pid}/task/{tid}/comm").read_text().strip() in waiters:
+            wait_for(functools.partial(blocked_in, tid), "the thread to sleep")
+    run = trace("--blocked", "--format=json", "-p", pid)
+    threads = {thread["comm"]: thread for thread in run.json("thread")}
+    for name in waiters:
+        assert java_frames(threads[name]) == expected[name], (threads[name], expected[name])
+        assert "stack_truncated" not in threads[name]

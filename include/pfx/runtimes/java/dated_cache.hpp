@@ -42,7 +42,7 @@ class DatedCache {
       if (memory_.failed_reads() != failed_reads) value.reset();
       if (!value && entry.value && !watch_.update()) {
         const bool is_recent = time_ns < watch_.last_alive_ns() + after_end_ns;
-        if (!is_recent || !is_undisturbed(entry)) return nullptr;
+        if (!is_recent || entry.checked_ns < watch_.noticed_ns(kind_)) return nullptr;
       } else {
         store(entry, std::move(value));
       }
@@ -69,8 +69,9 @@ class DatedCache {
     bool was_replaced = false;
   };
 
+  // Whether it was read after the latest freeing had had time to finish.
   bool is_undisturbed(const Entry& entry) const {
-    return entry.checked_ns >= watch_.quiet_since_ns(kind_);
+    return entry.checked_ns >= watch_.noticed_ns(kind_) + recheck_ns;
   }
 
   bool is_checked(const Entry& entry, uint64_t time_ns) const {
