@@ -153,6 +153,7 @@ public class LockScene {
   static void startContending() {
     for (int number = 0; number < 3; number++) {
       Object[] group = {new Account(), new ReentrantLock(true), new Account(), new ReentrantLock()};
+      contend(group, 0, 2);  // so that the groups do not meet at a class loader's lock
       for (int member = 0; member < 2 + number; member++) {
         new Thread(() -> {
           while (true) contend(group, 0, 2);
