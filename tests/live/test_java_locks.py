@@ -84,6 +84,7 @@ def from_its_least(cycle):
 def seen(pid):
     """By waiter, its holder and its lock; and the cycles."""
     result = look("-p", pid)
+    assert "may be missing" not in result.stderr
     lines = result.json("blocked")
     cycles = {from_its_least([party["comm"] for party in line["cycle"]])
               for line in result.json("deadlock")}
