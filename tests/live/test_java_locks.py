@@ -59,8 +59,8 @@ def classes_of(name):
 
 def stage(jdk, actors, options=(), wrapper=()):
     """Returns the program and the JVM's pid, when every actor has gone to sleep."""
-    java = start(*wrapper, jdk / "java", "-Xmx64m", "-XX:-UsePerfData", "-Xlog:disable", *options, "-cp",
-                 classes_of("LockScene"), "LockScene", *actors)
+    java = start(*wrapper, jdk / "java", "-Xmx64m", "-XX:-UsePerfData", "-Xlog:disable", *options,
+                 "-cp", classes_of("LockScene"), "LockScene", *actors)
     assert java.read_line() == ""
     pid = children_of(java.pid)[0] if wrapper else java.pid
     names = {actor.split(":")[0] for actor in actors}
@@ -129,8 +129,8 @@ def assert_agreement(java, looks):
 def random_actors(dice, count):
     """Each holds up to three locks, and most want one that another holds."""
     kinds = ["monitor", "monitor", "inflated", "notified", "array", "unfair", "fair", "write"]
-    held = [[f"{dice.choice(kinds)}{100 + 3 * actor + place}" for place in range(dice.randint(1, 3))]
-            for actor in range(count)]
+    held = [[f"{dice.choice(kinds)}{100 + 3 * actor + place}"
+             for place in range(dice.randint(1, 3))] for actor in range(count)]
     actors = []
     for actor in range(count):
         # Small circles of neighbours make cycles likely.
