@@ -11,7 +11,7 @@ namespace {
 // --blocked implies stacks, so there is a resolver.
 void add_wait_finders(Enricher& enricher, const StageTools& tools) {
   Resolver& resolver = *enricher.rewriter<Resolver>();
-  enricher.add_finder<Surveyor>(tools.tracker.threads(), &resolver);
+  enricher.add_finder<Surveyor>(tools.tracker.threads(), resolver);
   enricher.add_finder<FiberFinder>(tools.tracker.threads(), resolver,
                                    tools.config.code.frame_limit);
   enricher.add_finder<ChildFinder>(tools.tracker.threads());

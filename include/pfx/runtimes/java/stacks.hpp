@@ -10,8 +10,9 @@ class JavaStacks {
   // Usable only if `fields` is still complete afterwards.
   JavaStacks(VmFields& fields, FrameWriter& frames, uint16_t machine);
 
-  // As Runtime::leave_generated(), but it goes on to the next native frame.
-  std::optional<Step> leave(const StackSample& sample, Registers& registers,
+  // As Runtime::leave_generated(), but it goes on to the next native frame. If the thread still
+  // has these frames, their methods cannot have been freed.
+  std::optional<Step> leave(const StackSample& sample, bool is_still_there, Registers& registers,
                             std::vector<RawFrame>& frames);
 
  private:
