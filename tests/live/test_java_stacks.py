@@ -7,15 +7,14 @@ from pathlib import Path
 import pytest
 
 from support import attach, start, trace
-from support.java import (DELETES, UNKNOWN, above_carrier, above_delete, agrees,
+from support.java import (AS_JSON, DELETES, STEADY, UNKNOWN, above_carrier, above_delete, agrees,
                           assert_blocked_stacks, assert_null_checks, assert_whole_stacks,
-                          java_command, java_frames, marked_calls, play)
-from support.processes import stopped, wait_for
+                          java_command, java_frames, marked_calls, play, play_and_catch_up)
+from support.processes import stopped
 from support.runtimes import JDKS
 from support.stacks import stacks_of
 from support.tracer import Tracer
 
-AS_JSON = ("-f", "-k", "--format=json", *DELETES)
 SMALL_CODE_CACHE = "-XX:ReservedCodeCacheSize=4m"
 
 
@@ -25,15 +24,6 @@ def started(*command):
     return java
 
 
-def play_and_catch_up(java, tracer, scenario):
-    """Returns once the tracer has decoded the scenario's calls."""
-    done = f"/done/{scenario.split()[0]}"
-    before = tracer.text.count(done)
-    expected = play(java, scenario)
-    wait_for(lambda: tracer.text.count(done) > before, f"the tracer to show {done}")
-    return expected
-
-
 def feature_version(jdk):
     said = subprocess.run([jdk / "java", "--full-version"], capture_output=True, text=True).stdout
     return int(re.search(r"\d+", said)[0])
@@ -41,7 +31,7 @@ def feature_version(jdk):
 
 @pytest.mark.parametrize("jdk", JDKS)
 def test_a_launched_pool_through_every_tier(jdk):
-    tracer = Tracer(*AS_JSON, *java_command(jdk, "-Xbatch"), stdin=subprocess.PIPE,
+    tracer = Tracer(*AS_JSON, *java_command(jdk, *STEADY), stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE)
     play_and_catch_up(tracer.process, tracer, "faults")
     expected = play_and_catch_up(tracer.process, tracer, "work 6")

@@ -7,12 +7,15 @@ from typing import Any
 from .build import built
 from .lines import Trace
 from .processes import Child, blocked_in, threads_of, wait_for
-from .tracer import trace
+from .tracer import Tracer, trace
 
 Frame = tuple[str, str, int]
 UNKNOWN: Frame = ("", "", 0)
 CARRIER = "jdk.internal.vm.Continuation.run"
 DELETES = ("-e", "trace=unlink,unlinkat")
+# Code is compiled at known points, and none of it is freed while a slow tracer catches up.
+STEADY = ("-Xbatch", "-XX:ReservedCodeCacheSize=1g")
+AS_JSON = ("-f", "-k", "--format=json", *DELETES)
 
 
 def java_command(folder: Path, *options: str) -> list[Any]:
@@ -31,6 +34,15 @@ def play(java: Child, scenario: str) -> dict[str, list[Frame]]:
     return stacks
 
 
+def play_and_catch_up(java: Child, tracer: Tracer, scenario: str) -> dict[str, list[Frame]]:
+    """Returns once the tracer has decoded the scenario's calls."""
+    done = f"/done/{scenario.split()[0]}"
+    before = tracer.text.count(done)
+    expected = play(java, scenario)
+    wait_for(lambda: tracer.text.count(done) > before, f"the tracer to show {done}")
+    return expected
+
+
 def java_frames(event: dict[str, Any]) -> list[Frame]:
     return [(frame.get("function", ""), frame.get("file", ""), frame.get("line", 0))
             for frame in event["stack"] if frame.get("language") == "java"]
@@ -43,11 +55,13 @@ def marked_calls(run: Trace, kind: str = "marker") -> list[tuple[str, dict[str, 
 
 
 def above_delete(call: dict[str, Any]) -> list[Frame]:
-    """The frames that called File.delete; all of them if that one is unknown."""
+    """The frames that called File.delete; if that is unknown, all outside its package."""
     frames = java_frames(call)
     functions = [function for function, _, _ in frames]
     wanted = "java.io.File.delete"
-    return frames[functions.index(wanted) + 1:] if wanted in functions else frames
+    if wanted in functions:
+        return frames[functions.index(wanted) + 1:]
+    return [frame for frame in frames if not frame[0].startswith("java.io.")]
 
 
 def above_carrier(frames: list[Frame]) -> list[Frame]:
@@ -82,11 +96,12 @@ def assert_whole_stacks(run: Trace, expected: dict[str, list[Frame]]) -> None:
 
 
 def assert_null_checks(run: Trace, expected: dict[str, list[Frame]]) -> None:
-    """For the scenario `faults`, which has one in the interpreter and one in compiled code."""
+    """For the scenario `faults`, which has one in the code of each tier."""
     stacks = [java_frames(signal) for signal in run.json("signal")]
-    faults = [stack for stack in stacks if "Stacks.faults" in (frame[0] for frame in stack[-2:])]
-    assert [stack for stack in faults if stack[0][0] == "Stacks.read"] == [
-        expected["/fault/1"], expected["/fault/2"]], faults
+    own = {tuple(stack) for stack in stacks if len(stack) > 1 and all(
+        frame == UNKNOWN or frame[0].startswith(("Stacks.read", "Stacks.fault", "Stacks.main"))
+        for frame in stack)}
+    assert own == {tuple(stack) for name, stack in expected.items() if "fault" in name}, own
 
 
 def assert_blocked_stacks(java: Child, pid: int) -> None:
@@ -96,7 +111,7 @@ def assert_blocked_stacks(java: Child, pid: int) -> None:
         if Path(f"/proc/{pid}/task/{tid}/comm").read_text().strip() in waiters:
             wait_for(functools.partial(blocked_in, tid), "the thread to sleep")
     run = trace("--blocked", "--format=json", "-p", pid)
-    threads = {thread["comm"]: thread for thread in run.json("thread")}
+    threads = {thread["comm"]: thread for thread in run.json("blocked")}
     for name in waiters:
         assert java_frames(threads[name]) == expected[name], (threads[name], expected[name])
         assert "stack_truncated" not in threads[name]

@@ -61,7 +61,7 @@ std::optional<FreeingWatch::Counts> FreeingWatch::read_counts() {
   if (counters_.empty()) {
     const auto count = memory_.value_now<uint32_t>(heap_.of() + collections_.offset);
     if (!count) return std::nullopt;
-    return Counts{*count, *count, has_sweeper_ ? now_ns() : 0};
+    return Counts{*count, *count};
   }
   // The order matters: classes are counted after the collection that found them dead has begun.
   const auto unloaded = counters_.value("java.cls.unloadedClasses");

@@ -137,25 +137,27 @@ public class Stacks {
 
   int field;
 
-  static int read(Stacks object) { return object.field; }
+  static int readFirst(Stacks object) { return object.field; }
 
-  static int readTwo(Stacks first, Stacks second) {
-    return read(first)
-        + read(second);
-  }
+  static int readSecond(Stacks object) { return object.field; }
 
-  static void fault(Stacks second) {
+  static void fault(Stacks first, Stacks second) {
     try {
-      sink += readTwo(new Stacks(), second);
+      sink += first == SOME ? readSecond(second) : readFirst(first);
     } catch (NullPointerException error) {
       new File(name("fault", error.getStackTrace())).delete();
     }
   }
 
+  static final Stacks SOME = new Stacks();
+
+  // C2 leaves a check to the CPU only where it has never seen a null.
   static void faults() {
-    fault(null);
-    for (int turn = 0; turn < 20000; turn++) fault(new Stacks());
-    fault(null);
+    fault(null, null);
+    for (int turn = 0; turn < 1000; turn++) fault(new Stacks(), null);
+    fault(null, null);
+    for (int turn = 0; turn < 20000; turn++) fault(SOME, SOME);
+    fault(SOME, null);
   }
 
   static class Waiter extends Thread {
