@@ -73,15 +73,15 @@ bool CompiledMethods::describe(uint64_t nmethod, uint64_t pc, bool was_interrupt
                 : was_interrupted ? CodeSite::dead_end
                                   : CodeSite::native;
     if (!method->is_hidden) site.frame_ids.push_back(methods_.frame_of(*method, 0, false));
-  } else if (!describe_bytecode(nmethod, pc, was_interrupted, site)) {
+  } else if (!describe_bytecode(nmethod, *method, pc, was_interrupted, site)) {
     return false;
   }
   // Its parts were read at different moments, so it must have lasted through all of them.
   return memory_.value_now<uint32_t>(nmethod + compile_id_.offset) == site.compile_id;
 }
 
-bool CompiledMethods::describe_bytecode(uint64_t nmethod, uint64_t pc, bool was_interrupted,
-                                        CodeSite& site) {
+bool CompiledMethods::describe_bytecode(uint64_t nmethod, JavaMethod& method, uint64_t pc,
+                                        bool was_interrupted, CodeSite& site) {
   if (pc == deopt_handler_.of(nmethod, nmethod) ||
       pc == deopt_handle_handler_.of(nmethod, nmethod)) {
     site.kind = CodeSite::deoptimized;
@@ -92,7 +92,11 @@ bool CompiledMethods::describe_bytecode(uint64_t nmethod, uint64_t pc, bool was_
   if (const Point point = first_point_from(nmethod, pc); scope == 0 && point.pc == pc)
     scope = point.scope;
   site.kind = scope != 0 ? CodeSite::sized : CodeSite::undescribed;
-  return scope == 0 || add_frames(nmethod, scope, site);
+  if (scope != 0) return add_frames(nmethod, scope, site);
+  // Only at a call, such as that which leaves a contended monitor, is the frame sure to be its own.
+  if (!was_interrupted && !method.is_hidden)
+    site.frame_ids.push_back(methods_.frame_without_line(method));
+  return true;
 }
 
 uint64_t CompiledMethods::metadata_of(uint64_t nmethod) const {

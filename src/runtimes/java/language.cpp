@@ -14,8 +14,7 @@ namespace pfx {
 namespace {
 
 constexpr uint64_t oldest_java_version = 17;
-constexpr std::string_view readable_jvms =
-    "HotSpot 17 to 25, on x86_64 or aarch64, has its own frames shown";
+constexpr std::string_view readable_jvms = "Java's own need HotSpot 17 to 25, on x86_64 or aarch64";
 // The launcher, and the native methods of the JDK's own classes.
 constexpr std::string_view jdk_libraries[] = {
     "libextnet.so", "libinstrument.so", "libjava.so",       "libjimage.so",         "libjli.so",

@@ -151,11 +151,15 @@ uint32_t JavaMethods::frame_of(JavaMethod& method, uint32_t bytecode_index, bool
     best = &line;
     if (line.start == bytecode_index) break;
   }
-  std::optional<uint32_t>& id = best->frame_ids[is_inlined ? 1 : 0];
+  return id_of(method, *best, is_inlined);
+}
+
+uint32_t JavaMethods::id_of(const JavaMethod& method, JavaMethod::Line& line, bool is_inlined) {
+  std::optional<uint32_t>& id = line.frame_ids[is_inlined ? 1 : 0];
   if (!id) {
     const uint16_t flags = origin_flags(method.function) | (is_inlined ? PFX_FRAME_INLINED : 0);
-    id = frames_.in_language(
-        {java_language_name, method.function, method.file, best->number, flags});
+    id =
+        frames_.in_language({java_language_name, method.function, method.file, line.number, flags});
   }
   return *id;
 }

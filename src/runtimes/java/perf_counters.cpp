@@ -6,6 +6,7 @@ namespace pfx {
 namespace {
 
 constexpr uint64_t max_perf_entries = 2048;
+constexpr uint64_t max_counters_bytes = 256 << 10;
 constexpr size_t max_counter_name_bytes = 64;
 
 }  // namespace
@@ -36,9 +37,25 @@ void PerfCounters::find_new() {
   has_all_ = has_started;
 }
 
-std::optional<uint64_t> PerfCounters::value(std::string_view name) const {
-  const auto found = addresses_.find(name);
-  return found != addresses_.end() ? memory_.value_now<uint64_t>(found->second) : 0;
+std::optional<std::vector<uint64_t>> PerfCounters::values(
+    std::initializer_list<std::string_view> names) const {
+  std::vector<uint64_t> places;
+  uint64_t first = UINT64_MAX, last = 0;
+  for (const std::string_view name : names) {
+    const auto found = addresses_.find(name);
+    places.push_back(found != addresses_.end() ? found->second : 0);
+    if (places.back() == 0) continue;
+    first = std::min(first, places.back());
+    last = std::max(last, places.back());
+  }
+  if (first > last) return places;
+  if (last - first > max_counters_bytes) return std::nullopt;
+  std::vector<std::byte> bytes(last - first + sizeof(uint64_t));
+  if (!memory_.read_now(first, bytes)) return std::nullopt;
+  for (uint64_t& place : places) {
+    if (place != 0) place = load<uint64_t>(Bytes(bytes).subspan(place - first));
+  }
+  return places;
 }
 
 }  // namespace pfx

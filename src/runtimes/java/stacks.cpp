@@ -82,28 +82,31 @@ class JavaStacks::Walk {
     if (jvm_.code_.is_interpreter(registers_.pc)) return leave_interpreted(follows_unsure_step);
     const CodeSite* const site = find_site();
     if (!site) return give_up(Step::unreadable);
+    if (site->kind == CodeSite::undescribed) {
+      if (follows_unsure_step) return give_up();
+      add(jvm_.unknown_frame_);  // for whatever was inlined there
+      is_step_unsure_ = true;
+    }
     for (const uint32_t id : site->frame_ids) add(id);
     switch (site->kind) {
       case CodeSite::interpreted:
         return leave_interpreted(follows_unsure_step);
       case CodeSite::undescribed:
-        if (follows_unsure_step) break;
-        add(jvm_.unknown_frame_);
-        is_step_unsure_ = true;
-        [[fallthrough]];
       case CodeSite::sized:
         return leave_by_pair(registers_.sp() + site->frame_bytes - 16);
       case CodeSite::unbuilt:
         return leave_unbuilt();
       case CodeSite::routine:
         add(jvm_.unknown_frame_);
+        is_step_unsure_ = true;
         [[fallthrough]];
       case CodeSite::native:
       case CodeSite::entry:
         has_left_java_ = site->kind == CodeSite::entry;
         return leave_by_pair(registers_.fp());
-      case CodeSite::deoptimized:
       case CodeSite::dead_end:
+        return Step::unknown;
+      case CodeSite::deoptimized:
         break;
     }
     return give_up();
@@ -160,7 +163,7 @@ class JavaStacks::Walk {
   const bool is_arm_;
   const std::optional<uint64_t> time_ns_;  // as for DatedCache::find()
   bool was_interrupted_ = false;
-  bool is_step_unsure_ = false;  // the frame that was just left may not have had its full size
+  bool is_step_unsure_ = false;  // the frame that was just left may not have been whole
   bool has_left_java_ = false;
 };
 

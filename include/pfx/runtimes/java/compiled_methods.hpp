@@ -59,7 +59,8 @@ class CompiledMethods {
   };
 
   static Place place(VmFields& fields, std::string_view address, VmFields::Names offset);
-  bool describe_bytecode(uint64_t nmethod, uint64_t pc, bool was_interrupted, CodeSite& site);
+  bool describe_bytecode(uint64_t nmethod, JavaMethod& method, uint64_t pc, bool was_interrupted,
+                         CodeSite& site);
   uint64_t tables_of(uint64_t nmethod) const {
     return immutable_data_ ? immutable_data_.of(nmethod) : nmethod;
   }

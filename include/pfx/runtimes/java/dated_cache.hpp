@@ -96,8 +96,9 @@ class DatedCache {
 
   // For a value that has just been read.
   uint64_t there_since(const Value& value, bool has_replaced_another) {
-    watch_.update();
     const uint64_t now_ns = watch_.now_ns();
+    // The counters must be newer than the value. If it has just ended, those of a moment ago do.
+    watch_.update();
     uint64_t since_ns = watch_.quiet_since_ns(kind_);
     // A class that is loaded again and again, as a script's is, has code of one shape each time.
     if (value.is_distinctive() && !has_replaced_another) {

@@ -38,6 +38,7 @@ class FreeingWatch {
     uint64_t collection =
         0;  // when the last began, on the JVM's clock; or else how many there were
     uint64_t sweeps = 0;
+    uint64_t started_ms = 0;  // the time of day; 0 if unknown
   };
 
   struct Freeing {
@@ -46,7 +47,8 @@ class FreeingWatch {
   };
 
   std::optional<Counts> read_counts();
-  uint64_t time_of(uint64_t jvm_ns);
+  void compare(const Counts& counts);
+  uint64_t time_of_collection(const Counts& counts) const;
 
   JvmMemory& memory_;
   const bool has_sweeper_;
@@ -58,6 +60,7 @@ class FreeingWatch {
   uint64_t collected_ns_ = 0;
   uint64_t looked_ns_ = 0;
   uint64_t last_alive_ns_ = 0;
+  bool has_ended_ = false;
 };
 
 }  // namespace pfx

@@ -47,10 +47,14 @@ class JavaMethods {
     return cache_.find(address, at_ns, [&] { return read(address); });
   }
   uint32_t frame_of(JavaMethod& method, uint32_t bytecode_index, bool is_inlined);
+  uint32_t frame_without_line(JavaMethod& method) {
+    return id_of(method, method.lines.front(), false);
+  }
 
  private:
   std::optional<JavaMethod> read(uint64_t address) const;
   bool read_lines(JavaMethod& method) const;
+  uint32_t id_of(const JavaMethod& method, JavaMethod::Line& line, bool is_inlined);
 
   JvmMemory& memory_;
   FrameWriter& frames_;

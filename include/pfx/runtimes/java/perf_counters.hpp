@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "pfx/runtimes/java/vm_fields.hpp"
 
@@ -15,8 +16,8 @@ class PerfCounters {
   // Looks for those that have been added, unless the JVM had finished starting the last time.
   void find_new();
   bool empty() const { return addresses_.empty(); }
-  // As it is now; 0 if there is none of that name, and nothing if it cannot be read.
-  std::optional<uint64_t> value(std::string_view name) const;
+  // Their values now, by one reading; 0 for a name that none has.
+  std::optional<std::vector<uint64_t>> values(std::initializer_list<std::string_view> names) const;
 
  private:
   JvmMemory& memory_;
