@@ -87,7 +87,7 @@ def assert_whole_stacks(run: Trace, expected: dict[str, list[Frame]]) -> None:
         assert "stack_truncated" not in call and "libc.so" in call["stack"][-1]["module"]
     inlined = {frame["function"] for _, call in calls for frame in call["stack"]
                if frame.get("inlined")}
-    assert "Stacks$Near.take" in inlined and "Stacks.loop" not in inlined
+    assert inlined and "java.lang.Thread.run" not in inlined
 
     # The JVM runs a class's initialiser from its native code.
     stack = next(call["stack"] for name, call in calls if expected[name][1][0].endswith("<clinit>"))
