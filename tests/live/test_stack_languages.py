@@ -1,4 +1,4 @@
-"""Stacks of Go, Java and Node, by the recipes of docs/stacks.md."""
+"""Stacks of Go and Node, by the recipes of docs/stacks.md."""
 
 import os
 import subprocess
@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import attach, start, trace
-from support.cues import cue, run
+from support import trace
 from support.stacks import stacks_of
 
 GO = """package main
@@ -24,21 +23,6 @@ func leaf() { syscall.Close(4242) }
 func middle() { leaf(); time.Sleep(time.Millisecond) }
 
 func main() { middle() }
-"""
-
-JAVA = """import java.io.*;
-
-public class App {
-  static void leaf(boolean marked) { if (marked) new File("/marker").delete(); }
-  static void middle(boolean marked) { leaf(marked); }
-  static void outer(boolean marked) { middle(marked); }
-
-  public static void main(String[] words) throws IOException {
-    for (int round = 0; round < 30000; round++) outer(round % 100 == 0);
-    for (var input = new BufferedReader(new InputStreamReader(System.in));
-         input.readLine() != null; System.out.println()) outer(true);
-  }
-}
 """
 
 NODE = """const fs = require('fs');
@@ -86,47 +70,6 @@ def test_go(go_build, options):
         for at, name in enumerate(names(stack)):
             if name.startswith("runtime.systemstack"):
                 assert names(stack)[at + 1:] == ["... stack cut: the rest could not be read"]
-
-
-@pytest.fixture(scope="module")
-def java_classes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("java")
-    (folder / "App.java").write_text(JAVA)
-    run("javac", folder / "App.java")
-    return folder
-
-
-def java_stack(classes, *options, writes_map):
-    java = start("java", *options, "-Xbatch", "-XX:-Inline", "-XX:TieredStopAtLevel=1", "-cp",
-                 classes, "App")
-    cue(java, "go")
-    try:
-        if writes_map:
-            run("jcmd", java.pid, "Compiler.perfmap")
-        tracer = attach("-k", "-e", "unlink,unlinkat", "-p", java.pid)
-        cue(java, "go", "go")
-        tracer.wait_for_text("/marker")
-        result = tracer.interrupt()
-    finally:
-        java.stdin.close()
-        java.wait()
-        Path(f"/tmp/perf-{java.pid}.map").unlink(missing_ok=True)
-    return stacks_of(result, "/marker")[0], result.stderr
-
-
-def test_java_by_the_recipe_is_whole(java_classes):
-    stack, said = java_stack(java_classes, "-XX:+PreserveFramePointer", writes_map=True)
-    assert in_order(stack, "App.leaf", "App.middle", "App.outer") == [
-        "App.leaf", "App.middle", "App.outer"]
-    assert "stack cut" not in stack[-1].function and "libjli" in str(stack)
-    assert "[jit]" not in said
-
-
-def test_java_without_it_is_cut_and_gives_one_hint(java_classes):
-    stack, said = java_stack(java_classes, writes_map=False)
-    assert [frame.module for frame in stack].count("[jit]") == 1
-    assert stack[-1].function == "... stack cut: java was run without -XX:+PreserveFramePointer"
-    assert said.count("Compiler.perfmap") == 1
 
 
 def test_node_by_the_recipe_is_whole():

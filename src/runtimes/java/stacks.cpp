@@ -23,21 +23,19 @@ constexpr uint64_t unsigned_address_mask = (uint64_t{1} << 48) - 1;
 // some stubs keep a pointer to that pair; compiled code uses the register for anything.
 class JavaStacks::Walk {
  public:
-  Walk(JavaStacks& jvm, const StackSample& sample, Registers& registers,
-       std::vector<RawFrame>& frames)
+  Walk(JavaStacks& jvm, const StackSample& sample, std::optional<uint64_t> time_ns,
+       Registers& registers, std::vector<RawFrame>& frames)
       : jvm_(jvm),
         sample_(sample),
         registers_(registers),
         frames_(frames),
-        is_arm_(registers.cpu->machine == EM_AARCH64) {
+        is_arm_(registers.cpu->machine == EM_AARCH64),
+        time_ns_(time_ns) {
     registers_.pc = frames.back().pc;
     frames.pop_back();
     const Site* const callee = frames.empty() ? nullptr : frames.back().site;
     was_interrupted_ = frames.empty() ? sample.header.type == PFX_RECORD_SIGNAL
                                       : callee && callee->is_signal_frame;
-    // A thread that the sweep has found waiting keeps its methods alive.
-    if (sample.header.type == PFX_RECORD_SIGNAL || !(sample.header.flags & PFX_CALL_SWEPT))
-      time_ns_ = sample.header.time_ns;
     // On aarch64, C2 pushes a pair with the return address before it calls native code.
     if (is_arm_ && !was_interrupted_ && word(registers_.sp() + 8) == registers_.pc)
       registers_.sp() += 16;
@@ -160,7 +158,7 @@ class JavaStacks::Walk {
   Registers& registers_;
   std::vector<RawFrame>& frames_;
   const bool is_arm_;
-  std::optional<uint64_t> time_ns_;
+  const std::optional<uint64_t> time_ns_;  // as for DatedCache::find()
   bool was_interrupted_ = false;
   bool is_step_unsure_ = false;  // the frame that was just left may not have had its full size
   bool has_left_java_ = false;
@@ -172,11 +170,13 @@ JavaStacks::JavaStacks(VmFields& fields, FrameWriter& frames, uint16_t machine)
       code_(fields, watch_, methods_, frames, machine),
       unknown_frame_(frames.in_language({java_language_name})) {}
 
-std::optional<Step> JavaStacks::leave(const StackSample& sample, Registers& registers,
-                                      std::vector<RawFrame>& frames) {
+std::optional<Step> JavaStacks::leave(const StackSample& sample, bool is_still_there,
+                                      Registers& registers, std::vector<RawFrame>& frames) {
   if (!code_.holds(frames.back().pc)) return std::nullopt;
   watch_.catch_up(sample.header.time_ns);
-  return Walk(*this, sample, registers, frames).run();
+  const auto time_ns =
+      is_still_there ? std::nullopt : std::optional<uint64_t>(sample.header.time_ns);
+  return Walk(*this, sample, time_ns, registers, frames).run();
 }
 
 }  // namespace pfx

@@ -27,7 +27,10 @@ class FreeingWatch {
   // Nothing that the memory gives is older.
   uint64_t looked_ns() const { return looked_ns_; }
   uint64_t last_alive_ns() const { return last_alive_ns_; }
-  uint64_t quiet_since_ns(Kind kind) const { return quiet_since_ns_[kind]; }
+  // What was in use since then is still there.
+  uint64_t quiet_since_ns(Kind kind) const { return latest_[kind].began_ns; }
+  // When the latest freeing was noticed. It may have gone on for a while.
+  uint64_t noticed_ns(Kind kind) const { return latest_[kind].noticed_ns; }
 
  private:
   struct Counts {
@@ -35,6 +38,11 @@ class FreeingWatch {
     uint64_t collection =
         0;  // when the last began, on the JVM's clock; or else how many there were
     uint64_t sweeps = 0;
+  };
+
+  struct Freeing {
+    uint64_t began_ns = 0;
+    uint64_t noticed_ns = 0;
   };
 
   std::optional<Counts> read_counts();
@@ -46,7 +54,7 @@ class FreeingWatch {
   PerfCounters counters_;
   KernelClock clock_;
   Counts counts_;
-  std::array<uint64_t, 2> quiet_since_ns_{};
+  std::array<Freeing, 2> latest_;
   uint64_t collected_ns_ = 0;
   uint64_t looked_ns_ = 0;
   uint64_t last_alive_ns_ = 0;
