@@ -14,8 +14,8 @@ namespace pfx {
 // Reads the objects of a running JVM. An object goes by its present address, and 0 stands both for
 // null and for what cannot be read.
 //
-// What was read holds only if epoch() is the same before and after. Even then a collector that runs
-// beside the program can spoil a reading now and then, though not two in the same way.
+// An object's place may be reused while it is read. Mostly dead_ends() then grows, and mostly the
+// epoch changes, though Shenandoah does not count its collections in every release.
 class JavaHeap {
  public:
   using Epoch = std::pair<uint64_t, uint64_t>;
@@ -26,11 +26,15 @@ class JavaHeap {
   // all that has been read.
   std::optional<Epoch> epoch();
 
+  // How often a reference has led to something that has no class.
+  uint64_t dead_ends() const { return dead_ends_; }
+
   // Given the address of an OopHandle or a WeakHandle.
   uint64_t object_of_handle(uint64_t handle);
   // Given the address of a reference in a thread's own state. The object is one of these.
   std::vector<uint64_t> objects_of_root(uint64_t root);
 
+  bool has(uint64_t object, const JavaField& field) { return offset_of(object, field) != 0; }
   // These two give 0 if the object is of a class that lacks the field.
   uint64_t reference(uint64_t object, const JavaField& field);
   template <typename T>
@@ -60,6 +64,7 @@ class JavaHeap {
     return 0;
   }
   uint64_t object_of(uint64_t reference);
+  uint64_t class_pointer_of(uint64_t object);
   uint64_t class_of(uint64_t object);
   uint32_t offset_of(uint64_t object, const JavaField& field);
 
@@ -71,6 +76,7 @@ class JavaHeap {
   bool is_shenandoah_ = false;
   std::optional<ZgcPointers> zgc_;
   std::map<std::pair<uint64_t, const JavaField*>, uint32_t> offsets_;  // by class and field
+  uint64_t dead_ends_ = 0;
 };
 
 }  // namespace pfx
