@@ -127,10 +127,10 @@ class Subject {
     const auto id = static_cast<pid_t>(tid);
     user_regs_struct saved{};
     iovec to{&saved, sizeof saved};
-    if (ptrace(PTRACE_SEIZE, id, 0, 0) < 0 && errno == ESRCH) return;
-    if (ptrace(PTRACE_INTERRUPT, id, 0, 0) < 0 || waitpid(id, nullptr, __WALL) != id ||
-        ptrace(PTRACE_GETREGSET, id, NT_PRSTATUS, &to) < 0) {
-      throw Error("cannot read the program's registers");
+    if (ptrace(PTRACE_SEIZE, id, 0, 0) < 0 || ptrace(PTRACE_INTERRUPT, id, 0, 0) < 0 ||
+        waitpid(id, nullptr, __WALL) != id || ptrace(PTRACE_GETREGSET, id, NT_PRSTATUS, &to) < 0) {
+      if (errno == ESRCH || status_of(tid).empty()) return;  // it has just ended
+      throw Error("cannot read the program's registers; is ptrace allowed?");
     }
     SubjectThread& thread = threads.emplace_back(SubjectThread{tid});
 #ifdef __x86_64__
