@@ -29,7 +29,8 @@ fuzz-expressions: $(O)/fuzz/expression_fuzzer
 JAVA_CLASSES := $(O)/tests/programs/java
 fuzz-runtimes: $(addprefix fuzz-runtime-,python java go)
 fuzz-runtime-python: FUZZ_PROGRAM = $(PYTHON) tests/programs/python/fuzzed.py
-fuzz-runtime-java: FUZZ_PROGRAM = java -Xbatch -cp $(JAVA_CLASSES) Fuzzed
+# In so small a heap, a reference is an address, which the harness can tell from other words.
+fuzz-runtime-java: FUZZ_PROGRAM = java -Xbatch -Xmx64m -cp $(JAVA_CLASSES) Fuzzed
 fuzz-runtime-java: $(JAVA_CLASSES)/Fuzzed.class
 fuzz-runtime-go: FUZZ_PROGRAM = $(O)/tests/programs/go/fuzzed
 fuzz-runtime-go: $(O)/tests/programs/go/fuzzed

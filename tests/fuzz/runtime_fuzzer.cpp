@@ -24,6 +24,7 @@ struct Action {
   const SubjectThread* thread = nullptr;
   PythonCapture python;
   size_t reads = 0;
+  std::vector<Word> links;
   std::vector<RawFrame> frames;
 };
 
@@ -78,7 +79,7 @@ struct Copies {
 
 class Reading {
  public:
-  explicit Reading(Scene& scene) : scene_(scene), memory_(scene.subject.memory) {
+  Reading(Scene& scene, ProcessMemory& intact) : scene_(scene), memory_(intact) {
     const Region& code = *scene.runtime_code;
     for (const auto& language : languages_) language->examine(*code.file);
     const uint64_t bias = code.start - code.linked_address(code.start).value_or(0);
@@ -90,7 +91,9 @@ class Reading {
     memory_.begin_step();
     std::vector<Damage> to_copies;
     for (const Damage& damage : damages) {
-      if (damage.target() == Damage::memory || action.kind != Action::unwind) {
+      if (damage.target() == Damage::cycle || damage.target() == Damage::link) {
+        memory_.redirect(damage, action.links);
+      } else if (damage.target() == Damage::memory || action.kind != Action::unwind) {
         memory_.plan(damage, damage.read_among(action.reads));
       } else {
         to_copies.push_back(damage);
@@ -167,7 +170,7 @@ void find_runtime(Scene& scene) {
 // Keeps the actions in which the runtime has a part. By itself, each round must find all the words
 // that the program has printed, or the inputs would test nothing.
 void add_round(Scene& scene, Round round) {
-  Reading reading(scene);
+  Reading reading(scene, scene.subject.memory);
   std::vector<Action> actions;
   for (const SubjectThread& thread : scene.subject.threads) {
     actions.push_back({round, Action::unwind, &thread});
@@ -200,9 +203,12 @@ void prepare(Scene& scene) {
   find_runtime(scene);
   add_round(scene, Round::snapshot);
   add_round(scene, Round::trace);
-  Reading reading(scene);
+  NotingMemory noted(scene.subject.memory);
+  Reading reading(scene, noted);
   for (Action& action : scene.actions) {
+    noted.pieces.clear();
     reading.perform(action, {});
+    action.links = links_in(noted);
     action.reads = reading.reads();
     action.frames = reading.frames();
   }
@@ -214,7 +220,7 @@ void fuzz(Scene& scene, Bytes input) {
     const auto damage = load<Damage>(input);
     by_action[damage.step % by_action.size()].push_back(damage);
   }
-  Reading reading(scene);
+  Reading reading(scene, scene.subject.memory);
   for (size_t index = 0; index < by_action.size(); ++index)
     reading.perform(scene.actions[index], by_action[index]);
 }

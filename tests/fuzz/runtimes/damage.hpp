@@ -6,27 +6,29 @@
 #include <array>
 #include <cstring>
 
-#include "pfx/process/process_memory.hpp"
+#include "tests/fuzz/runtimes/links.hpp"
 
 namespace pfx::fuzzing {
 
 // An input is an array of these. Each field counts modulo the number of its choices.
 struct Damage {
-  enum Target : uint8_t { memory, stack, registers, items, records, signal, targets };
+  enum Target : uint8_t { memory, cycle, link, stack, registers, items, records, signal, targets };
   enum Change : uint8_t {
     add,
     flip_bit,
     set_byte,
     set_extreme,
-    copy_earlier_word,  // which makes a cycle if that led here
+    copy_earlier_word,
     point_at_earlier_word,
     fail,
     changes
   };
   enum Duration : uint8_t { always, once, every_other_read, durations };
 
-  // Half of all choices mean the memory.
-  Target target() const { return target_choice % 2 ? Target(target_choice / 2 % targets) : memory; }
+  // Half of all choices mean one of the first three, which are in the process's memory.
+  Target target() const {
+    return Target(target_choice / 2 % (target_choice % 2 ? targets : stack));
+  }
   Change change() const { return Change(change_choice % changes); }
   Duration duration() const { return Duration(change_choice / changes % durations); }
   // The last are preferred, since a runtime's first call also reads thousands of rows of tables.
@@ -42,11 +44,6 @@ struct Damage {
   uint16_t read;  // of that call
   uint8_t operand;
   uint8_t place;  // within the word
-};
-
-struct Word {
-  uint64_t address = 0;
-  uint64_t value = 0;
 };
 
 // `width` is in bytes.
@@ -100,6 +97,16 @@ class DamagedMemory final : public ProcessMemory {
   }
   // Damages what one of the coming reads takes.
   void plan(const Damage& damage, size_t read) { planned_.emplace_back(read, damage); }
+  void redirect(const Damage& damage, std::span<const Word> links) {
+    if (links.empty()) return;
+    Word link = links[damage.read % links.size()];
+    if (damage.target() == Damage::cycle) {
+      patches_.push_back({Damage{}, bent_back(link, damage.operand % 3, links)});
+    } else {
+      link.value = damaged(damage, link.value, link.width, links);
+      patches_.push_back({damage, link});
+    }
+  }
   size_t reads_in_step() const { return reads_; }
 
   bool read(uint64_t address, std::span<std::byte> bytes) override {
@@ -121,11 +128,11 @@ class DamagedMemory final : public ProcessMemory {
 
   struct Patch {
     bool apply(uint64_t start, std::span<std::byte> bytes) {
-      if (word.address >= start + bytes.size() || word.address + width <= start) return true;
+      if (word.address >= start + bytes.size() || word.address + word.width <= start) return true;
       const size_t earlier_reads = reads++;
       if (damage.duration() == Damage::once && earlier_reads != 0) return true;
       if (damage.duration() == Damage::every_other_read && earlier_reads % 2 != 0) return true;
-      for (size_t index = 0; index < width; ++index) {
+      for (size_t index = 0; index < word.width; ++index) {
         const uint64_t at = word.address + index - start;
         if (at < bytes.size()) bytes[at] = bytes_of(word.value)[index];
       }
@@ -134,11 +141,9 @@ class DamagedMemory final : public ProcessMemory {
 
     Damage damage;
     Word word;
-    size_t width = 0;
     size_t reads = 0;
   };
 
-  // A reference to a Java object may take four bytes.
   std::vector<Word>& earlier_words(size_t width) { return width < 8 ? narrow_words_ : wide_words_; }
 
   void add_patch(const Damage& damage, uint64_t address, Bytes bytes) {
@@ -146,7 +151,7 @@ class DamagedMemory final : public ProcessMemory {
     const size_t at = damage.word % (bytes.size() / width) * width;
     const auto value = load<uint64_t>(bytes.subspan(at, width));
     patches_.push_back(
-        {damage, {address + at, damaged(damage, value, width, earlier_words(width))}, width});
+        {damage, {address + at, damaged(damage, value, width, earlier_words(width)), width}});
   }
 
   void remember(uint64_t address, Bytes bytes) {

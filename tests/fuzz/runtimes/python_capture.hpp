@@ -1,33 +1,16 @@
 // Makes what BPF sends of a Python thread, which needs no privilege this way.
 #pragma once
 
-#include <map>
-
 #include "pfx/records/stream.hpp"
 #include "pfx/runtimes/python/code_object.hpp"
 #include "pfx/runtimes/python/live_walk.hpp"
+#include "tests/fuzz/runtimes/links.hpp"
 
 namespace pfx::fuzzing {
 
 struct PythonCapture {
   std::vector<std::byte> steps;    // of a PYTHON_FRAMES item
   std::vector<std::byte> records;  // of type RUNTIME_DATA
-};
-
-class NotingMemory final : public ProcessMemory {
- public:
-  explicit NotingMemory(ProcessMemory& memory) : memory_(memory) {}
-
-  bool read(uint64_t address, std::span<std::byte> bytes) override {
-    if (!memory_.read(address, bytes)) return false;
-    if (bytes.size() > pieces[address].size()) pieces[address].assign(bytes.begin(), bytes.end());
-    return true;
-  }
-
-  std::map<uint64_t, std::vector<std::byte>> pieces;
-
- private:
-  ProcessMemory& memory_;
 };
 
 // Empty unless a runtime has entered its process in the tables. An address serves as a fingerprint.
