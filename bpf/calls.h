@@ -101,7 +101,7 @@ static __always_inline void begin_call(struct thread_state* state, const struct 
   call->header.sequence++;
   call->header.gate = choice->gate;
   call->header.flags = flags;
-  call->entry_ns = call->header.time_ns = call_time(settings.exact_times);
+  call->entry_ns = call->header.time_ns = call_time(state);
   call->number = choice->number;
   call->subcall = choice->subcall;
   call->result = 0;
@@ -305,7 +305,7 @@ static __always_inline int exit_call(struct task_struct* task, const struct pt_r
   }
   struct pfx_call* call = &state->call;
   state->in_call = false;
-  call->header.time_ns = call_time(settings.exact_times);
+  call->header.time_ns = call_time(state);
   call->result = call->header.gate == PFX_GATE_COMPAT ? (__s32)result : result;
   if (has_read && flags & PFX_RULE_EXECS &&
       (sees_only_exits() || !(call->header.flags & PFX_CALL_ENTRY_UNSEEN))) {

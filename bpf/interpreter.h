@@ -250,6 +250,13 @@ static long other_steps(__u32 index, struct plan_run* run) {
   return false;
 }
 
+// Adds to a copy of the stack what the process's language needs.
+static __always_inline void serve_runtime(struct thread_state* state) {
+  const __u64 runtime = own_runtime();
+  state->needs_exact_times = runtime == PFX_RUNTIME_NEEDS_EXACT_TIMES;
+  if (runtime > PFX_RUNTIME_NEEDS_EXACT_TIMES) capture_python_frames(state, runtime);
+}
+
 static __always_inline void run_plan(struct thread_state* state, __u32 plan, enum pfx_phase phase,
                                      struct task_struct* other) {
   if (!plan) return;
@@ -263,7 +270,7 @@ static __always_inline void run_plan(struct thread_state* state, __u32 plan, enu
     return;
   }
   if (step_own(state)) bpf_loop(PFX_MAX_STEPS, own_steps, &state, 0);
-  if (copies_stacks() && state->copied_stack) capture_python_frames(state);
+  if (copies_stacks() && state->copied_stack) serve_runtime(state);
   if (phase == PFX_PHASE_ENTRY) pause_budget(state);
 }
 

@@ -24,7 +24,7 @@ struct code_part {
 };
 
 struct python_thread {
-  __u64 process;  // as in pfx_python_process
+  __u64 process;  // as pfx_python_value() gives it
   __u64 life;     // differs for each process and exec
   __u64 misses;   // the searches in a row that found no frame
   struct pfx_python_walk walk;
@@ -238,11 +238,8 @@ __noinline __u32 begin_python_walk(struct python_thread* thread, __u64 process) 
   return is_full ? PFX_PYTHON_SEARCH_STEPS : SHORT_SEARCH_STEPS;
 }
 
-__noinline int capture_python_frames(struct thread_state* state) {
+__noinline int capture_python_frames(struct thread_state* state, __u64 process) {
   if (!state || !copies_stacks() || state->dropped) return 0;
-  const struct pfx_python_tables* tables = shared_python_tables();
-  const __u64 process = tables ? pfx_find_python(tables, own_python_key()) : 0;
-  if (!process) return 0;
   struct python_thread* thread = bpf_task_storage_get(&python_threads, bpf_get_current_task_btf(),
                                                       0, BPF_LOCAL_STORAGE_GET_F_CREATE);
   if (!thread) return 0;

@@ -7,6 +7,7 @@
 
 #include "exports.h"
 #include "pfx/records/python.h"
+#include "runtime_table.h"
 
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -19,11 +20,6 @@ struct {
 static __always_inline struct pfx_python_tables* shared_python_tables(void) {
   const __u32 only = 0;
   return bpf_map_lookup_elem(&python_tables, &only);
-}
-
-static __always_inline __u64 own_python_key(void) {
-  const struct mm_struct* memory = bpf_get_current_task_btf()->mm;
-  return pfx_python_key(memory->start_code, memory->start_stack);
 }
 
 __noinline int is_python_library(__u64 file) {
@@ -48,8 +44,7 @@ __noinline int look_for_python(__u64 start) {
     if (!layout->version) break;
     if (!find_export(&exports, layout->markers[0]) || !find_export(&exports, layout->markers[1]))
       continue;
-    if (!exports.met_missing_page)
-      pfx_note_python(tables, own_python_key(), pfx_python_value(index, runtime));
+    if (!exports.met_missing_page) note_own_runtime(pfx_python_value(index, runtime));
     break;
   }
   return !exports.met_missing_page;

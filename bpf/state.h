@@ -87,6 +87,7 @@ struct thread_state {
   bool described;
   bool hidden;
   bool in_call;
+  bool needs_exact_times;  // for its runtime, even if the trace shows none
 
   // The interpreter.
   struct call_budget budget;
@@ -115,7 +116,8 @@ struct thread_state {
 
 // The time that a call is stamped with. Reading the clock is the dearest step of a call, so a trace
 // that shows no times makes do with the one that user space leaves here.
-static __always_inline __u64 call_time(bool exact) {
+static __always_inline __u64 call_time(const struct thread_state* state) {
+  const bool exact = settings.exact_times || (copies_stacks() && state->needs_exact_times);
   return exact ? bpf_ktime_get_ns() : READ_ONCE(status.coarse_ns);
 }
 

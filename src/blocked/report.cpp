@@ -116,7 +116,8 @@ class BlockedReport final : public Report {
     if (facts.state == 'R') return &threads.running;
     if (facts.state == 'T' || facts.state == 't') return &threads.stopped;
     if (facts.state == 'Z' || facts.state == 'X') return nullptr;
-    const bool waits = wait.call != nullptr || facts.outside_call || facts.deadlocked;
+    const bool waits =
+        wait.call != nullptr || facts.outside_call || facts.deadlocked || !facts.lock.empty();
     return waits ? &threads.waiting : &threads.others;
   }
 

@@ -125,7 +125,7 @@ std::optional<FileAccess::Answer> FileAccess::await(uint64_t serial) {
     pollfd readable{socket_.get(), POLLIN, 0};
     if (poll(&readable, 1, slice.count()) > 0) {
       if (const std::optional<Answer> answer = receive(serial)) return answer;
-    } else if (server_sleeps()) {
+    } else if (server_sleeps() && poll(&readable, 1, 0) == 0) {  // it also sleeps once it is done
       asleep += slice;
       if (asleep > ordinary_wait) allowance_ -= slice;
       if (hurried_) last_allowance_ -= slice;

@@ -39,14 +39,10 @@ void add_resolver(Enricher& enricher, const StageTools& tools) {
 
 Source stacks_source() {
   return {.kernel = {.id = SourceId::stacks,
-                     .maps = {"python_tables", "python_threads"},
+                     .maps = {"runtime_table", "python_tables", "python_threads"},
                      .needs_full_object = true,
-                     .set_up =
-                         [](const CaptureRequest&, const KernelFeatures&, pfx_settings& settings) {
-                           settings.stacks = true;
-                           // What a runtime has at an address depends on when it is asked.
-                           settings.exact_times = true;
-                         }},
+                     .set_up = [](const CaptureRequest&, const KernelFeatures&,
+                                  pfx_settings& settings) { settings.stacks = true; }},
           .needs = code_needs,
           // To open the targets' programs and memory, whoever owns them.
           .capabilities = {"CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"},

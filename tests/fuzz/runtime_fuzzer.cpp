@@ -35,12 +35,16 @@ struct Scene {
   Subject subject;
   const Region* runtime_code = nullptr;
   pfx_python_tables tables{};
+  pfx_runtime_table processes{};
   std::vector<Action> actions;
 };
 
 Languages new_languages(Scene& scene) {
-  const auto tables = std::as_writable_bytes(std::span(&scene.tables, 1));
-  return all_languages({scene.access, [tables](const char*) { return tables; }, true});
+  const auto shared_map = [&scene](std::string_view name) -> std::span<std::byte> {
+    if (name == "runtime_table") return std::as_writable_bytes(std::span(&scene.processes, 1));
+    return std::as_writable_bytes(std::span(&scene.tables, 1));
+  };
+  return all_languages({scene.access, shared_map, true});
 }
 
 // What BPF would have copied of a thread.

@@ -5,7 +5,7 @@
 // and line table once, and from then on only its fingerprint.
 #pragma once
 
-#include "pfx/records/stack_blocks.h"
+#include "pfx/records/runtime_table.h"
 
 // Where one version has what the walk reads. An offset of 0 is a field that it lacks, unless it is
 // one that every version has.
@@ -41,7 +41,7 @@ struct pfx_python_step {
 };
 
 enum pfx_python_mark {
-  PFX_PYTHON_START,   // the value is as in pfx_python_process
+  PFX_PYTHON_START,   // with the pfx_python_value() of its process
   PFX_PYTHON_NATIVE,  // the frames so far are run by the native frame that this address lies in
   PFX_PYTHON_END,     // missing if the walk was cut
   PFX_PYTHON_MARKS,
@@ -56,53 +56,16 @@ struct pfx_python_memory {
   __u64 size;
 };
 
-// Both sides write these without a lock, so `check` also tells a torn entry.
-struct pfx_python_process {
-  __u64 value;  // the index of the layout in the top byte, and below it the address of _PyRuntime
-  __u64 check;  // the value XOR the key
-};
+enum { PFX_PYTHON_LAYOUTS = 16, PFX_PYTHON_CODES = 32768 };
 
-enum { PFX_PYTHON_LAYOUTS = 16, PFX_PYTHON_PROCESSES = 4096, PFX_PYTHON_CODES = 32768 };
-
-// In both hash tables, an entry is in its own slot or in that slot's odd or even neighbour.
 struct pfx_python_tables {
-  struct pfx_python_process processes[PFX_PYTHON_PROCESSES];
-  __u64 sent_codes[PFX_PYTHON_CODES];
+  __u64 sent_codes[PFX_PYTHON_CODES];  // a fingerprint is in its slot, or the odd or even neighbour
   struct pfx_python_layout layouts[PFX_PYTHON_LAYOUTS];  // the newest first
   __u32 runtime_symbol;                                  // the GNU hash of "_PyRuntime"
   __u32 reserved;
 };
 
-// A process goes by where its exec put things. So a fork inherits the entry, an exec leaves it, and
-// no hook has to keep the table up.
-static inline __u64 pfx_python_key(__u64 start_code, __u64 start_stack) {
-  return pfx_hash_step(pfx_hash_step(1, start_code), start_stack);
-}
-
-// 0 for a process that is not known to run Python.
-static inline __u64 pfx_find_python(const volatile struct pfx_python_tables* tables, __u64 key) {
-  for (__u64 choice = 0; choice < 2; choice++) {
-    const volatile struct pfx_python_process* slot =
-        &tables->processes[(key ^ choice) % PFX_PYTHON_PROCESSES];
-    const __u64 value = slot->value;
-    if ((slot->check ^ value) == key) return value;
-  }
-  return 0;
-}
-
-// The slot's last entry moves to the neighbour, unless it is the same process's.
-static inline void pfx_note_python(volatile struct pfx_python_tables* tables, __u64 key,
-                                   __u64 value) {
-  volatile struct pfx_python_process* slot = &tables->processes[key % PFX_PYTHON_PROCESSES];
-  volatile struct pfx_python_process* other = &tables->processes[(key ^ 1) % PFX_PYTHON_PROCESSES];
-  if (slot->value && (slot->check ^ slot->value) != key) {
-    other->value = slot->value;
-    other->check = slot->check;
-  }
-  slot->value = value;
-  slot->check = value ^ key;
-}
-
+// A process's value in the table of runtimes: the index of its layout, and where _PyRuntime is.
 static inline __u64 pfx_python_value(__u64 layout, __u64 runtime) { return layout << 56 | runtime; }
 static inline __u64 pfx_python_runtime(__u64 value) { return value << 8 >> 8; }
 

@@ -20,6 +20,7 @@ std::span<const Landmark> java_landmarks() {
       {"java.lang.ref.Reference.waitForReferencePendingList", "", idles, runtime},
       {"java.lang.ref.ReferenceQueue.remove", "", idles, runtime},
       {"java.lang.ref.NativeReferenceQueue.remove", "", idles, runtime},
+      {"java.lang.ref.NativeReferenceQueue.await", "", idles, runtime},
       {"java.lang.ProcessHandleImpl.waitForProcessExit0", "", idles, runtime},
       {"java.lang.VirtualThread.unblockVirtualThreads", "", idles, runtime},
       {"sun.nio.ch.Poller.*", "", idles, runtime},

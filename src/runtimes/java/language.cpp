@@ -6,7 +6,7 @@
 #include "pfx/base/words.hpp"
 #include "pfx/runtimes/java/locks.hpp"
 #include "pfx/runtimes/java/stacks.hpp"
-#include "pfx/runtimes/languages.hpp"
+#include "pfx/runtimes/runtime_table.hpp"
 #include "pfx/symbols/exports.hpp"
 #include "pfx/symbols/sleeper.hpp"
 
@@ -113,7 +113,7 @@ class OtherJvm final : public Runtime {
 
 class JavaLanguage final : public Language {
  public:
-  explicit JavaLanguage(FileAccess& files) : files_(files) {}
+  explicit JavaLanguage(const LanguageTools& tools) : files_(tools.files), processes_(tools) {}
 
   void examine(MappedFile& file) override {
     const std::string_view name = file_name(file.path);
@@ -126,20 +126,23 @@ class JavaLanguage final : public Language {
                             !file.path.ends_with("/zero/libjvm.so");
     file.start_runtime = [this, machine,
                           is_hotspot](const RuntimeHost& host) -> std::unique_ptr<Runtime> {
-      if (is_hotspot) return std::make_unique<HotSpot>(host, machine, files_, hint_);
-      return std::make_unique<OtherJvm>(host.frames, hint_);
+      if (!is_hotspot) return std::make_unique<OtherJvm>(host.frames, hint_);
+      // Which method is at an address depends on when a stack was copied.
+      processes_.tell(host.pid, PFX_RUNTIME_NEEDS_EXACT_TIMES);
+      return std::make_unique<HotSpot>(host, machine, files_, hint_);
     };
   }
 
  private:
   FileAccess& files_;
+  RuntimeTable processes_;
   UnreadRuntimeHint hint_;
 };
 
 }  // namespace
 
 std::unique_ptr<Language> java_language(const LanguageTools& tools) {
-  return std::make_unique<JavaLanguage>(tools.files);
+  return std::make_unique<JavaLanguage>(tools);
 }
 
 }  // namespace pfx

@@ -1,10 +1,8 @@
 #include "pfx/runtimes/python/runtime.hpp"
 
-#include <fmt/core.h>
+#include <utility>
 
-#include "pfx/base/files.hpp"
 #include "pfx/base/units.hpp"
-#include "pfx/base/words.hpp"
 #include "pfx/runtimes/python/live_walk.hpp"
 #include "pfx/symbols/sleeper.hpp"
 
@@ -54,23 +52,7 @@ PythonRuntime::PythonRuntime(const RuntimeHost& host, const PythonBuild& build, 
       layout_(python_versions()[build.version.value_or(0)].layout),
       process_(pfx_python_value(build.version.value_or(0), build.runtime + host.load_bias)),
       placer_(host.file, build.evaluator) {
-  tell_kernel(false);
-}
-
-// The process may be another program by now, so what BPF has found for itself stays, unless a call
-// has shown it to be wrong.
-void PythonRuntime::tell_kernel(bool overrides) {
-  // These count from the state, which follows the name.
-  constexpr size_t start_code_field = 23, start_stack_field = 25;
-  const std::string stat =
-      read_process_file(tools_.language.files, fmt::format("/proc/{}/stat", host_.pid))
-          .value_or("");
-  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), " ");
-  if (fields.size() <= start_stack_field) return;
-  const uint64_t key = pfx_python_key(to_number<uint64_t>(fields[start_code_field]).value_or(0),
-                                      to_number<uint64_t>(fields[start_stack_field]).value_or(0));
-  if (overrides || pfx_find_python(&tools_.tables, key) == 0)
-    pfx_note_python(&tools_.tables, key, process_);
+  tools.processes.tell(host.pid, process_);
 }
 
 void PythonRuntime::add_frames(const StackSample& sample, std::vector<RawFrame>& frames) {
@@ -83,7 +65,7 @@ void PythonRuntime::add_frames(const StackSample& sample, std::vector<RawFrame>&
       name_steps(false);
     } else if (sample.header.time_ns >= next_telling_ns_) {
       next_telling_ns_ = sample.header.time_ns + telling_period_ns;
-      tell_kernel(!steps_.empty());
+      tools_.processes.tell(host_.pid, process_, !steps_.empty());
     }
   }
   if (layout_.instruction_scale != 0) placer_.pair_in_order(named_, frames);

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "pfx/runtimes/languages.hpp"
 #include "pfx/runtimes/python/placement.hpp"
 #include "pfx/runtimes/python/sent_codes.hpp"
 #include "pfx/runtimes/python/versions.hpp"
+#include "pfx/runtimes/runtime_table.hpp"
 
 namespace pfx {
 
@@ -12,6 +12,7 @@ struct PythonTools {
   LanguageTools language;
   pfx_python_tables& tables;
   SentCodes codes{tables};
+  RuntimeTable processes{language};
 };
 
 // Names the frames that BPF has walked in one process. For a call that was in progress before the
@@ -24,7 +25,6 @@ class PythonRuntime final : public Runtime {
   void add_frames(const StackSample& sample, std::vector<RawFrame>& frames) override;
 
  private:
-  void tell_kernel(bool overrides);
   void take_sent_steps(Captured items);
   bool take_sleepers_steps(const StackSample& sample, const pfx_sleeper& sleeper);
   void name_steps(bool are_addresses);
@@ -36,7 +36,7 @@ class PythonRuntime final : public Runtime {
   RuntimeHost host_;
   PythonTools& tools_;
   const pfx_python_layout& layout_;
-  uint64_t process_;  // as in pfx_python_process
+  uint64_t process_;  // as pfx_python_value() gives it
   uint64_t next_telling_ns_ = 0;
   FramePlacer placer_;
 
