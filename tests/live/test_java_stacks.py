@@ -80,7 +80,8 @@ def test_text_of_a_recording_once_the_jvm_has_gone():
     assert len(expected) > 1
     for name, frames in expected.items():
         for stack in stacks_of(run, f'"{name}"') or [[]]:
-            lines = [frame.function for frame in stack if not frame.module]
+            lines = [frame.function.removesuffix(" (inlined)") for frame in stack
+                     if not frame.module]
             assert lines[-len(frames):] == [
                 f"{function} ({file}:{line})" if line else f"{function} ({file})"
                 for function, file, line in frames]
