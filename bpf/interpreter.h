@@ -251,10 +251,11 @@ static long other_steps(__u32 index, struct plan_run* run) {
 }
 
 // Adds to a copy of the stack what the process's language needs.
-static __always_inline void serve_runtime(struct thread_state* state) {
+__noinline int serve_runtime(struct thread_state* state) {
+  if (!state || !copies_stacks()) return 0;
   const __u64 runtime = own_runtime();
   state->needs_exact_times = runtime == PFX_RUNTIME_NEEDS_EXACT_TIMES;
-  if (runtime > PFX_RUNTIME_NEEDS_EXACT_TIMES) capture_python_frames(state, runtime);
+  return runtime > PFX_RUNTIME_NEEDS_EXACT_TIMES ? capture_python_frames(state, runtime) : 0;
 }
 
 static __always_inline void run_plan(struct thread_state* state, __u32 plan, enum pfx_phase phase,

@@ -87,7 +87,10 @@ def test_text_of_a_recording_once_the_jvm_has_gone():
                 for function, file, line in frames]
 
 
-@pytest.mark.parametrize("jdk", [jdk for jdk in JDKS if feature_version(jdk.values[0]) >= 21])
+WITH_VIRTUAL_THREADS = [jdk for jdk in JDKS if feature_version(jdk.values[0]) >= 21]
+
+
+@pytest.mark.parametrize("jdk", WITH_VIRTUAL_THREADS)
 def test_virtual_threads_are_above_their_carrier(jdk):
     java = started(*java_command(jdk))
     tracer = attach(*AS_JSON, "-p", java.pid)
@@ -102,6 +105,10 @@ def test_virtual_threads_are_above_their_carrier(jdk):
         frames = above_delete(call)
         assert frames[0] == expected[name][0] and agrees(above_carrier(frames), expected[name])
         assert frames[-1][0] == "java.util.concurrent.ForkJoinWorkerThread.run"
+
+
+# Debian 12's Java has none, so there only `make test-runtimes` has this test.
+test_virtual_threads_are_above_their_carrier.__test__ = bool(WITH_VIRTUAL_THREADS)
 
 
 def test_another_jvm_gets_its_native_frames_and_one_hint():

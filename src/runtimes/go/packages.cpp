@@ -15,7 +15,7 @@ std::string go_package_of(std::string_view function) {
   function = function.substr(0, function.find_first_of("[("));
   std::string package(function.substr(0, function.find('.', function.rfind('/') + 1)));
   for (size_t at = 0; (at = package.find(escaped_dot)) != std::string::npos;) {
-    package.replace(at, escaped_dot.size(), ".");
+    package.erase(at + 1, escaped_dot.size() - 1).at(at) = '.';
   }
   return package;
 }
