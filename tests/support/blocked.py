@@ -34,9 +34,12 @@ def settled(pid: int, count: int) -> dict[str, int]:
                 for tid in threads_of(pid)]
 
     def is_settled() -> bool:
-        before = switches()
-        asleep = all(blocked_in(tid) for tid in threads_of(pid))
-        return len(before) == count and asleep and switches() == before
+        try:
+            before = switches()
+            asleep = all(blocked_in(tid) for tid in threads_of(pid))
+            return len(before) == count and asleep and switches() == before
+        except (FileNotFoundError, ProcessLookupError):  # A thread has just ended.
+            return False
 
     wait_for(is_settled, "the threads to block")
     return {name_of(tid): tid for tid in threads_of(pid)}
