@@ -44,11 +44,11 @@ fuzz-runtime-%: $(O)/fuzz/runtime_fuzzer
 
 $(O)/fuzz/%: private override CXX = $(CLANG) --driver-mode=g++
 $(O)/fuzz/%: private override CXXFLAGS = -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
-  -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+  -fno-sanitize-recover=all
 # They never compare a byte of the input itself, so to trace comparisons would only slow them.
 RUNTIME_READERS := $(call instrumented,$(filter runtimes/%,$(FOLDERS:src/%=%)) symbols)
 $(RUNTIME_READERS) $(O)/fuzz/tests/fuzz/runtime_fuzzer.o: CPPFLAGS += \
-  -fno-sanitize-coverage=trace-cmp
+  -fno-sanitize-coverage=trace-cmp -D_GLIBCXX_ASSERTIONS
 
 $(O)/fuzz/recording_fuzzer: $(call instrumented,records process store) $(O)/libpfx.a
 $(O)/fuzz/expression_fuzzer: $(call instrumented,filter) $(O)/libpfx.a

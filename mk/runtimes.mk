@@ -49,5 +49,6 @@ conda-runtimes:
 # A test's id names its version, by which those on Debian's are left out.
 test-runtimes: export PFX_RUNTIMES := $(CONDA_RUNTIMES)
 test-runtimes: conda-runtimes $(O)/pfx-trace  ## Test the frames of conda-forge's Python, Java and Go (as root)
+	$(Q)$(MAKE) check-python-facts PYTHONS='$(CONDA_RUNTIMES)/python-*/bin/python3'
 	$(test_python) -m pytest -c tests/pytest.ini $(or $(T),$(LANGUAGE_TESTS)) \
 	  -k '$(subst $() , or ,$(RUNTIME_VERSIONS))'
