@@ -13,8 +13,8 @@
 namespace pfx {
 namespace {
 
-constexpr uint64_t memory_block_bytes = max_file_read_bytes;
-constexpr size_t max_kept_blocks = 256;
+constexpr uint64_t memory_block_bytes = 16 << 10;
+constexpr size_t max_kept_blocks = 1024;
 constexpr size_t max_ranges_in_request = max_file_place_bytes / sizeof(MemoryRange) / 2;
 
 // The first thread's folder has no memory once that thread has ended.

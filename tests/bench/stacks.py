@@ -66,20 +66,25 @@ def show_python(bench: Bench) -> None:
     """The native stack of the same call is that of an interpreter which is not recognised."""
     with tempfile.TemporaryDirectory(prefix="pfx-bench-") as name:
         unrecognised = Path(name, "service")
-        unrecognised.write_bytes(hide_symbol(Path(PYTHON).read_bytes(), b"_PyRuntime"))
+        program = Path(PYTHON).read_bytes().replace(b".PyRuntime", b".unnamed__")
+        unrecognised.write_bytes(hide_symbol(program, b"_PyRuntime"))
         unrecognised.chmod(0o755)
 
-        def measure(python: Path) -> Figures:
-            calls = bench.count(20000)
-            run = trace("-k", "-e", "getppid", python, SOURCES / "python/deep_loop.py", calls)
+        def measure(case: tuple[Path, str]) -> Figures:
+            python, frames = case
+            calls = bench.count(10000)
+            script = SOURCES / "python/deep_loop.py"
+            run = trace("-k", "-e", "getppid", python, script, calls, frames)
             assert run.text.count("getppid(") == calls
             assert run.text.count("deep_loop.py:") == (0 if python == unrecognised else 30 * calls)
             return {"ns": float(run.stdout)}
 
-        medians = bench.medians({"native": unrecognised, "python": Path(PYTHON)}, measure, rounds=5)
-    native, python = medians["native"]["ns"], medians["python"]["ns"]
-    bench.show("-k: 30 Python frames add to a call", (python - native) / 1000, "us", Bar(10),
-               f"{python:.0f} ns, {native:.0f} ns")
+        cases = {"recursive": (Path(PYTHON), "recursive"), "different": (Path(PYTHON), "different")}
+        medians = bench.medians({"native": (unrecognised, "different"), **cases}, measure, rounds=5)
+    for frames in cases:
+        native, python = medians["native"]["ns"], medians[frames]["ns"]
+        bench.show(f"-k: 30 {frames} Python frames", (python - native) / 1000, "us more", Bar(10),
+                   f"{python:.0f} ns, {native:.0f} ns")
 
 
 def hide_symbol(program: bytes, symbol: bytes) -> bytes:

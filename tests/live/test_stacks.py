@@ -94,11 +94,12 @@ def test_a_crash_of_a_32_bit_program_is_unwound_and_replays():
     assert trace("-k", "--replay", "crash").text == live.text
 
 
-def test_pythons_frames_match_straces():
+def test_pythons_native_frames_match_straces():
     arguments = ("-e", "chdir,getdents64", "/usr/bin/python3", "-BSc", "import os; os.chdir('/')")
     ours, theirs = trace("-k", *arguments), by_strace(*arguments)
     for call in ("chdir(", "getdents64("):
-        assert places(ours, call) == places(theirs, call) != []
+        native = [[place for place in stack if place[0]] for stack in places(ours, call)]
+        assert native == places(theirs, call) != []
 
 
 def test_redis_frames_match_straces(redis):

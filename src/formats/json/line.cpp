@@ -4,7 +4,6 @@
 
 #include "pfx/events/operation.hpp"
 #include "pfx/events/time_split.hpp"
-#include "pfx/formats/json/stack.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
 namespace pfx {
@@ -115,7 +114,7 @@ void JsonLine::write_code(const Call& call) {
     }
   }
   call_ = nullptr;
-  write_stack(json_, frames_, frames_.shown_stack(call));
+  stacks_.write(json_, frames_.shown_stack(call));
 }
 
 }  // namespace pfx

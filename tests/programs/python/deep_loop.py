@@ -1,4 +1,4 @@
-"""Prints the nanoseconds that each of N calls takes, from under 30 different Python frames."""
+"""Prints the nanoseconds that each of N calls takes, from under 30 Python frames."""
 
 import os
 import sys
@@ -12,16 +12,21 @@ def loop(calls):
     print((time.perf_counter_ns() - began) / calls)
 
 
-def make_caller(number, callee):
-    """Its line table is as long as that of a function of some 25 lines. Four share a file."""
+def recurse(calls, depth=27):
+    return recurse(calls, depth - 1) if depth else loop(calls)
+
+
+def chain():
+    """Functions of 25 lines each, four to a file."""
+    callee = loop
     body = "".join(f" step = calls + {line}\n" for line in range(24))
-    names = {"callee": callee}
-    exec(compile(f"def level_{number}(calls):\n{body} callee(calls)", f"/{number // 4}{__file__}", "exec"),
-         names)
-    return names[f"level_{number}"]
+    for number in range(28):
+        names = {"callee": callee}
+        source = f"def level_{number}(calls):\n{body} callee(calls)"
+        exec(compile(source, f"/{number // 4}{__file__}", "exec"), names)
+        callee = names[f"level_{number}"]
+    return callee
 
 
-outermost = loop
-for level in range(28):
-    outermost = make_caller(level, outermost)
+outermost = chain() if sys.argv[2] == "different" else recurse
 outermost(int(sys.argv[1]))

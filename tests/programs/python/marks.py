@@ -1,4 +1,4 @@
-"""Makes a call whose path holds a number, and tells under that number what Python's own stack is."""
+"""Makes a call whose path holds a number, and tells Python's own stack under that number."""
 
 import itertools
 import json

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pfx/decode/decoder.hpp"
+#include "pfx/formats/json/stack.hpp"
 #include "pfx/formats/json/values.hpp"
 #include "pfx/formats/line_writer.hpp"
 
@@ -31,6 +32,7 @@ class JsonLine final : public CallFormatter {
 
   const CallDetails& details_;
   FrameTable& frames_;
+  StackWriter stacks_{frames_};
   Decoder decoder_;
   const Call* call_ = nullptr;  // being written
   TextBuffer text_;
