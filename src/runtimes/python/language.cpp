@@ -19,7 +19,8 @@ class Python final : public Language {
     if (file.path.find("/lib-dynload/") != std::string::npos) file.is_interpreter = true;
     const std::optional<PythonBuild> build = find_python(*file.module);
     if (!build || !file.is_in_reach()) return;
-    if (!build->version) return hint_.give(build->name, "those of CPython 3.9 to 3.14 are read");
+    if (!build->version)
+      return hint_.give(build->name, "those of 64-bit CPython 3.9 to 3.14 are read");
     file.is_interpreter = true;
     file.start_runtime = [this, build](const RuntimeHost& host) {
       return std::make_unique<PythonRuntime>(host, *build, tools_);

@@ -71,7 +71,7 @@ std::optional<PythonBuild> find_python(Module& module) {
   const auto found = std::ranges::find_if(versions, [&](const PythonVersion& version) {
     return std::ranges::all_of(markers_of(version), has);
   });
-  if (found == versions.end() || build.runtime == 0) return build;
+  if (found == versions.end() || build.runtime == 0 || !file.is_64_bit()) return build;
   if (const std::optional<uint64_t> address = address_in(module, "Py_Version")) {
     // Its bytes are the major, minor and micro version, and then 0xf0 for a final release.
     const auto number = load<uint32_t>(file.read(*address, sizeof(uint32_t)));
