@@ -179,7 +179,8 @@ void add_round(Scene& scene, Round round) {
   for (const SubjectThread& thread : scene.subject.threads) {
     actions.push_back({round, Action::unwind, &thread});
     if (round == Round::trace)
-      actions.back().python = capture_python(scene.tables, scene.subject.memory, thread.sleeper);
+      actions.back().python =
+          capture_python(scene.processes, scene.tables, scene.subject.memory, thread.sleeper);
   }
   actions.push_back({round, Action::list_fibers});
   actions.push_back({round, Action::lock_waits});

@@ -23,10 +23,10 @@
 #define AT(name, type, field) FACT(name, offsetof(type, field))
 #define END_OF(type, field) (offsetof(type, field) + sizeof(((type*)0)->field))
 #define PUBLISHED(field) offsetof(_PyRuntimeState, debug_offsets.field)
-#define STATE_BITS(field, value)                 \
-  ({                                             \
-    PyASCIIObject text = {.state.field = value}; \
-    *(unsigned*)&text.state;                     \
+#define STATE_BITS(field, value)                   \
+  ({                                               \
+    PyASCIIObject text = {.state.field = (value)}; \
+    *(unsigned*)&text.state;                       \
   })
 
 static void print_threads(void) {

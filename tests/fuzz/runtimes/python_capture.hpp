@@ -13,12 +13,14 @@ struct PythonCapture {
   std::vector<std::byte> records;  // of type RUNTIME_DATA
 };
 
-// Empty unless a runtime has entered its process in the tables. An address serves as a fingerprint.
-inline PythonCapture capture_python(const pfx_python_tables& tables, ProcessMemory& memory,
+// Empty unless Python has entered its process in the table. An address serves as a fingerprint.
+inline PythonCapture capture_python(const pfx_runtime_table& processes,
+                                    const pfx_python_tables& tables, ProcessMemory& memory,
                                     const pfx_sleeper& thread) {
-  const auto* const entry = std::ranges::find_if(
-      tables.processes, [](const pfx_python_process& slot) { return slot.value != 0; });
-  if (entry == std::end(tables.processes)) return {};
+  const auto* const entry = std::ranges::find_if(processes.slots, [](const pfx_runtime_slot& slot) {
+    return slot.value > PFX_RUNTIME_NEEDS_EXACT_TIMES;
+  });
+  if (entry == std::end(processes.slots)) return {};
   const pfx_python_layout& layout = tables.layouts[entry->value >> 56];
   PythonCapture capture;
   for (const pfx_python_step& step : walk_python_thread(memory, layout, entry->value, thread)) {
