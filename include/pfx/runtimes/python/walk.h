@@ -59,7 +59,7 @@ static inline const __u8* pfx_python_object(struct pfx_python_walk* walk, enum p
                              pfx_python_read(walk, window->bytes, PFX_PYTHON_WINDOW_BYTES, start));
     window->start = is_read ? start : 0;
   }
-  return window->start ? &window->bytes[skip] : (const __u8*)0;
+  return window->start ? &window->bytes[skip] : 0;  // NOLINT(modernize-use-nullptr): this is C too
 }
 
 static inline __u64 pfx_python_field(const __u8* object, __u8 offset) {
