@@ -7,13 +7,6 @@ SUITES ?= bookworm trixie
 fresh_root = $(VM_CACHE)/fresh/$(1)
 in_fresh_root = VM_CACHE=$(VM_CACHE) tests/fresh/run
 
-# Only the first root runs all the tests.
-define test_in_root
-$(Q)$(in_fresh_root) $(1) 'tests/fresh/check test$(if $(filter $(firstword $(SUITES)),$(1)),,-most)'
-$(Q)rm -rf --one-file-system $(call fresh_root,$(1))
-
-endef
-
 .PHONY: test-fresh fresh-roots test-fresh-roots adopt-fresh-build
 test-fresh: export FRESH_COMMAND := $(value CMD)
 test-fresh:  ## Run the README's commands in new, minimal roots of Debian 12 and 13 (as root)
@@ -30,9 +23,14 @@ fresh-root-%:
 	$(Q)rm -rf --one-file-system $(call fresh_root,$*)
 	$(Q)$(in_fresh_root) $* 'tests/fresh/check build'
 
-# One after another: the suites would disturb each other's timing. A root that fails is kept.
+# One after another: the suites would disturb each other's timing.
 test-fresh-roots:
-	$(foreach suite,$(SUITES),$(call test_in_root,$(suite)))
+	$(Q)set -e; for suite in $(SUITES); do $(MAKE) test-root-$$suite; done
+
+# Only the first runs all the tests. A root that fails is kept.
+test-root-%:
+	$(Q)$(in_fresh_root) $* 'tests/fresh/check test$(if $(filter $(firstword $(SUITES)),$*),,-most)'
+	$(Q)rm -rf --one-file-system $(call fresh_root,$*)
 
 # On Debian 12, this saves compiling what that root has just compiled.
 adopt-fresh-build:
