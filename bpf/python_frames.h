@@ -216,8 +216,9 @@ static long python_search_steps(__u32 index, struct python_run* run) {
 
 // Returns how many steps the search for the thread's state may take; 0 if that is still known.
 __noinline __u32 begin_python_walk(struct python_thread* thread, __u64 process) {
+  if (!thread || !copies_stacks()) return 0;
   struct pfx_python_tables* tables = shared_python_tables();
-  if (!thread || !tables || !copies_stacks()) return 0;
+  if (!tables) return 0;
   struct pfx_python_walk* walk = &thread->walk;
   if (thread->process != process) {
     thread->process = process;
