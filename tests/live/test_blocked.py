@@ -189,7 +189,7 @@ for lock in locks: lock.acquire()
 for lock in locks + locks: threading.Thread(target=lock.acquire).start()
 print(); input()""", "pipe")
     settled(target.pid, 41)
-    text = trace("--blocked", "-p", target.pid).text
+    text = trace("--blocked", "--limit", "all", "-p", target.pid).text
     parts = re.findall(r"^ (\d.*) waits? in futex\((\w+)", text, re.M)
     shown = {tid: address for tids, address in parts
              for tid in map(int, re.findall(r"(\d+) \(", tids))}
