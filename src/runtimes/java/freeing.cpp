@@ -23,6 +23,7 @@ FreeingWatch::FreeingWatch(VmFields& fields)
       counters_(fields) {}
 
 void FreeingWatch::catch_up(uint64_t sample_ns) {
+  sample_ns_ = sample_ns;
   if (sample_ns <= looked_ns_) return;
   looked_ns_ = now_ns();
   has_ended_ = false;  // the file server may only have been slow

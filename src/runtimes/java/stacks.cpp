@@ -79,11 +79,14 @@ class JavaStacks::Walk {
 
   Step leave_frame() {
     const bool follows_unsure_step = std::exchange(is_step_unsure_, false);
+    const bool calls_method = std::exchange(has_left_method_, true);
     if (jvm_.code_.is_interpreter(registers_.pc)) return leave_interpreted(follows_unsure_step);
     const CodeSite* const site = find_site();
     if (!site) return give_up(Step::unreadable);
+    has_left_method_ = site->compile_id != 0 || site->kind == CodeSite::interpreted;
     if (site->kind == CodeSite::undescribed) {
-      if (follows_unsure_step) return give_up();
+      // Every call of a method is described, so this is other code than the stack was copied with.
+      if (follows_unsure_step || calls_method) return give_up();
       add(jvm_.unknown_frame_);  // for whatever was inlined there
       is_step_unsure_ = true;
     }
@@ -163,7 +166,8 @@ class JavaStacks::Walk {
   const bool is_arm_;
   const std::optional<uint64_t> time_ns_;  // as for DatedCache::find()
   bool was_interrupted_ = false;
-  bool is_step_unsure_ = false;  // the frame that was just left may not have been whole
+  bool is_step_unsure_ = false;   // the frame that was just left may not have been whole
+  bool has_left_method_ = false;  // and not a stub or native code
   bool has_left_java_ = false;
 };
 

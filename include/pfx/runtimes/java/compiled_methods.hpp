@@ -28,9 +28,7 @@ struct CodeSite {
   bool is_permanent = false;
 
   bool operator==(const CodeSite&) const = default;
-  uint32_t serial() const { return compile_id; }
-  // These two were found by their very address.
-  bool is_distinctive() const { return compile_id != 0 && (kind == sized || kind == deoptimized); }
+  bool has_serial() const { return compile_id != 0; }
   size_t bytes() const { return frame_ids.size() * sizeof(uint32_t); }
 };
 

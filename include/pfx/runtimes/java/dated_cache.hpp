@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <map>
 #include <optional>
 #include <unordered_map>
 
@@ -16,10 +14,9 @@ namespace pfx {
 // for as long as the JVM has freed nothing of its kind. Samples must come in the order of time.
 //
 // A Value has `==` and these:
-//   bytes()          what it holds on the heap
-//   is_permanent     nothing else was or will be at its address
-//   serial()         the JVM's number for it, which grows with time; 0 if it has none
-//   is_distinctive() another that has taken its place would hardly ever fit the same frame
+//   bytes()       what it holds on the heap
+//   is_permanent  nothing else was or will be at its address
+//   has_serial()  the JVM has numbered it, so an equal one is the very same
 template <typename Value>
 class DatedCache {
  public:
@@ -42,7 +39,7 @@ class DatedCache {
       if (memory_.failed_reads() != failed_reads) value.reset();
       if (!value && entry.value && !watch_.update()) {
         const bool is_recent = time_ns < watch_.last_alive_ns() + after_end_ns;
-        if (!is_recent || entry.checked_ns < watch_.noticed_ns(kind_)) return nullptr;
+        if (!is_recent || !has_survived(entry)) return nullptr;
       } else {
         store(entry, std::move(value));
       }
@@ -54,11 +51,8 @@ class DatedCache {
 
  private:
   static constexpr size_t max_kept_bytes = 16 << 20;
-  static constexpr size_t max_serials = 1024;
   // The counters miss some freeing, as of a class that an agent has redefined.
   static constexpr uint64_t recheck_ns = 250'000'000;
-  // How late the first reading of a distinctive value may be, although code has been freed.
-  static constexpr uint64_t grace_ns = 250'000'000;
   // A JVM's last calls are decoded when it has ended, by what was read this long before them.
   static constexpr uint64_t after_end_ns = 1'000'000'000;
 
@@ -66,12 +60,18 @@ class DatedCache {
     std::optional<Value> value;
     uint64_t from_ns = 0;
     uint64_t checked_ns = 0;
+    uint64_t used_ns = 0;  // the time of the sample for which it was last read
     bool was_replaced = false;
   };
 
+  // What has been freed still reads as it did, so only its use shows that it is alive.
+  bool has_survived(const Entry& entry) const {
+    return entry.used_ns >= watch_.quiet_since_ns(kind_);
+  }
+
   // Whether it was read after the latest freeing had had time to finish.
   bool is_undisturbed(const Entry& entry) const {
-    return entry.checked_ns >= watch_.noticed_ns(kind_) + recheck_ns;
+    return has_survived(entry) && entry.checked_ns >= watch_.noticed_ns(kind_) + recheck_ns;
   }
 
   bool is_checked(const Entry& entry, uint64_t time_ns) const {
@@ -84,42 +84,23 @@ class DatedCache {
     const bool is_same = value && value == entry.value;
     // Where classes take turns at an address, this one may have been away in between.
     const bool continues =
-        is_same && (value->serial() != 0 || !entry.was_replaced || is_undisturbed(entry));
+        is_same && (value->has_serial() || !entry.was_replaced || is_undisturbed(entry));
     entry.checked_ns = watch_.looked_ns();
+    entry.used_ns = watch_.sample_ns();
     if (continues) return;
     entry.was_replaced |= entry.value && !is_same;
     entry.value = std::move(value);
     kept_bytes_ += sizeof entry + (entry.value ? entry.value->bytes() : 0);
-    if (entry.value && !entry.value->is_permanent)
-      entry.from_ns = there_since(*entry.value, entry.was_replaced);
-  }
-
-  // For a value that has just been read.
-  uint64_t there_since(const Value& value, bool has_replaced_another) {
-    const uint64_t now_ns = watch_.now_ns();
+    if (!entry.value || entry.value->is_permanent) return;
     // The counters must be newer than the value. If it has just ended, those of a moment ago do.
     watch_.update();
-    uint64_t since_ns = watch_.quiet_since_ns(kind_);
-    // A class that is loaded again and again, as a script's is, has code of one shape each time.
-    if (value.is_distinctive() && !has_replaced_another) {
-      since_ns = std::min(since_ns, std::max(now_ns - std::min(now_ns, grace_ns),
-                                             watch_.quiet_since_ns(FreeingWatch::classes)));
-    }
-    if (value.serial() == 0) return since_ns;
-    // It is older than any with a higher number.
-    const auto newer = serials_.lower_bound(value.serial());
-    if (newer != serials_.end()) return std::min(since_ns, newer->second);
-    if (serials_.size() >= max_serials) serials_.erase(serials_.begin());
-    serials_.emplace(value.serial(), since_ns);
-    return since_ns;
+    entry.from_ns = watch_.quiet_since_ns(kind_);
   }
 
   JvmMemory& memory_;
   FreeingWatch& watch_;
   FreeingWatch::Kind kind_;
   std::unordered_map<uint64_t, Entry> entries_;
-  std::map<uint32_t, uint64_t>
-      serials_;  // each that was the highest yet, and since when it was there
   size_t kept_bytes_ = 0;
 };
 

@@ -23,7 +23,7 @@ class FreeingWatch {
   // Reads the counters again. Returns whether the JVM is still there.
   bool update();
 
-  uint64_t now_ns() const { return clock_.now_ns(); }
+  uint64_t sample_ns() const { return sample_ns_; }
   // Nothing that the memory gives is older.
   uint64_t looked_ns() const { return looked_ns_; }
   uint64_t last_alive_ns() const { return last_alive_ns_; }
@@ -35,8 +35,8 @@ class FreeingWatch {
  private:
   struct Counts {
     uint64_t unloaded_classes = 0;
-    uint64_t collection =
-        0;  // when the last began, on the JVM's clock; or else how many there were
+    // When the last began, on the JVM's clock; or else how many there were.
+    uint64_t collection = 0;
     uint64_t sweeps = 0;
     uint64_t started_ms = 0;  // the time of day; 0 if unknown
   };
@@ -46,6 +46,7 @@ class FreeingWatch {
     uint64_t noticed_ns = 0;
   };
 
+  uint64_t now_ns() const { return clock_.now_ns(); }
   std::optional<Counts> read_counts();
   void compare(const Counts& counts);
   uint64_t time_of_collection(const Counts& counts) const;
@@ -58,6 +59,7 @@ class FreeingWatch {
   Counts counts_;
   std::array<Freeing, 2> latest_;
   uint64_t collected_ns_ = 0;
+  uint64_t sample_ns_ = 0;
   uint64_t looked_ns_ = 0;
   uint64_t last_alive_ns_ = 0;
   bool has_ended_ = false;

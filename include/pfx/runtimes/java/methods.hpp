@@ -32,8 +32,7 @@ struct JavaMethod {
   bool is_permanent = false;
 
   bool operator==(const JavaMethod&) const = default;
-  static uint32_t serial() { return 0; }
-  static bool is_distinctive() { return false; }
+  static bool has_serial() { return false; }
   size_t bytes() const { return function.size() + file.size() + lines.size() * sizeof(Line); }
 };
 
