@@ -6,6 +6,7 @@
 #include <array>
 #include <optional>
 
+#include "pfx/base/words.hpp"
 #include "pfx/blocked/causes.hpp"
 
 namespace pfx {
@@ -92,13 +93,14 @@ bool is_in_syscall_function(const Sleeper& sleeper) {
 bool waits_in_glibc(const Sleeper& sleeper) {
   if (!sleeper.thread.has_robust_list || is_in_syscall_function(sleeper)) return false;
   const auto is_glibc = [](const MappedRange& region) {
-    return region.name.starts_with("libc.so") || region.name.starts_with("libc-2.") ||
-           region.name.starts_with("libpthread");
+    const std::string_view name = file_name(region.path);
+    return name.starts_with("libc.so") || name.starts_with("libc-2.") ||
+           name.starts_with("libpthread");
   };
   const MappedRange* const code =
       sleeper.tasks.mapping_at(sleeper.thread, sleeper.call.instruction_pointer);
   return code != nullptr &&
-         (is_glibc(*code) || code->name == "[vdso]" ||
+         (is_glibc(*code) || code->path == "[vdso]" ||
           std::ranges::none_of(sleeper.tasks.mappings_of(sleeper.thread), is_glibc));  // static
 }
 

@@ -36,27 +36,6 @@ std::string name_in(std::string_view status) {
   return name;
 }
 
-uint64_t from_hex(std::string_view word) {
-  return to_number<uint64_t>(word.substr(word.find('x') + 1), 16).value_or(0);
-}
-
-// From lines like "7f2a-7f4b r-xp 00026000 08:01 1234 /usr/lib/libc.so.6".
-std::vector<MappedRange> read_mappings(uint32_t tid) {
-  std::vector<MappedRange> mappings;
-  const std::string text = read_file(task_path(tid, "maps")).value_or("");
-  for (const std::string_view line : split(text, "\n")) {
-    const std::vector<std::string_view> words = split(line, " ");
-    if (words.size() < 5) continue;
-    const size_t dash = words[0].find('-');
-    const std::string_view name =
-        file_name(line.find('/') == std::string_view::npos ? words.back() : line);
-    mappings.push_back({from_hex(words[0].substr(0, dash)), from_hex(words[0].substr(dash + 1)),
-                        words[1].ends_with('s'), from_hex(words[2]), std::string(words[3]),
-                        to_number<uint64_t>(words[4]).value_or(0), std::string(name)});
-  }
-  return mappings;
-}
-
 // The signals of a process's POSIX timers, but for those that count CPU time. The file does not
 // tell which are set. Each has the lines "signal: 14/0", "notify: signal/pid.7" and "ClockID: 1".
 uint64_t timer_signals(uint32_t pid) {
@@ -83,11 +62,6 @@ std::string task_path(uint32_t tid, std::string_view file) {
   return fmt::format("/proc/{}/{}", tid, file);
 }
 
-bool proc_is_own() {
-  const std::string status = read_file("/proc/self/status").value_or("");
-  return !status.empty() && numbers_in(labelled_value(status, "NSpid")).size() <= 1;
-}
-
 std::optional<TaskStatus> read_status(uint32_t tid) {
   const std::string text = read_file(task_path(tid, "status")).value_or("");
   const std::string_view state = labelled_value(text, "State");
@@ -99,8 +73,8 @@ std::optional<TaskStatus> read_status(uint32_t tid) {
       .party = {static_cast<uint32_t>(number("Tgid")), tid, name_in(text)},
       .state = state.front(),
       .parent_pid = static_cast<uint32_t>(number("PPid")),
-      .switches = number("voluntary_ctxt_switches") + number("nonvoluntary_ctxt_switches"),
-      .caught_signals = from_hex(labelled_value(text, "SigCgt")),
+      .switches = switches_in(text),
+      .caught_signals = to_number<uint64_t>(labelled_value(text, "SigCgt"), 16).value_or(0),
       .ids = numbers_in(labelled_value(text, "NSpid")),
       .group_ids = numbers_in(labelled_value(text, "NSpgid"))};
   if (status.ids.empty()) status.ids = {tid};  // a kernel without pid namespaces
@@ -108,18 +82,8 @@ std::optional<TaskStatus> read_status(uint32_t tid) {
   return status;
 }
 
-// The file holds "running"; or -1, or a number and six arguments, then two pointers.
 std::optional<SleepingCall> read_sleeping_call(uint32_t tid) {
-  const std::string text = read_file(task_path(tid, "syscall")).value_or("");
-  const std::vector<std::string_view> words = split(text, white_space);
-  if (words.size() < 3) return std::nullopt;
-  SleepingCall call{.number = to_number<int64_t>(words[0]).value_or(-1),
-                    .stack_pointer = from_hex(words[words.size() - 2]),
-                    .instruction_pointer = from_hex(words.back())};
-  for (size_t i = 0; i < call.args.size() && i + 3 < words.size(); i++) {
-    call.args[i] = from_hex(words[i + 1]);
-  }
-  return call;
+  return parse_sleeping_call(read_file(task_path(tid, "syscall")).value_or(""));
 }
 
 bool read_resident_memory(uint32_t tid, uint64_t address, std::span<std::byte> bytes) {
@@ -212,7 +176,8 @@ bool Tasks::has_handled_timer(uint32_t pid) {
 const std::vector<MappedRange>& Tasks::mappings_of(const Thread& thread) {
   progress_++;
   std::vector<MappedRange>& mappings = mappings_[thread.memory];
-  if (mappings.empty()) mappings = read_mappings(thread.tid);
+  if (mappings.empty())
+    mappings = parse_mapped_ranges(read_file(task_path(thread.tid, "maps")).value_or(""));
   return mappings;
 }
 

@@ -10,8 +10,8 @@
 #include <string>
 #include <thread>
 
-#include "pfx/base/files.hpp"
 #include "pfx/base/on_leave.hpp"
+#include "pfx/base/task_stat.hpp"
 #include "pfx/base/unique_fd.hpp"
 
 namespace pfx {
@@ -21,8 +21,7 @@ constexpr int most_walks = 8;
 constexpr size_t blocks_in_region = PFX_REGION_BYTES / PFX_BLOCK_BYTES;
 
 uint64_t resident_blocks(const pfx_region& region) {
-  static const bool proc_is_own = read_link("/proc/self") == std::to_string(getpid());
-  if (!proc_is_own) return 0;
+  if (!proc_is_own()) return 0;
   const std::string path = "/proc/" + std::to_string(region.tid) + "/pagemap";
   const UniqueFd pagemap(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   const auto page_bytes = static_cast<size_t>(getpagesize());

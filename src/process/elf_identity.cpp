@@ -7,8 +7,8 @@
 
 #include <array>
 #include <optional>
-#include <sstream>
 
+#include "pfx/base/mapped_ranges.hpp"
 #include "pfx/process/foreign_file.hpp"
 #include "pfx/process/life_records.hpp"
 
@@ -39,17 +39,13 @@ std::optional<ElfIdentity> identity_from_maps(FileAccess& access, const std::str
                                               uint64_t exe_inode) {
   std::optional<ElfIdentity> identity;
   bool runs_that_executable = false;
-  std::istringstream maps(read_process_file(access, task + "/maps").value_or(""));
-  for (std::string line; std::getline(maps, line) && !(identity && runs_that_executable);) {
-    std::istringstream fields(line);
-    std::string range, permissions, offset, device, path;
-    uint64_t inode = 0;
-    fields >> range >> permissions >> offset >> device >> inode >> std::ws;
-    std::getline(fields, path);
-    if (inode == 0) continue;
-    runs_that_executable |= inode == exe_inode;
-    if (!identity && permissions.find('x') != std::string::npos) {
-      identity = identity_of_file(access, {task + "/root", path}, inode, PFX_SOURCE_MAPS);
+  const std::string maps = read_process_file(access, task + "/maps").value_or("");
+  for (const MappedRange& range : parse_mapped_ranges(maps)) {
+    if (range.inode == 0) continue;
+    runs_that_executable |= range.inode == exe_inode;
+    if (!identity && range.is_executable) {
+      identity =
+          identity_of_file(access, {task + "/root", range.path}, range.inode, PFX_SOURCE_MAPS);
     }
   }
   return runs_that_executable ? identity : std::nullopt;

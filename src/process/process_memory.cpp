@@ -1,7 +1,6 @@
 #include "pfx/process/process_memory.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -114,8 +113,7 @@ FileAccess::Answer LiveMemory::ask(FileRequest request, Bytes tail) {
 }
 
 bool LiveMemory::open() {
-  static const bool proc_is_own = read_link("/proc/self") == std::to_string(getpid());
-  const auto tid = proc_is_own && !is_out_of_reach_ ? live_thread_of(pid_) : std::nullopt;
+  const auto tid = proc_is_own() && !is_out_of_reach_ ? live_thread_of(pid_) : std::nullopt;
   const auto open_file = [&](std::string_view name) {
     return ForeignFile::open(access_, {.path = fmt::format("/proc/{}/{}", *tid, name)});
   };

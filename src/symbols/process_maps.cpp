@@ -191,14 +191,15 @@ void ProcessMaps::read_from_proc(const Process& process, uint32_t tid, uint64_t 
   self.mount_namespace = mount_namespace_of(std::to_string(tid));
   const std::vector<std::string> roots = roots_of(process, tid);
 
-  for (const CodeRange& range : code_ranges(*maps)) {
+  for (const MappedRange& range : parse_mapped_ranges(*maps)) {
+    if (!range.is_executable) continue;
     Region region = open_range(range, tid, roots);
     self.program.runtimes.add(process.pid, region, tools_);
     self.program.space.map(std::move(region));
   }
 }
 
-Region ProcessMaps::open_range(const CodeRange& range, uint32_t tid,
+Region ProcessMaps::open_range(const MappedRange& range, uint32_t tid,
                                const std::vector<std::string>& roots) {
   Region region{range.start, range.end, range.offset};
   if (range.path == "[vdso]") {
@@ -214,8 +215,8 @@ Region ProcessMaps::open_range(const CodeRange& range, uint32_t tid,
 void ProcessMaps::prepare(uint32_t pid) {
   const auto maps = read_process_file(access_, fmt::format("/proc/{}/maps", pid));
   ProcessRuntimes runtimes;
-  for (const CodeRange& range : code_ranges(maps.value_or(""))) {
-    if (range.end - range.start < smallest_interpreter_bytes) continue;
+  for (const MappedRange& range : parse_mapped_ranges(maps.value_or(""))) {
+    if (!range.is_executable || range.end - range.start < smallest_interpreter_bytes) continue;
     runtimes.add(pid, open_range(range, pid, {fmt::format("/proc/{}/root", pid), "/"}), tools_);
   }
 }

@@ -16,6 +16,7 @@
 
 #include "pfx/base/error.hpp"
 #include "pfx/base/files.hpp"
+#include "pfx/base/task_stat.hpp"
 #include "pfx/base/unique_fd.hpp"
 #include "pfx/base/words.hpp"
 #include "pfx/target/cgroup.hpp"
@@ -163,7 +164,7 @@ Machine inspect_machine() {
     machine.missing_features = {"CAP_BPF"};  // so the remedy is not to grant it
   }
   machine.in_host_pid_namespace = in_first_namespace("/proc/self/ns/pid", first_pid_namespace);
-  machine.proc_is_own = read_link("/proc/self") == std::to_string(getpid());
+  machine.proc_is_own = proc_is_own();
   for (const Hierarchy& hierarchy : CgroupTree().hierarchies()) {
     (hierarchy.id ? machine.has_cgroup_v1 : machine.has_cgroup_v2) = true;
   }

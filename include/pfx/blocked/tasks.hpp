@@ -1,7 +1,6 @@
 // The machine's threads and processes. Nothing here stops a task or reads its storage.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -11,14 +10,14 @@
 #include <utility>
 #include <vector>
 
+#include "pfx/base/mapped_ranges.hpp"
+#include "pfx/base/task_stat.hpp"
 #include "pfx/blocked/census.hpp"
 #include "pfx/blocked/waiter.hpp"
 
 namespace pfx {
 
 std::string task_path(uint32_t tid, std::string_view file);
-// Whether /proc numbers tasks as the tracer's pid namespace does.
-bool proc_is_own();
 
 struct TaskStatus {
   bool is_dead() const { return state == 'Z' || state == 'X'; }
@@ -35,13 +34,6 @@ struct TaskStatus {
 
 std::optional<TaskStatus> read_status(uint32_t tid);
 
-struct SleepingCall {
-  int64_t number = -1;  // negative if it sleeps outside any call
-  std::array<uint64_t, 6> args{};
-  uint64_t stack_pointer = 0;
-  uint64_t instruction_pointer = 0;
-};
-
 // Empty if the thread runs, or is out of reach.
 std::optional<SleepingCall> read_sleeping_call(uint32_t tid);
 
@@ -50,17 +42,6 @@ inline uint64_t without_tag(uint64_t address) { return address << 8 >> 8; }
 
 // Fails unless all of the bytes are in RAM, so that it never makes the kernel fetch a page.
 bool read_resident_memory(uint32_t tid, uint64_t address, std::span<std::byte> bytes);
-
-// A line of /proc/PID/maps.
-struct MappedRange {
-  uint64_t start = 0;
-  uint64_t end = 0;
-  bool is_shared = false;
-  uint64_t offset = 0;
-  std::string device;
-  uint64_t inode = 0;
-  std::string name;  // without its folder
-};
 
 // An index of a census's threads. What it adds from /proc is read when first needed, and then kept.
 class Tasks {

@@ -6,11 +6,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "pfx/base/mapped_ranges.hpp"
 #include "pfx/capture/clock.hpp"
 #include "pfx/events/per_thread.hpp"
 #include "pfx/process/tracker.hpp"
 #include "pfx/symbols/address_space.hpp"
-#include "pfx/symbols/code_ranges.hpp"
 #include "pfx/symbols/perf_map.hpp"
 #include "pfx/symbols/process_runtimes.hpp"
 
@@ -82,7 +82,7 @@ class ProcessMaps final : public EventSink {
   void on_mapping(const pfx_mapping& mapping, std::string_view paths);
   void on_tick(uint64_t time_ns) override;
   void read_from_proc(const Process& process, uint32_t tid, uint64_t exe_inode);
-  Region open_range(const CodeRange& range, uint32_t tid, const std::vector<std::string>& roots);
+  Region open_range(const MappedRange& range, uint32_t tid, const std::vector<std::string>& roots);
   std::vector<std::string> roots_of(const Process& process, uint32_t tid);
   void open_perf_map(const Process& process);
   void explain_refusal(int error);

@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cinttypes>
-#include <cstdio>
 
-#include "pfx/base/words.hpp"
+#include "pfx/base/mapped_ranges.hpp"
 
 namespace pfx {
 namespace {
@@ -21,22 +19,16 @@ void JvmMemory::find_archives(uint64_t start, uint64_t end) {
   if (start >= end) return;
   const std::string folder = fmt::format("/proc/{}", host_.pid);
   const std::string maps = read_process_file(files_, folder + "/maps").value_or("");
-  for (const std::string_view text : split(maps, "\n")) {
-    const std::string line(text);
-    ArchivePart part;
-    uint64_t inode = 0;
-    int path_start = 0;
-    if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %*s %" SCNu64 " %n",
-                    &part.start, &part.end, &part.offset, &inode, &path_start) != 4 ||
-        inode == 0 || !is_archived(part.start) || parts_.size() >= max_archive_parts) {
+  for (const MappedRange& range : parse_mapped_ranges(maps)) {
+    if (range.inode == 0 || !is_archived(range.start) || parts_.size() >= max_archive_parts)
       continue;
-    }
+    ArchivePart part{range.start, range.end, range.offset};
     // The first way also reaches a file that an upgrade has replaced, but needs more privilege.
     auto file = ForeignFile::open(
         files_, {.path = fmt::format("{}/map_files/{:x}-{:x}", folder, part.start, part.end)});
     if (!file) {
-      file = ForeignFile::open(files_, {folder + "/root", line.substr(path_start)});
-      if (!file || static_cast<uint32_t>(file->status().inode ^ inode) != 0) continue;
+      file = ForeignFile::open(files_, {folder + "/root", range.path});
+      if (!file || static_cast<uint32_t>(file->status().inode ^ range.inode) != 0) continue;
     }
     part.image = FileImage::of(std::move(file));
     if (part.image) parts_.push_back(std::move(part));
