@@ -12,6 +12,7 @@ from support import trace, wait_for
 from support.blocked import children_of, look
 from support.goroutines import (check_churn, check_waits, goroutines, own_answer, programs_own,
                                 start_go, while_still)
+from support.processes import resident_kib, stopped
 from support.runtimes import GO_TOOLCHAINS, SOURCES
 
 SYSTEM_GO = Path("/usr/bin")
@@ -94,6 +95,14 @@ def test_stacks_are_right_or_unknown_while_they_change(go_build, toolchain):
         return {"runnable", "spinning"} <= states
 
     wait_for(has_seen_enough)
+
+
+def test_no_page_of_the_program_is_faulted_in(app):
+    child = start_go(app, "waits")
+    with stopped(child.pid):
+        before = resident_kib(child.pid, "/app")
+        assert programs_own(goroutines("-p", child.pid))
+        assert resident_kib(child.pid, "/app") == before > 0
 
 
 def test_in_namespaces_of_its_own(app):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from support import attach, start, trace
+from support import attach, start, trace, wait_for
 from support.java import (AS_JSON, DELETES, STEADY, UNKNOWN, above_carrier, above_delete, agrees,
                           assert_blocked_stacks, assert_null_checks, assert_whole_stacks,
                           java_command, java_frames, marked_calls, play, play_and_catch_up)
-from support.processes import stopped
+from support.processes import blocked_in, resident_kib, stopped, threads_of
 from support.runtimes import JDKS
 from support.stacks import stacks_of
 from support.tracer import Tracer
@@ -46,9 +46,12 @@ def test_a_launched_pool_through_every_tier(jdk):
 def test_code_and_classes_that_are_replaced_are_right_or_unknown(jdk):
     java = started(*java_command(jdk, SMALL_CODE_CACHE))
     tracer = attach(*AS_JSON, "-p", java.pid)
-    play_and_catch_up(java, tracer, "churn 30")
-    with stopped(tracer.pid):
-        play(java, "churn 12")
+    play_and_catch_up(java, tracer, "churn 12")
+    # The tracer then reads code that is newer than the stacks, whose own has been freed.
+    for rounds in 1, 2, 3, 6, 6, 12:
+        with stopped(tracer.pid):
+            play(java, f"churn {rounds}")
+        play_and_catch_up(java, tracer, "wait")
     expected = play_and_catch_up(java, tracer, "wait")
     calls = marked_calls(tracer.interrupt())
     assert {name for name, _ in calls} == set(expected)
@@ -68,6 +71,14 @@ def test_blocked_threads_in_namespaces_of_their_own(jdk):
                     "-c", 'mount --bind "$0" jdk && exec "$@"', home, *command)
     pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
     assert_blocked_stacks(outer, pid)
+
+
+def test_no_page_of_the_archived_classes_is_faulted_in():
+    java = started(*java_command(Path("/usr/bin")))
+    wait_for(lambda: any(blocked_in(tid, 0) for tid in threads_of(java.pid)))
+    before = resident_kib(java.pid, ".jsa")
+    assert "java.io.BufferedReader.readLine" in trace("--blocked", "-p", java.pid).text
+    assert resident_kib(java.pid, ".jsa") == before > 0
 
 
 def test_text_of_a_recording_once_the_jvm_has_gone():

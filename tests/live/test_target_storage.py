@@ -44,6 +44,19 @@ def test_a_program_on_a_mount_that_hung_before_the_attach(inside, options, endin
 
 
 @pytest.mark.needs("fuse")
+def test_an_interpreter_on_a_hung_mount_does_not_hold_up_the_answer(inside):
+    shutil.copy("/usr/bin/python3", "served/python3")
+    python = start(*inside, "mount/python3", "-uc", "print('ready'); input()",
+                   env={**os.environ, "PYTHONHOME": "/usr"})
+    assert python.read_line() == "ready"
+    wait_for(lambda: state_of(python.pid) == "S")
+    STALL.touch()
+    assert "read(0" in trace("--blocked", "-p", python.pid).text
+    STALL.unlink()
+    assert "<module> (<string>:1)" in trace("--blocked", "-p", python.pid).text
+
+
+@pytest.mark.needs("fuse")
 def test_other_stacks_keep_their_names_and_the_rest_come_back_with_the_mount(inside):
     served, local = start_served(inside), start_on_cue()
     cue(served, "call")

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import time
@@ -100,6 +101,12 @@ def fdinfo_of(pid: int) -> Iterator[str]:
 def memory_of(pid: int, field: str) -> int:
     """Bytes under a heading of /proc/PID/status, such as RssAnon or VmHWM."""
     return 1024 * int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0])
+
+
+def resident_kib(pid: int, file: str) -> int:
+    """How much of the mapped files whose names end so the process has touched."""
+    mappings = Path(f"/proc/{pid}/smaps").read_text()
+    return sum(map(int, re.findall(rf"{re.escape(file)}\n(?:.*\n)+?Rss: +(\d+)", mappings)))
 
 
 @contextlib.contextmanager
