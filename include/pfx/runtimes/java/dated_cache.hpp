@@ -89,12 +89,13 @@ class DatedCache {
     entry.used_ns = watch_.sample_ns();
     if (continues) return;
     entry.was_replaced |= entry.value && !is_same;
+    kept_bytes_ += sizeof entry + (value ? value->bytes() : 0);
+    if (value && !value->is_permanent) {
+      // The counters must be newer than the value. If it has just ended, those of a moment ago do.
+      watch_.update();
+      entry.from_ns = watch_.quiet_since_ns(kind_);
+    }
     entry.value = std::move(value);
-    kept_bytes_ += sizeof entry + (entry.value ? entry.value->bytes() : 0);
-    if (!entry.value || entry.value->is_permanent) return;
-    // The counters must be newer than the value. If it has just ended, those of a moment ago do.
-    watch_.update();
-    entry.from_ns = watch_.quiet_since_ns(kind_);
   }
 
   JvmMemory& memory_;
