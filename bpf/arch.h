@@ -20,7 +20,7 @@ static __always_inline struct pt_regs* user_registers(struct task_struct* task) 
 
 #if defined(__TARGET_ARCH_x86)
 
-enum { USER_REGISTERS_BYTES = 21 * 8, TS_COMPAT = 0x2 };
+enum { USER_REGISTERS_BYTES = 21 * 8, INSTRUCTION_POINTER = 16, TS_COMPAT = 0x2 };
 
 static __always_inline __u32 gate_of(const struct task_struct* task, __u32 number) {
   if (task->thread_info.status & TS_COMPAT) return PFX_GATE_COMPAT;
@@ -85,7 +85,7 @@ static __always_inline __u64 thread_pointer(const struct task_struct* task) {
 
 #else
 
-enum { USER_REGISTERS_BYTES = 34 * 8, PSR_MODE32_BIT = 0x10 };
+enum { USER_REGISTERS_BYTES = 34 * 8, INSTRUCTION_POINTER = 32, PSR_MODE32_BIT = 0x10 };
 
 // The saved processor state is the architecture's, whereas the kernel may renumber its thread
 // flags.
@@ -147,6 +147,17 @@ static __always_inline __u64 thread_pointer(const struct task_struct* task) {
 }
 
 #endif
+
+// What the program of a software perf event is given.
+struct bpf_perf_event_data {
+  __u64 registers[USER_REGISTERS_BYTES / 8];  // of the code that it interrupted
+  __u64 period;
+  __u64 address;  // of a page fault
+};
+
+static __always_inline bool interrupted_kernel(const struct bpf_perf_event_data* event) {
+  return (__s64)event->registers[INSTRUCTION_POINTER] < 0;
+}
 
 // io_uring's own threads keep the gate and the number of the call that made them.
 static __always_inline __u32 gate_of_current(struct task_struct* task) {

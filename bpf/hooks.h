@@ -4,6 +4,7 @@
 
 #include "calls.h"
 #include "lifecycle.h"
+#include "samples.h"
 #include "signals.h"
 #include "sweep.h"
 #include "uring.h"

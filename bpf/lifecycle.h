@@ -21,6 +21,7 @@ static __always_inline int note_fork(void* context, struct task_struct* parent,
   if (!state) return 0;
   state->task_address = (__u64)child;
   describe_thread(state, PFX_RECORD_THREAD, PFX_THREAD_FORKED, address_of(parent));
+  if (accounts_time() && !is_kernel_worker(child)) open_account(child);
   return 0;
 }
 
@@ -145,6 +146,7 @@ static __always_inline int note_exec(void* context, struct task_struct* task, in
 
   if (!is_launch && settings.detach_on_exec && selected_by_id(task)) {
     state->in_call = false;
+    if (accounts_time()) close_account(state);
     const __u16 rows = hand_over_rows(state) ? 0 : PFX_EXIT_ROWS_PENDING;
     end_thread(state, PFX_EXIT_DETACHED | PFX_EXIT_LAST_THREAD | rows, 0);
     erase(&known_tids, task->pid);
@@ -198,6 +200,7 @@ static __always_inline bool report_exit(void* context, struct thread_state* stat
                                         struct task_struct* task) {
   keep_described(state, task);
   end_last_call(state, task);
+  if (accounts_time()) close_account(state);
   find_silent_ends_at_exit();
   if (!READ_ONCE(task->signal->live.counter))
     send_title(state, task, own_copy(context, PFX_HOOK_EXIT));

@@ -102,7 +102,7 @@ static __always_inline bool send_stack_for_signal(struct task_struct* task) {
   state->items_used = 0;
   state->dropped = NOT_DROPPED;
   reset_budget(state);
-  run_plan(state, status.signal_plan, PFX_PHASE_ENTRY, 0);
+  run_plan(state, status.stack_plan, PFX_PHASE_ENTRY, 0);
   flush_items(state);
   return !state->dropped;
 }

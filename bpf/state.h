@@ -33,6 +33,7 @@ __u64 listed_targets[PFX_LISTED_SLOTS] = {};
 struct pfx_signalled stop_signals[PFX_SIGNALLED_PROCESSES] = {};
 struct pfx_region regions[1 << PFX_REGION_BITS] = {};
 struct pfx_uring_setup uring_setup = {};
+struct pfx_span_plans span_plans[PFX_GATES][PFX_SLOTS] = {};
 bool selection_is_live = false;  // once the tracer has excluded itself
 
 static __always_inline bool copies_stacks(void) { return IS_FULL_OBJECT && settings.stacks; }

@@ -6,9 +6,9 @@
 
 #include "calls.h"
 #include "healing.h"
+#include "open_spans.h"
 #include "sleeper.h"
-
-static struct thread_state swept;
+#include "swept.h"
 
 // Starts `swept` afresh for this thread. Returns whether user space was told about the thread.
 static __always_inline bool describe_swept(struct task_struct* task, __u32 flags) {
@@ -24,12 +24,6 @@ static __always_inline bool describe_swept(struct task_struct* task, __u32 flags
   // Its exit hook may have run meanwhile, and then its process would wait for it forever.
   if (!was_known && READ_ONCE(task->flags) & PF_EXITING) erase(&known_tids, task->pid);
   return sent;
-}
-
-static __always_inline bool sleeps_in_a_call(struct task_struct* task) {
-  const struct pt_regs* regs = user_registers(task);
-  return READ_ONCE(task->__state) & (TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE) &&
-         number_in(regs) != NO_SYSCALL && awaits_result(regs);
 }
 
 // Copies into `swept` a blocked call whose entry the hooks saw. Returns false if there is nothing
@@ -74,7 +68,6 @@ static __always_inline bool take_unseen_call(const struct thread_state* state, _
 static __always_inline void report_if_blocked(struct task_struct* task) {
   struct thread_state* state = state_of(task);
   if (!state || state->hidden) return;
-  survey.task_address = (__u64)task;
   survey.postponed = false;
   const __u32 sequence = READ_ONCE(state->call.header.sequence);
   const bool seen = READ_ONCE(state->in_call);
@@ -123,8 +116,11 @@ int sweep(struct bpf_iter__task* context) {
   note_use_of_io_uring(task);
   if (status.sweep_mode == PFX_SWEEP_ATTACH) {
     if (describe_swept(task, PFX_THREAD_PRESENT)) report_if_stopped(task);
+    if (accounts_time() && task->tgid != status.held_pid) open_account_of_other(task);
   } else if (task->tgid != status.held_pid) {
+    survey.task_address = (__u64)task;
     report_if_blocked(task);
+    if (accounts_time()) report_open_span(task);
   }
   return 0;
 }

@@ -12,6 +12,20 @@ struct rq {
 };
 struct cfs_rq {
   struct rq* rq;
+  int throttle_count;
+};
+struct hrtimer {
+  __s64 _softexpires;
+};
+struct cfs_bandwidth {
+  __s64 period;
+  __u64 quota;
+  struct hrtimer period_timer;
+  __u64 throttled_time;
+};
+struct task_group {
+  struct task_group* parent;
+  struct cfs_bandwidth cfs_bandwidth;
 };
 struct sched_entity___queued {
   __u64 exec_start;
@@ -20,10 +34,12 @@ struct sched_entity___queued {
 struct sched_info {
   __u64 run_delay;
   __u64 last_arrival;
+  __u64 last_queued;
 };
 struct task_struct___scheduled {
   struct sched_info sched_info;
   struct sched_entity___queued se;
+  struct task_group* sched_task_group;
 };
 struct thread_info___counted {
   __u64 preempt_count;

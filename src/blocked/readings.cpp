@@ -12,12 +12,6 @@
 namespace pfx {
 namespace {
 
-std::vector<const Frame*> frames_of(std::string_view stack, const FrameTable& table) {
-  std::vector<const Frame*> frames;
-  table.for_each_frame(stack, [&](uint32_t, const Frame& frame) { frames.push_back(&frame); });
-  return frames;
-}
-
 // A wait for a child that is not traced is all that the report can tell of that child.
 bool awaits_traced(const Waiter& facts, const TraceContext& context) {
   return !facts.parties.empty() && std::ranges::all_of(facts.parties, [&](const Party& party) {
@@ -31,19 +25,8 @@ WaitKind kind_of(const ThreadWait& wait, const CallMeaning& meaning, const Trace
   if (facts.state == 'D') return WaitKind::other;
   if (facts.relation == PFX_RELATION_JOINED_THREAD) return WaitKind::end;
   if (facts.relation == PFX_RELATION_CHILD && awaits_traced(facts, context)) return WaitKind::end;
-  if (call.has(Trait::resumes_interrupted_call)) return WaitKind::unknown;
-  if (call.has(Trait::sleeps)) return WaitKind::sleep;
-  if (call.has(Trait::awaits_signal)) return WaitKind::signal;
-  if (call.has(Trait::polls)) {
-    const bool is_empty =
-        meaning.descriptors.empty() && !meaning.lacks_listed && facts.watched.empty();
-    return is_empty ? WaitKind::sleep : WaitKind::poll;
-  }
-  if (meaning.number(Role::futex_operation)) return WaitKind::futex;
-  if (meaning.number(Role::epoll_set)) return WaitKind::epoll;
-  if (meaning.number(Role::accepting)) return WaitKind::accept;
-  const bool reads = meaning.number(Role::source) && !meaning.number(Role::destination);
-  return reads ? WaitKind::read : WaitKind::other;
+  if (call.has(Trait::polls) && !facts.watched.empty()) return WaitKind::poll;
+  return wait_kind_of(meaning);
 }
 
 bool is_socket(const Watched& watched) {
@@ -69,7 +52,7 @@ WaitReading read_thread(const ThreadWait& wait, const CallMeaning& meaning,
                         const TraceContext& context, const FrameTable& frames) {
   const Waiter& facts = wait.facts;
   const WaitingStack stack{
-      .frames = frames_of(frames.shown_stack(*wait.call), frames),
+      .frames = frames.frames_of(frames.shown_stack(*wait.call)),
       .kind = kind_of(wait, meaning, context),
       .is_main_thread = facts.thread.tid == facts.thread.pid,
       .watches_listener = watches_listener(facts, meaning),
@@ -86,7 +69,7 @@ WaitReading read_thread(const ThreadWait& wait, const CallMeaning& meaning,
 
 WaitReading read_fibers(const FiberGroup& group, const FrameTable& frames) {
   WaitReading reading =
-      read_wait({.frames = frames_of(group.stack, frames), .wait_reason = group.wait_reason});
+      read_wait({.frames = frames.frames_of(group.stack), .wait_reason = group.wait_reason});
   if (group.is_runtimes_own && reading.concern != Concern::high)
     reading.idleness = Idleness::runtime;
   return reading;
@@ -136,12 +119,6 @@ bool waits_for_lock(const Waiter& facts) {
   constexpr std::array others{PFX_RELATION_NONE, PFX_RELATION_JOINED_THREAD, PFX_RELATION_OTHER_END,
                               PFX_RELATION_CHILD};
   return !facts.lock.empty() || std::ranges::count(others, facts.relation) == 0;
-}
-
-std::string_view name_of(Idleness idleness) {
-  constexpr std::array<std::string_view, 8> names{
-      "", "pool", "accept", "event_loop", "keep_alive", "signal", "supervisor", "runtime"};
-  return names.at(static_cast<size_t>(idleness));
 }
 
 void read_waits(BlockedThreads& threads, const FrameTable& frames) {

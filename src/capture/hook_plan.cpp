@@ -35,13 +35,15 @@ std::set<HookKind> preemptible_kinds(Inquiry& inquiry) {
   return kinds;
 }
 
-// Empty for a program that is no hook.
-std::string tracepoint_of(const bpf_program* program) {
-  const std::string section = bpf_program__section_name(program);
-  return section.starts_with("hook/") || section.starts_with("perf/") ? section.substr(5) : "";
-}
-
 }  // namespace
+
+Section Section::of(const bpf_program& program) {
+  constexpr std::string_view prefixes[] = {"hook", "perf", "event", "walk"};
+  const std::string_view name = bpf_program__section_name(&program);
+  const size_t slash = name.find('/');
+  return {static_cast<Kind>(std::ranges::find(prefixes, name.substr(0, slash)) - prefixes),
+          std::string(name.substr(slash + 1))};
+}
 
 void HookPlan::decide(bpf_object& object, std::span<const Hook> hooks, Inquiry& inquiry) {
   const std::set<HookKind> preemptible = preemptible_kinds(inquiry);
@@ -52,20 +54,19 @@ void HookPlan::decide(bpf_object& object, std::span<const Hook> hooks, Inquiry& 
   std::vector<std::string> with_perf;
   for (const Hook& hook : hooks) {
     if (preemptible.contains(hook.kind) && hook.kind != HookKind::signal)
-      with_perf.push_back(tracepoint_of(program_of(hook)));
+      with_perf.push_back(Section::of(*program_of(hook)).place);
   }
   if (!with_perf.empty())
     perf_error_ = forced_path() == "copies" ? EACCES : events_.open(with_perf, inquiry);
 
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, &object) {
-    const std::string tracepoint = tracepoint_of(program);
-    const bool is_perf_style = bpf_program__section_name(program) == "perf/" + tracepoint;
-    if (!tracepoint.empty())
-      bpf_program__set_autoload(program, is_perf_style && events_.of(tracepoint) >= 0);
+    const auto [kind, place] = Section::of(*program);
+    if (kind != Section::walk && kind != Section::other)
+      bpf_program__set_autoload(program, kind == Section::perf && events_.of(place) >= 0);
   }
   for (const Hook& hook : hooks) {
-    const std::string tracepoint = tracepoint_of(program_of(hook));
+    const std::string tracepoint = Section::of(*program_of(hook)).place;
     const int perf_event = events_.of(tracepoint);
     const int copies = preemptible.contains(hook.kind) ? copies_of(hook.kind, perf_event >= 0) : 1;
     attachments_[tracepoint] = {perf_event, copies, hook.id};

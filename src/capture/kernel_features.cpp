@@ -98,6 +98,11 @@ int KernelFeatures::read() {
   return 0;
 }
 
+bool KernelFeatures::has_member(const char* struct_name, std::string_view member) const {
+  const int id = btf__find_by_name_kind(types(), struct_name, BTF_KIND_STRUCT);
+  return id > 0 && member_offset(types(), id, member);
+}
+
 uint32_t KernelFeatures::attach_id(const std::string& name) const {
   const auto found = attach_ids_.find(name);
   return found == attach_ids_.end() ? 0 : found->second;

@@ -155,12 +155,13 @@ int Loader::trim_types(std::initializer_list<const btf*> of_objects) {
   return bytes && write(types_file_.get(), bytes, size) == size ? 0 : errno;
 }
 
-// The sections are "hook/TRACEPOINT", "perf/TRACEPOINT" and "walk/ITERATOR".
 int Loader::take(bpf_program& program, bpf_prog_load_opts& options) {
-  const std::string section = bpf_program__section_name(&program);
-  const std::string place = section.substr(section.find('/') + 1);
-  const bool is_perf_style = section.starts_with("perf/");
-  const bool is_sweep = section.starts_with("walk/");
+  const Section section = Section::of(program);
+  const auto& [kind, place] = section;
+  const bpf_prog_type type = kind == Section::perf    ? BPF_PROG_TYPE_TRACEPOINT
+                             : kind == Section::event ? BPF_PROG_TYPE_PERF_EVENT
+                                                      : BPF_PROG_TYPE_TRACING;
+  const bool is_sweep = kind == Section::walk;
   std::vector<bpf_insn> code(bpf_program__insns(&program),
                              bpf_program__insns(&program) + bpf_program__insn_cnt(&program));
   link_functions(code, kernel_);
@@ -169,18 +170,15 @@ int Loader::take(bpf_program& program, bpf_prog_load_opts& options) {
   // For tests: BPF_F_TEST_REG_INVARIANTS, of Linux 6.8, has the verifier check its own ranges.
   if (std::getenv("PFX_TRACE_STRICT_VERIFIER")) real.prog_flags |= 1U << 7;
   if (is_sweep) real.prog_flags |= BPF_F_SLEEPABLE;
-  if (!is_perf_style) {
+  if (type == BPF_PROG_TYPE_TRACING) {
     real.expected_attach_type = is_sweep ? BPF_TRACE_ITER : BPF_TRACE_RAW_TP;
     real.attach_btf_id = is_sweep ? kernel_.iterator_id(place) : kernel_.tracepoint_id(place);
     if (real.attach_btf_id == 0) return -ESRCH;
   }
-  const int copies = is_perf_style || is_sweep ? 1 : plan_->of(place).copies;
+  const int copies = kind == Section::hook ? plan_->of(place).copies : 1;
   for (int copy = 0; copy < copies; copy++) {
-    verifying_.push_back(
-        {is_sweep ? "" : place, is_perf_style,
-         std::async(std::launch::async, verify_and_load,
-                    is_perf_style ? BPF_PROG_TYPE_TRACEPOINT : BPF_PROG_TYPE_TRACING,
-                    bpf_program__name(&program), code, real)});
+    verifying_.push_back({section, std::async(std::launch::async, verify_and_load, type,
+                                              bpf_program__name(&program), code, real)});
   }
   bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
   return bpf_program__set_insns(&program, return_zero, std::size(return_zero));
@@ -193,7 +191,7 @@ int Loader::load(trace_bpf& object, const HookPlan& plan, Programs& programs) {
   for (Verifying& program : verifying_) {
     const int result = program.descriptor.get();
     if (result < 0 && error == 0) error = -result;
-    if (result >= 0) programs.add(program.tracepoint, program.is_perf_style, UniqueFd(result));
+    if (result >= 0) programs.add(program.section, UniqueFd(result));
   }
   return error;
 }

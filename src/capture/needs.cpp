@@ -29,6 +29,7 @@ void CaptureNeeds::merge(const CaptureNeeds& other) {
       return options;
     };
   }
+  if (other.span_copies) span_copies = other.span_copies;
   summary_rows |= other.summary_rows;
   blocked_calls |= other.blocked_calls;
   exact_times |= other.exact_times;
@@ -36,7 +37,8 @@ void CaptureNeeds::merge(const CaptureNeeds& other) {
   command_lines |= other.command_lines;
   cpu_times |= other.cpu_times;
   container_names |= other.container_names;
-  signal_stack_bytes = std::max(signal_stack_bytes, other.signal_stack_bytes);
+  signal_stacks |= other.signal_stacks;
+  stack_bytes = std::max(stack_bytes, other.stack_bytes);
 }
 
 bool CaptureNeeds::needs_entries() const {

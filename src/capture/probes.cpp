@@ -90,7 +90,9 @@ Probes::Probes(const CaptureRequest& request) : bpf_(nullptr, trace_bpf::destroy
 
   const Rules rules = compiling.get();
   std::memcpy(bpf_->bss->rules, rules.gates, sizeof rules.gates);
-  bpf_->bss->status.signal_plan = rules.signal_plan;
+  bpf_->bss->status.stack_plan = rules.stack_plan;
+  if (settings.accounts_time)
+    std::memcpy(bpf_->bss->span_plans, rules.span_plans, sizeof rules.span_plans);
   std::ranges::copy(rules.ops, bpf_->bss->ops);
   bpf_->bss->uring_setup = rules.uring;
   if (request.needs.summary_rows) {
@@ -190,6 +192,7 @@ void Probes::mark_targets(const Scope& scope) {
 }
 
 void Probes::silence_hooks() {
+  bpf_->bss->status.ended_ns = KernelClock().now_ns();
   std::atomic_ref(bpf_->bss->status.has_ended) = true;
   skipped_in_all_ = skipped_->total();
 }

@@ -9,13 +9,16 @@
 
 namespace pfx {
 
-void Programs::add(const std::string& tracepoint, bool is_perf_style, UniqueFd loaded) {
-  if (tracepoint.empty()) {
+void Programs::add(const Section& section, UniqueFd loaded) {
+  if (section.kind == Section::walk) {
     sweep_.loaded = std::move(loaded);
-    return;
+  } else if (section.kind == Section::event) {
+    events_.add(section.place, loaded.get());
+  } else {
+    std::vector<Program>& programs = hooks_[section.place];
+    programs.insert(section.kind == Section::perf ? programs.begin() : programs.end(),
+                    {std::move(loaded)});
   }
-  std::vector<Program>& programs = hooks_[tracepoint];
-  programs.insert(is_perf_style ? programs.begin() : programs.end(), {std::move(loaded)});
 }
 
 int Programs::attach() {
@@ -33,12 +36,13 @@ int Programs::attach() {
     }
   }
   sweep_.link = UniqueFd(bpf_link_create(sweep_.loaded.get(), 0, BPF_TRACE_ITER, nullptr));
-  return sweep_.link ? 0 : errno;
+  return sweep_.link ? events_.start() : errno;
 }
 
 // Detaching a perf-style program, or one of several, waits for a grace period. So the tracepoints
 // are detached in parallel, and share that wait.
 void Programs::detach_hooks() {
+  events_.stop();
   const auto launch = plan_.is_preemptible() ? std::launch::async : std::launch::deferred;
   std::vector<std::future<void>> detaching;
   for (auto& [tracepoint, programs] : hooks_) {

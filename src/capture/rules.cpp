@@ -34,6 +34,13 @@ bool keeps_its_stack(const Syscall* syscall) {
            syscall->has(Trait::restores_registers) || syscall->has(Trait::ring_operation));
 }
 
+// A subcall's multiplexer must have its rule already.
+uint32_t slot_of(const Syscall& syscall, const GateRules& rules, pfx_gate gate) {
+  const uint32_t slot = pfx_slot(gate, syscall.number);
+  if (syscall.subcall == 0) return slot;
+  return (rules[slot].flags & PFX_RULE_IPC ? PFX_SLOT_IPC : PFX_SLOT_SOCKETCALL) + syscall.subcall;
+}
+
 class RuleCompiler {
  public:
   explicit RuleCompiler(const CaptureRequest& request) : request_(request) {}
@@ -50,12 +57,11 @@ class RuleCompiler {
     for (const Syscall& syscall : syscalls_of(abi)) {
       if (syscall.has(Trait::ring_operation)) continue;
       pfx_rule rule = rule_for(abi, syscall.number, &syscall);
-      uint32_t slot = pfx_slot(gate, syscall.number);
+      const uint32_t slot = slot_of(syscall, rules, gate);
       if (syscall.subcall != 0) {
-        const bool is_ipc = rules[slot].flags & PFX_RULE_IPC;
+        const bool is_ipc = slot >= PFX_SLOT_IPC;
         rule.flags |= is_ipc ? PFX_RULE_IPC : PFX_RULE_SOCKETCALL;
         if (!is_ipc) rule.packed_arguments = socketcall_arguments.at(syscall.subcall);
-        slot = (is_ipc ? PFX_SLOT_IPC : PFX_SLOT_SOCKETCALL) + syscall.subcall;
       }
       rules[slot] = rule;
     }
@@ -74,9 +80,20 @@ class RuleCompiler {
     }
   }
 
-  uint16_t signal_plan() {
-    return plans_
-        .compile(nullptr, {.memory = false, .stack_bytes = request_.needs.signal_stack_bytes})
+  void fill_spans(std::span<pfx_span_plans, PFX_SLOTS> plans, const GateRules& rules, Abi abi,
+                  pfx_gate gate) {
+    std::ranges::fill(plans, pfx_span_plans{stack_plan()});
+    for (const Syscall& syscall : syscalls_of(abi)) {
+      if (syscall.has(Trait::ring_operation)) continue;
+      CaptureOptions options = request_.needs.span_copies(abi, &syscall);
+      options.stack_bytes = request_.needs.stack_bytes;
+      const PlanStarts starts = plans_.compile(&syscall, options);
+      plans[slot_of(syscall, rules, gate)] = {starts.entry, starts.exit};
+    }
+  }
+
+  uint16_t stack_plan() {
+    return plans_.compile(nullptr, {.memory = false, .stack_bytes = request_.needs.stack_bytes})
         .entry;
   }
 
@@ -139,13 +156,15 @@ Rules compile_rules(const CaptureRequest& request) {
   for (const pfx_gate gate : {PFX_GATE_NATIVE, PFX_GATE_COMPAT, PFX_GATE_X32}) {
     if (const auto abi = abi_of_call(elf_machine(host_abi()), gate)) {
       compiler.fill(rules.gates[gate], *abi, gate);
+      if (request.needs.span_copies)
+        compiler.fill_spans(rules.span_plans[gate], rules.gates[gate], *abi, gate);
       if (request.needs.has(SourceId::io_uring))
         compiler.fill_operations(rules.uring.rules[gate], *abi);
     }
   }
   mark_ambiguous_exits(rules.gates);
   rules.uring.secret = std::random_device{}() | 1U;
-  rules.signal_plan = compiler.signal_plan();
+  rules.stack_plan = compiler.stack_plan();
   rules.ops.assign(compiler.ops().begin(), compiler.ops().end());
   return rules;
 }

@@ -35,10 +35,10 @@ void finish_code_options(Config& config) {
   const Format format = config.format;
   const SummaryConfig& summary = config.summary;
   const bool by_stack = summary.by.has(SummaryBy::stack);
-  code.stacks |= format == Format::folded || by_stack;
+  code.stacks |= (format == Format::folded && !code.samples) || by_stack;
 
   if (summary.hides_calls() && !summary.shows_stacks() && config.store.record.empty()) {
-    if (code.symbols || (code.stacks && !code.annotate)) {
+    if (code.symbols || (code.stacks && !code.annotate && !code.samples)) {
       config.warnings.emplace_back(
           "-k and --symbols have no effect on this summary; try --summary-by stack");
     }

@@ -64,12 +64,18 @@ void declare_report_options(OptionTable& table, Config& config) {
 }
 
 void finish_report_options(Config& config) {
+  for (const ReportKind* kind : wanted_reports(config)) {
+    config.target.follow |= kind->follows_forks && config.store.replay.empty();
+    config.summary.reports_show_stacks |= kind->shows_stacks;
+    config.code.samples |= kind->takes_samples;
+    // A timeline shows the samples themselves, among the calls.
+    if (kind->takes_samples && config.format == Format::perfetto)
+      std::erase(config.summary.reports, kind->name);
+  }
   const std::vector<const ReportKind*> wanted = wanted_reports(config);
   for (auto kind = wanted.begin(); kind != wanted.end(); ++kind) {
     for (auto other = wanted.begin(); other != kind; ++other) check_together(**other, **kind);
     check_alone(**kind, config);
-    config.target.follow |= (*kind)->follows_forks && config.store.replay.empty();
-    config.summary.reports_show_stacks |= (*kind)->shows_stacks;
   }
 }
 

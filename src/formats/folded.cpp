@@ -45,7 +45,6 @@ class FoldedReport final : public Report {
   void describe(const Call& call, Key& key);
   void add(const Key& key, uint64_t from_ns, uint64_t to_ns, uint64_t times = 1);
   void add_parts(const TimeSplit& split);
-  std::string fold(const Key& key) const;
 
   Output& output_;
   FrameTable& frames_;
@@ -126,33 +125,14 @@ void FoldedReport::on_thread_end(const ThreadEnd& end) {
   blocked_.erase_all_of(*end.thread);
 }
 
-std::string FoldedReport::fold(const Key& key) const {
-  const auto& [comm, stack, syscall, lock, part] = key;
-  std::vector<std::string> names;
-  if (!part.empty()) names.push_back(part);
-  if (!lock.empty()) names.push_back(lock);
-  names.push_back(syscall);
-  frames_.for_each_frame(stack, [&](uint32_t, const Frame& frame) {
-    for (const CodeFrame& function : frame.functions)
-      names.push_back(frame.is_cut() ? "[stack cut]" : brief_name(function));
-  });
-  names.push_back(comm);
-
-  std::string line;
-  for (auto name = names.rbegin(); name != names.rend(); ++name) {
-    if (name != names.rbegin()) line += ';';
-    for (const char character : printable(*name)) {
-      line += character == ';' ? std::string_view("\\073") : std::string_view(&character, 1);
-    }
-  }
-  return line;
-}
-
 void FoldedReport::on_finish(const TraceEnd& end) {
   for (const auto& [id, blocked] : blocked_.all()) add(blocked.key, blocked.since_ns, end.time_ns);
   // Calls from different places in one function fold into one line.
   std::map<std::string, uint64_t> lines;
-  for (const auto& [key, weight] : weights_) lines[fold(key)] += weight;
+  for (const auto& [key, weight] : weights_) {
+    const auto& [comm, stack, syscall, lock, part] = key;
+    lines[frames_.flame_line(comm, stack, {syscall, lock, part})] += weight;
+  }
   if (others_weight_ != 0) {
     lines["(others)"] = others_weight_;
     notify(fmt::format("only {} stacks fit, and the rest count as (others); trace less with -e",

@@ -378,10 +378,7 @@ void leave_the_tracer(int socket) {
   prctl(PR_SET_NAME, "pfx-files");
   if (dup2(socket, STDIN_FILENO) < 0 || chdir("/") != 0) _exit(1);
   syscall(SYS_close_range, STDIN_FILENO + 1, ~0U, 0);
-  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-  }
+  allow_most_open_files();
 }
 
 }  // namespace

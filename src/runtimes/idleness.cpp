@@ -1,6 +1,7 @@
 #include "pfx/runtimes/idleness.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "pfx/base/words.hpp"
@@ -132,6 +133,26 @@ WaitReading read_bearings(const WaitingStack& stack, const Bearings& found) {
 }
 
 }  // namespace
+
+std::string_view name_of(Idleness idleness) {
+  constexpr std::array<std::string_view, 8> names{
+      "", "pool", "accept", "event_loop", "keep_alive", "signal", "supervisor", "runtime"};
+  return names.at(static_cast<size_t>(idleness));
+}
+
+WaitKind wait_kind_of(const CallMeaning& meaning) {
+  const Call& call = *meaning.call;
+  if (call.has(Trait::resumes_interrupted_call)) return WaitKind::unknown;
+  if (call.has(Trait::sleeps)) return WaitKind::sleep;
+  if (call.has(Trait::awaits_signal)) return WaitKind::signal;
+  if (call.has(Trait::polls))
+    return meaning.descriptors.empty() && !meaning.lacks_listed ? WaitKind::sleep : WaitKind::poll;
+  if (meaning.number(Role::futex_operation)) return WaitKind::futex;
+  if (meaning.number(Role::epoll_set)) return WaitKind::epoll;
+  if (meaning.number(Role::accepting)) return WaitKind::accept;
+  const bool reads = meaning.number(Role::source) && !meaning.number(Role::destination);
+  return reads ? WaitKind::read : WaitKind::other;
+}
 
 Origin origin_by_flags(const Frame& frame) {
   if (frame.flags & (PFX_FRAME_RUNTIME | PFX_FRAME_INTERPRETER)) return Origin::runtime;

@@ -19,6 +19,7 @@ ReportRecipe connections_report(const FinalReportConfig& config);
 ReportRecipe inventory_report(const FinalReportConfig& config);
 ReportRecipe leaks_report(const FinalReportConfig& config);
 ReportRecipe seccomp_report(const FinalReportConfig& config);
+ReportRecipe time_report(const FinalReportConfig& config);
 ReportRecipe tree_report(const FinalReportConfig& config);
 
 namespace {
@@ -85,6 +86,11 @@ std::span<const ReportKind> report_kinds() {
            [](const Config& config) { return config.code.annotate && !config.store.record_only; },
        .recipe = from_common<annotate_report>,
        .formats = {Format::text}},
+      {.name = "time",
+       .named_recipe = time_report,
+       .formats = {Format::text, Format::json, Format::folded},
+       .follows_forks = true,
+       .takes_samples = true},
       {.name = "tree", .named_recipe = tree_report, .follows_forks = true},
       {.name = "connections", .named_recipe = connections_report, .follows_forks = true},
       {.name = "leaks", .named_recipe = leaks_report, .shows_stacks = true},

@@ -7,7 +7,7 @@ Source signals_source() {
   const auto set_up = [](const CaptureRequest& request, const KernelFeatures&,
                          pfx_settings& settings) {
     settings.signals = true;
-    settings.signals_with_stacks = request.needs.signal_stack_bytes ? request.filter.signals : 0;
+    settings.signals_with_stacks = request.needs.signal_stacks ? request.filter.signals : 0;
   };
   return {
       .kernel = {.id = SourceId::signals,

@@ -14,7 +14,8 @@ CaptureNeeds code_needs(const ReportConfig& config) {
   if (!code.any()) return {};
   return {.copies = for_every_call(
               {.memory = false, .stack_bytes = code.unwinds() ? code.stack_size : 0}),
-          .signal_stack_bytes = code.stacks ? code.stack_size : 0,
+          .signal_stacks = code.stacks,
+          .stack_bytes = code.has_frames() ? code.stack_size : 0,
           .sources = {SourceId::stacks}};
 }
 
@@ -28,8 +29,9 @@ void add_resolver(Enricher& enricher, const StageTools& tools) {
   const LanguageTools language_tools{
       tools.files, std::bind_front(&Probes::shared_map, &tools.probes), tools.config.blocked};
   auto& resolver = enricher.add_rewriter<Resolver>(
-      code, code.stacks ? all_languages(language_tools) : Languages(), tools.files, tools.tracker);
-  if (!code.stacks) return;
+      code, code.has_frames() ? all_languages(language_tools) : Languages(), tools.files,
+      tools.tracker);
+  if (!code.has_frames()) return;
   std::vector<uint32_t> running = tools.running_targets();
   running.resize(std::min(running.size(), most_prepared_processes));
   for (const uint32_t pid : running) resolver.prepare(pid);

@@ -6,11 +6,12 @@ namespace {
 
 // How long the hooks may work on one call. The promise is 2 ms with the default amount of capture,
 // labels included, and 20 ms with more. The rest is for work that is under way when time runs out.
-uint32_t call_budget_ns(const CaptureOptions& copies) {
+uint32_t call_budget_ns(const CaptureNeeds& needs, const CaptureOptions& copies) {
   constexpr uint32_t default_string_limit = 32;
   const bool asks_for_more = copies.string_limit > default_string_limit ||
                              !copies.style.abbreviate || copies.all_descriptors ||
-                             copies.stack_bytes != 0 || copies.dump_reads || copies.dump_writes;
+                             copies.stack_bytes != 0 || needs.stack_bytes != 0 ||
+                             copies.dump_reads || copies.dump_writes;
   return asks_for_more ? 14'000'000 : 1'200'000;
 }
 
@@ -41,7 +42,7 @@ void set_up_syscalls(const CaptureRequest& request, const KernelFeatures& kernel
   settings.stream = request.streams();
   settings.summarise = request.needs.summary_rows;
   settings.exact_times = request.needs.exact_times;
-  settings.call_budget_ns = call_budget_ns(copies);
+  settings.call_budget_ns = call_budget_ns(request.needs, copies);
   settings.descriptors = copies.descriptors;
   settings.process_ids = copies.process_ids;
   settings.call_limit = request.call_limit;

@@ -1,7 +1,6 @@
 #include "pfx/store/merger.hpp"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +8,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "pfx/base/files.hpp"
 #include "pfx/base/words.hpp"
 #include "pfx/records/captured.hpp"
 #include "pfx/records/code.h"
@@ -73,19 +73,12 @@ Error too_many_nodes() {
   return Error{fmt::format("too many recordings: the limit is {} nodes; merge fewer", max_nodes)};
 }
 
-void allow_all_descriptors() {
-  rlimit files{};
-  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-}
-
 }  // namespace
 
 Merger::Merger(const std::vector<std::string>& paths, const Wakeup& interruption)
     : interruption_(interruption) {
   if (paths.size() > max_nodes) throw too_many_nodes();
-  if (paths.size() > 1) allow_all_descriptors();
+  if (paths.size() > 1) allow_most_open_files();
   for (const std::string& path : paths) {
     UniqueFd file = open_recording(path);
     try {
@@ -107,7 +100,7 @@ Merger::Merger(LineFeed list, std::chrono::nanoseconds patience, Check check,
       list_(std::move(list)),
       patience_(patience),
       check_(std::move(check)) {
-  allow_all_descriptors();
+  allow_most_open_files();
   admit_listed();
   if (sources_.empty()) throw Error("the list of --replay-from ended without a recording to show");
 }

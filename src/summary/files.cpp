@@ -49,7 +49,7 @@ std::span<const FileUse> FileFinder::files_of(const Call& call) {
   if (meaning.returned && (has_path || is_new_peer || (count_ == 0 && !lacks_descriptor)))
     take_opened_file(*meaning.returned);
   // A call on a descriptor that is not open must not vanish.
-  if (count_ == 0 && lacks_descriptor) use_of("(unknown)");
+  if (count_ == 0 && lacks_descriptor) use_of(unknown_file);
   return std::span(files_).first(count_);
 }
 
@@ -62,6 +62,7 @@ FileUse& FileFinder::use_of(std::string_view identity, std::string_view peer) {
   file.identity = identity;
   file.peer = peer;
   file.label.clear();
+  file.socket.reset();
   file.bytes_read = file.bytes_written = 0;
   return file;
 }
@@ -71,6 +72,7 @@ FileUse* FileFinder::use_of(const Descriptor& descriptor, const SocketAddress& a
   const std::string_view path = target ? target->path(path_) : "";
   if (!target || path.empty()) return nullptr;
   FileUse& file = use_of(path, finds_peers_ ? peer_of(descriptor, address) : "");
+  file.socket = Socket::of(descriptor);
   socket_.clear();
   if (target->append_socket(socket_)) file.label = socket_.view();
   return &file;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "described/trait.hpp"
 #include "pfx/base/byte_cursor.hpp"
 #include "pfx/base/error.hpp"
@@ -145,6 +147,35 @@ std::string_view FrameTable::folded(std::string_view stack, std::string& buffer)
     buffer += as_text(bytes_of(frame.folded_id));
   });
   return buffer;
+}
+
+std::vector<const Frame*> FrameTable::frames_of(std::string_view stack) const {
+  std::vector<const Frame*> frames;
+  for_each_frame(stack, [&](uint32_t, const Frame& frame) { frames.push_back(&frame); });
+  return frames;
+}
+
+std::string FrameTable::flame_line(std::string_view root, std::string_view stack,
+                                   std::initializer_list<std::string_view> leaves) const {
+  std::vector<std::string> names;
+  for_each_frame(stack, [&](uint32_t, const Frame& frame) {
+    for (const CodeFrame& function : frame.functions)
+      names.push_back(frame.is_cut() ? "[stack cut]" : brief_name(function));
+  });
+  names.emplace_back(root);
+  std::ranges::reverse(names);
+  for (const std::string_view leaf : leaves) {
+    if (!leaf.empty()) names.emplace_back(leaf);
+  }
+
+  std::string line;
+  for (const std::string& name : names) {
+    if (&name != names.data()) line += ';';
+    for (const char character : printable(name)) {
+      line += character == ';' ? std::string_view("\\073") : std::string_view(&character, 1);
+    }
+  }
+  return line;
 }
 
 std::span<const ListingLine> FrameTable::listing_of(uint32_t frame) const {

@@ -11,6 +11,7 @@
 #include "pfx/base/error.hpp"
 #include "pfx/base/files.hpp"
 #include "pfx/base/words.hpp"
+#include "pfx/records/layout.hpp"
 
 namespace pfx {
 namespace {
@@ -112,7 +113,7 @@ ProcessMaps::Maps* ProcessMaps::find(uint32_t pid) {
 
 ProcessMaps::Program& ProcessMaps::program_of(const Process& process, const pfx_header& event) {
   Maps& self = of(process);
-  const bool made_exec = event.type != PFX_RECORD_SIGNAL && event.tid == event.pid &&
+  const bool made_exec = scope_of(event) != RecordScope::thread && event.tid == event.pid &&
                          event.sequence == self.exec_sequence;
   if (made_exec) return updated(process, self.before_exec);
   return event.generation == self.generation ? updated(process, self.program) : unknown_program_;

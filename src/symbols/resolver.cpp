@@ -13,6 +13,7 @@ constexpr size_t max_searched_words = 1024;
 constexpr uint64_t lowest_address = 0x1000;
 constexpr size_t max_stack_bytes = 64 << 20;
 constexpr size_t max_runtime_bytes = 1 << 20;
+constexpr size_t max_span_bytes = 256 << 10;
 constexpr size_t batch_bytes = 256 << 10;
 
 }  // namespace
@@ -47,7 +48,9 @@ void Resolver::on_records(Bytes records) {
     const bool may_have_stack = scope == RecordScope::call && record.size() >= sizeof(pfx_call) &&
                                 header.type != PFX_RECORD_REJECTED &&
                                 !(header.flags & PFX_CALL_URING_COMPLETE);
-    if (may_have_stack) {
+    if (header.type == PFX_RECORD_SPAN || (may_have_stack && header.flags & PFX_CALL_OF_SPAN)) {
+      on_span_record(header, record);
+    } else if (may_have_stack) {
       on_call_record(header, record);
     } else if (header.type == PFX_RECORD_SIGNAL && header.flags & PFX_SIGNAL_HAS_STACK) {
       on_signal_record(header, record);
@@ -87,6 +90,29 @@ void Resolver::on_call_record(const pfx_header& header, Bytes record) {
   append_record(stream_, static_cast<pfx_record_type>(header.type), call, items_);
 }
 
+// The sweep may have looked at a thread just before it ended, and its last span has told all.
+void Resolver::on_span_record(const pfx_header& header, Bytes record) {
+  const Thread* const thread = table_.find(header.tid);
+  if (!thread) return;
+  const auto call = load<pfx_call>(record);
+  ThreadState& state = threads_[*thread];
+  GatheredSpan& span = header.flags & PFX_CALL_SWEPT ? state.swept_span : state.span;
+  if (std::exchange(span.time_ns, header.time_ns) != header.time_ns) {
+    span.clear();
+    span.items.clear();
+  }
+  span.sequence = header.sequence;
+  std::swap(items_, span.items);
+  if (items_.size() > max_span_bytes) items_.clear();
+  gather(header, Captured(bytes_after(record, sizeof call)), span, state.blocks);
+  if (header.type == PFX_RECORD_SPAN) {
+    add_frames(header, *thread->process, span, call);
+    append_record(stream_, PFX_RECORD_SPAN, call, items_);
+    span.time_ns = 0;
+  }
+  std::swap(items_, span.items);
+}
+
 void Resolver::on_signal_record(const pfx_header& header, Bytes record) {
   items_.clear();
   if (const Thread* const thread = table_.find(header.tid)) {
@@ -100,6 +126,15 @@ std::optional<uint64_t> Resolver::last_stack_pointer(const Thread& thread) const
   if (state == nullptr) return std::nullopt;
   const auto& registers = (state->call.registers ? state->call : state->swept_call).registers;
   return registers ? std::optional(registers->sp()) : std::nullopt;
+}
+
+void Resolver::Gathered::clear() {
+  registers.reset();
+  stack.clear();
+  first_hole = UINT64_MAX;
+  lacks_block = false;
+  words.clear();
+  for_runtimes.clear();
 }
 
 // Chunks are placed by address, since a call's last record may come twice.
@@ -121,12 +156,7 @@ void Resolver::gather(const pfx_header& header, Captured items, Gathered& gather
                         static_cast<int32_t>(header.sequence - gathered.sequence) < 0;
   if (header.sequence != gathered.sequence && !is_stale) {
     gathered.sequence = header.sequence;
-    gathered.registers.reset();
-    gathered.stack.clear();
-    gathered.first_hole = UINT64_MAX;
-    gathered.lacks_block = false;
-    gathered.words.clear();
-    gathered.for_runtimes.clear();
+    gathered.clear();
   }
   items.for_each([&](const pfx_item& item, Bytes bytes) {
     if (!is_stack_item(item) && !is_runtime_item(item)) add_item(item, bytes);
@@ -157,7 +187,6 @@ void Resolver::add_frames(const pfx_header& header, const Process& process,
   const bool comes_at_exit = header.type == PFX_RECORD_ENTRY && gathered.stack.empty();
   if (!gathered.registers || comes_at_exit || (space.empty() && maps_.is_launched(process))) return;
   const StackCopy stack{gathered.stack_start, gathered.stack, gathered.first_hole};
-  const bool at_signal = header.type == PFX_RECORD_SIGNAL;
   writer_.set_time(header.time_ns);
   Step end = unwind({header, *gathered.registers, stack, space, gathered.for_runtimes.view(), call},
                     program.runtimes.all(), frames_);
@@ -188,7 +217,8 @@ void Resolver::add_frames(const pfx_header& header, const Process& process,
   } else if (end == Step::beyond_copy || end == Step::unreadable) {
     ids_.push_back(writer_.cut("the rest could not be read"));
   }
-  if (!at_signal) writer_.list_call_site(frames_);
+  if (scope_of(header) == RecordScope::call && !was_interrupted(header))
+    writer_.list_call_site(frames_);
   add_item({.kind = PFX_ITEM_FRAMES}, std::as_bytes(std::span(ids_)));
 }
 

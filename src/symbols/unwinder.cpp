@@ -1,5 +1,6 @@
 #include "pfx/symbols/unwinder.hpp"
 
+#include "pfx/records/layout.hpp"
 #include "pfx/symbols/arm_prologue.hpp"
 #include "pfx/symbols/code_patterns.hpp"
 #include "pfx/symbols/runtime.hpp"
@@ -57,7 +58,7 @@ class Walk {
         space_(sample.space) {}
 
   Step run(std::vector<RawFrame>& frames) {
-    bool was_interrupted = sample_.header.type == PFX_RECORD_SIGNAL;
+    bool was_interrupted = pfx::was_interrupted(sample_.header);
     bool may_be_leaf = true, has_left_stack = false;
     while (frames.size() < max_stack_depth) {
       const RawFrame frame = frames.emplace_back(locate(was_interrupted));

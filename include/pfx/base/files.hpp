@@ -19,6 +19,9 @@ std::vector<std::string> list_subfolders(const std::string& path);
 // The numbers among the names in a folder, rising.
 std::vector<uint32_t> numbered_entries(const std::string& folder);
 
+// Raises this process's limit of open files as far as it may.
+void allow_most_open_files();
+
 // The number that the whole of `text` spells.
 template <typename T>
 std::optional<T> to_number(std::string_view text, int base = 10) {

@@ -12,9 +12,6 @@ namespace pfx {
 // if it waits for a lock, or if one that is not idle waits for it.
 void read_waits(BlockedThreads& threads, const FrameTable& frames);
 
-// As JSON has it.
-std::string_view name_of(Idleness idleness);
-
 // Threads that have the same stack, or one group of fibers.
 struct Suspect {
   std::vector<const ThreadWait*> threads;  // the longest wait first

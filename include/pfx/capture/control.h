@@ -37,6 +37,7 @@ struct pfx_settings {
   __u8 exact_times;
   __u8 stacks;
   __u8 splits_time;
+  __u8 accounts_time;
   __u8 command_lines;
   __u8 signals;
   __u8 notes_stop_signals;
@@ -71,9 +72,10 @@ struct pfx_status {
   // By hook: the events that a later copy took, since the kernel had skipped the first.
   __u64 covered_events[PFX_HOOKS_END];
   __u64 follows_since_ns;  // -f traces the children that are born after this
+  __u64 ended_ns;
   __u32 sweep_mode;
   __u32 last_serial;
-  __u32 signal_plan;        // copies the registers and the stack
+  __u32 stack_plan;         // copies the registers and the stack, outside a call
   __u32 held_pid;           // a launched command, whose calls count from its execve on
   __u32 launched_pid;       // the same, until that execve has succeeded
   __u8 has_ended;           // the hooks report nothing more, though they may still be attached
@@ -126,6 +128,12 @@ struct pfx_rule {
   __u16 packed_arguments : 3;  // of a socketcall subcall
   __u16 first_test : 13;       // of --where; see expression.h
 } __attribute__((aligned(8)));
+
+// What a span copies of one syscall. Both run at its exit, and the first includes the stack.
+struct pfx_span_plans {
+  __u16 inputs;
+  __u16 outputs;
+};
 
 // Each gate has this many rules: its numbers in order, then the special ranges.
 enum {

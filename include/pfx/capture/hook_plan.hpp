@@ -11,8 +11,25 @@
 #include "pfx/capture/request.hpp"
 
 struct bpf_object;
+struct bpf_program;
 
 namespace pfx {
+
+// Where a program runs, from the name of its section.
+struct Section {
+  enum Kind : uint8_t {
+    hook,   // "hook/TRACEPOINT"
+    perf,   // "perf/TRACEPOINT", the same as a perf-style program
+    event,  // "event/NAME", of a software perf event
+    walk,   // "walk/ITERATOR", the sweep
+    other,  // one that libbpf knows
+  };
+
+  static Section of(const bpf_program& program);
+
+  Kind kind = other;
+  std::string place;
+};
 
 // How one tracepoint is hooked.
 struct Attachment {

@@ -24,6 +24,7 @@ class KernelFeatures {
   uint32_t tracepoint_id(const std::string& name) const { return attach_id("btf_trace_" + name); }
   uint32_t iterator_id(const std::string& name) const { return attach_id("bpf_iter_" + name); }
   int tracepoint_arguments(const std::string& name) const;  // 0 if the kernel lacks it
+  bool has_member(const char* struct_name, std::string_view member) const;
   // By PFX_FUNCTION_*; 0 for one that the kernel lacks.
   int32_t function_id(size_t function) const { return function_ids_.at(function); }
   // The index of a v1 controller, whose order depends on the kernel's configuration.

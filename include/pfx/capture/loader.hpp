@@ -69,8 +69,7 @@ class Loader {
 
  private:
   struct Verifying {
-    std::string tracepoint;  // empty for the sweep
-    bool is_perf_style;
+    Section section;
     std::future<int> descriptor;  // or minus an errno
   };
 

@@ -10,7 +10,16 @@
 namespace pfx {
 
 // One for each row of the table in sources/sources.cpp.
-enum class SourceId : uint8_t { threads, syscalls, signals, io_uring, stacks, scheduler, waiters };
+enum class SourceId : uint8_t {
+  threads,
+  syscalls,
+  signals,
+  io_uring,
+  stacks,
+  scheduler,
+  waiters,
+  spans
+};
 
 // What one report or filter needs from the kernel. A trace captures the merged needs of those that
 // were asked for, and nothing else. In both functions, `syscall` is null for an unknown number.
@@ -29,6 +38,7 @@ struct CaptureNeeds {
   Calls calls;              // those that it needs to see one by one; empty for none
   Calls successes;          // of those, the ones that it needs even if they succeed; empty for all
   Copies copies;            // what to copy for a call that is sent; empty for nothing
+  Copies span_copies;       // likewise for the call of a span, besides its stack
   // What a call leaves at its exit tells all: its inputs may be read then, and it needs no
   // duration.
   bool exits_suffice = false;
@@ -38,7 +48,8 @@ struct CaptureNeeds {
   bool container_names = false;
   bool command_lines = false;
   bool cpu_times = false;  // otherwise a thread's is as of its last scheduler tick
-  uint32_t signal_stack_bytes = 0;
+  bool signal_stacks = false;
+  uint32_t stack_bytes = 0;  // to copy for a signal or a span
   std::set<SourceId> sources;
 };
 

@@ -6,6 +6,7 @@
 
 #include "pfx/base/unique_fd.hpp"
 #include "pfx/capture/hook_plan.hpp"
+#include "pfx/capture/software_events.hpp"
 
 namespace pfx {
 
@@ -14,8 +15,8 @@ class Programs {
  public:
   explicit Programs(const HookPlan& plan) : plan_(plan) {}
 
-  // Without a tracepoint, it is the sweep.
-  void add(const std::string& tracepoint, bool is_perf_style, UniqueFd loaded);
+  // Throws Error.
+  void add(const Section& section, UniqueFd loaded);
   // Returns 0 or an errno.
   int attach();
   // The sweep stays: it costs nothing unless it is run, and may be running.
@@ -35,6 +36,7 @@ class Programs {
   const HookPlan& plan_;
   // By tracepoint, in the order in which they are attached and run.
   std::map<std::string, std::vector<Program>> hooks_;
+  SoftwareEvents events_;
   Program sweep_;
 };
 

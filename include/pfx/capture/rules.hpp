@@ -13,7 +13,8 @@ using GateRules = pfx_rule[PFX_SLOTS];
 struct Rules {
   GateRules gates[PFX_GATES]{};
   pfx_uring_setup uring{};
-  uint16_t signal_plan = 0;
+  pfx_span_plans span_plans[PFX_GATES][PFX_SLOTS]{};
+  uint16_t stack_plan = 0;
   std::vector<pfx_op> ops;
 };
 

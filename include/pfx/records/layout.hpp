@@ -31,7 +31,7 @@ inline RecordScope scope_of(const pfx_header& header) {
     set(RecordScope::call, {PFX_RECORD_CALL, PFX_RECORD_ENTRY, PFX_RECORD_PART, PFX_RECORD_REJECTED,
                             PFX_RECORD_URING_SUBMIT, PFX_RECORD_URING_COMPLETE});
     set(RecordScope::thread, {PFX_RECORD_SIGNAL, PFX_RECORD_SUMMARY_ROW, PFX_RECORD_WAITER,
-                              PFX_RECORD_FIBERS, PFX_RECORD_CHILDREN});
+                              PFX_RECORD_FIBERS, PFX_RECORD_CHILDREN, PFX_RECORD_SPAN});
     return table;
   }();
   return scopes[header.type];
@@ -44,6 +44,11 @@ inline bool is_of_operation(const pfx_header& header) {
 
 inline bool is_of_syscall(const pfx_header& header) {
   return scope_of(header) == RecordScope::call && !is_of_operation(header);
+}
+
+// Of a record with a stack: whether its first frame may be at any instruction.
+inline bool was_interrupted(const pfx_header& header) {
+  return header.type == PFX_RECORD_SIGNAL || header.flags & PFX_CALL_INTERRUPTED;
 }
 
 // A thread numbers its calls with 32 bits, which wrap around.

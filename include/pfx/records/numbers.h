@@ -14,6 +14,7 @@ enum pfx_record_type {
   PFX_RECORD_EXIT = 7,             // pfx_exit
   PFX_RECORD_SIGNAL = 8,           // pfx_signal
   PFX_RECORD_SUMMARY_ROW = 9,      // pfx_summary_row
+  PFX_RECORD_SPAN = 10,            // pfx_call, with a SPAN item
   PFX_RECORD_COMMAND = 16,         // pfx_command; user space writes some too
   PFX_RECORD_URING_SUBMIT = 19,    // pfx_call, with the inputs
   PFX_RECORD_URING_COMPLETE = 20,  // pfx_call, with the outputs
@@ -54,6 +55,7 @@ enum pfx_item_kind {
   PFX_ITEM_OFF_CPU = 9,        // pfx_off_cpu
   PFX_ITEM_KERNEL_STACK = 10,  // return addresses at its longest sleep, innermost first
   PFX_ITEM_ASLEEP_FOR = 11,    // of a call found asleep: 64 bits, the ns since its thread last ran
+  PFX_ITEM_SPAN = 13,          // pfx_span
   PFX_ITEM_URING = 16,         // `address` is user_data; holds a 32-bit number for the ring
   PFX_ITEM_NEW_BLOCK = 17,     // as PFX_ITEM_STACK; the reader keeps it (stack_blocks.h)
   PFX_ITEM_SAME_BLOCK = 18,    // holds the hash of the block that the reader has kept

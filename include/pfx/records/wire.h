@@ -39,8 +39,10 @@ enum pfx_call_flags {
   PFX_CALL_SWEPT = 4,         // read from outside the thread; such PARTs serve only the ENTRY
   PFX_CALL_OF_SIGNAL = 8,     // a PART with the stack for the thread's next SIGNAL; not recorded
   PFX_CALL_FOUND_PROGRAM =
-      16,                    // an exec that read its file; set only where descriptors are labelled
-  PFX_CALL_CUT_SHORT = 128,  // capturing all of it would have taken too long
+      16,                     // an exec that read its file; set only where descriptors are labelled
+  PFX_CALL_OF_SPAN = 32,      // a SPAN, or a PART for the thread's next one; those are not recorded
+  PFX_CALL_INTERRUPTED = 64,  // its stack is not from a syscall, but from any instruction
+  PFX_CALL_CUT_SHORT = 128,   // capturing all of it would have taken too long
 };
 
 // Followed by items, up to the record's length.

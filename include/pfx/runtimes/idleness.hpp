@@ -24,6 +24,8 @@ enum class Idleness : uint8_t {
   runtime,     // a helper of a runtime or a library
 };
 
+std::string_view name_of(Idleness idleness);  // as JSON has it
+
 // What the call of a thread waits for.
 enum class WaitKind : uint8_t {
   unknown,  // as of a goroutine, or a call that was restarted
@@ -37,6 +39,9 @@ enum class WaitKind : uint8_t {
   end,    // of a thread or a child
   other,  // such as a write or a file's lock, which no idle thread waits in
 };
+
+// A wait for a child or a thread is not told from its call alone.
+WaitKind wait_kind_of(const CallMeaning& meaning);
 
 // A waiting thread, or a fiber.
 struct WaitingStack {

@@ -29,7 +29,8 @@ struct ReportKind {
   bool is_live_only = false;
   bool follows_forks = false;  // it implies -f
   bool shows_stacks = false;   // with -k, although it hides the calls
-  bool is_per_node = false;    // it joins facts by thread id, so merged nodes get one each
+  bool takes_samples = false;
+  bool is_per_node = false;  // it joins facts by thread id, so merged nodes get one each
 
   std::string option_text() const {
     return option.empty() ? "--report " + std::string(name) : std::string(option);

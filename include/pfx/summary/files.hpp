@@ -13,11 +13,14 @@
 
 namespace pfx {
 
+inline constexpr std::string_view unknown_file = "(unknown)";
+
 // One file's part in a call.
 struct FileUse {
   std::string identity;  // its path, or "socket:[inode]", which a bind or connect does not change
   std::string label;     // a socket's endpoints; empty for others
   std::string peer;      // a socket's other end, if that was asked for and is known
+  std::optional<Socket> socket;
   uint64_t bytes_read = 0;
   uint64_t bytes_written = 0;
 };

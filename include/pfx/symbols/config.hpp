@@ -10,11 +10,13 @@ struct CodeConfig {
   bool source = false;    // -kk
   bool symbols = false;   // --symbols
   bool annotate = false;  // --annotate
+  bool samples = false;   // spans, which have stacks whether or not the calls do
   uint32_t stack_size = 64 << 10;
   uint32_t frame_limit = 0;  // 0 is no limit
 
   bool unwinds() const { return stacks || annotate; }
-  bool any() const { return unwinds() || symbols; }
+  bool has_frames() const { return stacks || samples; }
+  bool any() const { return unwinds() || symbols || samples; }
 };
 
 }  // namespace pfx

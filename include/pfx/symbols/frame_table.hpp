@@ -84,6 +84,10 @@ class FrameTable final : public EventSink {
         visit(id, frames[index]);
     }
   }
+  std::vector<const Frame*> frames_of(std::string_view stack) const;
+  // "comm;main;flush;write", for flame-graph tools. `leaves` go on from the innermost frame.
+  std::string flame_line(std::string_view root, std::string_view stack,
+                         std::initializer_list<std::string_view> leaves) const;
   std::span<const ListingLine> listing_of(uint32_t frame) const;
   // The variable that a futex call is about; empty for any other call.
   std::string_view lock_of(const Call& call);

@@ -42,7 +42,14 @@ class Resolver final : public RecordSink, private EventSink {
     std::vector<uint64_t> words;  // that may be addresses
     ItemBuffer for_runtimes;
 
+    void clear();
     void add_stack(uint64_t address, std::optional<Bytes> bytes);
+  };
+
+  // A span leaves as one record, so its other items wait here too.
+  struct GatheredSpan : Gathered {
+    uint64_t time_ns = 0;
+    std::vector<std::byte> items;
   };
 
   struct ThreadState {
@@ -50,12 +57,15 @@ class Resolver final : public RecordSink, private EventSink {
     Gathered swept_call;
     Gathered signal;
     Gathered operation;
+    GatheredSpan span;
+    GatheredSpan swept_span;
     KeptBlocks blocks;
   };
 
   static Gathered& gathered_for(const pfx_header& call, ThreadState& thread);
   void on_thread_end(const ThreadEnd& end) override { threads_.erase(*end.thread); }
   void on_call_record(const pfx_header& header, Bytes record);
+  void on_span_record(const pfx_header& header, Bytes record);
   void on_signal_record(const pfx_header& header, Bytes record);
   void gather(const pfx_header& header, Captured items, Gathered& gathered, KeptBlocks& blocks);
   void add_frames(const pfx_header& header, const Process& process, const Gathered& gathered,

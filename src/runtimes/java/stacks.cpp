@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "pfx/records/layout.hpp"
+
 namespace pfx {
 namespace {
 
@@ -34,8 +36,8 @@ class JavaStacks::Walk {
     registers_.pc = frames.back().pc;
     frames.pop_back();
     const Site* const callee = frames.empty() ? nullptr : frames.back().site;
-    was_interrupted_ = frames.empty() ? sample.header.type == PFX_RECORD_SIGNAL
-                                      : callee && callee->is_signal_frame;
+    was_interrupted_ =
+        frames.empty() ? was_interrupted(sample.header) : callee && callee->is_signal_frame;
     // On aarch64, C2 pushes a pair with the return address before it calls native code.
     if (is_arm_ && !was_interrupted_ && word(registers_.sp() + 8) == registers_.pc)
       registers_.sp() += 16;
