@@ -77,6 +77,14 @@ void finish_report_options(Config& config) {
     for (auto other = wanted.begin(); other != kind; ++other) check_together(**other, **kind);
     check_alone(**kind, config);
   }
+  const bool only_samples = wanted.size() == 1 && wanted.front()->takes_samples;
+  const auto filters_calls = [](const Condition* condition) { return !condition->passes_all(); };
+  if (only_samples && config.store.record.empty() &&
+      std::ranges::any_of(config.filter.conditions(), filters_calls)) {
+    config.warnings.push_back("filters of calls have no effect on " +
+                              wanted.front()->option_text() +
+                              ", which accounts for all of a thread's time");
+  }
 }
 
 }  // namespace pfx

@@ -11,7 +11,7 @@ namespace pfx {
 namespace {
 
 constexpr uint64_t least_hot_percent = 15;
-constexpr size_t most_own_frames = 3;
+constexpr size_t most_shown_frames = 3;
 constexpr size_t longest_frame_name = 72;
 
 // One function, as reached by one chain of callers.
@@ -28,25 +28,40 @@ std::string frame_name(const Frame& frame) {
   return printable(name);
 }
 
-std::string chain_text(const CallNode& node, bool shows_innermost) {
-  WaitingStack rest;
-  for (const CallNode* each = &node; each->frame; each = each->caller)
-    rest.frames.push_back(each->frame);
-  std::vector<const Frame*> shown;
-  std::optional<Origin> innermost_origin;
-  while (shown.size() < most_own_frames) {
+// The frames of the program's own code, innermost first; without any, the best that there is.
+std::vector<const Frame*> own_frames(std::vector<const Frame*> frames) {
+  WaitingStack rest{std::move(frames)};
+  std::vector<const Frame*> own;
+  for (Origin most_foreign = Origin::runtime; own.size() < most_shown_frames;) {
     const WaitReading reading = read_wait(rest);
-    if (!reading.place || (innermost_origin && reading.origin > *innermost_origin)) break;
-    const auto place = std::ranges::find(rest.frames, reading.place);
-    if (shown.empty() || function_key(*shown.back()) != function_key(**place))
-      shown.push_back(*place);
-    rest.frames.erase(rest.frames.begin(), place + 1);
-    innermost_origin = std::min(reading.origin, Origin::package);
+    if (!reading.place || reading.origin > most_foreign) break;
+    if (own.empty() || function_key(*own.back()) != function_key(*reading.place))
+      own.push_back(reading.place);
     if (reading.origin == Origin::runtime) break;
+    most_foreign = reading.origin;
+    rest.frames.erase(rest.frames.begin(), std::ranges::find(rest.frames, reading.place) + 1);
   }
-  if (shown.empty() || (shows_innermost && shown.front() != node.frame))
-    shown.insert(shown.begin(), node.frame);
-  shown.resize(std::min(shown.size(), most_own_frames));
+  return own;
+}
+
+// Before the program's own frames comes the library function that they called. A syscall's wrapper
+// would only repeat its name.
+std::string chain_text(const CallNode& node, bool shows_innermost) {
+  std::vector<const Frame*> frames;
+  for (const CallNode* each = &node; each->frame; each = each->caller)
+    frames.push_back(each->frame);
+  std::vector<const Frame*> shown = own_frames(frames);
+  if (shown.empty()) return frame_name(*node.frame);
+  const auto place = std::ranges::find(frames, shown.front());
+  if (place != frames.begin()) {
+    const Frame* const called = place[-1];
+    const bool is_wrapper = called == node.frame && !called->is_known_in_language();
+    const bool leaf_is_named = !function_of(*node.frame).empty();
+    if (!function_of(*called).empty() && !(shows_innermost ? leaf_is_named : is_wrapper))
+      shown.insert(shown.begin(), called);
+    if (shows_innermost) shown.insert(shown.begin(), node.frame);
+  }
+  shown.resize(std::min(shown.size(), most_shown_frames));
   std::string text;
   for (const Frame* frame : shown) text += (text.empty() ? "" : " < ") + frame_name(*frame);
   return text;

@@ -6,6 +6,7 @@
 #include "pfx/formats/json/stack.hpp"
 #include "pfx/reports/final_report.hpp"
 #include "pfx/reports/time_text.hpp"
+#include "pfx/summary/table.hpp"
 
 namespace pfx {
 namespace {
@@ -73,7 +74,7 @@ class TimeReport final : public FinalReport {
     }
     if (totals.unaccounted_ns != 0) {
       note_gap(fmt::format("the trace does not tell what threads did for {} of their time",
-                           time_text(totals.unaccounted_ns)));
+                           brief_duration(totals.unaccounted_ns)));
     }
     if (totals.merged_threads) note_gap("there were too many threads, so later ones go by name");
     if (totals.merged_rows) note_gap("there were too many stacks, so some time has no code");

@@ -12,6 +12,7 @@ constexpr size_t most_timed_threads = 10'000;
 constexpr size_t most_thread_names = 1'000;
 constexpr size_t most_time_rows = 200'000;
 constexpr size_t most_title_bytes = 512;
+constexpr uint64_t long_sleep_ns = 20 * millisecond_ns;
 // A recording may be cut between two spans of a thread. After a longer silence, it did not run.
 constexpr uint64_t longest_silence_ns = 100 * millisecond_ns;
 
@@ -133,7 +134,9 @@ void TimeLedger::enter(Account& account, Entry entry) {
   } else if (is_code && entry.scene->stack.empty()) {
     add_share(account.pools[activity], std::exchange(share, {}));
   }
-  charge(thread, *entry.scene, activity, share, is_sampled);
+  charge(account, *entry.scene, activity, share, is_sampled);
+  if (activity == PFX_IN_CALL && time.own.asleep_ns >= long_sleep_ns)
+    thread.waited_until_ns = entry.to_ns;
 
   const uint64_t stretch_ns = std::min<uint64_t>(
       time.stretch_ns, stretch_end_ns - std::min(stretch_end_ns, totals_.from_ns));
@@ -149,19 +152,21 @@ void TimeLedger::enter(Account& account, Entry entry) {
 void TimeLedger::empty_pools(Account& account) {
   for (const pfx_activity activity : {PFX_IN_CODE, PFX_IN_CALL, PFX_IN_FAULT}) {
     const Scene* const last = std::exchange(account.last_samples[activity], nullptr);
-    charge(*account.thread, last ? *last : scenes_.unseen(activity), activity,
+    charge(account, last ? *last : scenes_.unseen(activity), activity,
            std::exchange(account.pools[activity], {}), true);
   }
 }
 
-void TimeLedger::charge(TimedThread& thread, const Scene& scene, pfx_activity activity,
+void TimeLedger::charge(const Account& account, const Scene& scene, pfx_activity activity,
                         const pfx_share& share, bool is_sampled) {
+  TimedThread& thread = *account.thread;
   const auto add = [&](TimeKind kind, uint64_t ns, uint64_t asleep_ns = 0, uint64_t count = 0) {
     if (ns == 0) return;
     TimeRow& row = row_of(thread, scene, activity, kind);
     row.ns += ns;
     row.asleep_ns += asleep_ns;
     row.count += count;
+    row.until_ns = account.counted_ns;
     row.is_sampled |= is_sampled;
     thread.ns += ns;
   };

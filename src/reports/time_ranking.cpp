@@ -69,17 +69,22 @@ void mark_background(std::vector<TimeRow>& rows, const std::deque<TimedThread>& 
 }
 
 // If the work does not explain how long the program took, the waits of the threads that it waited
-// for do. Those have ended by themselves, whereas a helper is cut off when its process ends.
-void promote_awaited(std::vector<TimeRow>& rows, uint64_t elapsed_ns) {
+// for do. Those end by themselves, and before the main thread goes on. A helper is cut off later.
+void promote_awaited(std::vector<TimeRow>& rows, const std::deque<TimedThread>& threads,
+                     uint64_t elapsed_ns) {
+  std::map<ProcessId, uint64_t> waited_until_ns;
+  for (const TimedThread& thread : threads) {
+    if (is_main(thread)) waited_until_ns[process_of(thread)] = thread.waited_until_ns;
+  }
   for (const bool of_main_threads : {false, true}) {
     uint64_t work_ns = 0;
     for (const TimeRow& row : rows) work_ns += row.standing == Standing::work ? row.ns : 0;
     if (work_ns >= elapsed_ns / 2) return;
     for (TimeRow& row : rows) {
-      if (row.standing == Standing::background && row.thread->ended_by_itself &&
-          is_main(*row.thread) == of_main_threads) {
+      const TimedThread& thread = *row.thread;
+      if (row.standing != Standing::background || !thread.ended_by_itself) continue;
+      if (is_main(thread) ? of_main_threads : row.until_ns <= waited_until_ns[process_of(thread)])
         row.standing = Standing::work;
-      }
     }
   }
 }
@@ -90,7 +95,7 @@ void rank_rows(std::vector<TimeRow>& rows, const std::deque<TimedThread>& thread
                uint64_t elapsed_ns) {
   mark_idle(rows, threads);
   mark_background(rows, threads);
-  promote_awaited(rows, elapsed_ns);
+  promote_awaited(rows, threads, elapsed_ns);
   std::ranges::stable_sort(rows, {},
                            [](const TimeRow& row) { return std::pair(row.standing, ~row.ns); });
 }

@@ -6,12 +6,12 @@
 #include <set>
 
 #include "pfx/base/error.hpp"
-#include "pfx/base/units.hpp"
 #include "pfx/base/words.hpp"
 #include "pfx/formats/command_line.hpp"
 #include "pfx/reports/final_report.hpp"
 #include "pfx/reports/hot_code.hpp"
 #include "pfx/summary/model.hpp"
+#include "pfx/summary/table.hpp"
 
 namespace pfx {
 namespace {
@@ -165,7 +165,7 @@ class TimeText {
     if (what.empty() || first.node) what = program_text(first);
     if (programs_.size() > 1) what += " and " + plural(programs_.size() - 1, "other program");
     if (totals.threads > 1) what += ", in " + plural(totals.threads, "thread");
-    lines_.push_back(fmt::format("{} of {}", time_text(totals.to_ns - totals.from_ns), what));
+    lines_.push_back(fmt::format("{} of {}", brief_duration(totals.to_ns - totals.from_ns), what));
   }
 
   void add_shares(Standing standing, size_t usual) {
@@ -180,7 +180,7 @@ class TimeText {
     const std::vector<TimeShare> shares = shares_of(rows, total_ns);
     for (const TimeShare& share : shares) {
       if (shown >= limit_.value_or(usual) || (!limit_ && share.ns < total_ns / 100)) break;
-      std::vector<std::string> cells{time_text(share.ns),
+      std::vector<std::string> cells{brief_duration(share.ns),
                                      is_work ? percent_text(share.ns, total_ns) : ""};
       if (programs_.size() > 1) cells.push_back(program_text(*share.largest->thread));
       cells.push_back(what_of(share));
@@ -190,7 +190,7 @@ class TimeText {
       shown++;
     }
     if (rest_ns >= total_ns / 100 && shown < shares.size()) {
-      table.push_back({time_text(rest_ns), is_work ? percent_text(rest_ns, total_ns) : ""});
+      table.push_back({brief_duration(rest_ns), is_work ? percent_text(rest_ns, total_ns) : ""});
       if (programs_.size() > 1) table.back().emplace_back();
       table.back().push_back(fmt::format("({} more)", shares.size() - shown));
     }
@@ -224,7 +224,7 @@ class TimeText {
     }
     std::string why = join(reasons, ", ");
     std::ranges::replace(why, '_', ' ');
-    lines_.push_back(fmt::format("Idle: {} in {} ({})", time_text(time_of(rows)),
+    lines_.push_back(fmt::format("Idle: {} in {} ({})", brief_duration(time_of(rows)),
                                  plural(threads.size(), "thread"), why));
   }
 
@@ -233,7 +233,7 @@ class TimeText {
     for (const Stall& stall : answer_.stalls) {
       if (table.size() >= limit_.value_or(usual_stalls)) break;
       const std::vector<HotCode> places = hot_code(stall.scenes, frames_, true);
-      table.push_back({time_text(stall.ns), thread_text(*stall.thread),
+      table.push_back({brief_duration(stall.ns), thread_text(*stall.thread),
                        places.empty() ? "" : places.front().text});
     }
     if (table.empty()) return;
@@ -260,7 +260,7 @@ class TimeText {
     TextRows table{{"TIME", "CPU", "RUNQ", "FAULTS", "CALLS", "IDLE", "THREAD"}};
     for (const auto& [work_ns, index] : order) {
       const TimedThread& thread = answer_.threads[index];
-      std::vector<std::string>& cells = table.emplace_back(1, time_text(thread.ns));
+      std::vector<std::string>& cells = table.emplace_back(1, brief_duration(thread.ns));
       for (const uint64_t ns : parts[index]) cells.push_back(percent_text(ns, thread.ns));
       cells.push_back(thread_text(thread));
     }
@@ -273,11 +273,11 @@ class TimeText {
   void add_coarseness() {
     const TimeTotals& totals = answer_.totals;
     std::string text =
-        fmt::format("Code was sampled every {} on a CPU ({})", time_text(PFX_SAMPLE_PERIOD_NS),
+        fmt::format("Code was sampled every {} on a CPU ({})", brief_duration(PFX_SAMPLE_PERIOD_NS),
                     plural(totals.samples, "sample"));
     if (totals.longest_step_ns != 0)
       text += fmt::format("; calls and faults under {} were sampled too",
-                          time_text(totals.longest_step_ns));
+                          brief_duration(totals.longest_step_ns));
     lines_.insert(lines_.end(), {"", text + "."});
   }
 
@@ -289,13 +289,6 @@ class TimeText {
 };
 
 }  // namespace
-
-std::string time_text(uint64_t ns) {
-  const bool is_long = ns >= second_ns - millisecond_ns / 2;
-  const double value = static_cast<double>(ns) / (is_long ? second_ns : millisecond_ns);
-  const int decimals = is_long ? (value < 10 ? 2 : value < 100) : value < 10;
-  return fmt::format("{:.{}f} {}", value, decimals, is_long ? "s" : "ms");
-}
 
 std::vector<std::string> time_lines(const TimeAnswer& answer, const FrameTable& frames,
                                     std::optional<size_t> limit) {

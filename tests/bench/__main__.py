@@ -25,6 +25,7 @@ from .overhead import memory, startup
 from .release import release
 from .replay import merge, replay
 from .reports import reports
+from .sampling import sampling
 from .servers import nginx, postgres, redis
 from .soak import soak
 from .stacks import stacks
@@ -33,8 +34,8 @@ from .waiting import blocked, why
 
 SECTIONS = {section.__name__: section for section in [
     release, calls, preemptible, peers, redis, nginx, postgres, memory, startup, sustained, losses,
-    minute, stall, growth, crowds, replay, merge, reports, stacks, why, blocked, uring, budget,
-    soak]}
+    minute, stall, growth, crowds, replay, merge, reports, stacks, sampling, why, blocked, uring,
+    budget, soak]}
 
 
 def main() -> int:

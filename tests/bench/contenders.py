@@ -143,6 +143,7 @@ CONTENDERS = {
     "recorded": Contender("--record", recorder, bars(1.6, 2.3)),
     "labelled": Contender("with -yy", pfx_trace("-yy"), bars(1.3, 3.0), streams=True),
     "summary": Contender("-c", pfx_trace("-c"), bars(1.4, 1.4)),
+    "time": Contender("--report time", pfx_trace("--report=time")),
     "threads": Contender("--summary-by thread", pfx_trace("--summary-by=thread"), bars(1.4, 1.4)),
     "bystander": Contender("an untraced process", beside_another(), bars(1.1, 1.1)),
     **{report: Contender(f"untraced, beside {report}", beside_another(f"--report={report}"),

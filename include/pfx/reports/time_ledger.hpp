@@ -28,6 +28,7 @@ struct TimedThread {
   uint64_t cgroup_id = 0;
   uint64_t ns = 0;
   uint32_t limit_millicpus = 0;
+  uint64_t waited_until_ns = 0;  // when its last long sleep in a call ended
   bool ended_by_itself = false;
 };
 
@@ -47,7 +48,8 @@ struct TimeRow {
   bool is_sampled = false;  // so its time and count are estimates
   uint64_t ns = 0;
   uint64_t asleep_ns = 0;
-  uint64_t count = 0;  // of calls or faults
+  uint64_t count = 0;     // of calls or faults
+  uint64_t until_ns = 0;  // when the last of them ended
 };
 
 struct TimeTotals {
@@ -108,7 +110,7 @@ class TimeLedger {
   void enter(Account& account, Entry entry);
   void close(Account& account, uint64_t time_ns);
   void empty_pools(Account& account);
-  void charge(TimedThread& thread, const Scene& scene, pfx_activity activity,
+  void charge(const Account& account, const Scene& scene, pfx_activity activity,
               const pfx_share& share, bool is_sampled);
   TimeRow& row_of(const TimedThread& thread, const Scene& scene, pfx_activity activity,
                   TimeKind kind);

@@ -19,7 +19,4 @@ struct TimeAnswer {
 std::vector<std::string> time_lines(const TimeAnswer& answer, const FrameTable& frames,
                                     std::optional<size_t> limit);
 
-// Like "1.92 s" and "610 ms".
-std::string time_text(uint64_t ns);
-
 }  // namespace pfx
