@@ -55,9 +55,11 @@ static __always_inline bool end_activity(struct time_account* account, enum pfx_
   if (needs_span || ns >= step_ns) {
     move_share(&span->own, &account->current);
   } else {
-    move_share(&span->pooled[activity], &account->current);
     if (!account->gap_ns[activity]) set_next_mark(account, activity, step_ns);
-    if ((account->due_ns[activity] -= ns) > 0) return false;
+    const bool holds_mark = (account->due_ns[activity] -= ns) <= 0;
+    if (holds_mark) span->sample = account->current;
+    move_share(&span->pooled[activity], &account->current);
+    if (!holds_mark) return false;
     span->flags = PFX_SPAN_SAMPLED;
     span->weight_ns = account->gap_ns[activity];
     set_next_mark(account, activity, step_ns);

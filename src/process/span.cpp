@@ -31,6 +31,7 @@ std::optional<Span> Span::of(const pfx_header& header, Bytes record, const Trace
   span.call.captured = items;
   if (span.is(PFX_SPAN_OPEN) || span.is(PFX_SPAN_LAST)) span.call.state = CallState::blocked;
   make_consistent(span.time.own);
+  make_consistent(span.time.sample);
   for (pfx_share& share : span.time.pooled) make_consistent(share);
   span.time.stopped_ns = std::min(span.time.stopped_ns, longest_share_ns);
   return span;

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "pfx/base/error.hpp"
+#include "pfx/base/words.hpp"
 #include "pfx/reports/time_scenes.hpp"
 
 namespace pfx {
@@ -19,11 +20,24 @@ struct CallNode {
   CallNode* caller = nullptr;
   const Frame* frame = nullptr;  // the place in it of the largest scene
   uint64_t ns = 0;               // that no deeper place has been given
+  int64_t lead_ns = 0;           // of that place over all the others in it
   std::map<std::string, CallNode*> callees;
 };
 
-std::string frame_name(const Frame& frame) {
-  std::string name = brief_name(frame.functions.back());
+// Python's importer lies between every two modules.
+bool says_nothing(const Frame& frame) {
+  return frame.is_cut() || frame.functions.back().file.starts_with("<frozen importlib");
+}
+
+std::string frame_name(const CallNode& node) {
+  CodeFrame code = node.frame->functions.back();
+  if (node.lead_ns <= 0) code.line = 0;
+  std::string name = brief_name(code);
+  // Only its folder tells one package's first file from another's.
+  if (const size_t at = name.find("(__init__.py"); at != name.npos && code.file.ends_with(".py")) {
+    const std::string_view folder = without_suffix(code.file, "/__init__.py");
+    name.insert(at + 1, std::string(file_name(folder)) + '/');
+  }
   if (name.size() > longest_frame_name) name.replace(longest_frame_name - 3, name.npos, "...");
   return printable(name);
 }
@@ -48,10 +62,11 @@ std::vector<const Frame*> own_frames(std::vector<const Frame*> frames) {
 // would only repeat its name.
 std::string chain_text(const CallNode& node, bool shows_innermost) {
   std::vector<const Frame*> frames;
+  std::map<const Frame*, const CallNode*> nodes;
   for (const CallNode* each = &node; each->frame; each = each->caller)
-    frames.push_back(each->frame);
+    nodes.emplace(frames.emplace_back(each->frame), each);
   std::vector<const Frame*> shown = own_frames(frames);
-  if (shown.empty()) return frame_name(*node.frame);
+  if (shown.empty()) return frame_name(node);
   const auto place = std::ranges::find(frames, shown.front());
   if (place != frames.begin()) {
     const Frame* const called = place[-1];
@@ -63,7 +78,7 @@ std::string chain_text(const CallNode& node, bool shows_innermost) {
   }
   shown.resize(std::min(shown.size(), most_shown_frames));
   std::string text;
-  for (const Frame* frame : shown) text += (text.empty() ? "" : " < ") + frame_name(*frame);
+  for (const Frame* frame : shown) text += (text.empty() ? "" : " < ") + frame_name(*nodes[frame]);
   return text;
 }
 
@@ -79,9 +94,10 @@ std::vector<HotCode> hot_code(std::span<const SceneTime> scenes, const FrameTabl
     const std::vector<const Frame*> stack = frames.frames_of(scene->stack);
     CallNode* node = &nodes.front();
     for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
-      if ((*frame)->is_cut()) continue;
+      if (says_nothing(**frame)) continue;
       CallNode*& callee = node->callees[function_key(**frame)];
       node = callee = callee ? callee : &nodes.emplace_back(CallNode{node, *frame});
+      node->lead_ns += static_cast<int64_t>(node->frame == *frame ? ns : -ns);
     }
     node->ns += ns;
     total_ns += ns;

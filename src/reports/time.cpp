@@ -53,7 +53,7 @@ class TimeReport final : public FinalReport {
     ledger_.finish(end_ns);
     TimeAnswer answer{ledger_.threads(), ledger_.take_rows(), ledger_.take_stalls(),
                       ledger_.totals()};
-    rank_rows(answer.rows, answer.threads, answer.totals.to_ns - answer.totals.from_ns);
+    rank_rows(answer.rows, answer.threads);
     note_gaps(answer.totals);
     if (is_json()) return write_json(answer);
     if (is_folded()) return write_flames(answer);

@@ -21,23 +21,42 @@ void add_share(pfx_share& to, const pfx_share& share) {
         to.limited_ns + share.limited_ns, to.count + share.count};
 }
 
-// Takes up to `ns` out of a share, with as much of each of its parts as goes with that.
+// `value` times `part` over `whole`, where `part` is within `whole`.
+__u64 scaled(__u64 value, __u64 part, __u64 whole) {
+  return static_cast<__u64>(whole == 0 ? 0 : static_cast<__uint128_t>(value) * part / whole);
+}
+
+__u64 running_ns(const pfx_share& share) { return share.ns - share.asleep_ns - share.runq_ns; }
+
+// Each amount is within what the share has of it.
+pfx_share take_parts(pfx_share& from, __u64 running_ns, __u64 asleep_ns, __u64 runq_ns) {
+  const __u64 ns = running_ns + asleep_ns + runq_ns;
+  const pfx_share taken{ns, asleep_ns, runq_ns, scaled(from.limited_ns, runq_ns, from.runq_ns),
+                        scaled(from.count, ns, from.ns)};
+  from = {from.ns - ns, from.asleep_ns - asleep_ns, from.runq_ns - runq_ns,
+          from.limited_ns - taken.limited_ns, from.count - taken.count};
+  return taken;
+}
+
+// Takes up to `ns` out of a share, evenly from its parts.
 pfx_share take_from(pfx_share& from, uint64_t ns) {
   if (ns >= from.ns) return std::exchange(from, {});
-  const auto take = [&](__u64& part, __u64 of_whole, __u64 whole) {
-    const auto taken =
-        static_cast<__u64>(whole == 0 ? 0 : static_cast<__uint128_t>(part) * of_whole / whole);
-    part -= taken;
-    return taken;
+  const __u64 runq_ns = scaled(from.runq_ns, ns, from.ns);
+  const __u64 asleep_ns = scaled(from.asleep_ns, ns - runq_ns, from.ns - from.runq_ns);
+  return take_parts(from, ns - runq_ns - asleep_ns, asleep_ns, runq_ns);
+}
+
+// A sampled call stands for time like its own: one that never slept takes none of the pool's sleep.
+// By chance a part then piles up, so what exceeds a few samples' worth goes too.
+pfx_share take_for_sample(pfx_share& pool, const pfx_span& time) {
+  const auto amount = [&](__u64 pooled_ns, __u64 own_ns) {
+    const __u64 weight_ns = std::min(time.weight_ns, pool.ns);
+    const __u64 piled_ns = pooled_ns - std::min(pooled_ns, 2 * weight_ns);
+    return std::min(pooled_ns, scaled(weight_ns + piled_ns, own_ns, time.sample.ns));
   };
-  // Each is measured against what holds it, so that no rounding makes a part exceed its whole.
-  const pfx_share before = from;
-  pfx_share taken{.ns = ns, .runq_ns = take(from.runq_ns, ns, before.ns)};
-  taken.limited_ns = take(from.limited_ns, taken.runq_ns, before.runq_ns);
-  taken.asleep_ns = take(from.asleep_ns, ns - taken.runq_ns, before.ns - before.runq_ns);
-  taken.count = take(from.count, ns, before.ns);
-  from.ns -= ns;
-  return taken;
+  return take_parts(pool, amount(running_ns(pool), running_ns(time.sample)),
+                    amount(pool.asleep_ns, time.sample.asleep_ns),
+                    amount(pool.runq_ns, time.sample.runq_ns));
 }
 
 // The span's own share is the latest.
@@ -126,8 +145,10 @@ void TimeLedger::enter(Account& account, Entry entry) {
   const bool is_code = activity == PFX_IN_CODE, is_sampled = time.flags & PFX_SPAN_SAMPLED;
   pfx_share share = time.own;
   if (is_sampled) {
-    const bool takes_all = is_code && time.lost == 0;
-    add_share(share, take_from(account.pools[activity], takes_all ? UINT64_MAX : time.weight_ns));
+    pfx_share& pool = account.pools[activity];
+    add_share(share, time.lost != 0 ? take_from(pool, time.weight_ns)
+                     : is_code      ? std::exchange(pool, {})
+                                    : take_for_sample(pool, time));
     account.last_samples[activity] = entry.scene;
     totals_.samples += is_code;
     totals_.longest_step_ns = std::max<uint64_t>(totals_.longest_step_ns, time.step_ns);
@@ -148,7 +169,7 @@ void TimeLedger::enter(Account& account, Entry entry) {
   if (time.lost != 0) empty_pools(account);
 }
 
-// What is left is less than a sample's worth, and most likely goes with the last one.
+// What is left is a few samples' worth at most, and most likely goes with the last one.
 void TimeLedger::empty_pools(Account& account) {
   for (const pfx_activity activity : {PFX_IN_CODE, PFX_IN_CALL, PFX_IN_FAULT}) {
     const Scene* const last = std::exchange(account.last_samples[activity], nullptr);
@@ -175,7 +196,7 @@ void TimeLedger::charge(const Account& account, const Scene& scene, pfx_activity
   if (activity == PFX_IN_CODE) {
     // Outside a call, a thread sleeps only for memory, even if the fault is not a major one.
     add(TimeKind::fault, share.asleep_ns, share.asleep_ns);
-    add(TimeKind::cpu, share.ns - share.runq_ns - share.asleep_ns);
+    add(TimeKind::cpu, running_ns(share));
   } else {
     add(activity == PFX_IN_CALL ? TimeKind::call : TimeKind::fault, share.ns - share.runq_ns,
         share.asleep_ns, share.count);

@@ -68,22 +68,48 @@ void mark_background(std::vector<TimeRow>& rows, const std::deque<TimedThread>& 
   }
 }
 
-// If the work does not explain how long the program took, the waits of the threads that it waited
-// for do. Those end by themselves, and before the main thread goes on. A helper is cut off later.
-void promote_awaited(std::vector<TimeRow>& rows, const std::deque<TimedThread>& threads,
-                     uint64_t elapsed_ns) {
-  std::map<ProcessId, uint64_t> waited_until_ns;
+using TimeByProcess = std::map<ProcessId, uint64_t>;
+
+// In a pipeline, all wait for the slowest, whose own rows tell why.
+void mark_pipes(std::vector<TimeRow>& rows) {
+  const auto waits_for_pipe = [](const TimeRow& row) {
+    return row.kind == TimeKind::call && row.scene->subject.starts_with("pipe:") &&
+           row.asleep_ns > row.ns / 2;
+  };
+  TimeByProcess piped_ns, work_ns;
+  uint64_t all_work_ns = 0;
+  for (const TimeRow& row : rows) {
+    if (row.standing != Standing::work) continue;
+    (waits_for_pipe(row) ? piped_ns : work_ns)[process_of(*row.thread)] += row.ns;
+    all_work_ns += waits_for_pipe(row) ? 0 : row.ns;
+  }
+  for (TimeRow& row : rows) {
+    if (row.standing != Standing::work || !waits_for_pipe(row)) continue;
+    const ProcessId process = process_of(*row.thread);
+    if (all_work_ns - work_ns[process] > piped_ns[process] / 2) row.standing = Standing::background;
+  }
+}
+
+// If its work does not explain how long a process took, the waits of the threads that it waited for
+// do. Those end by themselves, and before the main thread goes on. A helper is cut off later.
+void promote_awaited(std::vector<TimeRow>& rows, const std::deque<TimedThread>& threads) {
+  std::map<ProcessId, const TimedThread*> main_threads;
   for (const TimedThread& thread : threads) {
-    if (is_main(thread)) waited_until_ns[process_of(thread)] = thread.waited_until_ns;
+    if (is_main(thread)) main_threads[process_of(thread)] = &thread;
   }
   for (const bool of_main_threads : {false, true}) {
-    uint64_t work_ns = 0;
-    for (const TimeRow& row : rows) work_ns += row.standing == Standing::work ? row.ns : 0;
-    if (work_ns >= elapsed_ns / 2) return;
+    TimeByProcess work_ns;  // with that of its children
+    for (const TimeRow& row : rows) {
+      if (row.standing != Standing::work) continue;
+      work_ns[process_of(*row.thread)] += row.ns;
+      work_ns[{row.thread->node, row.thread->parent_pid}] += row.ns;
+    }
     for (TimeRow& row : rows) {
       const TimedThread& thread = *row.thread;
       if (row.standing != Standing::background || !thread.ended_by_itself) continue;
-      if (is_main(thread) ? of_main_threads : row.until_ns <= waited_until_ns[process_of(thread)])
+      const TimedThread* const main = main_threads[process_of(thread)];
+      if (!main || work_ns[process_of(thread)] >= main->ns / 2) continue;
+      if (is_main(thread) ? of_main_threads : row.until_ns <= main->waited_until_ns)
         row.standing = Standing::work;
     }
   }
@@ -91,11 +117,11 @@ void promote_awaited(std::vector<TimeRow>& rows, const std::deque<TimedThread>& 
 
 }  // namespace
 
-void rank_rows(std::vector<TimeRow>& rows, const std::deque<TimedThread>& threads,
-               uint64_t elapsed_ns) {
+void rank_rows(std::vector<TimeRow>& rows, const std::deque<TimedThread>& threads) {
   mark_idle(rows, threads);
   mark_background(rows, threads);
-  promote_awaited(rows, threads, elapsed_ns);
+  promote_awaited(rows, threads);
+  mark_pipes(rows);
   std::ranges::stable_sort(rows, {},
                            [](const TimeRow& row) { return std::pair(row.standing, ~row.ns); });
 }

@@ -85,8 +85,10 @@ std::vector<TimeShare> shares_of(std::span<const TimeRow> rows, uint64_t total_n
 
 // Empty if it has none.
 std::string subject_of(const TimeShare& share) {
-  if (share.subjects.size() > 1)
-    return plural(share.subjects.size() - share.subjects.count(""), "file");
+  if (share.subjects.size() > 1) {
+    const size_t count = share.subjects.size() - share.subjects.count("");
+    return share.is_sampled ? fmt::format("{}+ files", count) : plural(count, "file");
+  }
   const Scene& scene = *share.largest->scene;
   return (scene.protocol.empty() ? "" : scene.protocol + ' ') + printable(scene.subject);
 }
@@ -173,7 +175,8 @@ class TimeText {
     const uint64_t total_ns = time_of(rows);
     const bool is_work = standing == Standing::work;
     if (!is_work && !limit_ && total_ns <= time_of(rows_that(Standing::work)) / 20) return;
-    if (!is_work && !rows.empty()) lines_.emplace_back("Meanwhile, in threads that only waited:");
+    if (!is_work && !rows.empty())
+      lines_.emplace_back("Meanwhile, waiting for those or in the background:");
     TextRows table;
     uint64_t rest_ns = total_ns;
     size_t shown = 0;

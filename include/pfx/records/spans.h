@@ -40,6 +40,7 @@ struct pfx_span {
   __u64 step_ns;     // calls and faults that are shorter than this are pooled
   __u32 activity;
   __u32 flags;
-  __u32 lost;             // spans that found no room since the previous one; their time is pooled
-  __u32 limit_millicpus;  // what the cgroup behind `limited_ns` may use
+  __u32 lost;               // spans that found no room since the previous one; their time is pooled
+  __u32 limit_millicpus;    // what the cgroup behind `limited_ns` may use
+  struct pfx_share sample;  // the sampled call or fault itself, which is within the pool
 };

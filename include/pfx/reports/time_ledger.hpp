@@ -35,7 +35,7 @@ struct TimedThread {
 // How likely a row is to be the answer. The reports show them in this order.
 enum class Standing : uint8_t {
   work,
-  background,  // a wait for other threads, or of a thread that does little else
+  background,  // a wait for other traced threads, or of a thread that does little else
   idle,
 };
 
@@ -127,7 +127,6 @@ class TimeLedger {
 };
 
 // Sets the standing of each row, and sorts them by that and then by their size.
-void rank_rows(std::vector<TimeRow>& rows, const std::deque<TimedThread>& threads,
-               uint64_t elapsed_ns);
+void rank_rows(std::vector<TimeRow>& rows, const std::deque<TimedThread>& threads);
 
 }  // namespace pfx
