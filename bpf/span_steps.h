@@ -9,8 +9,8 @@
 
 // A step grows with the thread's time in the trace, so that short runs are sampled finely too.
 enum { SHORTEST_STEP_NS = 250000, LONGEST_STEP_NS = 5000000, STEPS_IN_A_LIFE = 128 };
-// Many threads together must not send many more spans than this, so all their steps are doubled.
-enum { PACE_PERIOD_NS = 100000000, SPANS_OF_A_LANE = 100, MOST_DOUBLINGS = 8 };
+// Many threads together must not send many more spans than this, so the shortest step is doubled.
+enum { PACE_PERIOD_NS = 100000000, SPANS_OF_A_LANE = 100, MOST_DOUBLINGS = 12 };
 
 // A race between two CPUs only makes it less exact.
 static volatile struct {
@@ -33,10 +33,15 @@ static __always_inline void keep_pace(__u64 now_ns) {
   pace.spans = 0;
 }
 
+static __always_inline __u64 shortest_step_ns(void) {
+  return (__u64)SHORTEST_STEP_NS << pace.doublings % 64;
+}
+
 static __always_inline __u64 step_of(const struct time_account* account) {
   const __u64 step_ns =
       at_most((account->counted_ns - account->opened_ns) / STEPS_IN_A_LIFE, LONGEST_STEP_NS);
-  return (step_ns > SHORTEST_STEP_NS ? step_ns : SHORTEST_STEP_NS) << pace.doublings % 64;
+  const __u64 shortest_ns = shortest_step_ns();
+  return step_ns > shortest_ns ? step_ns : shortest_ns;
 }
 
 static __always_inline void set_next_mark(struct time_account* account, enum pfx_activity activity,
@@ -66,6 +71,7 @@ static __always_inline bool end_activity(struct time_account* account, enum pfx_
   }
   span->activity = activity;
   span->step_ns = step_ns;
-  keep_pace(account->counted_ns);
+  // A mark from before the last doubling tells nothing of whether that was enough.
+  if (!span->flags || span->weight_ns >= shortest_step_ns()) keep_pace(account->counted_ns);
   return true;
 }

@@ -16,12 +16,14 @@ ProcessId process_of(const TimedThread& thread) { return {thread.node, thread.pi
 constexpr uint64_t least_working_part = 10;
 
 // A wait that names no file or peer, and so cannot tell who is slow.
-bool is_bare_wait(const TimeRow& row) {
-  const Scene& scene = *row.scene;
-  const bool has_culprit = !scene.subject.empty() || scene.reading.concern == Concern::high ||
-                           !scene.reading.interpreter_lock.empty();
-  return row.kind == TimeKind::call && !has_culprit && scene.wait != WaitKind::other &&
+bool names_no_culprit(const Scene& scene) {
+  return scene.subject.empty() && scene.reading.concern != Concern::high &&
+         scene.reading.interpreter_lock.empty() && scene.wait != WaitKind::other &&
          scene.wait != WaitKind::end;
+}
+
+bool is_bare_wait(const TimeRow& row) {
+  return row.kind == TimeKind::call && names_no_culprit(*row.scene);
 }
 
 bool is_main(const TimedThread& thread) { return thread.tid == thread.pid && thread.pid != 0; }
@@ -52,19 +54,24 @@ void mark_background(std::vector<TimeRow>& rows, const std::deque<TimedThread>& 
   for (const TimedThread& thread : threads) {
     if (!is_main(thread)) threaded.insert(process_of(thread));
   }
-  std::vector<uint64_t> working_ns(threads.size());
+  // The delays in waking hundreds of threads add up too, but count only if a thread is starved.
+  std::vector<uint64_t> working_ns(threads.size()), waking_ns(threads.size());
   for (const TimeRow& row : rows) {
-    if (row.standing == Standing::work && !is_bare_wait(row))
-      working_ns[row.thread->index] += row.ns;
+    if (row.standing != Standing::work || is_bare_wait(row)) continue;
+    (names_no_culprit(*row.scene) ? waking_ns : working_ns)[row.thread->index] += row.ns;
   }
-  for (TimeRow& row : rows) {
+  const auto is_background = [&](const TimeRow& row) {
     const TimedThread& thread = *row.thread;
-    if (row.standing != Standing::work || !is_bare_wait(row)) continue;
-    const bool is_background =
-        is_main(thread)
-            ? row.scene->wait == WaitKind::futex && threaded.contains(process_of(thread))
-            : working_ns[thread.index] < thread.ns / least_working_part;
-    if (is_background) row.standing = Standing::background;
+    if (is_main(thread)) {
+      return is_bare_wait(row) && row.scene->wait == WaitKind::futex &&
+             threaded.contains(process_of(thread));
+    }
+    const uint64_t little_ns = thread.ns / least_working_part;
+    return names_no_culprit(*row.scene) && working_ns[thread.index] < little_ns &&
+           (row.kind == TimeKind::call || waking_ns[thread.index] < little_ns);
+  };
+  for (TimeRow& row : rows) {
+    if (row.standing == Standing::work && is_background(row)) row.standing = Standing::background;
   }
 }
 

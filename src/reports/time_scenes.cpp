@@ -37,7 +37,8 @@ std::string function_key(const Frame& frame) {
 
 Scenes::Scenes(const FrameTable& frames) : frames_(frames) {
   for (int activity = 0; activity < PFX_ACTIVITIES; activity++)
-    add(activity == PFX_IN_CALL ? "(short calls)" : "");
+    add(activity == PFX_IN_CALL ? "(unsampled calls)" : "");
+  scenes_[PFX_IN_CALL].wait = WaitKind::unknown;
 }
 
 Scene& Scenes::add(std::string name) {
