@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-// The current process's entry in the table of pfx/records/runtime_table.h.
+// A process's entry in the table of pfx/records/runtime_table.h.
 #pragma once
 
 #include "pfx/records/runtime_table.h"
@@ -18,17 +18,19 @@ static __always_inline struct pfx_runtime_table* shared_runtime_table(void) {
   return bpf_map_lookup_elem(&runtime_table, &only);
 }
 
-static __always_inline __u64 own_runtime_key(void) {
-  const struct mm_struct* memory = bpf_get_current_task_btf()->mm;
+static __always_inline __u64 runtime_key(const struct task_struct* task) {
+  const struct mm_struct* memory = task->mm;
   return pfx_runtime_key(memory->start_code, memory->start_stack);
 }
 
-static __always_inline __u64 own_runtime(void) {
+static __always_inline __u64 runtime_of(const struct task_struct* task) {
   const struct pfx_runtime_table* table = shared_runtime_table();
-  return table ? pfx_find_runtime(table, own_runtime_key()) : PFX_RUNTIME_NONE;
+  return table ? pfx_find_runtime(table, runtime_key(task)) : PFX_RUNTIME_NONE;
 }
+
+static __always_inline __u64 own_runtime(void) { return runtime_of(bpf_get_current_task_btf()); }
 
 static __always_inline void note_own_runtime(__u64 value) {
   struct pfx_runtime_table* table = shared_runtime_table();
-  if (table) pfx_note_runtime(table, own_runtime_key(), value);
+  if (table) pfx_note_runtime(table, runtime_key(bpf_get_current_task_btf()), value);
 }

@@ -6,6 +6,7 @@
 
 #include "calls.h"
 #include "healing.h"
+#include "last_samples.h"
 #include "open_spans.h"
 #include "sleeper.h"
 #include "swept.h"
@@ -117,8 +118,11 @@ int sweep(struct bpf_iter__task* context) {
   if (status.sweep_mode == PFX_SWEEP_ATTACH) {
     if (describe_swept(task, PFX_THREAD_PRESENT)) report_if_stopped(task);
     if (accounts_time() && task->tgid != status.held_pid) open_account_of_other(task);
+  } else if (status.sweep_mode == PFX_SWEEP_RUNNING) {
+    if (takes_last_samples()) sample_if_owed(task);
   } else if (task->tgid != status.held_pid) {
     survey.task_address = (__u64)task;
+    mark_if_running(task);
     report_if_blocked(task);
     if (accounts_time()) report_open_span(task);
   }

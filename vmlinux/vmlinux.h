@@ -177,6 +177,7 @@ struct task_struct {
   struct task_io_accounting ioac;
   struct thread_info thread_info;
   unsigned int __state;
+  unsigned int on_cpu;
   unsigned int flags;
   int exit_code;
   int exit_state;

@@ -25,7 +25,7 @@ BlockedEntries::BlockedEntries(WaitWording& wording, const FrameTable& frames, b
       most_named_(is_whole ? SIZE_MAX : most_named) {}
 
 std::string BlockedEntries::shown_stack(const ThreadWait& wait) const {
-  const std::string_view stack = wait.call != nullptr ? frames_.shown_stack(*wait.call) : "";
+  const std::string_view stack = wait.stack(frames_);
   std::string buffer;
   return std::string(is_whole_ ? stack : frames_.folded(stack, buffer));
 }
@@ -36,8 +36,9 @@ std::vector<BlockedEntries::Group> BlockedEntries::groups_of(const Group& waits)
   for (const ThreadWait* wait : waits) {
     const std::string stack = shown_stack(*wait);
     const std::string key =
-        stack.empty() || wait->facts.deadlocked
-            ? std::to_string(wait->facts.thread.tid)
+        stack.empty() || wait->facts.deadlocked ? std::to_string(wait->facts.thread.tid)
+        : wait->sample != nullptr
+            ? running_key(*wait, frames_)
             : fmt::format("{} {} {}\n{}", wait->call->number, wait->facts.wait_in,
                           cause_text(wait->facts, most_named_), stack);
     const auto [place, is_new] = places.try_emplace(key, groups.size());
@@ -47,9 +48,10 @@ std::vector<BlockedEntries::Group> BlockedEntries::groups_of(const Group& waits)
   return groups;
 }
 
-std::string BlockedEntries::of_threads(const Group& group) {
-  const ThreadWait& wait = *group.front();
+std::string BlockedEntries::heading_of(const ThreadWait& wait) {
   const Waiter& facts = wait.facts;
+  if (wait.sample != nullptr)
+    return fmt::format("thread {} is {}\n", name_of(facts.thread), running_text(wait));
   const std::string call = wait.call != nullptr ? "in " + wording_.call_text(*wait.call)
                            : facts.outside_call ? "outside any call"
                                                 : "in " + printable(facts.call_name);
@@ -57,19 +59,25 @@ std::string BlockedEntries::of_threads(const Group& group) {
       fmt::format("thread {}{} waits{} {}", name_of(facts.thread),
                   wait.traced != nullptr ? "" : ", not traced,", waited_text(wait), call);
   if (!facts.wait_in.empty()) text += fmt::format(" at {}", printable(facts.wait_in));
-  text += cause_text(facts, most_named_) + "\n";
+  return text + cause_text(facts, most_named_) + "\n";
+}
+
+std::string BlockedEntries::of_threads(const Group& group) {
+  const ThreadWait& wait = *group.front();
+  std::string text = heading_of(wait);
   if (const std::string title = wording_.title_of(wait, title_width); !title.empty()) {
     text += fmt::format(" $ {}\n", title);
   }
-  text += watched_lines(facts);
+  text += watched_lines(wait.facts);
   if (group.size() > 1) {
     std::vector<Party> members;
     members.reserve(group.size());
     for (const ThreadWait* member : group) members.push_back(member->facts.thread);
     std::ranges::sort(members, {}, &Party::tid);
-    text += fmt::format(" {} threads have this stack: {}\n", group.size(),
+    text += fmt::format(" {} threads {}: {}\n", group.size(),
+                        wait.sample != nullptr ? "are in these functions" : "have this stack",
                         list_of(members, most_named_));
-    text += difference_lines(group);
+    if (wait.call != nullptr) text += difference_lines(group);
   }
   return text + stack_lines(shown_stack(wait)) + '\n';
 }

@@ -3,6 +3,7 @@
 
 #include "pfx/blocked/report.hpp"
 #include "pfx/blocked/verdict.hpp"
+#include "pfx/blocked/wording.hpp"
 #include "pfx/formats/json/process_fields.hpp"
 #include "pfx/formats/json/report.hpp"
 #include "pfx/formats/json/stack.hpp"
@@ -71,6 +72,15 @@ void write_facts(JsonWriter& json, const Waiter& facts) {
   if (facts.is_unaccepted) json.key("unaccepted").raw("true");
   write_descriptors(json, facts);
   json.key("deadlock").raw(facts.deadlocked ? "true" : "false");
+}
+
+void write_running(JsonWriter& json, const ThreadWait& wait, const FrameTable& frames) {
+  if (const std::string reason = missing_stack_text(wait); !reason.empty())
+    json.text_field("no_stack", reason);
+  if (wait.sample == nullptr) return;
+  if (!wait.sample->call_name.empty()) json.text_field("name", wait.sample->call_name);
+  write_stack(json, frames, wait.sample->stack);
+  write_reading(json, wait.reading);
 }
 
 // The process's own fields, since a fiber is on no particular thread.
@@ -160,7 +170,9 @@ void write_blocked_json(const BlockedThreads& threads, const ReportTools& tools,
   }
   const auto write_states = [&](const std::vector<ThreadWait>& waits, std::string_view state) {
     for (const ThreadWait& wait : waits) {
-      begin("thread", wait).key("state").name(state);
+      JsonWriter& json = begin("thread", wait);
+      json.key("state").name(state);
+      if (wait.facts.state == 'R') write_running(json, wait, tools.frames);
       lines.end_line(0);
     }
   };

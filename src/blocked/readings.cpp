@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "pfx/blocked/verdict.hpp"
 #include "pfx/decode/descriptor.hpp"
@@ -67,6 +68,21 @@ WaitReading read_thread(const ThreadWait& wait, const CallMeaning& meaning,
   return reading;
 }
 
+// Its stack is read for its place. A helper of a runtime is not idle while it runs, but seldom the
+// cause of a hang, and neither is a thread that has gone to sleep since.
+WaitReading read_running(const ThreadWait& wait, const FrameTable& frames) {
+  const WaitingStack stack{
+      .frames = frames.frames_of(wait.sample->stack),
+      .kind = wait.sample->call_name.starts_with("futex") ? WaitKind::futex : WaitKind::other,
+      .is_main_thread = wait.facts.thread.tid == wait.facts.thread.pid,
+      .title = wait.traced->process->command_line};
+  WaitReading reading = stack.frames.empty() ? WaitReading{} : read_wait(stack);
+  const bool is_helper = std::exchange(reading.idleness, Idleness::none) != Idleness::none;
+  reading.needs_company = false;
+  reading.concern = is_helper || wait.has_paused ? Concern::low : Concern::high;
+  return reading;
+}
+
 WaitReading read_fibers(const FiberGroup& group, const FrameTable& frames) {
   WaitReading reading =
       read_wait({.frames = frames.frames_of(group.stack), .wait_reason = group.wait_reason});
@@ -126,6 +142,7 @@ void read_waits(BlockedThreads& threads, const FrameTable& frames) {
   // A thread that polls for its turn to run is often found just as it has woken.
   for (auto* waits : {&threads.waiting, &threads.running}) {
     for (ThreadWait& wait : *waits) {
+      if (wait.sample) wait.reading = read_running(wait, frames);
       if (!wait.call) continue;
       wait.reading = read_thread(wait, meanings.read(*wait.call), *threads.context, frames);
     }

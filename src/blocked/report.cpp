@@ -30,6 +30,14 @@ bool are_about(const Waiter& facts, const Call& call) {
                             (call.subcall != 0 || facts.first_argument == call.args[0]));
 }
 
+// The sample is of the trace's end, and /proc is read later. But a thread that has only woken to
+// look at its lock, or has gone back to sleep in the same call, still waits.
+bool was_running(const Waiter& facts, const LastSample& sample, bool has_call) {
+  if (facts.state == 'R') return true;
+  if (!facts.sleeps() || facts.deadlocked || !facts.lock.empty() || sample.error != 0) return false;
+  return !has_call || !facts.in_call || sample.call_name != facts.call_name;
+}
+
 // Keeps each thread's call in progress, and at the end joins those with the facts from /proc.
 class BlockedReport final : public Report {
  public:
@@ -42,6 +50,7 @@ class BlockedReport final : public Report {
   }
   void on_thread_end(const ThreadEnd& end) override {
     threads_.erase(*end.thread);
+    samples_.erase(*end.thread);
     calls_.erase_all_of(*end.thread);
   }
   void on_blocked(const Call& call) override { calls_[call].hold(call); }
@@ -51,6 +60,7 @@ class BlockedReport final : public Report {
     if (header.type == PFX_RECORD_CHILDREN) children_[header.pid] = read_children(record);
     if (header.type == PFX_RECORD_WAITER) facts_[header.tid] = read_waiter(record);
     if (header.type == PFX_RECORD_FIBERS) fibers_.add(header, record);
+    if (header.type == PFX_RECORD_SPAN) keep_sample(header, record);
   }
 
   void on_finish(const TraceEnd& end) override {
@@ -76,6 +86,26 @@ class BlockedReport final : public Report {
   }
 
  private:
+  void keep_sample(const pfx_header& header, Bytes record) {
+    const Thread* const thread = context_->find_thread(header.tid);
+    if (!thread) return;
+    if (auto sample = LastSample::of(header, record, *thread))
+      samples_[*thread] = std::move(*sample);
+  }
+
+  // Says whether the thread ran or waited as the trace ended, where /proc tells of a later moment.
+  void apply_sample(ThreadWait& wait, const Waiter& facts) const {
+    const LastSample* const sample = samples_.find(*wait.traced);
+    if (sample && was_running(facts, *sample, wait.call != nullptr)) {
+      wait.sample = sample;
+      wait.has_paused = facts.sleeps();
+      if (sample->error == 0) wait.call = nullptr;
+      wait.facts = {.state = 'R'};
+    } else if (facts.is_sampled && wait.call && wait.facts.state == 'R') {
+      wait.facts.state = 'S';
+    }
+  }
+
   // By thread id.
   std::vector<ThreadWait> joined(uint64_t now_ns) {
     std::map<uint32_t, ThreadWait> waits;
@@ -102,6 +132,7 @@ class BlockedReport final : public Report {
       } else if (!has_facts) {
         wait.facts.state = '?';
       }
+      apply_sample(wait, has_facts ? found->second : Waiter{});
       wait.facts.thread = {thread.pid, thread.tid,
                            has_facts ? found->second.thread.comm : thread.comm};
     }
@@ -145,10 +176,16 @@ class BlockedReport final : public Report {
   PerThread<const Thread*> threads_;
   CallsInProgress<HeldCall> calls_;
   std::map<uint32_t, Waiter> facts_;
+  PerThread<LastSample> samples_;
   FiberGroups fibers_;
 };
 
 }  // namespace
+
+std::string_view ThreadWait::stack(const FrameTable& frames) const {
+  if (sample != nullptr) return sample->stack;
+  return call != nullptr && facts.state != 'R' ? frames.shown_stack(*call) : "";
+}
 
 ReportRecipe blocked_report(const ReportConfig& config, std::optional<size_t> limit) {
   CaptureNeeds needs = needs_of_shown_calls(config);

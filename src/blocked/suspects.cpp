@@ -22,6 +22,7 @@ struct Evidence {
 
   bool is_deadlocked = false;
   bool holds_lock = false;
+  bool keeps_running = false;
   bool awaits_lock = false;
   Concern concern = Concern::usual;
   Origin origin = Origin::runtime;
@@ -34,6 +35,14 @@ Evidence evidence_of(const Suspect& suspect) {
     return {.concern = suspect.fibers->reading.concern, .origin = suspect.fibers->reading.origin};
   }
   const ThreadWait& wait = *suspect.threads.front();
+  if (wait.sample != nullptr) {
+    // Nothing tells since when it runs.
+    const bool matters = wait.awaited.for_lock || suspect.holds_interpreter;
+    return {.holds_lock = wait.awaited.for_lock,
+            .keeps_running = true,
+            .concern = matters ? Concern::high : wait.reading.concern,
+            .origin = wait.reading.origin};
+  }
   // One that waits for a runtime's lock may wake every so often to try it again.
   const uint64_t least_ns = wait.facts.lock.empty() ? 0 : passing_wait_ns;
   return {.is_deadlocked = wait.facts.deadlocked,
@@ -59,12 +68,29 @@ void rank(std::vector<Suspect>& suspects) {
     const uint64_t waited_ns = evidence.waited_ns.value_or(long_ns);
     return std::tuple(evidence.is_deadlocked, evidence.concern != Concern::low,
                       waited_ns >= passing_wait_ns, evidence.concerns_program(),
-                      waited_ns >= long_ns, evidence.holds_lock, evidence.awaits_lock,
-                      evidence.concern, waited_ns);
+                      waited_ns >= long_ns, evidence.holds_lock, evidence.keeps_running,
+                      evidence.awaits_lock, evidence.concern, waited_ns);
   });
 }
 
+// One that was caught on its way out of a wait, and is asleep again, has only passed by.
+bool is_busy(const ThreadWait& wait) {
+  return wait.sample != nullptr && !wait.sample->stack.empty() &&
+         wait.reading.interpreter_lock.empty() &&
+         !(wait.has_paused && !wait.sample->call_name.empty());
+}
+
 }  // namespace
+
+std::string running_key(const ThreadWait& wait, const FrameTable& frames) {
+  std::string key = "running", buffer;
+  for (const Frame* frame : frames.frames_of(frames.folded(wait.stack(frames), buffer))) {
+    const CodeFrame& code = frame->functions.back();
+    key += fmt::format("\n{} {} {}", code.module, code.function,
+                       code.language.empty() ? "" : code.file);
+  }
+  return key;
+}
 
 uint64_t longest_wait_ns(const FiberGroup& group) {
   uint64_t longest_ns = 0;
@@ -78,26 +104,32 @@ std::vector<Suspect> suspects_among(const BlockedThreads& threads, const FrameTa
   std::map<std::string, size_t> places;
   std::set<uint32_t> queued_pids;  // some of their threads wait for their turn to run
   std::string buffer;
+  const auto add = [&](const ThreadWait& wait, const std::string& key) -> Suspect& {
+    const auto [place, is_new] = places.try_emplace(key, suspects.size());
+    if (is_new) suspects.emplace_back();
+    suspects[place->second].threads.push_back(&wait);
+    return suspects[place->second];
+  };
   for (const ThreadWait& wait : threads.waiting) {
     const bool awaits_turn = !wait.reading.interpreter_lock.empty();
     if (awaits_turn) queued_pids.insert(wait.facts.thread.pid);
     if (wait.reading.idleness != Idleness::none || (awaits_turn && wait.awaited.waiters == 0))
       continue;
-    const std::string_view stack =
-        wait.call ? frames.folded(frames.shown_stack(*wait.call), buffer) : "";
+    const std::string_view stack = frames.folded(wait.stack(frames), buffer);
     const bool stands_alone = stack.empty() || wait.facts.deadlocked || wait.awaited.for_lock;
     const std::string key = stands_alone ? std::to_string(wait.facts.thread.tid)
                                          : fmt::format("{}\n{}", wait.call->number, stack);
-    const auto [place, is_new] = places.try_emplace(key, suspects.size());
-    if (is_new) suspects.emplace_back();
-    suspects[place->second].threads.push_back(&wait);
+    add(wait, key);
   }
   for (const auto* waits : {&threads.running, &threads.stopped, &threads.others}) {
     for (const ThreadWait& wait : *waits) {
       const bool may_hold_interpreter = waits == &threads.running &&
                                         wait.reading.interpreter_lock.empty() &&
                                         queued_pids.contains(wait.facts.thread.pid);
-      if (wait.awaited.waiters != 0 || may_hold_interpreter) suspects.push_back({{&wait}});
+      const bool is_grouped = is_busy(wait) && wait.awaited.waiters == 0;
+      if (!is_grouped && wait.awaited.waiters == 0 && !may_hold_interpreter) continue;
+      add(wait, is_grouped ? running_key(wait, frames) : std::to_string(wait.facts.thread.tid))
+          .holds_interpreter |= may_hold_interpreter;
     }
   }
   for (const FiberGroup& group : threads.fibers) {

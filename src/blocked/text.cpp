@@ -39,6 +39,7 @@ class BlockedText {
     write_entries();
     if (threads_.waiting.empty()) write("no thread is blocked\n");
     write(entries_.of_state("running", threads_.running));
+    write(missing_stack_lines(threads_));
     write(entries_.of_state("stopped", threads_.stopped));
     write(entries_.of_state("not in a traced call", threads_.others));
     for (const auto* waits :
@@ -89,6 +90,10 @@ class BlockedText {
       if (is_whole() || chosen_threads.contains(&wait)) shown.push_back(&wait);
     }
     shows_every_thread_ = shown.size() == threads_.waiting.size();
+    for (const ThreadWait& wait : threads_.running) {
+      const bool has_stack = wait.sample != nullptr && !wait.sample->stack.empty();
+      if (has_stack && (is_whole() || chosen_threads.contains(&wait))) shown.push_back(&wait);
+    }
     for (const BlockedEntries::Group& group : entries_.groups_of(shown))
       write(entries_.of_threads(group));
     for (const FiberGroup& group : threads_.fibers) {

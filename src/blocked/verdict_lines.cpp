@@ -84,7 +84,7 @@ std::string fibers_line(const FiberGroup& group) {
 
 std::string activity_of(const ThreadWait& wait, WaitWording& wording) {
   const Waiter& facts = wait.facts;
-  if (facts.state == 'R') return "running";
+  if (facts.state == 'R') return running_text(wait);
   if (facts.state == 'T' || facts.state == 't') return "stopped";
   if (wait.call != nullptr) {
     return fmt::format("{} in {}", duration_text(wait.waited_ns), wording.brief_call_text(wait));
@@ -94,6 +94,18 @@ std::string activity_of(const ThreadWait& wait, WaitWording& wording) {
 }
 
 }  // namespace
+
+std::string missing_stack_lines(const BlockedThreads& threads) {
+  std::map<std::string, std::vector<Party>> by_reason;
+  for (const ThreadWait& wait : threads.running) {
+    if (std::string reason = missing_stack_text(wait); !reason.empty())
+      by_reason[std::move(reason)].push_back(wait.facts.thread);
+  }
+  std::string text;
+  for (const auto& [reason, parties] : by_reason)
+    text += fmt::format("no stack for {}: {}\n", list_of(parties, most_in_line), reason);
+  return text;
+}
 
 std::string idle_lines(const BlockedThreads& threads) {
   std::map<Idleness, Crowd> idle;
@@ -162,7 +174,7 @@ std::string suspect_line(const Suspect& suspect, WaitWording& wording) {
   if (suspect.threads.size() > 1)
     text += " and " + count_text(suspect.threads.size() - 1, "more thread");
   // One that no longer waits has left the call that the stack is of.
-  text += fmt::format("{}: {}{}", wait.facts.sleeps() ? place_of(wait.reading) : "",
+  text += fmt::format("{}: {}{}", wait.facts.sleeps() || !wait.call ? place_of(wait.reading) : "",
                       activity_of(wait, wording), cause_text(wait.facts, most_in_line));
   const auto differs = [&](const ThreadWait* other) {
     return cause_text(other->facts, most_in_line) != cause_text(wait.facts, most_in_line);

@@ -24,7 +24,7 @@ void append_waiter(std::vector<std::byte>& stream, const Waiter& waiter, uint64_
   const int flags = (waiter.in_call ? PFX_WAITER_IN_CALL : 0) |
                     (waiter.outside_call ? PFX_WAITER_OUTSIDE_CALL : 0) |
                     (waiter.deadlocked ? PFX_WAITER_DEADLOCKED : 0) |
-                    (waiter.is_unaccepted ? PFX_WAITER_UNACCEPTED : 0);
+                    (waiter.is_unaccepted ? PFX_WAITER_UNACCEPTED : 0) | PFX_WAITER_SAMPLED;
   pfx_waiter wire{.header = {.flags = static_cast<__u16>(flags),
                              .pid = waiter.thread.pid,
                              .tid = waiter.thread.tid,
@@ -54,6 +54,7 @@ Waiter read_waiter(Bytes record) {
   const pfx_header& header = wire.header;
   Waiter waiter{.thread = {header.pid, header.tid, std::string(until_nul(bytes_of(wire.comm)))},
                 .state = static_cast<char>(wire.state),
+                .is_sampled = (header.flags & PFX_WAITER_SAMPLED) != 0,
                 .in_call = (header.flags & PFX_WAITER_IN_CALL) != 0,
                 .outside_call = (header.flags & PFX_WAITER_OUTSIDE_CALL) != 0,
                 .number = wire.number,

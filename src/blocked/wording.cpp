@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "pfx/base/error.hpp"
+#include "pfx/capture/software_events.hpp"
 #include "pfx/formats/command_line.hpp"
 
 namespace pfx {
@@ -54,15 +55,30 @@ std::string waited_text(const ThreadWait& wait) {
   return (wait.call->entry_seen ? " " : " at least ") + duration_text(wait.waited_ns);
 }
 
+std::string running_text(const ThreadWait& wait) {
+  const bool is_in_call = wait.sample != nullptr && !wait.sample->call_name.empty();
+  return is_in_call ? "running in " + wait.sample->call_name : "running";
+}
+
+std::string missing_stack_text(const ThreadWait& wait) {
+  if (wait.sample == nullptr)
+    return wait.facts.is_sampled ? "it began to run only after the snapshot" : "";
+  const int error = wait.sample->error;
+  if (error == 0) return wait.sample->stack.empty() ? "it could not be read" : "";
+  return system_error("perf events are refused", error, remedy_for_perf_events(error)).what();
+}
+
 WaitWording::WaitWording(const BlockedThreads& threads, FrameTable& frames,
                          const ReportConfig& config)
     : frames_(frames),
       options_(config.decode),
       decoder_(options_, *threads.context),
       labels_(config, frames) {
-  for (const ThreadWait& wait : threads.waiting) {
-    if (wait.traced != nullptr)
-      commands_[wait.traced->comm].insert(wait.traced->process->command_line);
+  for (const auto* waits : {&threads.waiting, &threads.running}) {
+    for (const ThreadWait& wait : *waits) {
+      if (wait.traced != nullptr)
+        commands_[wait.traced->comm].insert(wait.traced->process->command_line);
+    }
   }
 }
 

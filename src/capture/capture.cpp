@@ -115,6 +115,7 @@ void Capture::stop() {
     probes_.report_blocked_calls(clock_.now_ns() -
                                  (request_.needs.blocked_calls ? 0 : blocked_after_ns));
   }
+  probes_.report_running_threads();
   probes_.detach();
   stopping_ = true;
   requests_.raise();

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 
 #include <future>
+#include <thread>
 
 #include "pfx/base/error.hpp"
 #include "pfx/capture/clock.hpp"
@@ -222,6 +223,27 @@ void Probes::report_blocked_calls(uint64_t began_before_ns, bool is_repeated) {
   bpf_->bss->status.sweep_before_ns = began_before_ns;
   sweep_resident_pages(bpf_->bss->regions, bpf_->bss->status,
                        [&] { walk_tasks(PFX_SWEEP_BLOCKED, is_repeated); });
+}
+
+void Probes::report_running_threads() {
+  using namespace std::chrono_literals;
+  // A throttled cgroup runs again within its period, which is at most 1 s.
+  const auto deadline = std::chrono::steady_clock::now() + 1s;
+  const std::unique_lock lock(sweeping_, std::chrono::system_clock::now() + 1s);
+  pfx_status& live = bpf_->bss->status;
+  if (!lock || live.owed_samples == 0) return;
+  SoftwareEvents clock;
+  const int error = clock.try_to_add(SoftwareEvents::quick_clock, programs_.sampling_program());
+  live.sampling_error = error != 0 ? error : clock.start();
+  for (auto pause = 2ms; live.owed_samples != 0 && !live.sampling_ends;
+       pause = std::min(pause * 3 / 2, 32ms)) {
+    if (live.sampling_error == 0) std::this_thread::sleep_for(pause);
+    live.sampling_ends = live.sampling_error != 0 || std::chrono::steady_clock::now() > deadline;
+    sweep_resident_pages(bpf_->bss->regions, live, [&] {
+      live.owed_samples = 0;
+      walk_tasks(PFX_SWEEP_RUNNING);
+    });
+  }
 }
 
 void Probes::sweep(pfx_sweep_mode mode) {

@@ -12,6 +12,8 @@ namespace pfx {
 void Programs::add(const Section& section, UniqueFd loaded) {
   if (section.kind == Section::walk) {
     sweep_.loaded = std::move(loaded);
+  } else if (section.place == SoftwareEvents::quick_clock) {
+    sampler_ = std::move(loaded);
   } else if (section.kind == Section::event) {
     events_.add(section.place, loaded.get());
   } else {

@@ -62,7 +62,10 @@ Tracker& Pipeline::add_tracker() {
   tracker.set_operation_wait(config_.filter.get<DurationCondition>().least_ns);
   for (const Source& source : all_sources()) {
     for (const pfx_record_type type : source.record_types) {
-      if (!needs_.has(source.kernel.id)) tracker.ignore(type);
+      const auto needs_type = [&](const Source& any) {
+        return needs_.has(any.kernel.id) && std::ranges::count(any.record_types, type) != 0;
+      };
+      if (std::ranges::none_of(all_sources(), needs_type)) tracker.ignore(type);
     }
   }
   return tracker;

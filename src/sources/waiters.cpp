@@ -1,5 +1,5 @@
-// --blocked: what /proc tells of each thread's wait as the trace ends, and the runtimes of
-// their fibers.
+// --blocked: what /proc tells of each thread's wait as the trace ends, the stacks of those that are
+// running, and the runtimes of their fibers.
 #include "pfx/blocked/fiber_finder.hpp"
 #include "pfx/blocked/survey.hpp"
 #include "pfx/blocked/untraced_children.hpp"
@@ -20,15 +20,24 @@ void add_wait_finders(Enricher& enricher, const StageTools& tools) {
 }  // namespace
 
 Source waiters_source() {
-  return {.kernel = {.id = SourceId::waiters},
-          .needs =
-              [](const ReportConfig& config) {
-                return config.blocked ? CaptureNeeds{.sources = {SourceId::waiters}}
-                                      : CaptureNeeds{};
-              },
-          .capabilities = {"CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"},
-          .record_types = {PFX_RECORD_WAITER, PFX_RECORD_FIBERS, PFX_RECORD_CHILDREN},
-          .add_stages = add_wait_finders};
+  return {
+      .kernel = {.id = SourceId::waiters,
+                 .hooks = {{"on_last_sample"}},
+                 .maps = {"sample_marks"},
+                 .needs_full_object = true,
+                 .set_up =
+                     [](const CaptureRequest& request, const KernelFeatures&,
+                        pfx_settings& settings) {
+                       settings.takes_last_samples = true;
+                       settings.is_snapshot = request.is_snapshot;
+                     }},
+      .needs =
+          [](const ReportConfig& config) {
+            return config.blocked ? CaptureNeeds{.sources = {SourceId::waiters}} : CaptureNeeds{};
+          },
+      .capabilities = {"CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"},
+      .record_types = {PFX_RECORD_WAITER, PFX_RECORD_FIBERS, PFX_RECORD_CHILDREN, PFX_RECORD_SPAN},
+      .add_stages = add_wait_finders};
 }
 
 }  // namespace pfx

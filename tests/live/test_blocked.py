@@ -217,8 +217,11 @@ def test_running_and_stopped_threads_are_mentioned(cgroup):
     for child in spinner, sleeper:
         cgroup.add(child.pid)
     with stopped(sleeper.pid):
-        assert trace("--blocked", "--cgroup", cgroup.path).text == (
-            f"no thread is blocked\nrunning: {spinner.pid} (sh)\nstopped: {sleeper.pid} (cat)\n")
+        text = trace("--blocked", "--cgroup", cgroup.path).text
+    assert re.fullmatch(
+        rf"thread {spinner.pid} \(sh\) is running\n( > .*\n)+\nno thread is blocked\n"
+        rf"running: {spinner.pid} \(sh\)\nstopped: {sleeper.pid} \(cat\)\n"
+        rf"(suspect: {spinner.pid} \(sh\).*: running\n)?", text)
 
 
 def test_a_command_and_a_recording_made_without_it():

@@ -24,6 +24,7 @@ class BlockedEntries {
   std::string of_state(std::string_view heading, const std::vector<ThreadWait>& waits) const;
 
  private:
+  std::string heading_of(const ThreadWait& wait);
   std::string shown_stack(const ThreadWait& wait) const;
   std::string stack_lines(std::string_view stack) const;
   std::string watched_lines(const Waiter& facts) const;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "pfx/blocked/last_sample.hpp"
 #include "pfx/blocked/untraced_children.hpp"
 #include "pfx/blocked/waiter.hpp"
 #include "pfx/formats/report.hpp"
@@ -19,10 +20,15 @@ struct Awaited {
   bool for_lock = false;
 };
 
-// One thread at the end of a trace. It has a call, facts from /proc, or both.
+// One thread at the end of a trace. It has a call or a sample, facts from /proc, or both.
 struct ThreadWait {
+  // Empty if it has none, or has left the call that it is of.
+  std::string_view stack(const FrameTable& frames) const;
+
   const Thread* traced = nullptr;
   const Call* call = nullptr;
+  const LastSample* sample = nullptr;
+  bool has_paused = false;              // it was running, but /proc found it asleep a moment later
   Waiter facts;                         // without any from /proc, it holds only who the thread is
   uint64_t waited_ns = 0;               // in the call; a lower bound if its entry was not seen
   std::vector<const Call*> operations;  // those of io_uring that it submitted, and that are pending

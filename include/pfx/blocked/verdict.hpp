@@ -16,10 +16,14 @@ void read_waits(BlockedThreads& threads, const FrameTable& frames);
 struct Suspect {
   std::vector<const ThreadWait*> threads;  // the longest wait first
   const FiberGroup* fibers = nullptr;
+  bool holds_interpreter = false;  // it runs, and other threads of its process wait for their turn
 };
 
 // All that are not idle, the likeliest cause first.
 std::vector<Suspect> suspects_among(const BlockedThreads& threads, const FrameTable& frames);
+
+// Equal for running threads that are in the same functions, at whichever instructions.
+std::string running_key(const ThreadWait& wait, const FrameTable& frames);
 
 bool waits_for_lock(const Waiter& facts);
 uint64_t longest_wait_ns(const FiberGroup& group);

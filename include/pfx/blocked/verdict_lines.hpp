@@ -9,6 +9,8 @@
 
 namespace pfx {
 
+// One for each reason why running threads have no stack.
+std::string missing_stack_lines(const BlockedThreads& threads);
 // One for each kind of idleness, and one for the threads that wait for their turn to run.
 std::string idle_lines(const BlockedThreads& threads);
 // For the processes whose trouble may lie in children that are not traced.

@@ -33,6 +33,7 @@ struct Waiter {
   Party thread;
   char state = 'R';  // the letter that ps shows
   std::string wait_in;
+  bool is_sampled = false;  // it has a LastSample if it was running as the trace ended
 
   bool in_call = false;       // if so, the next three say which
   bool outside_call = false;  // neither is set if it is not known

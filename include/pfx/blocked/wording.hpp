@@ -23,6 +23,10 @@ std::string cause_text(const Waiter& facts, size_t most);
 std::string duration_text(uint64_t ns);
 // Begins with a space; empty without a call.
 std::string waited_text(const ThreadWait& wait);
+// Like "running", or "running in read".
+std::string running_text(const ThreadWait& wait);
+// Why a running thread has no stack; empty if it has one, or if none was asked for.
+std::string missing_stack_text(const ThreadWait& wait);
 
 // Words for the calls and the processes of one report.
 class WaitWording {

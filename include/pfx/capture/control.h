@@ -29,7 +29,9 @@ struct pfx_settings {
   __u16 hooks_with_copies;  // bit N is the pfx_hook N
   __u8 hooks_are_preemptible;
   __u8 finds_tasks;  // the kernel has bpf_task_from_pid
-  __u8 only_exits;   // there is no entry hook
+  __u8 takes_last_samples;
+  __u8 is_snapshot;
+  __u8 only_exits;  // there is no entry hook
   __u8 stream;
   __u8 summarise;
   __u8 descriptors;
@@ -54,7 +56,13 @@ static inline int pfx_is_slow(__u64 entry_ns, __u64 now_ns, __u64 slower_than_ns
   return !slower_than_ns || now_ns >= entry_ns + slower_than_ns;
 }
 
-enum pfx_sweep_mode { PFX_SWEEP_MARK_TARGETS, PFX_SWEEP_ATTACH, PFX_SWEEP_BLOCKED, PFX_SWEEP_HEAL };
+enum pfx_sweep_mode {
+  PFX_SWEEP_MARK_TARGETS,
+  PFX_SWEEP_ATTACH,
+  PFX_SWEEP_BLOCKED,
+  PFX_SWEEP_HEAL,
+  PFX_SWEEP_RUNNING
+};
 
 struct pfx_status {
   __u64 lost_calls;
@@ -81,6 +89,10 @@ struct pfx_status {
   __u8 has_ended;           // the hooks report nothing more, though they may still be attached
   __u8 sweep_may_postpone;  // see bpf/residency.h
   __u8 sweep_has_postponed;
+  // See bpf/last_samples.h.
+  __u8 sampling_ends;    // the sweep takes what it can get
+  __u32 sampling_error;  // the errno with which the clock was refused
+  __u32 owed_samples;    // not 0 if the last walk has left any
 };
 
 // Copying the summary's rows out, this many at a time.

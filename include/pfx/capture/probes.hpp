@@ -41,6 +41,9 @@ class Probes {
   // Gives up if another sweep takes over a second. A sweep that will soon be repeated is cheaper,
   // and may miss a thread while others of its process end.
   void report_blocked_calls(uint64_t began_before_ns, bool is_repeated = false);
+  // Once the hooks are silent: for --blocked, makes the kernel report a stack of each thread that
+  // the last sweep found running. That takes up to a second, and no time if there is none.
+  void report_running_threads();
   // If the kernel has skipped a fork, exec or exit hook, brings the scope in line with the tasks
   // that really live.
   void heal();

@@ -24,6 +24,8 @@ class Programs {
 
   int sweep_program() const { return sweep_.loaded.get(); }
   int sweep_link() const { return sweep_.link.get(); }
+  // That of the quick clock, which attach() does not start.
+  int sampling_program() const { return sampler_.get(); }
   // For each hook that can lose events, the program that the kernel runs first.
   std::map<pfx_hook, int> first_programs() const;
 
@@ -37,6 +39,7 @@ class Programs {
   // By tracepoint, in the order in which they are attached and run.
   std::map<std::string, std::vector<Program>> hooks_;
   SoftwareEvents events_;
+  UniqueFd sampler_;
   Program sweep_;
 };
 

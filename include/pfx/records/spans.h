@@ -4,6 +4,10 @@
 // A SPAN record is a pfx_call that shows one thing that a thread did, with its stack: a call, a
 // major fault, or its own code at a tick of the CPU's clock. Its SPAN item accounts for all the
 // time since the thread's previous span, so the totals are exact however few spans there are.
+//
+// One without that item is for --blocked, and accounts for no time: its thread was running as the
+// trace ended. If it has no stack either, its result is the error that perf events were refused
+// with.
 #pragma once
 
 #include "pfx/records/wire.h"

@@ -28,6 +28,7 @@ enum pfx_waiter_flags {
   PFX_WAITER_OUTSIDE_CALL = 2,  // it sleeps in a page fault or the like
   PFX_WAITER_DEADLOCKED = 4,
   PFX_WAITER_UNACCEPTED = 8,  // the parties have yet to accept its connection
+  PFX_WAITER_SAMPLED = 16,    // it has a SPAN if it was running as the trace ended
 };
 
 // Followed by items, up to the record's length: CALL_NAME, WAIT_IN, WATCHED and PARTY.

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+// For --blocked: one stack of each thread that is running as the trace ends.
+//
+// The sweep for blocked calls marks such threads. One that is on a CPU then takes its own stack, at
+// the tick of a quick clock. One that waits for a CPU is read by the sweep, like one that sleeps.
+#pragma once
+
+#include "sleeper.h"
+#include "spans.h"
+#include "swept.h"
+
+// A marked thread that has fallen asleep is given this long to run again, as for its turn at a
+// lock.
+enum { LONGEST_PAUSE_NS = 30000000 };
+
+static __always_inline bool takes_last_samples(void) {
+  return IS_FULL_OBJECT && settings.takes_last_samples;
+}
+
+struct {
+  __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __type(key, int);
+  __type(value, __u32);
+} sample_marks SEC(".maps");
+
+static __always_inline void mark_if_running(struct task_struct* task) {
+  if (!takes_last_samples() || !(settings.is_snapshot || status.has_ended)) return;
+  if (READ_ONCE(task->__state) || !in_scope(task)) return;
+  __u32* mark = bpf_task_storage_get(&sample_marks, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+  if (!mark) return;
+  *mark = true;
+  status.owed_samples++;
+}
+
+// Null unless the thread still owes its sample.
+static __always_inline __u32* mark_of(struct task_struct* task) {
+  __u32* mark = bpf_task_storage_get(&sample_marks, task, 0, 0);
+  return mark && READ_ONCE(*mark) ? mark : 0;
+}
+
+// The thread at state->task_address may be in a call, which the record then names.
+static __always_inline void begin_last_sample(struct thread_state* state, struct task_struct* task,
+                                              __u16 flags) {
+  const __u32 number = number_in(user_registers(task));
+  identify(&state->call.header, READ_ONCE(state->task_address));
+  const __u64 now_ns = state->call.header.time_ns;
+  begin_span(state, flags | (number == NO_SYSCALL ? PFX_CALL_INTERRUPTED : 0),
+             gate_of(task, number), now_ns, now_ns);
+  state->call.number = number;
+}
+
+static __always_inline bool send_last_sample(struct thread_state* state) {
+  if (!state->dropped && send_call(state, PFX_RECORD_SPAN, ORDINARY)) return true;
+  state->discards++;
+  return false;
+}
+
+// Returns whether the thread is in the tracer's sight.
+__noinline int begin_own_last_sample(struct thread_state* state) {
+  if (!state || !takes_last_samples()) return false;
+  struct task_struct* task = bpf_get_current_task_btf();
+  state->task_address = (__u64)task;
+  state->in_call = false;  // or a late sweep would take the sample for that call
+  begin_last_sample(state, task, 0);
+  return state->call.header.tid != 0;
+}
+
+// The hooks are silent by now, so the thread's state is free once any that was under way has ended.
+SEC("event/quick-clock")
+int on_last_sample(struct bpf_perf_event_data* event) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  if (!takes_last_samples() || !in_scope(task) || task->flags & PF_EXITING) return 0;
+  const bool may_be_in_hook =
+      interrupted_kernel(event) && bpf_ktime_get_ns() < status.ended_ns + settings.call_budget_ns;
+  __u32* mark = may_be_in_hook ? 0 : mark_of(task);
+  struct thread_state* state = mark ? existing_state(task) : 0;
+  if (!mark || !state || !begin_own_last_sample(state)) return 0;
+  run_plan(state, status.stack_plan, PFX_PHASE_ENTRY, 0);
+  if (send_last_sample(state)) *mark = false;
+  return 0;
+}
+
+static __always_inline __u64 switches_of(const struct task_struct* task) {
+  return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+}
+
+// Whether the sweep should leave the thread to the clock for now. It cannot read frames that a
+// runtime keeps on the heap, nor memory whose lock has been busy at each of its walks.
+static __always_inline bool is_better_ticked(const struct task_struct* task) {
+  return !status.sampling_ends &&
+         (!status.sweep_may_postpone || runtime_of(task) > PFX_RUNTIME_NEEDS_EXACT_TIMES);
+}
+
+// Returns whether that settles it.
+static __always_inline bool sample_other(struct task_struct* task) {
+  if (READ_ONCE(task->__state)) return bpf_ktime_get_ns() > status.ended_ns + LONGEST_PAUSE_NS;
+  const __u64 switches = switches_of(task);
+  swept.task_address = survey.task_address = (__u64)task;
+  begin_last_sample(&swept, task, PFX_CALL_SWEPT);
+  survey.tid = swept.call.header.tid;
+  survey.postponed = false;
+  if (!survey.tid) return true;
+  swept.call.result = -(__s64)status.sampling_error;
+  if (status.sampling_error) return send_last_sample(&swept);
+  if (READ_ONCE(task->on_cpu) || is_better_ticked(task)) return false;
+  note_sleeper(&swept, task);
+  run_plan(&swept, READ_ONCE(status.stack_plan), PFX_PHASE_ENTRY, task);
+  // A thread that leaves a CPU counts the switch before it clears `on_cpu`.
+  const bool has_run = READ_ONCE(task->on_cpu) || switches_of(task) != switches;
+  return !survey.postponed && !has_run && send_last_sample(&swept);
+}
+
+static __always_inline void sample_if_owed(struct task_struct* task) {
+  __u32* mark = mark_of(task);
+  if (!mark) return;
+  if (sample_other(task)) {
+    *mark = false;
+  } else {
+    status.owed_samples++;
+  }
+}
