@@ -9,13 +9,10 @@
 #include "spans.h"
 #include "swept.h"
 
-// A marked thread that has fallen asleep is given this long to run again, as for its turn at a
-// lock.
-enum { LONGEST_PAUSE_NS = 30000000 };
+// Threads that take turns at a lock, such as Python's GIL, get this long to show where they run.
+enum { TURNS_NS = 30000000 };
 
-static __always_inline bool takes_last_samples(void) {
-  return IS_FULL_OBJECT && settings.takes_last_samples;
-}
+enum sample_mark { UNMARKED, OWES_SAMPLE, SETTLED };
 
 struct {
   __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -24,19 +21,29 @@ struct {
   __type(value, __u32);
 } sample_marks SEC(".maps");
 
+static __always_inline bool takes_last_samples(void) {
+  return IS_FULL_OBJECT && settings.takes_last_samples;
+}
+
+static __always_inline __u32* mark_of(struct task_struct* task, bool creates) {
+  return bpf_task_storage_get(&sample_marks, task, 0, creates ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
+}
+
 static __always_inline void mark_if_running(struct task_struct* task) {
   if (!takes_last_samples() || !(settings.is_snapshot || status.has_ended)) return;
-  if (READ_ONCE(task->__state) || !in_scope(task)) return;
-  __u32* mark = bpf_task_storage_get(&sample_marks, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
-  if (!mark) return;
-  *mark = true;
+  __u32* mark = READ_ONCE(task->__state) || !in_scope(task) ? 0 : mark_of(task, true);
+  if (!mark || *mark == SETTLED) return;
+  *mark = OWES_SAMPLE;
   status.owed_samples++;
 }
 
-// Null unless the thread still owes its sample.
-static __always_inline __u32* mark_of(struct task_struct* task) {
-  __u32* mark = bpf_task_storage_get(&sample_marks, task, 0, 0);
-  return mark && READ_ONCE(*mark) ? mark : 0;
+static __always_inline bool awaits_turns(void) {
+  return !status.sampling_ends && bpf_ktime_get_ns() < status.sampling_began_ns + TURNS_NS;
+}
+
+// Only the thread itself can read such frames.
+static __always_inline bool has_frames_on_heap(const struct task_struct* task) {
+  return runtime_of(task) > PFX_RUNTIME_NEEDS_EXACT_TIMES;
 }
 
 // The thread at state->task_address may be in a call, which the record then names.
@@ -71,13 +78,16 @@ SEC("event/quick-clock")
 int on_last_sample(struct bpf_perf_event_data* event) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!takes_last_samples() || !in_scope(task) || task->flags & PF_EXITING) return 0;
-  const bool may_be_in_hook =
-      interrupted_kernel(event) && bpf_ktime_get_ns() < status.ended_ns + settings.call_budget_ns;
-  __u32* mark = may_be_in_hook ? 0 : mark_of(task);
-  struct thread_state* state = mark ? existing_state(task) : 0;
-  if (!mark || !state || !begin_own_last_sample(state)) return 0;
+  const bool is_in_kernel = interrupted_kernel(event);
+  if (is_in_kernel && bpf_ktime_get_ns() < status.ended_ns + settings.call_budget_ns) return 0;
+  // The thread that was marked may have handed over the GIL before the clock could start.
+  const bool has_taken_over = !is_in_kernel && has_frames_on_heap(task) && awaits_turns();
+  __u32* mark = mark_of(task, has_taken_over);
+  if (!mark || *mark == SETTLED || (*mark == UNMARKED && !has_taken_over)) return 0;
+  struct thread_state* state = existing_state(task);
+  if (!state || !begin_own_last_sample(state)) return 0;
   run_plan(state, status.stack_plan, PFX_PHASE_ENTRY, 0);
-  if (send_last_sample(state)) *mark = false;
+  if (send_last_sample(state)) *mark = SETTLED;
   return 0;
 }
 
@@ -85,25 +95,23 @@ static __always_inline __u64 switches_of(const struct task_struct* task) {
   return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
 }
 
-// Whether the sweep should leave the thread to the clock for now. It cannot read frames that a
-// runtime keeps on the heap, nor memory whose lock has been busy at each of its walks.
-static __always_inline bool is_better_ticked(const struct task_struct* task) {
-  return !status.sampling_ends &&
-         (!status.sweep_may_postpone || runtime_of(task) > PFX_RUNTIME_NEEDS_EXACT_TIMES);
+// Whether the sweep had better wait for the clock. A walk that may not postpone is the last of
+// several that found the thread's memory locked.
+static __always_inline bool is_left_to_clock(const struct task_struct* task) {
+  return !status.sampling_ends && (!status.sweep_may_postpone || has_frames_on_heap(task));
 }
 
-// Returns whether that settles it.
+// Returns whether it has sent a sample, or never can.
 static __always_inline bool sample_other(struct task_struct* task) {
-  if (READ_ONCE(task->__state)) return bpf_ktime_get_ns() > status.ended_ns + LONGEST_PAUSE_NS;
   const __u64 switches = switches_of(task);
-  swept.task_address = survey.task_address = (__u64)task;
+  swept.task_address = (__u64)task;
   begin_last_sample(&swept, task, PFX_CALL_SWEPT);
   survey.tid = swept.call.header.tid;
   survey.postponed = false;
   if (!survey.tid) return true;
   swept.call.result = -(__s64)status.sampling_error;
   if (status.sampling_error) return send_last_sample(&swept);
-  if (READ_ONCE(task->on_cpu) || is_better_ticked(task)) return false;
+  if (READ_ONCE(task->on_cpu) || is_left_to_clock(task)) return false;
   note_sleeper(&swept, task);
   run_plan(&swept, READ_ONCE(status.stack_plan), PFX_PHASE_ENTRY, task);
   // A thread that leaves a CPU counts the switch before it clears `on_cpu`.
@@ -111,12 +119,16 @@ static __always_inline bool sample_other(struct task_struct* task) {
   return !survey.postponed && !has_run && send_last_sample(&swept);
 }
 
-static __always_inline void sample_if_owed(struct task_struct* task) {
-  __u32* mark = mark_of(task);
-  if (!mark) return;
-  if (sample_other(task)) {
-    *mark = false;
+// Returns whether the thread has gone to sleep instead, so that its call should be reported.
+static __always_inline bool collect_last_sample(struct task_struct* task) {
+  __u32* mark = takes_last_samples() ? mark_of(task, false) : 0;
+  if (!mark || READ_ONCE(*mark) != OWES_SAMPLE) return false;
+  const bool is_running = !READ_ONCE(task->__state);
+  if (!is_running && !awaits_turns()) return true;
+  if (is_running && sample_other(task)) {
+    *mark = SETTLED;
   } else {
     status.owed_samples++;
   }
+  return false;
 }

@@ -52,7 +52,8 @@ static __always_inline bool take_seen_call(struct thread_state* state, __u32 seq
 // nothing new to report.
 static __always_inline bool take_unseen_call(const struct thread_state* state, __u32 sequence,
                                              struct task_struct* task) {
-  if (status.has_ended || state->announced == sequence + 1) return false;
+  const bool is_too_late = status.has_ended && status.sweep_mode != PFX_SWEEP_RUNNING;
+  if (is_too_late || state->announced == sequence + 1) return false;
   if (!in_scope(task) || !sleeps_in_a_call(task)) return false;
   const struct pt_regs* regs = user_registers(task);
   const struct call_choice choice = choose(task, regs, number_in(regs));
@@ -118,13 +119,13 @@ int sweep(struct bpf_iter__task* context) {
   if (status.sweep_mode == PFX_SWEEP_ATTACH) {
     if (describe_swept(task, PFX_THREAD_PRESENT)) report_if_stopped(task);
     if (accounts_time() && task->tgid != status.held_pid) open_account_of_other(task);
-  } else if (status.sweep_mode == PFX_SWEEP_RUNNING) {
-    if (takes_last_samples()) sample_if_owed(task);
-  } else if (task->tgid != status.held_pid) {
-    survey.task_address = (__u64)task;
-    mark_if_running(task);
-    report_if_blocked(task);
-    if (accounts_time()) report_open_span(task);
+    return 0;
   }
+  if (task->tgid == status.held_pid) return 0;
+  survey.task_address = (__u64)task;
+  if (status.sweep_mode == PFX_SWEEP_RUNNING && !collect_last_sample(task)) return 0;
+  mark_if_running(task);
+  report_if_blocked(task);
+  if (accounts_time()) report_open_span(task);
   return 0;
 }

@@ -234,6 +234,7 @@ void Probes::report_running_threads() {
   if (!lock || live.owed_samples == 0) return;
   SoftwareEvents clock;
   const int error = clock.try_to_add(SoftwareEvents::quick_clock, programs_.sampling_program());
+  live.sampling_began_ns = KernelClock().now_ns();
   live.sampling_error = error != 0 ? error : clock.start();
   for (auto pause = 2ms; live.owed_samples != 0 && !live.sampling_ends;
        pause = std::min(pause * 3 / 2, 32ms)) {

@@ -114,11 +114,10 @@ def test_java_that_keeps_a_monitor(folder):
 @pytest.mark.parametrize("toolchain", GO_TOOLCHAINS)
 def test_go_as_a_command(toolchain):
     subprocess.run([toolchain / "go", "build", "-o", "app", SOURCES / "go/spinning.go"], check=True)
-    # Otherwise its runtime interrupts it every 10 ms.
-    text = trace("--blocked", "--kill-on-exit", "--timeout", "0.5", "./app", status=None,
-                 env={**os.environ, "GODEBUG": "asyncpreemptoff=1"}).text
-    assert re.search(r" at main\.countForever \(.*spinning\.go:\d+\): running$",
-                     first_suspect(text))
+    options = "--blocked", "--kill-on-exit", "--timeout", "0.2"
+    # At times it is still starting, or is in the scheduler.
+    wait_for(lambda: re.search(r"^suspect: \d+ \(app\) at main\.countForever: running$",
+                               trace(*options, "./app", status=None).text, re.M))
 
 
 @pytest.mark.heavy

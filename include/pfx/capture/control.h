@@ -90,6 +90,7 @@ struct pfx_status {
   __u8 sweep_may_postpone;  // see bpf/residency.h
   __u8 sweep_has_postponed;
   // See bpf/last_samples.h.
+  __u64 sampling_began_ns;
   __u8 sampling_ends;    // the sweep takes what it can get
   __u32 sampling_error;  // the errno with which the clock was refused
   __u32 owed_samples;    // not 0 if the last walk has left any
