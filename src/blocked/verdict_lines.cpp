@@ -31,6 +31,9 @@ std::string place_text(const Frame& frame) {
   const CodeFrame& function = frame.functions.front();
   std::string text = brief_name(function);
   if (!function.language.empty()) return printable(text);
+  // A perf map names a function with its whole path, of which the end tells the most.
+  if (const size_t path = text.find(" /"); text.size() > native_name_width && path != text.npos)
+    text.erase(path + 1, text.rfind('/') - path);
   if (text.size() > native_name_width) text.replace(native_name_width, std::string::npos, "...");
   if (!function.file.empty()) text += fmt::format(" ({}:{})", function.file, function.line);
   return printable(text);
