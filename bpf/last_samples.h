@@ -101,22 +101,29 @@ static __always_inline bool is_left_to_clock(const struct task_struct* task) {
   return !status.sampling_ends && (!status.sweep_may_postpone || has_frames_on_heap(task));
 }
 
-// Returns whether it has sent a sample, or never can.
+// Returns whether `swept` now has the thread's stack. `switches` is from before it was begun.
+static __always_inline bool read_waiting_thread(struct task_struct* task, __u64 switches) {
+  if (status.sampling_error || READ_ONCE(task->on_cpu) || is_left_to_clock(task)) return false;
+  note_sleeper(&swept, task);
+  run_plan(&swept, READ_ONCE(status.stack_plan), PFX_PHASE_ENTRY, task);
+  // A thread that leaves a CPU counts the switch before it clears `on_cpu`.
+  return !survey.postponed && !READ_ONCE(task->on_cpu) && switches_of(task) == switches;
+}
+
+// Returns whether that settles it.
 static __always_inline bool sample_other(struct task_struct* task) {
   const __u64 switches = switches_of(task);
   swept.task_address = (__u64)task;
   begin_last_sample(&swept, task, PFX_CALL_SWEPT);
   survey.tid = swept.call.header.tid;
   survey.postponed = false;
-  if (!survey.tid) return true;
+  if (!survey.tid || (read_waiting_thread(task, switches) && send_last_sample(&swept))) return true;
+  if (!status.sampling_ends || survey.postponed) return false;
+  // It only says that the thread was running. Another time leaves the PARTs behind.
+  swept.call.header.time_ns++;
   swept.call.result = -(__s64)status.sampling_error;
-  if (status.sampling_error) return send_last_sample(&swept);
-  if (READ_ONCE(task->on_cpu) || is_left_to_clock(task)) return false;
-  note_sleeper(&swept, task);
-  run_plan(&swept, READ_ONCE(status.stack_plan), PFX_PHASE_ENTRY, task);
-  // A thread that leaves a CPU counts the switch before it clears `on_cpu`.
-  const bool has_run = READ_ONCE(task->on_cpu) || switches_of(task) != switches;
-  return !survey.postponed && !has_run && send_last_sample(&swept);
+  swept.items_used = 0;
+  return send_call(&swept, PFX_RECORD_SPAN, VITAL);
 }
 
 // Returns whether the thread has gone to sleep instead, so that its call should be reported.

@@ -73,11 +73,11 @@ void rank(std::vector<Suspect>& suspects) {
   });
 }
 
-// One that was caught on its way out of a wait, and is asleep again, has only passed by.
+// A runtime's own thread that is asleep again was only caught between two waits.
 bool is_busy(const ThreadWait& wait) {
   return wait.sample != nullptr && !wait.sample->stack.empty() &&
          wait.reading.interpreter_lock.empty() &&
-         !(wait.has_paused && !wait.sample->call_name.empty());
+         !(wait.has_paused && wait.reading.origin == Origin::runtime);
 }
 
 }  // namespace

@@ -61,8 +61,7 @@ std::string running_text(const ThreadWait& wait) {
 }
 
 std::string missing_stack_text(const ThreadWait& wait) {
-  if (wait.sample == nullptr)
-    return wait.facts.is_sampled ? "it began to run only after the snapshot" : "";
+  if (wait.sample == nullptr) return wait.facts.is_sampled ? "it was asleep at the snapshot" : "";
   const int error = wait.sample->error;
   if (error == 0) return wait.sample->stack.empty() ? "it could not be read" : "";
   return system_error("perf events are refused", error, remedy_for_perf_events(error)).what();

@@ -6,8 +6,7 @@
 // time since the thread's previous span, so the totals are exact however few spans there are.
 //
 // One without that item is for --blocked, and accounts for no time: its thread was running as the
-// trace ended. If it has no stack either, its result is the error that perf events were refused
-// with.
+// trace ended. If it has no stack either, its result may be the error that refused perf events.
 #pragma once
 
 #include "pfx/records/wire.h"
