@@ -6,6 +6,7 @@
 #include "pfx/formats/json/stack.hpp"
 #include "pfx/reports/final_report.hpp"
 #include "pfx/reports/time_text.hpp"
+#include "pfx/summary/table.hpp"
 
 namespace pfx {
 namespace {
@@ -52,7 +53,7 @@ class TimeReport final : public FinalReport {
     ledger_.finish(end_ns);
     TimeAnswer answer{ledger_.threads(), ledger_.take_rows(), ledger_.take_stalls(),
                       ledger_.totals()};
-    rank_rows(answer.rows, answer.threads, answer.totals.to_ns - answer.totals.from_ns);
+    rank_rows(answer.rows, answer.threads);
     note_gaps(answer.totals);
     if (is_json()) return write_json(answer);
     if (is_folded()) return write_flames(answer);
@@ -73,7 +74,7 @@ class TimeReport final : public FinalReport {
     }
     if (totals.unaccounted_ns != 0) {
       note_gap(fmt::format("the trace does not tell what threads did for {} of their time",
-                           time_text(totals.unaccounted_ns)));
+                           brief_duration(totals.unaccounted_ns)));
     }
     if (totals.merged_threads) note_gap("there were too many threads, so later ones go by name");
     if (totals.merged_rows) note_gap("there were too many stacks, so some time has no code");

@@ -12,6 +12,7 @@ constexpr size_t most_timed_threads = 10'000;
 constexpr size_t most_thread_names = 1'000;
 constexpr size_t most_time_rows = 200'000;
 constexpr size_t most_title_bytes = 512;
+constexpr uint64_t long_sleep_ns = 20 * millisecond_ns;
 // A recording may be cut between two spans of a thread. After a longer silence, it did not run.
 constexpr uint64_t longest_silence_ns = 100 * millisecond_ns;
 
@@ -20,23 +21,42 @@ void add_share(pfx_share& to, const pfx_share& share) {
         to.limited_ns + share.limited_ns, to.count + share.count};
 }
 
-// Takes up to `ns` out of a share, with as much of each of its parts as goes with that.
+// `value` times `part` over `whole`, where `part` is within `whole`.
+__u64 scaled(__u64 value, __u64 part, __u64 whole) {
+  return static_cast<__u64>(whole == 0 ? 0 : static_cast<__uint128_t>(value) * part / whole);
+}
+
+__u64 running_ns(const pfx_share& share) { return share.ns - share.asleep_ns - share.runq_ns; }
+
+// Each amount is within what the share has of it.
+pfx_share take_parts(pfx_share& from, __u64 running_ns, __u64 asleep_ns, __u64 runq_ns) {
+  const __u64 ns = running_ns + asleep_ns + runq_ns;
+  const pfx_share taken{ns, asleep_ns, runq_ns, scaled(from.limited_ns, runq_ns, from.runq_ns),
+                        scaled(from.count, ns, from.ns)};
+  from = {from.ns - ns, from.asleep_ns - asleep_ns, from.runq_ns - runq_ns,
+          from.limited_ns - taken.limited_ns, from.count - taken.count};
+  return taken;
+}
+
+// Takes up to `ns` out of a share, evenly from its parts.
 pfx_share take_from(pfx_share& from, uint64_t ns) {
   if (ns >= from.ns) return std::exchange(from, {});
-  const auto take = [&](__u64& part, __u64 of_whole, __u64 whole) {
-    const auto taken =
-        static_cast<__u64>(whole == 0 ? 0 : static_cast<__uint128_t>(part) * of_whole / whole);
-    part -= taken;
-    return taken;
+  const __u64 runq_ns = scaled(from.runq_ns, ns, from.ns);
+  const __u64 asleep_ns = scaled(from.asleep_ns, ns - runq_ns, from.ns - from.runq_ns);
+  return take_parts(from, ns - runq_ns - asleep_ns, asleep_ns, runq_ns);
+}
+
+// A sampled call stands for time like its own: one that never slept takes none of the pool's sleep.
+// By chance a part then piles up, so what exceeds a few samples' worth goes too.
+pfx_share take_for_sample(pfx_share& pool, const pfx_span& time) {
+  const auto amount = [&](__u64 pooled_ns, __u64 own_ns) {
+    const __u64 weight_ns = std::min(time.weight_ns, pool.ns);
+    const __u64 piled_ns = pooled_ns - std::min(pooled_ns, 2 * weight_ns);
+    return std::min(pooled_ns, scaled(weight_ns + piled_ns, own_ns, time.sample.ns));
   };
-  // Each is measured against what holds it, so that no rounding makes a part exceed its whole.
-  const pfx_share before = from;
-  pfx_share taken{.ns = ns, .runq_ns = take(from.runq_ns, ns, before.ns)};
-  taken.limited_ns = take(from.limited_ns, taken.runq_ns, before.runq_ns);
-  taken.asleep_ns = take(from.asleep_ns, ns - taken.runq_ns, before.ns - before.runq_ns);
-  taken.count = take(from.count, ns, before.ns);
-  from.ns -= ns;
-  return taken;
+  return take_parts(pool, amount(running_ns(pool), running_ns(time.sample)),
+                    amount(pool.asleep_ns, time.sample.asleep_ns),
+                    amount(pool.runq_ns, time.sample.runq_ns));
 }
 
 // The span's own share is the latest.
@@ -125,15 +145,19 @@ void TimeLedger::enter(Account& account, Entry entry) {
   const bool is_code = activity == PFX_IN_CODE, is_sampled = time.flags & PFX_SPAN_SAMPLED;
   pfx_share share = time.own;
   if (is_sampled) {
-    const bool takes_all = is_code && time.lost == 0;
-    add_share(share, take_from(account.pools[activity], takes_all ? UINT64_MAX : time.weight_ns));
+    pfx_share& pool = account.pools[activity];
+    add_share(share, time.lost != 0 ? take_from(pool, time.weight_ns)
+                     : is_code      ? std::exchange(pool, {})
+                                    : take_for_sample(pool, time));
     account.last_samples[activity] = entry.scene;
     totals_.samples += is_code;
     totals_.longest_step_ns = std::max<uint64_t>(totals_.longest_step_ns, time.step_ns);
   } else if (is_code && entry.scene->stack.empty()) {
     add_share(account.pools[activity], std::exchange(share, {}));
   }
-  charge(thread, *entry.scene, activity, share, is_sampled);
+  charge(account, *entry.scene, activity, share, is_sampled);
+  if (activity == PFX_IN_CALL && time.own.asleep_ns >= long_sleep_ns)
+    thread.waited_until_ns = entry.to_ns;
 
   const uint64_t stretch_ns = std::min<uint64_t>(
       time.stretch_ns, stretch_end_ns - std::min(stretch_end_ns, totals_.from_ns));
@@ -145,23 +169,25 @@ void TimeLedger::enter(Account& account, Entry entry) {
   if (time.lost != 0) empty_pools(account);
 }
 
-// What is left is less than a sample's worth, and most likely goes with the last one.
+// What is left is a few samples' worth at most, and most likely goes with the last one.
 void TimeLedger::empty_pools(Account& account) {
   for (const pfx_activity activity : {PFX_IN_CODE, PFX_IN_CALL, PFX_IN_FAULT}) {
     const Scene* const last = std::exchange(account.last_samples[activity], nullptr);
-    charge(*account.thread, last ? *last : scenes_.unseen(activity), activity,
+    charge(account, last ? *last : scenes_.unseen(activity), activity,
            std::exchange(account.pools[activity], {}), true);
   }
 }
 
-void TimeLedger::charge(TimedThread& thread, const Scene& scene, pfx_activity activity,
+void TimeLedger::charge(const Account& account, const Scene& scene, pfx_activity activity,
                         const pfx_share& share, bool is_sampled) {
+  TimedThread& thread = *account.thread;
   const auto add = [&](TimeKind kind, uint64_t ns, uint64_t asleep_ns = 0, uint64_t count = 0) {
     if (ns == 0) return;
     TimeRow& row = row_of(thread, scene, activity, kind);
     row.ns += ns;
     row.asleep_ns += asleep_ns;
     row.count += count;
+    row.until_ns = account.counted_ns;
     row.is_sampled |= is_sampled;
     thread.ns += ns;
   };
@@ -170,7 +196,7 @@ void TimeLedger::charge(TimedThread& thread, const Scene& scene, pfx_activity ac
   if (activity == PFX_IN_CODE) {
     // Outside a call, a thread sleeps only for memory, even if the fault is not a major one.
     add(TimeKind::fault, share.asleep_ns, share.asleep_ns);
-    add(TimeKind::cpu, share.ns - share.runq_ns - share.asleep_ns);
+    add(TimeKind::cpu, running_ns(share));
   } else {
     add(activity == PFX_IN_CALL ? TimeKind::call : TimeKind::fault, share.ns - share.runq_ns,
         share.asleep_ns, share.count);

@@ -28,13 +28,14 @@ struct TimedThread {
   uint64_t cgroup_id = 0;
   uint64_t ns = 0;
   uint32_t limit_millicpus = 0;
+  uint64_t waited_until_ns = 0;  // when its last long sleep in a call ended
   bool ended_by_itself = false;
 };
 
 // How likely a row is to be the answer. The reports show them in this order.
 enum class Standing : uint8_t {
   work,
-  background,  // a wait for other threads, or of a thread that does little else
+  background,  // a wait for other traced threads, or of a thread that does little else
   idle,
 };
 
@@ -47,7 +48,8 @@ struct TimeRow {
   bool is_sampled = false;  // so its time and count are estimates
   uint64_t ns = 0;
   uint64_t asleep_ns = 0;
-  uint64_t count = 0;  // of calls or faults
+  uint64_t count = 0;     // of calls or faults
+  uint64_t until_ns = 0;  // when the last of them ended
 };
 
 struct TimeTotals {
@@ -108,7 +110,7 @@ class TimeLedger {
   void enter(Account& account, Entry entry);
   void close(Account& account, uint64_t time_ns);
   void empty_pools(Account& account);
-  void charge(TimedThread& thread, const Scene& scene, pfx_activity activity,
+  void charge(const Account& account, const Scene& scene, pfx_activity activity,
               const pfx_share& share, bool is_sampled);
   TimeRow& row_of(const TimedThread& thread, const Scene& scene, pfx_activity activity,
                   TimeKind kind);
@@ -125,7 +127,6 @@ class TimeLedger {
 };
 
 // Sets the standing of each row, and sorts them by that and then by their size.
-void rank_rows(std::vector<TimeRow>& rows, const std::deque<TimedThread>& threads,
-               uint64_t elapsed_ns);
+void rank_rows(std::vector<TimeRow>& rows, const std::deque<TimedThread>& threads);
 
 }  // namespace pfx
