@@ -149,7 +149,8 @@ class TimeText {
 
  private:
   std::span<const TimeRow> rows_that(Standing standing) const {
-    return std::ranges::equal_range(answer_.rows, standing, {}, &TimeRow::standing);
+    return {std::ranges::lower_bound(answer_.rows, standing, {}, &TimeRow::standing),
+            std::ranges::upper_bound(answer_.rows, standing, {}, &TimeRow::standing)};
   }
   static uint64_t time_of(std::span<const TimeRow> rows) {
     uint64_t ns = 0;
