@@ -19,8 +19,8 @@ def limited():
         yield group
 
 
-def throttle(group):
-    (group.path / "cpu.max").write_text("2000 200000")
+def throttle(group, quota_us):
+    (group.path / "cpu.max").write_text(f"{quota_us} 200000")
     wait_for(lambda: "nr_throttled 0\n" not in (group.path / "cpu.stat").read_text())
 
 
@@ -38,7 +38,7 @@ def test_a_throttled_crowd(limited):
     child = start(program("spinners"), "crowd", 20)
     child.read_line()
     limited.add(child.pid)
-    throttle(limited)
+    throttle(limited, 1000)
     depths = {tid: [frame.get("function") for frame in line["stack"]].count("descend")
               for tid, line in running("--cgroup", limited.path).items() if tid != child.pid}
     assert len(depths) == 20 and depths == {tid: int(name_of(tid)) for tid in depths}
@@ -48,6 +48,6 @@ def test_throttled_python(limited):
     child = start("python3", "-uc", "def spin():\n  print()\n  while True: pass\nspin()")
     child.read_line()
     limited.add(child.pid)
-    throttle(limited)
+    throttle(limited, 40000)  # It must get a CPU within a second, to read its own frames.
     stack = running("-p", child.pid)[child.pid]["stack"]
     assert [frame["function"] for frame in stack if "language" in frame] == ["spin", "<module>"]
