@@ -4,6 +4,9 @@
 // A SPAN record is a pfx_call that shows one thing that a thread did, with its stack: a call, a
 // major fault, or its own code at a tick of the CPU's clock. Its SPAN item accounts for all the
 // time since the thread's previous span, so the totals are exact however few spans there are.
+//
+// One without that item is for --blocked, and accounts for no time: its thread was running as the
+// trace ended. If it has no stack either, its result may be the error that refused perf events.
 #pragma once
 
 #include "pfx/records/wire.h"
