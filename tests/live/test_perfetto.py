@@ -47,6 +47,8 @@ class Timeline:
         self.processes = {}
         latest = defaultdict(lambda: {"end": 0})
         for packet in decode(path):
+            if "perf_sample" in packet:
+                continue
             if track := packet.get("track_descriptor"):
                 self.threads[track["uuid"]] = track.get("thread", {})
                 if "process" in track:

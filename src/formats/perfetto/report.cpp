@@ -1,5 +1,6 @@
 // A Perfetto trace: a track for each thread, a slice for each call, and marks for signals, exits
-// and loss. Under --why, an arrow leads from each waker to the call that it woke.
+// and loss. Under --why, an arrow leads from each waker to the call that it woke. Under
+// --report time, samples of each thread's code lie between its calls.
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -9,11 +10,13 @@
 #include "pfx/events/per_thread.hpp"
 #include "pfx/formats/command_line.hpp"
 #include "pfx/formats/perfetto/annotation_sink.hpp"
+#include "pfx/formats/perfetto/callstacks.hpp"
 #include "pfx/formats/perfetto/operation_tracks.hpp"
 #include "pfx/formats/perfetto/proto.hpp"
 #include "pfx/formats/report.hpp"
 #include "pfx/formats/text/labels.hpp"
 #include "pfx/formats/text/time_split.hpp"
+#include "pfx/process/span.hpp"
 
 namespace pfx {
 namespace {
@@ -145,6 +148,22 @@ class PerfettoReport final : public Report {
     });
   }
 
+  void on_other_record(const pfx_header& header, Bytes record) override {
+    const std::optional<Span> span = Span::of(header, record, *context_);
+    if (!span || span->time.activity != PFX_IN_CODE || !span->is(PFX_SPAN_SAMPLED)) return;
+    const Thread& thread = *span->call.thread;
+    track_of(thread, header.time_ns);
+    encode_packet(packets_, header.time_ns, sample_sequence, [&](Message<Packet>& packet) {
+      const uint64_t stack = callstacks_.intern(packet, FrameTable::stack_of(span->call));
+      Message<perfetto::Sample> sample(packet, Packet::perf_sample);
+      sample.add_uint32(perfetto::Sample::pid, shown_id(thread, thread.pid));
+      sample.add_uint32(perfetto::Sample::tid, shown_id(thread, thread.tid));
+      sample.add_uint64(perfetto::Sample::callstack, stack);
+    });
+    output_.write_whole(packets_);
+    packets_.clear();
+  }
+
   void on_tick(uint64_t /*time_ns*/) override { output_.flush(); }
 
   // A slice without an end is how Perfetto shows a call that never returned.
@@ -184,12 +203,16 @@ class PerfettoReport final : public Report {
   // Threads and processes count up from 1, clear of these.
   static constexpr uint64_t loss_uuid = uint64_t{1} << 62;
   static constexpr uint64_t first_stranger_uuid = loss_uuid + 1;  // for wakers that are not traced
+  // Clearing what a sequence of packets has interned must not touch the tracks.
+  static constexpr uint32_t event_sequence = 1;
+  static constexpr uint32_t sample_sequence = 2;
 
   template <typename Fill>
-  void encode_packet(std::string& destination, uint64_t time_ns, const Fill& fill) const {
+  void encode_packet(std::string& destination, uint64_t time_ns, uint32_t sequence,
+                     const Fill& fill) const {
     Message<perfetto::Trace> trace(destination);
     Message<Packet> packet(trace, perfetto::Trace::packet);
-    packet.add_uint32(Packet::sequence_id, 1);
+    packet.add_uint32(Packet::sequence_id, sequence);
     packet.add_uint64(Packet::timestamp, time_ns + context_->start.realtime_offset_ns);
     fill(packet);
   }
@@ -197,7 +220,7 @@ class PerfettoReport final : public Report {
   template <typename Fill>
   void encode_event(std::string& destination, EventType type, uint64_t uuid, uint64_t time_ns,
                     const Fill& fill) {
-    encode_packet(destination, time_ns, [&](Message<Packet>& packet) {
+    encode_packet(destination, time_ns, event_sequence, [&](Message<Packet>& packet) {
       Message<Event> event(packet, Packet::track_event);
       event.add_enum(Event::type, static_cast<int>(type));
       event.add_uint64(Event::track, uuid);
@@ -217,7 +240,7 @@ class PerfettoReport final : public Report {
   // is declared at the time of its first event, when any earlier holder of its id has gone.
   template <typename Fill>
   void write_track(uint64_t uuid, uint64_t time_ns, const Fill& fill) {
-    encode_packet(packets_, time_ns, [&](Message<Packet>& packet) {
+    encode_packet(packets_, time_ns, event_sequence, [&](Message<Packet>& packet) {
       Message<Track> track(packet, Packet::track_descriptor);
       track.add_uint64(Track::uuid, uuid);
       fill(track);
@@ -416,6 +439,7 @@ class PerfettoReport final : public Report {
   uint64_t last_uuid_ = 0;
   PerProcess<std::string> commands_;  // as last marked
   uint64_t last_flow_ = 0;
+  perfetto::Callstacks callstacks_{frames_};
 
   // What is being encoded.
   std::string packets_;
