@@ -50,7 +50,7 @@ RUNTIME_READERS := $(call instrumented,$(filter runtimes/%,$(FOLDERS:src/%=%)) s
 $(RUNTIME_READERS) $(O)/fuzz/tests/fuzz/runtime_fuzzer.o: CPPFLAGS += \
   -fno-sanitize-coverage=trace-cmp -D_GLIBCXX_ASSERTIONS
 
-$(O)/fuzz/recording_fuzzer: $(call instrumented,records process store) $(O)/libpfx.a
+$(O)/fuzz/recording_fuzzer: $(call instrumented,records process store reports) $(O)/libpfx.a
 $(O)/fuzz/expression_fuzzer: $(call instrumented,filter) $(O)/libpfx.a
 $(O)/fuzz/runtime_fuzzer: $(RUNTIME_READERS) $(O)/libpfx.a
 $(patsubst %,$(O)/fuzz/%_fuzzer,recording expression runtime): $(O)/fuzz/%: $(O)/fuzz/tests/fuzz/%.o

@@ -25,6 +25,7 @@ bool is_same_file(const std::string& one, const std::string& other) {
 
 void finish_recording(Config& config) {
   store::Config& store = config.store;
+  store.stream_is_kept = store.streams && !store.record.empty();
   if (store.streams) store.record = "-";
   if (store.record.empty()) {
     if (!store.node.empty()) throw Error("--node names a recording's machine; add --record FILE");

@@ -12,6 +12,7 @@
 #include "pfx/events/operation.hpp"
 #include "pfx/events/per_thread.hpp"
 #include "pfx/process/recent_events.hpp"
+#include "pfx/process/span_records.hpp"
 #include "pfx/records/layout.hpp"
 #include "pfx/records/nodes.h"
 
@@ -86,6 +87,7 @@ struct Splicer::SplicedThread {
   uint64_t blocked_in = 0;          // a bit for each recording that does so too
   std::unordered_map<uint64_t, PendingOperation> operations;  // by request_digest()
   RecentEvents recent;
+  const Recording* timed_by = nullptr;  // the one whose spans are passed on
 };
 
 // Passes on one recording's events, with the spliced thread in place of its own.
@@ -218,6 +220,18 @@ class Splicer::Recording final : public FanOut {
     FanOut::on_lost(thread ? &thread->shown : nullptr, calls, time_ns);
   }
 
+  // Each recording's spans account for all of a thread's time, so one at a time has the say.
+  void on_other_record(const pfx_header& header, Bytes record) override {
+    if (header.type != PFX_RECORD_SPAN) return FanOut::on_other_record(header, record);
+    const Thread* const own = tracker.find_thread(header.tid);
+    SplicedThread* const thread = own ? spliced(*own) : nullptr;
+    if (!thread) return;
+    const Bytes lasting = is_lasting_span(record) ? record : Bytes{};
+    held_[*own].lasting_span.assign(lasting.begin(), lasting.end());
+    if (!thread->timed_by) thread->timed_by = this;
+    if (thread->timed_by == this) FanOut::on_other_record(header, record);
+  }
+
   void on_tick(uint64_t time_ns) override { first_event_ns_ = std::min(first_event_ns_, time_ns); }
 
   void on_finish(const TraceEnd& end) override {
@@ -243,6 +257,7 @@ class Splicer::Recording final : public FanOut {
     std::shared_ptr<SplicedThread> thread;
     const Thread* own = nullptr;
     uint64_t since_ns = 0;
+    std::vector<std::byte> lasting_span;
   };
 
   // An event without an entry is one moment, which the tracers see one after another.
@@ -307,12 +322,22 @@ class Splicer::Recording final : public FanOut {
     return true;
   }
 
+  // A recording that was cut has no last span for a call in progress.
+  void stop_timing(SplicedThread& thread, std::vector<std::byte> lasting_span, uint64_t time_ns) {
+    if (thread.timed_by && thread.timed_by != this) return;
+    thread.timed_by = nullptr;
+    if (!end_span_at(lasting_span, time_ns)) return;
+    make_span_last(lasting_span);
+    FanOut::on_other_record(load<pfx_header>(lasting_span), lasting_span);
+  }
+
   // Null if the sink has heard of its end before.
   std::shared_ptr<SplicedThread> let_go(const ThreadEnd& end) {
     const std::optional<Hold> hold = held_.take(*end.thread);
     if (!hold || hold->thread->has_ended) return nullptr;
     SplicedThread& thread = *hold->thread;
     update(thread, *end.thread);
+    stop_timing(thread, hold->lasting_span, end.time_ns);
     // A flight recorder introduces its threads as of long before its first call.
     const uint64_t since_ns = std::min(std::max(hold->since_ns, first_event_ns_), end.time_ns);
     thread.recorded.emplace_back(since_ns - shift_ns_, end.time_ns - shift_ns_);

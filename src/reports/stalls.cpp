@@ -24,10 +24,11 @@ void Stretch::add(const Scene& scene, uint64_t scene_ns) {
 
 void LongestStalls::extend(Stretch& stretch, const TimedThread& thread, uint64_t began_ns,
                            uint64_t ns) {
-  if (began_ns != stretch.began_ns) end(stretch);
+  // A later recording knows the same stretch only from its own start.
+  if (began_ns != stretch.began_ns && began_ns >= stretch.began_ns + stretch.ns) end(stretch);
+  if (stretch.ns == 0 || began_ns < stretch.began_ns) stretch.began_ns = began_ns;
   stretch.thread = &thread;
-  stretch.began_ns = began_ns;
-  stretch.ns = ns;
+  stretch.ns = began_ns + ns - stretch.began_ns;
 }
 
 void LongestStalls::end(Stretch& stretch) {

@@ -21,53 +21,6 @@ void add_share(pfx_share& to, const pfx_share& share) {
         to.limited_ns + share.limited_ns, to.count + share.count};
 }
 
-// `value` times `part` over `whole`, where `part` is within `whole`.
-__u64 scaled(__u64 value, __u64 part, __u64 whole) {
-  return static_cast<__u64>(whole == 0 ? 0 : static_cast<__uint128_t>(value) * part / whole);
-}
-
-__u64 running_ns(const pfx_share& share) { return share.ns - share.asleep_ns - share.runq_ns; }
-
-// Each amount is within what the share has of it.
-pfx_share take_parts(pfx_share& from, __u64 running_ns, __u64 asleep_ns, __u64 runq_ns) {
-  const __u64 ns = running_ns + asleep_ns + runq_ns;
-  const pfx_share taken{ns, asleep_ns, runq_ns, scaled(from.limited_ns, runq_ns, from.runq_ns),
-                        scaled(from.count, ns, from.ns)};
-  from = {from.ns - ns, from.asleep_ns - asleep_ns, from.runq_ns - runq_ns,
-          from.limited_ns - taken.limited_ns, from.count - taken.count};
-  return taken;
-}
-
-// Takes up to `ns` out of a share, evenly from its parts.
-pfx_share take_from(pfx_share& from, uint64_t ns) {
-  if (ns >= from.ns) return std::exchange(from, {});
-  const __u64 runq_ns = scaled(from.runq_ns, ns, from.ns);
-  const __u64 asleep_ns = scaled(from.asleep_ns, ns - runq_ns, from.ns - from.runq_ns);
-  return take_parts(from, ns - runq_ns - asleep_ns, asleep_ns, runq_ns);
-}
-
-// A sampled call stands for time like its own: one that never slept takes none of the pool's sleep.
-// By chance a part then piles up, so what exceeds a few samples' worth goes too.
-pfx_share take_for_sample(pfx_share& pool, const pfx_span& time) {
-  const auto amount = [&](__u64 pooled_ns, __u64 own_ns) {
-    const __u64 weight_ns = std::min(time.weight_ns, pool.ns);
-    const __u64 piled_ns = pooled_ns - std::min(pooled_ns, 2 * weight_ns);
-    return std::min(pooled_ns, scaled(weight_ns + piled_ns, own_ns, time.sample.ns));
-  };
-  return take_parts(pool, amount(running_ns(pool), running_ns(time.sample)),
-                    amount(pool.asleep_ns, time.sample.asleep_ns),
-                    amount(pool.runq_ns, time.sample.runq_ns));
-}
-
-// The span's own share is the latest.
-void drop_earliest(pfx_span& time, uint64_t ns) {
-  const uint64_t stopped_ns = std::min<uint64_t>(ns, time.stopped_ns);
-  time.stopped_ns -= stopped_ns;
-  ns -= stopped_ns;
-  for (pfx_share& share : time.pooled) ns -= take_from(share, ns).ns;
-  take_from(time.own, ns);
-}
-
 }  // namespace
 
 TimedThread& TimeLedger::enrol(const Thread& thread, std::string_view process_name) {
@@ -112,7 +65,7 @@ void TimeLedger::add(const Span& span) {
   Account& account = accounts_[thread];
   // Both a cut and an overlap of recordings leave spans that begin too early.
   account.counted_ns = std::max<uint64_t>(account.counted_ns, context_->start.header.time_ns);
-  if (span.call.exit_ns <= account.counted_ns) return;
+  if (span.call.exit_ns < account.counted_ns) return;
   describe(account, thread);
   const Entry entry{span.time, &scenes_.of(span), span.from_ns(), span.call.exit_ns};
   account.is_closed = span.is(PFX_SPAN_LAST);
@@ -133,6 +86,7 @@ void TimeLedger::enter(Account& account, Entry entry) {
   totals_.from_ns = std::min(totals_.from_ns, std::max(entry.from_ns, account.counted_ns));
   totals_.to_ns = std::max(totals_.to_ns, account.counted_ns = entry.to_ns);
   account.open.reset();
+  account.last_call = activity == PFX_IN_CALL ? entry.scene : nullptr;
   if (time.limit_millicpus != 0) thread.limit_millicpus = time.limit_millicpus;
   for (size_t pool = 0; pool < PFX_ACTIVITIES; pool++)
     add_share(account.pools[pool], time.pooled[pool]);
@@ -161,7 +115,7 @@ void TimeLedger::enter(Account& account, Entry entry) {
 
   const uint64_t stretch_ns = std::min<uint64_t>(
       time.stretch_ns, stretch_end_ns - std::min(stretch_end_ns, totals_.from_ns));
-  stalls_.extend(account.stretch, thread, stretch_end_ns - time.stretch_ns, stretch_ns);
+  stalls_.extend(account.stretch, thread, stretch_end_ns - stretch_ns, stretch_ns);
   if (activity != PFX_IN_CALL) account.stretch.add(*entry.scene, share.ns);
 
   totals_.lost_spans += time.lost;
@@ -224,7 +178,8 @@ void TimeLedger::note_exec(const Thread& thread) {
 
 // The kernel closes every account, so only a recording that was cut leaves one open.
 void TimeLedger::close(Account& account, uint64_t time_ns) {
-  const uint64_t known_ns = std::max(account.counted_ns, account.seen_ns);
+  const uint64_t known_ns =
+      std::max<uint64_t>({account.counted_ns, account.seen_ns, context_->start.header.time_ns});
   const uint64_t silence_ns = account.is_closed ? 0 : time_ns - std::min(time_ns, known_ns);
   if (std::optional<Entry> open = account.open) {
     const uint64_t later_ns = time_ns - std::min(time_ns, open->to_ns);
@@ -233,6 +188,10 @@ void TimeLedger::close(Account& account, uint64_t time_ns) {
     enter(account, *open);
   } else if (silence_ns > longest_silence_ns) {
     totals_.unaccounted_ns += silence_ns;
+  } else if (account.last_call) {
+    // Had it gone on to compute, a sample would have shown that.
+    charge(account, *account.last_call, PFX_IN_CALL, {.ns = silence_ns, .asleep_ns = silence_ns},
+           true);
   } else {
     account.pools[PFX_IN_CODE].ns += silence_ns;
   }

@@ -8,6 +8,7 @@
 #include "pfx/base/files.hpp"
 #include "pfx/filter/recorded_syscalls.hpp"
 #include "pfx/session/needs.hpp"
+#include "pfx/session/reports.hpp"
 #include "pfx/sources/sources.hpp"
 #include "pfx/store/origins.hpp"
 
@@ -17,6 +18,8 @@ namespace {
 using store::not_captured;
 using store::Properties;
 using store::Recorded;
+
+constexpr std::string_view calls_key = "calls";
 
 void fit_styles(Config& config, const Recorded& recorded) {
   const SyscallTest shown = membership(config.filter.get<SyscallCondition>().set);
@@ -55,8 +58,10 @@ void require_captures(const Config& config, const Recorded& recorded) {
       throw not_captured(needs.option, "the paths of descriptors");
   }
   const CaptureOptions copies = merged_needs(config).copies_for_any();
+  const bool needs_calls = !std::ranges::all_of(wanted_reports(config), &ReportKind::takes_samples);
   for (const Source& source : all_sources()) {
     for (const Recordable& part : source.recordables) {
+      if (part.key == calls_key && !needs_calls) continue;
       if (part.amount(config, copies) != 0 && recorded.number(part.key) == 0)
         throw not_captured(part.option, part.what);
     }
@@ -101,7 +106,8 @@ std::string boot_id() {
 }  // namespace
 
 Properties describe_recording(const Config& config) {
-  const CaptureOptions captured = merged_needs(config).copies_for_any();
+  const CaptureNeeds needs = merged_needs(config);
+  const CaptureOptions captured = needs.copies_for_any();
   const auto styled = [&](bool CallStyle::*member, bool value) {
     return syscalls_text([&](Abi abi, const Syscall& syscall) {
       return config.decode.style(abi, &syscall).*member == value;
@@ -112,6 +118,7 @@ Properties describe_recording(const Config& config) {
       {"node", config.store.node.empty() ? host_name() : config.store.node},
       {std::string(store::filtered_key), "1"},
       {store::boot_key, boot_id()},
+      {std::string(calls_key), needs.calls ? "1" : "0"},
       {"launched", config.target.command.empty() ? "0" : "1"},
       {"string_limit", std::to_string(config.decode.string_limit)},
       {"raw", styled(&CallStyle::raw, true)},
@@ -134,6 +141,13 @@ void require_fit(Config config, const Properties& recording, const std::string& 
   throw Error(fmt::format("{}: {}", in_quotes(path), error.what()));
 }
 
+bool has_samples(std::span<const Properties> recordings) {
+  return std::ranges::any_of(recordings, [](const Properties& recording) {
+    const auto samples = recording.find("samples");
+    return samples != recording.end() && samples->second == "1";
+  });
+}
+
 Properties fit_to_recordings(Config& config, std::span<const Properties> recordings) {
   const std::vector<std::string>& paths = config.store.replay;
   for (size_t index = 0; recordings.size() > 1 && index < recordings.size(); index++) {
@@ -141,6 +155,7 @@ Properties fit_to_recordings(Config& config, std::span<const Properties> recordi
   }
   Properties held = store::common_properties(recordings);
   fit_to_recording(config, held, paths.front());
+  config.code.samples |= config.format == Format::perfetto && has_samples(recordings);
   if (held.contains(store::mixed_key)) {
     config.warnings.emplace_back(
         "the recordings were made with different filters, so each shows what it holds");

@@ -13,6 +13,7 @@
 #include "pfx/control/replay_signals.hpp"
 #include "pfx/filter/narrowing.hpp"
 #include "pfx/filter/record_filter.hpp"
+#include "pfx/process/span_records.hpp"
 #include "pfx/session/input_guard.hpp"
 #include "pfx/session/pipeline.hpp"
 #include "pfx/session/recorded_options.hpp"
@@ -67,17 +68,35 @@ struct ReplayedNode {
   std::optional<Narrowing> copied;  // the copy begins late in a way of its own
 };
 
+// What a replay does with the spans of --report time.
+struct SpanUse {
+  bool is_wanted = false;
+  // A filter cannot judge a span, which lacks most of its call. So a filtered copy takes the files
+  // and peers out of them all, unless the command line asks for the report.
+  bool hides_subjects = false;
+};
+
+void store_without_subjects(RecordSink& stored, Bytes records) {
+  for_each_record(records, [&stored](const pfx_header& header, Bytes record) {
+    header.type == PFX_RECORD_SPAN ? stored.on_records(without_subject(record))
+                                   : stored.on_records(record);
+  });
+}
+
 class Replay {
  public:
-  Replay(const Config& config, store::Merger& merger, const store::Properties& held)
+  Replay(const Config& config, store::Merger& merger, const store::Properties& held, SpanUse spans)
       : filter_(config.filter),
         merger_(merger),
         is_live_(config.store.replay_is_list),
+        hides_subjects_(spans.hides_subjects),
         span_(span_of(config, merger)),
         choice_(config.target, config.selection),
         // A recording on a pipe may be live, and its lines should not wait for later ones.
         pipeline_(config, {},
                   [cpus = merger.size() ? usable_cpus() : 1] { return CpuShare{cpus}; }) {
+    // A pipe may be live, and then its later spans could take any time to come.
+    span_.wants_later_spans = spans.is_wanted && merger.size();
     if (!config.store.record.empty()) {
       const std::string& path = config.store.record;
       file_.emplace(store::create_recording(path), path, describe_copy(config, held),
@@ -129,7 +148,9 @@ class Replay {
       RecordSink* stored = &*file_;
       if (marker_) stored = &node.marked.emplace(*marker_, index);
       if (!filter_.passes_all()) stored = &node.filter.emplace(filter_, 0, *stored);
-      const auto write = [stored](Bytes records) { stored->on_records(records); };
+      const auto write = [this, stored](Bytes records) {
+        hides_subjects_ ? store_without_subjects(*stored, records) : stored->on_records(records);
+      };
       first = &node.copy.emplace(write, starts_late, *first);
     }
     if (file_ && choice_.narrows()) {
@@ -154,8 +175,9 @@ class Replay {
     const Clock::time_point quiet_until = Clock::now() + std::chrono::seconds(is_piped ? 1 : 0);
     store::Progress progress(STDERR_FILENO, merger_.size());
     const store::Merger::SinkOfNode sink_of = std::bind_front(&Replay::input_of, this);
-    while (!pipeline_.wants_no_more() && !span_.is_over && !(file_ && file_->stopped())) {
-      if (!merger_.advance(sink_of)) return;
+    while (!pipeline_.wants_no_more() && (!span_.is_over || span_.wants_later_spans) &&
+           !(file_ && file_->stopped())) {
+      if (!merger_.advance(sink_of)) break;
       if (shows_progress && Clock::now() >= quiet_until) progress.show(merger_.offset());
     }
     for (ReplayedNode& node : nodes_) {
@@ -171,6 +193,7 @@ class Replay {
   const Filter& filter_;
   store::Merger& merger_;
   const bool is_live_;
+  const bool hides_subjects_;
   store::TimeSpan span_;
   ThreadChoice choice_;
   Pipeline pipeline_;
@@ -213,10 +236,17 @@ void replay_recordings(Config config, ReplaySignals& signals) {
     config.store.replay.push_back(path);
     recordings.push_back(properties);
   });
+  const bool copies_spans = !config.store.record.empty() && has_samples(recordings);
+  const SpanUse spans{config.code.samples || copies_spans,
+                      copies_spans && !config.code.samples && !config.filter.passes_all()};
+  if (spans.hides_subjects) {
+    config.warnings.emplace_back(
+        "the samples in a filtered copy name no files or peers; add --report time to keep those");
+  }
   store::Properties held = fit_to_recordings(config, recordings);
   for (size_t index = 0; index < config.store.nodes.size(); index++)
     store::store_origin(held, index, merger.node_origins()[index]);
-  Replay replay(config, merger, held);
+  Replay replay(config, merger, held, spans);
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   for (const std::string& warning : config.warnings) notify(warning);
   if (!has_only_files) signals.watch();

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "pfx/process/span_records.hpp"
+
 namespace pfx::store {
 namespace {
 
@@ -62,6 +64,8 @@ void FlightRecorder::start_chunk(size_t record_size) {
     window_bytes_ -= chunk.capacity();
     for_each_record(chunk, [this](const pfx_header& header, Bytes record) {
       prologue_.absorb(header, record);
+      lasting_.absorb(header, record);
+      dropped_until_ns_ = std::max<uint64_t>(dropped_until_ns_, header.time_ns);
     });
   }
   if (chunk.capacity() != capacity) chunk = Chunk();
@@ -93,10 +97,16 @@ void FlightRecorder::write_file(const OutputPath& path, const Omits& omits) cons
     const auto write = [&writer](Bytes records) { writer.on_records(records); };
     prologue_.write_definitions(write);
     prologue_.write_threads(write);
+    lasting_.write_at(dropped_until_ns_, write);
+    Chunk span;
     for (const Chunk& chunk : window_) {
       for_each_record(chunk, [&](const pfx_header& header, Bytes record) {
-        if (!prologue_.orphans(header) && !(omits && omits(header, record)))
-          writer.on_records(record);
+        if (prologue_.orphans(header) || (omits && omits(header, record))) return;
+        if (header.type != PFX_RECORD_SPAN) return write(record);
+        // Otherwise a thread that seldom has a span would have more time than the others.
+        span.assign(record.begin(), record.end());
+        begin_span_at(span, dropped_until_ns_);
+        write(span);
       });
     }
     writer.finish();

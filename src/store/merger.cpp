@@ -327,7 +327,7 @@ void Merger::translate(Source& source, const pfx_header& header, Bytes record) {
     return id < source.frames.size() ? source.frames[id] : PFX_NO_FRAME;
   };
   rewrite<uint64_t>(copy, offsetof(pfx_header, time_ns), time);
-  if (scope_of(header) == RecordScope::call) {
+  if (scope_of(header) == RecordScope::call || header.type == PFX_RECORD_SPAN) {
     rewrite<uint64_t>(copy, offsetof(pfx_call, entry_ns), time);
     return rewrite_items(copy, sizeof(pfx_call), time, frame);
   }

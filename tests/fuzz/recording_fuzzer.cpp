@@ -1,4 +1,5 @@
-// Feeds arbitrary bytes to the reader of recordings, and what it accepts to the Tracker.
+// Feeds arbitrary bytes to the reader of recordings, and what it accepts to the Tracker and
+// to --report time.
 //
 // Checksums stop nearly every mutation of a file. So an input without the file's magic is taken as
 // the content of a block, and also as a recipe for records, which are stored with true checksums.
@@ -8,7 +9,10 @@
 #include <cstdlib>
 
 #include "pfx/process/tracker.hpp"
+#include "pfx/records/spans.h"
+#include "pfx/session/pipeline.hpp"
 #include "pfx/store/reader.hpp"
+#include "pfx/store/time_window.hpp"
 #include "pfx/store/writer.hpp"
 
 namespace pfx {
@@ -57,6 +61,23 @@ class Toucher : public EventSink {
   volatile std::byte seen_{};
 };
 
+// Chance would seldom give a record the two items of a span, or times that fit the trace's.
+Stream span_tail(Bytes body, uint8_t kind, uint8_t depth) {
+  auto words = load<std::array<uint64_t, sizeof(pfx_span) / 8>>(body);
+  for (uint64_t& word : words) word >>= kind & 0x80 ? 0 : 36;
+  auto time = load<pfx_span>(bytes_of(words));
+  time.activity = kind & 3U;
+  time.flags = kind >> 2 & 7U;
+  std::vector<uint32_t> frames;
+  for (const std::byte id : body.last(std::min<size_t>(body.size(), depth)))
+    frames.push_back(static_cast<uint32_t>(id) % 8);
+  ItemBuffer items;
+  const Bytes ids = std::as_bytes(std::span(frames));
+  items.append({.length = sizeof time, .kind = PFX_ITEM_SPAN}, bytes_of(time));
+  items.append({.length = static_cast<uint32_t>(ids.size()), .kind = PFX_ITEM_FRAMES}, ids);
+  return {items.view().items().begin(), items.view().items().end()};
+}
+
 // Ids come from a few values, so that records meet the threads and calls of earlier ones.
 Stream records_from_recipe(Bytes recipe) {
   struct Step {
@@ -64,6 +85,7 @@ Stream records_from_recipe(Bytes recipe) {
   };
   Stream records;
   append_record(records, PFX_RECORD_START, pfx_start{.host_machine = EM_X86_64});
+  uint32_t frames = 0;
   for (uint64_t time_ns = 0; recipe.size() >= sizeof(Step); time_ns += 60'000'000) {
     const auto step = load<Step>(recipe);
     recipe = recipe.subspan(sizeof step);
@@ -76,13 +98,19 @@ Stream records_from_recipe(Bytes recipe) {
                             .generation = step.counters >> 2 & 1U,
                             .sequence = step.counters & 3U,
                             .time_ns = time_ns};
-    const auto type = static_cast<pfx_record_type>(step.type % 72);
+    const auto type =
+        static_cast<pfx_record_type>(step.type < 224 ? step.type % 74 : int{PFX_RECORD_SPAN});
     if (type == PFX_RECORD_THREAD || type == PFX_RECORD_EXEC) {
       append_record(records, type,
                     pfx_thread{.header = header,
                                .start_ns = step.counters >> 3 & 3U,
                                .related_tid = step.ids >> 4 & 3U,
                                .pid_namespace = step.ids >> 6 & 1U});
+    } else if (type == PFX_RECORD_SPAN) {
+      append_record(records, type, pfx_call{.header = header, .number = step.words},
+                    span_tail(body, step.flags, step.ids >> 4));
+    } else if (type == PFX_RECORD_FRAME) {
+      append_record(records, type, pfx_frame{.header = header, .id = frames++}, body);
     } else {
       // Long enough for a call's fixed part, whatever the body's length.
       Stream padded(step.words & 32 ? sizeof(pfx_call) - sizeof header : 0);
@@ -114,6 +142,26 @@ Stream replay(UniqueFd file) {
   return records;
 }
 
+void report_time(Bytes records, uint8_t choices) try {
+  constexpr Format formats[] = {Format::text, Format::json, Format::folded, Format::perfetto};
+  Config config;
+  config.format = formats[choices % 4];
+  config.output.path = "/dev/null";
+  config.code.samples = true;
+  if (config.format != Format::perfetto) config.summary.reports = {"time"};
+  Pipeline pipeline(config);
+  Tracker& tracker = pipeline.add_tracker();
+  store::TimeSpan span{.since_ns = choices & 4 ? 500'000'000U : 0,
+                       .until_ns = choices & 8 ? 1'000'000'000 : UINT64_MAX,
+                       .wants_later_spans = true};
+  store::TimeWindow(
+      span, [] {}, pipeline.connect(tracker, tracker))
+      .on_records(records);
+  pipeline.finish();
+} catch (const Error& error) {
+  if (!std::string_view(error.what()).starts_with("the trace is")) std::abort();
+}
+
 void fuzz(Bytes input) {
   UniqueFd file(memfd_create("recording", MFD_CLOEXEC));
   if (load<store::FileHeader>(input).magic == store::file_magic) {
@@ -130,6 +178,7 @@ void fuzz(Bytes input) {
   writer.on_records(records);
   writer.finish();
   if (replay(std::move(file)) != records) std::abort();
+  report_time(records, static_cast<uint8_t>(input.size()));
 }
 
 }  // namespace

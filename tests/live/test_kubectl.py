@@ -259,3 +259,22 @@ def test_an_image_that_cannot_be_pulled_is_one_line(cluster):
     result = cluster.plugin("web-0", "--image=absent").wait()
     assert result.status == 1 and result.stderr.count("\n") == 1
     assert "a: cannot pull absent" in result.stderr and asked("delete")
+
+
+@pytest.mark.parametrize("form", ["text", "json", "folded"])
+def test_time_is_reported_for_each_node(cluster, form):
+    apps = {node: cluster.add_pod(f"web-{node}", node) for node in "ab"}
+    plugin = cluster.plugin("-l", "app=web", "-c", "app", "--", "--report", "time", "--format",
+                            form, "-o", "out", attached=["web-a/app", "web-b/app"])
+    for app in apps.values():
+        app.mark(1)
+    assert plugin.interrupt().status == 0
+    lines = Path("out").read_text().splitlines()
+    if form == "json":
+        assert {(row["node"], row["pod"], row["pid"]) for row in map(json.loads, lines)
+                if row.get("name") == "read"} == {
+            (node, f"shop/web-{node}", app.pid) for node, app in apps.items()}
+    elif form == "folded":
+        assert any(re.fullmatch(r"puppet;.*;read;.* \d+", line) for line in lines)
+    else:
+        assert "in 2 threads" in lines[0] and "Incomplete" not in "".join(lines)

@@ -23,4 +23,14 @@ struct Span {
   pfx_span time{};
 };
 
+// With each part of a share within its whole.
+pfx_span consistent(pfx_span time);
+uint64_t length_of(const pfx_span& time);
+__u64 running_ns(const pfx_share& share);
+// Takes up to `ns` out of a share, evenly from its parts.
+pfx_share take_from(pfx_share& from, uint64_t ns);
+// Takes what a sampled call or fault stands for out of its pool.
+pfx_share take_for_sample(pfx_share& pool, const pfx_span& time);
+void drop_earliest(pfx_span& time, uint64_t ns);
+
 }  // namespace pfx

@@ -29,7 +29,7 @@ using Stall = Stretch;
 
 class LongestStalls {
  public:
-  // `stretch` is the thread's latest. If this one began at another time, that one has ended.
+  // `stretch` is the thread's latest. If this one does not overlap it, that one has ended.
   void extend(Stretch& stretch, const TimedThread& thread, uint64_t began_ns, uint64_t ns);
   void end(Stretch& stretch);
   // The longest first.

@@ -101,7 +101,8 @@ class TimeLedger {
     bool has_new_program = false;
     std::array<pfx_share, PFX_ACTIVITIES> pools{};
     std::array<const Scene*, PFX_ACTIVITIES> last_samples{};
-    std::optional<Entry> open;  // a call in progress
+    std::optional<Entry> open;         // a call in progress
+    const Scene* last_call = nullptr;  // if its latest span was of one
     Stretch stretch;
   };
 

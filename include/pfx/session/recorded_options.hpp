@@ -21,4 +21,7 @@ store::Properties describe_copy(const Config& config, store::Properties held);
 // Throws Error, with the path, if the options ask for what the recording lacks.
 void require_fit(Config config, const store::Properties& recording, const std::string& path);
 
+// Whether any of them was made with --report time.
+bool has_samples(std::span<const store::Properties> recordings);
+
 }  // namespace pfx

@@ -23,6 +23,7 @@ struct Config {
   bool record_only = false;
   // --stream: the recording goes to stdout, and the options of the reports only say what it needs.
   bool streams = false;
+  bool stream_is_kept = false;  // it came with --record, which the reader will act on
 };
 
 }  // namespace pfx::store

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "pfx/base/private_file.hpp"
+#include "pfx/store/lasting_spans.hpp"
 #include "pfx/store/prologue.hpp"
 #include "pfx/store/writer.hpp"
 
@@ -40,6 +41,8 @@ class FlightRecorder : public Recorder {
   size_t limit_bytes_;
   size_t chunk_bytes_;
   Prologue prologue_;
+  LastingSpans lasting_;
+  uint64_t dropped_until_ns_ = 0;  // where the window begins
   std::deque<Chunk> window_;
   size_t window_bytes_ = 0;
   bool ends_with_tick_ = false;

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "pfx/records/stream.hpp"
+#include "pfx/store/lasting_spans.hpp"
 
 namespace pfx::store {
 
@@ -10,6 +11,8 @@ namespace pfx::store {
 struct TimeSpan {
   uint64_t since_ns = 0;  // 0 if the replay starts with its recordings
   uint64_t until_ns = UINT64_MAX;
+  // A SPAN record comes at the end of the time that it tells of, so later ones are wanted too.
+  bool wants_later_spans = false;
   bool has_begun = false;  // on any node
   bool is_over = false;
 };
@@ -28,11 +31,14 @@ class TimeWindow final : public RecordSink {
   void pass_the_end();
 
  private:
+  void begin();
   void take_early(const pfx_header& header, Bytes record);
+  void take_late(const pfx_header& header, Bytes record);
 
   TimeSpan& span_;
   std::function<void()> begin_;
   RecordSink& next_;
+  LastingSpans lasting_;
   bool has_begun_;
   bool has_passed_any_ = false;
 };
