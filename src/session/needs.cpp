@@ -12,7 +12,11 @@ namespace {
 
 // A recording may be replayed into any format.
 CaptureNeeds recording_needs(const Config& config) {
-  CaptureNeeds needs = needs_of_shown_calls(config);
+  const std::vector<const ReportKind*> wanted = wanted_reports(config);
+  const bool streams_only_samples = config.store.streams && !config.store.stream_is_kept &&
+                                    wanted.size() == 1 && wanted[0]->takes_samples;
+  CaptureNeeds needs = streams_only_samples ? CaptureNeeds{} : needs_of_shown_calls(config);
+  needs.blocked_calls = true;
   needs.container_names = true;
   needs.command_lines = needs.cpu_times = true;
   return needs;
