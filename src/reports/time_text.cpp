@@ -238,7 +238,7 @@ class TimeText {
       if (table.size() >= limit_.value_or(usual_stalls)) break;
       const std::vector<HotCode> places = hot_code(stall.scenes, frames_, true);
       table.push_back({brief_duration(stall.ns), thread_text(*stall.thread),
-                       places.empty() ? "" : places.front().text});
+                       places.empty() ? "(no sample of its code)" : places.front().text});
     }
     if (table.empty()) return;
     lines_.insert(lines_.end(), {"", "Longest stretches without a call:"});

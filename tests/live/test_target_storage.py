@@ -52,6 +52,7 @@ def test_an_interpreter_on_a_hung_mount_does_not_hold_up_the_answer(inside):
     wait_for(lambda: state_of(python.pid) == "S")
     STALL.touch()
     assert "read(0" in trace("--blocked", "-p", python.pid).text
+    assert "waiting for pipe:" in trace("--report=time", "--timeout=100ms", "-p", python.pid).text
     STALL.unlink()
     assert "<module> (<string>:1)" in trace("--blocked", "-p", python.pid).text
 
