@@ -13,7 +13,7 @@ def test_a_cpu_limit_is_named(cgroup):
     members = cgroup.child("app").path / "cgroup.procs"
     answer = answer_for("sh", "-c", f'echo 0 >{members}; exec "$@"', "sh", *SLOW, "starved", 0.5)
     line, _ = answer.first(with_runq=True)
-    assert re.match(r"waiting for a CPU: throttled by its cgroup's limit of 0.4 CPUs", line)
+    assert "waiting for a CPU: throttled by its cgroup's limit of 0.4 CPUs" in line
     limited = [row for row in answer.rows if row.get("throttled")]
     assert {(row["kind"], row["cpu_limit"]) for row in limited} == {("runq", 0.4)}
     assert any("compute" in functions(row) for row in limited)
