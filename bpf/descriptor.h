@@ -94,16 +94,24 @@ static __always_inline __u64 peer_of(const struct unix_sock* socket, __u32 inode
   return peer_inode;
 }
 
+// Copies the socket's name to `offset` in the endpoints' one. Returns its length, or 0 for none.
+static __always_inline __u8 read_unix_name(struct pfx_endpoints* ends, __u64 offset, __u64 socket) {
+  const __u64 address = socket ? WORD_OF(unix_sock, socket, addr) : 0;
+  if (!address) return 0;
+  __u64 length = (__u32)WORD_OF(unix_address, address, len) - sizeof(short);
+  KEEP(length);
+  if (length > sizeof ends->name || offset + length > sizeof ends->name) return 0;
+  const __u64 name = address + bpf_core_field_offset(struct unix_address, name) + sizeof(short);
+  return bpf_probe_read_kernel(ends->name + offset, length, (const void*)name) ? 0 : length;
+}
+
 static __always_inline void read_unix_endpoints(struct pfx_endpoints* ends, __u64 inode,
                                                 const struct unix_sock* socket) {
   if (!bpf_core_type_exists(struct unix_sock)) return;
   ends->peer = peer_of(socket, inode);
-  const struct unix_address* address = BPF_CORE_READ(socket, addr);
-  __u64 length = BPF_CORE_READ(address, len) - sizeof(short);
-  KEEP(length);
-  if (length > sizeof ends->name) return;
-  const void* name = (const void*)address + bpf_core_field_offset(address->name) + sizeof(short);
-  if (!bpf_probe_read_kernel(ends->name, length, name)) ends->name_length = length;
+  ends->name_length = read_unix_name(ends, 0, (__u64)socket);
+  ends->peer_name_length =
+      read_unix_name(ends, READ_ONCE(ends->name_length), WORD_OF(unix_sock, socket, peer));
 }
 
 static __always_inline void read_endpoints(struct pfx_endpoints* ends, __u64 inode,
@@ -223,11 +231,12 @@ static __always_inline bool is_fixed_file(const struct thread_state* state, int 
   return state->has_fixed_file && fd == (int)state->call.args[0];
 }
 
-// Stores no item for a descriptor that is not open.
-__noinline int capture_descriptor(struct thread_state* state, int fd) {
+// Labels `known_file` under the number `fd`; without one, the descriptor's own, if it is open.
+__noinline int capture_file(struct thread_state* state, int fd, __u64 known_file) {
   if (!state || !labels_descriptors()) return 0;
   const struct task_struct* task = (const struct task_struct*)state->task_address;
-  const struct file* file = fd == AT_FDCWD ? 0 : file_of(task, fd);
+  const struct file* file =
+      known_file || fd == AT_FDCWD ? (const void*)known_file : file_of(task, fd);
   if (state->phase == PFX_PHASE_ENTRY && is_fixed_file(state, fd)) file = (void*)state->fixed_file;
   if (fd != AT_FDCWD && !file) return 0;
   state->walk = start_of_path(task, file);
@@ -261,6 +270,10 @@ __noinline int capture_descriptor(struct thread_state* state, int fd) {
   }
   close_item(state, current_item(state), state->walk_length);
   return 0;
+}
+
+static __always_inline void capture_descriptor(struct thread_state* state, int fd) {
+  capture_file(state, fd, 0);
 }
 
 // As file_of, but what the current task points to can be read without a helper.

@@ -7,6 +7,7 @@
 
 #include "arch.h"
 #include "areas.h"
+#include "awaited.h"
 #include "budget.h"
 #include "descriptor.h"
 #include "items.h"
@@ -116,6 +117,29 @@ static __always_inline void copy_chunk(struct thread_state* state, __u8 code,
   state->copy_continues = true;
 }
 
+static __always_inline bool chooses_file(__u8 code) {
+  return labels_descriptors() && code >= PFX_OP_BEGIN_CHOICE && code <= PFX_OP_END_CHOICE;
+}
+
+// In place of a copy, looks through the next chunk of a wait's list.
+static __always_inline void scan_chunk(struct thread_state* state, const struct pfx_op* op,
+                                       struct task_struct* other) {
+  struct pfx_item* scratch = open_item(state, PFX_ITEM_MEMORY, 0, false);
+  const __u64 length = at_most_a_chunk(state->copy_left);
+  if (read_user(scratch + 1, length, state->copy_address, other)) {
+    state->awaited = (struct wait_choice){.is_final = true};
+  } else if (op->code == PFX_OP_SCAN_POLL_LIST) {
+    scan_poll_list(state, length);
+  } else if (op->code == PFX_OP_SCAN_DESCRIPTOR_SET) {
+    scan_descriptor_set(state, length, (state->copy_address - register_value(state, op->a)) * 8,
+                        (__u32)register_value(state, op->target));
+  } else if (!other) {
+    scan_epoll_events(state, length, op->scale, (int)register_value(state, op->target));
+  }
+  state->copy_address += length;
+  state->copy_left = state->awaited.is_final ? 0 : state->copy_left - length;
+}
+
 // In place of a copy, asks which pages of its next region are resident.
 static __always_inline void survey_region(struct thread_state* state) {
   const __u64 in_region = PFX_REGION_BYTES - state->copy_address % PFX_REGION_BYTES;
@@ -151,6 +175,21 @@ static __always_inline __u64 copy_length(const struct pfx_op* op, __u64 count) {
   return count >> 32 || count * op->scale > op->limit ? op->limit : count * op->scale;
 }
 
+// A list is left for scan_chunk.
+static __always_inline void execute_choice(struct thread_state* state, const struct pfx_op* op,
+                                           __u64 base, __u64 operand) {
+  if (op->code == PFX_OP_BEGIN_CHOICE) {
+    state->awaited = (struct wait_choice){};
+  } else if (op->code == PFX_OP_EPOLL_SET) {
+    state->awaited.file = only_file_in_epoll(state, (int)base);
+  } else if (op->code == PFX_OP_END_CHOICE) {
+    if (!state->rereading) capture_awaited(state);
+  } else if (base && !state->awaited.is_final) {
+    state->copy_left = copy_length(op, operand);
+    state->copy_address = base;
+  }
+}
+
 // Starts an operation, and returns whether it jumps. A copy is left for copy_chunk.
 static __always_inline bool execute(struct thread_state* state, const struct pfx_op* op,
                                     struct task_struct* other) {
@@ -171,6 +210,10 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
   if (code == PFX_OP_DESCRIPTOR) {
     if (labels_descriptors() && !state->rereading && may_label(state))
       capture_descriptor(state, (int)base);
+    return false;
+  }
+  if (chooses_file(code)) {
+    execute_choice(state, op, base, operand);
     return false;
   }
   if (labels_descriptors() && code == PFX_OP_ROOT) {
@@ -209,7 +252,13 @@ static __always_inline int step(struct thread_state* state, struct task_struct* 
     return true;
   }
   if (READ_ONCE(state->copy_left)) {
-    other&& survey.only_asks ? survey_region(state) : copy_chunk(state, op->code, other);
+    if (other && survey.only_asks) {
+      survey_region(state);
+    } else if (chooses_file(op->code)) {
+      scan_chunk(state, op, other);
+    } else {
+      copy_chunk(state, op->code, other);
+    }
   }
   if (READ_ONCE(state->copy_left)) return true;
   state->next_op++;

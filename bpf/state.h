@@ -57,6 +57,14 @@ struct path_walk {
   __u64 mount;  // 0 to stay within the file system
 };
 
+// See awaited.h.
+struct wait_choice {
+  __u64 file;  // 0 for none
+  __u8 rank;
+  __u8 ready_files;  // that have been considered
+  bool is_final;
+};
+
 // See budget.h.
 struct call_budget {
   __u64 slice_began_ns;  // 0 while the call is not being timed
@@ -102,8 +110,11 @@ struct thread_state {
   __u32 copy_left;
   __u32 items_used;
   __u64 copy_address;
-  struct path_walk walk;  // of a descriptor
-  __u32 walk_length;      // of the item that is open for it
+  union {
+    struct path_walk walk;       // of a descriptor
+    struct wait_choice awaited;  // until it is labelled
+  };
+  __u32 walk_length;  // of the item that is open for a descriptor
   __s32 walk_fd;
   __u32 reads;  // see exec_failure.h; 1 more than the count, or 0 if it was never taken
   // Of an io_uring operation: its first argument is no descriptor, but a slot that held this file.

@@ -160,6 +160,7 @@ struct k_sigaction {
 };
 
 #include "cgroup.h"
+#include "epoll.h"
 #include "files.h"
 #include "memory.h"
 #include "sockets.h"

@@ -20,8 +20,8 @@ constexpr std::array common_cases{
     Example{"-f -o trace.txt make", "trace a command and its children"},
     Example{"-p 1234 -tt -T", "attach; show times and durations"},
     Example{"-p 1234 --blocked", "it hangs: who does it wait for?"},
-    Example{"-p 1234 --slower-than 10ms --why -yqq -e '!%wait'",
-            "it is slow: which calls, and why?"},
+    Example{"-p 1234 --report time", "it is slow: where does the time go?"},
+    Example{"-p 1234 --slower-than 10ms --why -yyqq", "which calls are slow, and why?"},
     Example{"-p 1234 --report leaks -k", "it leaks: which descriptors?"},
     Example{"-p 1234 -e %file -Z", "it fails: which file calls?"},
     Example{"-p 1234 --where 'path ~ \"/etc/*\"'", "calls on the files in a folder"},
@@ -102,6 +102,7 @@ std::string help_text(const OptionTable& table) {
   text += "\nSets:\n";
   text += two_columns("  SET", "a list with commas, all or none; a leading ! means all but these");
   text += two_columns("  Syscall classes", join(syscall_class_names, " "));
+  text += two_columns("  %uring, %faults", "io_uring's operations; major page faults");
   text += "\nExpressions:\n";
   text += two_columns(
       "  Fields", join(own_field_names, " ") + ", or an argument: flags, count, statbuf.st_size");

@@ -31,6 +31,14 @@ int CallMeaning::error() const {
   return load<int>(call->captured.memory(Phase::exit, *value, sizeof(int)));
 }
 
+std::optional<Descriptor> CallMeaning::awaited() const {
+  if (!call->syscall() || !waits_for_files(*call->syscall())) return std::nullopt;
+  const bool has_ready = call->state == CallState::returned && call->result > 0;
+  const Descriptor file{PFX_AWAITED_DESCRIPTOR, true, has_ready ? Phase::exit : Phase::entry,
+                        &call->captured};
+  return DescriptorTarget::of(file) ? std::optional(file) : std::nullopt;
+}
+
 const CallMeaning& MeaningReader::read(const Call& call) {
   meaning_.call = &call;
   meaning_.descriptors.clear();

@@ -99,6 +99,10 @@ SocketAddress Socket::local() const {
 
 std::string Socket::peer() const {
   if (!is_unix()) return internet_ends(ends_)[1].text();
+  const std::string_view names(ends_.name, sizeof ends_.name);
+  const SocketAddress name = unix_address(
+      names.substr(std::min<size_t>(ends_.name_length, names.size()), ends_.peer_name_length));
+  if (!name.empty()) return name.text();
   return ends_.peer != 0 ? fmt::format("socket:[{}]", ends_.peer) : "";
 }
 

@@ -148,6 +148,12 @@ void PlanAssembler::copy(pfx_opcode code, uint8_t base, const Operand& count, ui
   ++captures_;
 }
 
+void PlanAssembler::scan(pfx_opcode code, uint8_t base, const Operand& count, uint32_t scale,
+                         uint32_t most, uint8_t context) {
+  copy(code, base, count, scale, most * scale);
+  ops_.back().target = context;
+}
+
 void PlanAssembler::describe(uint8_t number, pfx_opcode code) {
   ops_.push_back({.code = static_cast<uint8_t>(code), .a = number, .b = PFX_REG_ZERO});
   ++captures_;

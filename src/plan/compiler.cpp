@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pfx/base/error.hpp"
+#include "pfx/plan/awaited_file.hpp"
 #include "pfx/plan/planner.hpp"
 
 namespace pfx {
@@ -27,6 +28,7 @@ void CaptureOptions::merge(const CaptureOptions& other) {
   paths |= other.paths;
   working_directory |= other.working_directory;
   root_directory |= other.root_directory;
+  awaited_file |= other.awaited_file;
   registers |= other.registers;
   stack_bytes = std::max(stack_bytes, other.stack_bytes);
   dump_reads |= other.dump_reads;
@@ -42,6 +44,7 @@ PlanStarts PlanCompiler::compile(const Syscall* syscall, const CaptureOptions& o
   const auto plan = [&](Phase phase) {
     Planner(bounded, phase, assembler)
         .plan(schema::descriptions[syscall ? syscall->description : 0]);
+    if (syscall && options.awaited_file) plan_awaited_file(*syscall, phase, assembler);
     return share(assembler.finish());
   };
   return {plan(Phase::entry), plan(Phase::exit)};

@@ -22,6 +22,10 @@ CaptureOptions copies_for_exact_paths(Abi abi, const Syscall* syscall) {
   return options;
 }
 
+CaptureOptions copies_for_waits(Abi /*abi*/, const Syscall* /*syscall*/) {
+  return {.memory = false, .awaited_file = true};
+}
+
 CaptureOptions copies_for_transfers(const Syscall* syscall, uint32_t data_bytes) {
   const bool has_messages = syscall && syscall->has(Role::messages);
   return {.string_limit = has_messages ? max_messages : std::max(data_bytes, 1U),

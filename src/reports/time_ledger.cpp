@@ -67,7 +67,14 @@ void TimeLedger::add(const Span& span) {
   account.counted_ns = std::max<uint64_t>(account.counted_ns, context_->start.header.time_ns);
   if (span.call.exit_ns < account.counted_ns) return;
   describe(account, thread);
-  const Entry entry{span.time, &scenes_.of(span), span.from_ns(), span.call.exit_ns};
+  const Scene* scene = &scenes_.of(span);
+  // A select that times out clears its sets, so only an earlier look tells what it watched.
+  const bool was_seen_open = account.open && account.open->to_ns > span.call.entry_ns;
+  if (was_seen_open && span.call.has(Trait::polls) && span.call.result == 0 &&
+      scene->subject.empty() && !account.open->scene->subject.empty()) {
+    scene = account.open->scene;
+  }
+  const Entry entry{span.time, scene, span.from_ns(), span.call.exit_ns};
   account.is_closed = span.is(PFX_SPAN_LAST);
   if (span.is(PFX_SPAN_OPEN) && !account.is_closed) {
     account.open = entry;

@@ -35,9 +35,13 @@ std::vector<CaptureNeeds> needs_of_each(const Config& config) {
   if (config.store.record.empty()) return each;
   each.push_back(recording_needs(config));
   each.push_back(config.dump.on.needs());
-  // A replay takes a recording with descriptors to hold all that makes its paths absolute.
+  // A replay takes a recording with descriptors to hold all that makes its paths absolute, and
+  // what its waits were for.
   const auto labels = [](const CaptureNeeds& needs) { return needs.copies_for_any().descriptors; };
-  if (std::ranges::any_of(each, labels)) each.push_back({.copies = copies_for_exact_paths});
+  if (std::ranges::any_of(each, labels)) {
+    each.push_back({.copies = copies_for_exact_paths});
+    each.push_back({.copies = copies_for_waits});
+  }
   return each;
 }
 

@@ -15,6 +15,9 @@ constexpr size_t most_connects = 100'000;
 
 CaptureOptions FileFinder::copies(Abi abi, const Syscall* syscall, SummaryKeys by) {
   CaptureOptions options = copies_for_paths(abi, syscall);
+  options.merge(copies_for_waits(abi, syscall));
+  // The rest of a list is of no use here, and may be long.
+  if (syscall && syscall->has(Trait::polls)) options.descriptors = false;
   const bool has_address = by.has(SummaryBy::peer) && syscall && syscall->in(SyscallClass::net);
   if (has_address || (syscall && syscall->has(Role::messages)))
     options.merge(copies_for_transfers(syscall, 0));
@@ -25,6 +28,8 @@ std::span<const FileUse> FileFinder::files_of(const Call& call) {
   count_ = 0;
   node_ = call.thread->node;
   const CallMeaning& meaning = reader_.read(call);
+  if (const auto awaited = meaning.awaited(); awaited && use_of(*awaited, {}))
+    return std::span(files_).first(count_);
   named_files_.for_each_path(meaning, [this](const NamedFile& file) {
     if (names_file(file.role)) use_of(file.path);
   });

@@ -216,15 +216,16 @@ def test_a_replay_keeps_the_recorded_expression_and_adds_its_own():
     assert [call.args for call in calls] == ['AT_FDCWD, "/etc/passwd", O_RDONLY']
 
 
-def test_the_recipe_for_slow_calls_shows_a_hang_and_no_waits_or_exits():
-    recipe = "--slower-than 10ms --why -yqq -e '!%wait'"
+def test_the_recipe_for_slow_calls_shows_a_hang_and_a_wait_but_no_exits():
+    recipe = "--slower-than 10ms --why -yyqq"
     assert recipe in run_tracer("--help").stdout
-    script = ("import os, threading, time; os.read(0, 1); "
-              "thread = threading.Thread(target=time.sleep, args=[0.1]); "
+    script = ("import os, select, threading; os.read(0, 1); "
+              "poller = select.poll(); poller.register(0); "
+              "thread = threading.Thread(target=poller.poll, args=[100]); "
               "thread.start(); thread.join(); print(flush=True); os.read(0, 1)")
     target = start(sys.executable, "-c", script)
     wait_for(lambda: blocked_in(target.pid, 0))
-    tracer = Tracer(*recipe.replace("'", "").split(), "-p", target.pid)
+    tracer = Tracer(*recipe.split(), "-p", target.pid)
     tracer.wait_for_text("read(0<pipe:")
     target.send()
     target.read_line()
@@ -232,7 +233,7 @@ def test_the_recipe_for_slow_calls_shows_a_hang_and_no_waits_or_exits():
     target.send()
     result = tracer.wait()
     assert result.calls("read")[1].result.startswith("1 <")
-    assert not result.calls("clock_nanosleep", "futex") and "+++" not in result.text
+    assert "poll([{fd=0<pipe:" in result.text and "+++" not in result.text
 
 
 def test_the_old_spelling_of_follow_forks_follows():

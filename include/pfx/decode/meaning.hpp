@@ -39,6 +39,9 @@ struct CallMeaning {
   const SocketAddress& address(size_t message = 0) const;
   // The call's error, or the earlier one that it fetched from a socket.
   int error() const;
+  // Of a poll, select or epoll_wait: the file that ended it, or if none did, the only one that it
+  // watched. Its number is not known. Empty if there is no such file, or it was not captured.
+  std::optional<Descriptor> awaited() const;
 
   const Call* call = nullptr;
   std::vector<GivenDescriptor> descriptors;
@@ -86,6 +89,10 @@ class MeaningReader final : RoleSink {
   unsigned position_ = 0;
   unsigned base_position_ = 0;  // of the argument that follows a directory's descriptor; else 0
 };
+
+inline bool waits_for_files(const Syscall& syscall) {
+  return syscall.has(Role::poll_list, Role::descriptor_set, Role::epoll_set);
+}
 
 inline bool names_file(Role role) { return role >= Role::path && role <= Role::executed; }
 

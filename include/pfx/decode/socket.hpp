@@ -54,8 +54,7 @@ class Socket {
   bool is_closed() const;
   bool peer_has_ended() const;
   SocketAddress local() const;  // empty if it has none yet
-  // As text. The kernel does not tell the name of a Unix socket's peer, so that is
-  // "socket:[INODE]".
+  // As text. A Unix socket's peer that has no name is "socket:[INODE]".
   std::string peer() const;
 
  private:

@@ -57,6 +57,9 @@ class PlanAssembler {
   size_t here() const { return ops_.size(); }
 
   void copy(pfx_opcode code, uint8_t base, const Operand& count, uint32_t scale, uint32_t limit);
+  // As copy(). `context` is the register that the operation takes as its `target`.
+  void scan(pfx_opcode code, uint8_t base, const Operand& count, uint32_t scale, uint32_t most,
+            uint8_t context = PFX_REG_ZERO);
   void describe(uint8_t number, pfx_opcode code = PFX_OP_DESCRIPTOR);
   Operand store_registers();
 

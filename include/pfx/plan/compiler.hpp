@@ -29,6 +29,7 @@ struct CaptureOptions {
   bool paths = false;              // path arguments even without `memory`: -P, summaries by file
   bool working_directory = false;  // as the descriptor AT_FDCWD, to make relative paths absolute
   bool root_directory = false;     // for the absolute paths of a thread under chroot
+  bool awaited_file = false;       // the one that a poll, select or epoll_wait is charged to
   bool registers = false;          // -i, -k; at entry
   uint32_t stack_bytes = 0;        // -k; implies registers
   bool stack_at_exit = false;      // so that calls which a filter on the result drops copy none

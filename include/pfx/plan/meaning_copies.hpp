@@ -12,6 +12,9 @@ CaptureOptions copies_for_paths(Abi abi, const Syscall* syscall);
 // The same for NamedFiles::exact_path().
 CaptureOptions copies_for_exact_paths(Abi abi, const Syscall* syscall);
 
+// For CallMeaning::awaited.
+CaptureOptions copies_for_waits(Abi abi, const Syscall* syscall);
+
 // For transfers and socket addresses, with `data_bytes` of each buffer.
 CaptureOptions copies_for_transfers(const Syscall* syscall, uint32_t data_bytes);
 

@@ -32,6 +32,14 @@ enum pfx_opcode {
   PFX_OP_PROCESS_ID,  // describes what has the id (int)r[a]
   PFX_OP_ROOT,        // describes the root folder, as PFX_ROOT_DESCRIPTOR
 
+  // Choosing the file that a wait is charged to (bpf/awaited.h). A SCAN reads what COPY would.
+  PFX_OP_BEGIN_CHOICE,
+  PFX_OP_SCAN_POLL_LIST,
+  PFX_OP_SCAN_DESCRIPTOR_SET,  // of (int)r[target] bits
+  PFX_OP_SCAN_EPOLL_EVENTS,    // from the set (int)r[target]
+  PFX_OP_EPOLL_SET,            // chooses the only file that the set (int)r[a] watches
+  PFX_OP_END_CHOICE,           // describes the file, as PFX_AWAITED_DESCRIPTOR
+
   PFX_OP_ADD,  // r[target] = r[a] + operand, and so on; all unsigned
   PFX_OP_SUBTRACT,
   PFX_OP_MULTIPLY,
@@ -93,5 +101,7 @@ struct pfx_op {
 
 // Operation 0 is END, so a plan that starts there is empty.
 #define PFX_MAX_OPS 32768
+// A wait's file is chosen from this many ready ones.
+#define PFX_MOST_READY_FILES 8
 // A plan is abandoned after this many steps; a copy takes one for each KiB.
 #define PFX_MAX_STEPS 65536

@@ -6,6 +6,10 @@
 #include <linux/types.h>
 #endif
 
+// In place of a descriptor: the file that a poll, select or epoll_wait is charged to. At the entry
+// it is the only one that the call watches, and at the exit one that is ready.
+enum { PFX_AWAITED_DESCRIPTOR = -0x7ffffffe };
+
 enum pfx_descriptor_flags {
   PFX_DESCRIPTOR_DELETED = 1,
   PFX_DESCRIPTOR_PSEUDO = 2,     // in no directory; it has one name, which its filesystem words
@@ -66,10 +70,13 @@ struct pfx_endpoints {
   __u16 local_port;
   __u16 remote_port;
   __u8 local[16];
-  __u8 remote[16];
+  union {
+    __u8 remote[16];
+    __u8 peer_name_length;  // of a Unix socket; 0 if the two names do not fit together
+  };
   __u8 state;
   __u8 name_length;
-  char name[110];  // of a Unix socket
+  char name[110];  // of a Unix socket, and then that of its peer
 };
 
 // A PFX_ITEM_NETLINK item is a __u32: 1 + the protocol, or in old recordings this for an

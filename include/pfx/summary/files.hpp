@@ -25,8 +25,8 @@ struct FileUse {
   uint64_t bytes_written = 0;
 };
 
-// Finds the files that a call names by descriptor or path, or opens. Descriptors inside arrays,
-// such as poll's, are not among them: the call's time is no one file's.
+// Finds the files that a call names by descriptor or path, or opens. A poll, select or epoll_wait
+// has at most one, which it waited for, so that its time is counted once.
 class FileFinder {
  public:
   explicit FileFinder(SummaryKeys by) : finds_peers_(by.has(SummaryBy::peer)) {}
@@ -56,7 +56,7 @@ class FileFinder {
   std::vector<FileUse> files_;  // the first `count_`; the rest are kept for their capacity
   size_t count_ = 0;
   std::map<std::string, std::string> real_paths_;  // empty for a path that has led to several
-  // By inode. The kernel does not tell the name of a Unix socket's peer, nor of one that refused.
+  // By inode. A socket has no peer before its connect, nor after one that was refused.
   std::unordered_map<uint64_t, std::string> connected_to_;
   PathBuffer path_{};
   TextBuffer socket_;
