@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 // Chooses the one file that a poll, select or epoll_wait is charged to: at its entry the only one
-// that it watches, and at its exit one that is ready.
+// that it watches, and at its exit one that is ready. An internet socket also counts as the only
+// one if the rest of a poll's or select's list are wake-up channels, as with curl.
 //
 // The interpreter copies the call's list into the item that is open, a chunk at a time. Nothing of
 // it is stored, and only the chosen file is labelled.
@@ -10,39 +11,66 @@
 
 enum { POLLFD_BYTES = 8, EPOLL_DATA_BYTES = 8 };
 
-// An event loop wakes itself through the first two kinds.
-enum file_rank { RANK_EVENT = 1, RANK_PIPE_OR_PAIR, RANK_HIGHEST };
+// An event loop wakes itself through the first two kinds, and some through the third.
+enum file_rank { RANK_EVENT = 1, RANK_SOCKET_PAIR, RANK_PIPE, RANK_HIGHEST };
+
+static __always_inline __u64 filesystem_of(__u64 file) {
+  return WORD_OF(super_block, WORD_OF(inode, WORD_OF(file, file, f_inode), i_sb), s_magic);
+}
+
+static __always_inline const struct sock* socket_of_file(__u64 file) {
+  return FIELD(socket, WORD_OF(file, file, private_data), sk);
+}
 
 static __always_inline enum file_rank rank_of(__u64 file) {
-  const __u64 filesystem =
-      WORD_OF(super_block, WORD_OF(inode, WORD_OF(file, file, f_inode), i_sb), s_magic);
+  const __u64 filesystem = filesystem_of(file);
   if (filesystem == PFX_ANON_INODE_FS) return RANK_EVENT;
-  if (filesystem == PFX_PIPEFS) return RANK_PIPE_OR_PAIR;
+  if (filesystem == PFX_PIPEFS) return RANK_PIPE;
   if (filesystem != PFX_SOCKFS) return RANK_HIGHEST;
-  const struct sock* socket = FIELD(socket, WORD_OF(file, file, private_data), sk);
+  const struct sock* socket = socket_of_file(file);
   const bool is_pair = FIELD(sock_common, socket, skc_family) == AF_UNIX &&
                        bpf_core_type_exists(struct unix_sock) &&
                        !WORD_OF(unix_sock, socket, addr) && !origin_of_unix_stream(socket);
-  return is_pair ? RANK_PIPE_OR_PAIR : RANK_HIGHEST;
+  return is_pair ? RANK_SOCKET_PAIR : RANK_HIGHEST;
+}
+
+__noinline int is_internet_socket(__u64 file) {
+  if (!labels_descriptors() || filesystem_of(file) != PFX_SOCKFS) return false;
+  const __u16 family = FIELD(sock_common, socket_of_file(file), skc_family);
+  return family == AF_INET || family == AF_INET6;
+}
+
+static __always_inline void consider_watched(struct wait_choice* choice, __u64 file) {
+  if (choice->file == file) return;
+  if (++choice->files > PFX_MOST_READY_FILES) {
+    choice->is_final = true;
+  } else if (!choice->file || rank_of(choice->file) <= RANK_SOCKET_PAIR) {
+    choice->file = file;
+  } else {
+    choice->is_final = rank_of(file) > RANK_SOCKET_PAIR;
+  }
+  if (choice->is_final) choice->file = 0;
+}
+
+static __always_inline void consider_ready(struct wait_choice* choice, __u64 file, bool is_alone) {
+  const enum file_rank rank = is_alone ? RANK_HIGHEST : rank_of(file);
+  if (rank > choice->rank) {
+    choice->file = file;
+    choice->rank = rank;
+  }
+  choice->is_final = rank == RANK_HIGHEST || ++choice->files == PFX_MOST_READY_FILES;
 }
 
 // Returns whether further files could change the choice.
 __noinline int consider_file(struct thread_state* state, __u64 file) {
   if (!state || !labels_descriptors()) return false;
-  struct wait_choice* choice = &state->awaited;
   if (!file) return true;
   if (state->phase == PFX_PHASE_ENTRY) {
-    choice->is_final = choice->file && choice->file != file;
-    choice->file = choice->is_final ? 0 : file;
-    return !choice->is_final;
+    consider_watched(&state->awaited, file);
+  } else {
+    consider_ready(&state->awaited, file, state->call.result == 1);
   }
-  const enum file_rank rank = state->call.result == 1 ? RANK_HIGHEST : rank_of(file);
-  if (rank > choice->rank) {
-    choice->file = file;
-    choice->rank = rank;
-  }
-  choice->is_final = rank == RANK_HIGHEST || ++choice->ready_files == PFX_MOST_READY_FILES;
-  return !choice->is_final;
+  return !state->awaited.is_final;
 }
 
 __noinline int consider_descriptor(struct thread_state* state, int fd) {
@@ -109,6 +137,8 @@ __noinline int scan_epoll_events(struct thread_state* state, __u64 length, __u64
 // It does not stop where other labels do, so that a recording with those holds this one too.
 static __always_inline void capture_awaited(struct thread_state* state) {
   const __u64 file = state->awaited.file;
-  if (file && state->budget.spent_ns <= settings.call_budget_ns)
-    capture_file(state, PFX_AWAITED_DESCRIPTOR, file);
+  if (!file || state->budget.spent_ns > settings.call_budget_ns) return;
+  // Beside its wake-up channels, an idle desktop program watches the Unix socket of its bus.
+  const bool has_company = state->phase == PFX_PHASE_ENTRY && state->awaited.files > 1;
+  if (!has_company || is_internet_socket(file)) capture_file(state, PFX_AWAITED_DESCRIPTOR, file);
 }

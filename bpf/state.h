@@ -61,7 +61,7 @@ struct path_walk {
 struct wait_choice {
   __u64 file;  // 0 for none
   __u8 rank;
-  __u8 ready_files;  // that have been considered
+  __u8 files;  // that have been considered
   bool is_final;
 };
 

@@ -161,8 +161,11 @@ class TimeReport final : public FinalReport {
 
 // Its row in the table of reports asks for the samples.
 ReportRecipe time_report(const FinalReportConfig& config) {
-  return final_report_recipe<TimeReport>(
-      config, {.container_names = config.common.format == Format::json, .command_lines = true});
+  // Only a look at a select while it blocks tells what it watches, should it time out.
+  return final_report_recipe<TimeReport>(config,
+                                         {.blocked_calls = true,
+                                          .container_names = config.common.format == Format::json,
+                                          .command_lines = true});
 }
 
 }  // namespace pfx

@@ -15,7 +15,9 @@ AWAITING = sys.executable, "-BS", SOURCES / "python" / "awaiting.py"
 
 
 def calls_by_group(text):
-    return {title: int(rows["total"]["calls"]) for title, rows in summary_groups(text).items()}
+    return {title.split(" ", 1)[1]:
+            sum(int(row["calls"]) for name, row in rows.items() if name != "total")
+            for title, rows in summary_groups(text).items()}
 
 
 @pytest.mark.core

@@ -1,5 +1,6 @@
 // Waits in poll, select and epoll_wait. Each connection goes to a Unix socket of its own name, and
 // the program prints that name for each wait that belongs to it. Has a 32-bit twin.
+#include <arpa/inet.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdint.h>
@@ -40,6 +41,17 @@ static int charged(const char* name) {
   return connection(name);
 }
 
+static int charged_tcp(void) {
+  struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t length = sizeof address;
+  const int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+  require(!bind(listener, (struct sockaddr*)&address, length) && !listen(listener, 1) &&
+          !getsockname(listener, (struct sockaddr*)&address, &length) &&
+          !connect(client, (struct sockaddr*)&address, length));
+  printf("127.0.0.1:%d\n", ntohs(address.sin_port));
+  return client;
+}
+
 static int ready(int client) {
   require(write(server_end, "x", 1) == 1);
   return client;
@@ -66,6 +78,13 @@ static void polls(int idle) {
   poll_for(3, eventfd(1, 0), ready_pair(), ready(charged("poll-before-wakers")));
   const int first = ready(charged("poll-first"));
   poll_for(2, idle, first, ready(connection("poll-second")));
+
+  int pair[2], pipe_ends[2];
+  require(!socketpair(AF_UNIX, SOCK_STREAM, 0, pair) && !pipe(pipe_ends));
+  const int tcp = charged_tcp();
+  poll_for(0, eventfd(0, 0), tcp, pair[0]);
+  poll_for(0, tcp, pipe_ends[0], -1);
+  poll_for(0, eventfd(0, 0), idle, pair[0]);
 
   static struct pollfd list[900];
   for (int index = 0; index < 900; index++) list[index] = (struct pollfd){idle, POLLIN, 0};
