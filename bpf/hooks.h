@@ -3,6 +3,8 @@
 #pragma once
 
 #include "calls.h"
+#include "fault_spans.h"
+#include "faults.h"
 #include "lifecycle.h"
 #include "samples.h"
 #include "signals.h"

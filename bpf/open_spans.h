@@ -3,6 +3,7 @@
 // span has covered yet, of a call that lasts and of every thread as the trace ends.
 #pragma once
 
+#include "faulted_file.h"
 #include "sleeper.h"
 #include "spans.h"
 #include "swept.h"
@@ -37,6 +38,11 @@ static __always_inline void count_for_other(const struct task_struct* task, __u6
     current->limited_ns = at_most(current->limited_ns + waiting_ns, current->runq_ns);
 }
 
+static __always_inline bool sleeps_in_a_fault(struct task_struct* task) {
+  return swept_account.activity == PFX_IN_CODE && departure_by_state(task) == LEFT_ASLEEP &&
+         instruction_pointer(user_registers(task)) == swept_account.fault_instruction;
+}
+
 static __always_inline void report_open_span(struct task_struct* task) {
   struct time_account* account = existing_account(task);
   if (!account) return;
@@ -49,6 +55,7 @@ static __always_inline void report_open_span(struct task_struct* task) {
   bpf_probe_read_kernel(&swept_account, sizeof swept_account, account);
   const __u64 counted_ns = swept_account.counted_ns;
   count_for_other(task, is_last ? status.ended_ns : bpf_ktime_get_ns());
+  if (sleeps_in_a_fault(task)) swept_account.activity = PFX_IN_FAULT;
   cut_activity(&swept_account, PFX_SPAN_OPEN | (is_last ? PFX_SPAN_LAST : 0));
 
   const bool is_in_call = swept_account.activity == PFX_IN_CALL;
@@ -60,6 +67,7 @@ static __always_inline void report_open_span(struct task_struct* task) {
   begin_span(&swept, PFX_CALL_SWEPT | (is_in_call ? PFX_CALL_ENTRY_UNSEEN : PFX_CALL_INTERRUPTED),
              swept_account.gate, swept_account.began_ns, swept_account.counted_ns);
   if (is_in_call) describe_counted_call(&swept, &swept_account, task, task);
+  if (swept_account.activity == PFX_IN_FAULT) capture_fault(&swept, swept_account.fault_address);
   if (!is_in_call) swept.rule.entry_plan = status.stack_plan;
   if (READ_ONCE(task->__state) && is_in_call == sleeps_in_a_call(task)) {
     note_sleeper(&swept, task);

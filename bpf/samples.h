@@ -13,6 +13,14 @@ static __always_inline bool runs_own_code(const struct bpf_perf_event_data* even
          (number_in(user_registers(task)) == NO_SYSCALL && account->activity != PFX_IN_CALL);
 }
 
+// A sample now would count the fault's sleep as the code's, and so part it from its file.
+static __always_inline bool has_slept_in_fault(const struct bpf_perf_event_data* event,
+                                               struct task_struct* task,
+                                               const struct time_account* account) {
+  return interrupted_kernel(event) && (account->departure || account->current.asleep_ns) &&
+         instruction_pointer(user_registers(task)) == account->fault_instruction;
+}
+
 // Returns whether it has begun a span.
 __noinline int count_sample(void) {
   if (!accounts_time()) return false;
@@ -37,7 +45,8 @@ int on_sample(struct bpf_perf_event_data* event) {
   if (!accounts_time() || !in_scope(task) || status.has_ended) return 0;
   if (task->flags & PF_EXITING || is_kernel_worker(task) || task->tgid == status.held_pid) return 0;
   struct time_account* account = account_of(task);
-  if (!account || !runs_own_code(event, task, account) || !count_sample()) return 0;
+  if (!account || !runs_own_code(event, task, account)) return 0;
+  if (has_slept_in_fault(event, task, account) || !count_sample()) return 0;
   struct thread_state* state = existing_state(task);
   if (!state) return 0;
   run_plan(state, status.stack_plan, PFX_PHASE_ENTRY, 0);

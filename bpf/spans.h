@@ -152,7 +152,7 @@ static __always_inline void cut_activity(struct time_account* account, __u32 fla
   span->flags = flags;
   span->stretch_ns =
       (is_in_call ? account->began_ns : account->counted_ns) - account->stretch_from_ns;
-  account->current.count = is_in_call;
+  account->current.count = account->activity != PFX_IN_CODE;
   move_share(&span->own, &account->current);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "items.h"
+#include "pfx/records/faults.h"
 #include "pfx/records/stack_blocks.h"
 #include "pfx/records/uring.h"
 
@@ -33,7 +34,7 @@ static __always_inline __u64 epoch_of(const struct thread_state* state) {
 // For the open item, which holds a whole block. Returns how many bytes it holds afterwards.
 __noinline __u32 abridge_block(struct thread_state* state) {
   if (!state || !copies_stacks() ||
-      state->call.header.flags & (PFX_CALL_OF_SIGNAL | PFX_CALL_URING)) {
+      state->call.header.flags & (PFX_CALL_OF_SIGNAL | PFX_CALL_URING | PFX_CALL_OF_FAULT)) {
     return PFX_STACK_BLOCK;
   }
   struct sent_blocks* sent = bpf_task_storage_get(&sent_blocks, bpf_get_current_task_btf(), 0,

@@ -29,6 +29,8 @@ struct time_account {
   __u32 departure;
   __u64 left_clock_ns;  // by the run queues' clock
   __u64 task_address;
+  __u64 fault_address;  // of its latest page fault outside a call
+  __u64 fault_instruction;
   __u64 shown_open_ns;  // see open_spans.h
   // How much more must be pooled until the next sample, and how much that then stands for.
   __s64 due_ns[PFX_ACTIVITIES];

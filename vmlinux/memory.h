@@ -12,7 +12,19 @@ typedef struct {
   void* vdso;
   const struct vdso_image* vdso_image;  // x86 only
 } mm_context_t;
+enum { maple_leaf_64 = 1, maple_arange_64 = 3 };
+struct maple_range_64 {
+  unsigned long pivot[1];
+  void* slot[1];
+};
+struct maple_arange_64 {
+  void* slot[1];
+};
+struct maple_tree {
+  void* ma_root;
+};
 struct mm_struct {
+  struct maple_tree mm_mt;
   unsigned long start_code, start_stack, arg_start, arg_end;
   unsigned long saved_auxv[1];
   mm_context_t context;
@@ -22,6 +34,7 @@ struct mm_struct {
 struct vm_area_struct {
   unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
   struct file* vm_file;
+  struct mm_struct* vm_mm;
   struct anon_vma* anon_vma;
 };
 

@@ -193,6 +193,7 @@ struct task_struct {
   sigset_t blocked;
   struct seccomp seccomp;
   unsigned int in_iowait : 1;
+  unsigned int in_execve : 1;
   int pid;
   int tgid;
   struct task_struct* group_leader;

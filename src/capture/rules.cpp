@@ -30,12 +30,14 @@ uint16_t mapping_flags_of(const Syscall& syscall) {
 // Whether the stack at the call's exit is still the one that made it.
 bool keeps_its_stack(const Syscall* syscall) {
   return !syscall ||
-         !(syscall->has(Trait::execs) || syscall->has(Trait::never_returns) ||
-           syscall->has(Trait::restores_registers) || syscall->has(Trait::ring_operation));
+         !(syscall->is_fault() || syscall->has(Trait::execs) ||
+           syscall->has(Trait::never_returns) || syscall->has(Trait::restores_registers) ||
+           syscall->has(Trait::ring_operation));
 }
 
 // A subcall's multiplexer must have its rule already.
 uint32_t slot_of(const Syscall& syscall, const GateRules& rules, pfx_gate gate) {
+  if (syscall.is_fault()) return PFX_SLOT_FAULT;
   const uint32_t slot = pfx_slot(gate, syscall.number);
   if (syscall.subcall == 0) return slot;
   return (rules[slot].flags & PFX_RULE_IPC ? PFX_SLOT_IPC : PFX_SLOT_SOCKETCALL) + syscall.subcall;
@@ -58,7 +60,7 @@ class RuleCompiler {
       if (syscall.has(Trait::ring_operation)) continue;
       pfx_rule rule = rule_for(abi, syscall.number, &syscall);
       const uint32_t slot = slot_of(syscall, rules, gate);
-      if (syscall.subcall != 0) {
+      if (syscall.subcall != 0 && !syscall.is_fault()) {
         const bool is_ipc = slot >= PFX_SLOT_IPC;
         rule.flags |= is_ipc ? PFX_RULE_IPC : PFX_RULE_SOCKETCALL;
         if (!is_ipc) rule.packed_arguments = socketcall_arguments.at(syscall.subcall);

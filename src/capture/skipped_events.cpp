@@ -42,7 +42,7 @@ uint64_t SkippedEvents::since_attach(pfx_hook hook) const {
 }
 
 uint64_t SkippedEvents::total() const {
-  uint64_t events = 0;
+  uint64_t events = std::atomic_ref(status_.skipped_faults).load();
   for (const auto& [hook, program] : first_programs_) events += since_attach(hook);
   return events;
 }

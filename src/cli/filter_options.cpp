@@ -121,6 +121,7 @@ void finish_expressions(WhereCondition& condition, Config& config) {
   condition.search_beyond(config.decode.string_limit);
   condition.is_for_replay = !config.store.replay.empty();
   config.io_uring |= std::ranges::any_of(condition.expressions, &Expression::names_operations);
+  config.faults |= std::ranges::any_of(condition.expressions, &Expression::names_faults);
 }
 
 NumberSet parse_descriptor_set(std::string_view text) {
@@ -135,6 +136,7 @@ void declare_filter_options(OptionTable& table, Config& config) {
               [&config](std::string_view text) {
                 config.filter.get<SyscallCondition>().set = SyscallSet::parse(text, "-e trace=");
                 config.io_uring |= names_operations(text);
+                config.faults = names_faults(text);
               });
   table.flag("--io-uring", "show io_uring's operations too, as uring:read and so on",
              [&config] { config.io_uring = true; });

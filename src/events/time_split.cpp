@@ -5,7 +5,8 @@ namespace pfx {
 std::optional<TimeSplit> time_split(const Call& call) {
   const std::optional<uint64_t> duration_ns = call.duration_ns();
   // An io_uring operation does not hold up its thread, so the scheduler says nothing about it.
-  if (!duration_ns || call.operation != 0) return std::nullopt;
+  // Nor is it asked about a page fault.
+  if (!duration_ns || !call.is_syscall()) return std::nullopt;
   pfx_off_cpu off{};
   std::string_view wait_in;
   call.captured.for_each([&](const pfx_item& item, Bytes bytes) {

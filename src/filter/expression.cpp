@@ -71,6 +71,13 @@ bool Expression::names_operations() const {
   });
 }
 
+bool Expression::names_faults() const {
+  return std::ranges::any_of(comparisons_, [](const Comparison& comparison) {
+    return comparison.field == Field::name && !comparison.is_inverted &&
+           std::ranges::count(comparison.texts, "major_fault") != 0;
+  });
+}
+
 CaptureOptions Expression::copies(Abi abi, const Syscall* syscall, uint32_t string_limit) const {
   CaptureOptions options{.memory = false};
   if (uses_descriptors()) {

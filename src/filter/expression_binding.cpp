@@ -219,6 +219,10 @@ class Binder {
       classes_ |= static_cast<uint32_t>(*set);
       return;
     }
+    if (word.text == "%faults" && written_.relation == Relation::equal) {
+      bound_.texts.emplace_back("major_fault");
+      return;
+    }
     if (word.text == "%uring" && written_.relation == Relation::equal) {
       bound_.texts.push_back(word.text);
       return;

@@ -51,7 +51,7 @@ bool Narrowing::shows(const Thread& thread, std::optional<uint32_t> syscall_sequ
 }
 
 bool Narrowing::shows(const Call& call) {
-  return call.operation != 0 ? shows(*call.thread) : shows(*call.thread, call.sequence);
+  return call.is_syscall() ? shows(*call.thread, call.sequence) : shows(*call.thread);
 }
 
 bool Narrowing::keeps(const pfx_header& header) {

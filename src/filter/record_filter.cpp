@@ -35,6 +35,7 @@ void RecordFilter::on_records(Bytes records) {
     tracker_.on_records(record);
     if (scope_of(header) != RecordScope::call) return pass_other(header, record);
     if (record.size() < sizeof(pfx_call) || filter_.limit_reached()) return;
+    if (is_of_fault(header)) return hold_fault(header, record);
     is_of_operation(header) ? hold_operation(header, record) : hold_syscall(header, record);
   });
 }
@@ -56,7 +57,8 @@ void RecordFilter::pass_other(const pfx_header& header, Bytes record) {
 }
 
 void RecordFilter::pass(const Call& call, bool has_ended) {
-  Held& held = call.operation != 0 ? operations_[call.sequence] : syscalls_[*call.thread];
+  Held& held = call.operation != 0 ? operations_[call.sequence]
+                                   : (call.is_fault() ? faults_ : syscalls_)[*call.thread];
   if (call.operation != 0 && call.state == CallState::unavailable) {
     stored_lost_operations_ += held.records.empty();
     return;
@@ -121,6 +123,15 @@ void RecordFilter::hold_syscall(const pfx_header& header, Bytes record) {
   next_.on_records(written_);
 }
 
+void RecordFilter::hold_fault(const pfx_header& header, Bytes record) {
+  const Thread* const thread = tracker_.find_thread(header.tid);
+  if (!thread) return;
+  Held& held = faults_[*thread];
+  if (std::exchange(held.sequence, header.sequence) != header.sequence || tells_result(header))
+    empty(held);
+  if (!tells_result(header)) hold(held, record);
+}
+
 // The kernel gives a request to another operation once the last is over. The PART records of a
 // submission come before it, and all bear its time.
 void RecordFilter::hold_operation(const pfx_header& header, Bytes record) {
@@ -165,6 +176,7 @@ void RecordFilter::empty(Held& held) {
 }
 
 void RecordFilter::on_thread_end(const ThreadEnd& end) {
+  if (const auto held = faults_.take(*end.thread)) held_bytes_ -= held->records.size();
   if (const auto held = syscalls_.take(*end.thread)) held_bytes_ -= held->records.size();
 }
 

@@ -57,7 +57,7 @@ SyscallCount count_syscalls(const store::Recorded& recorded, const SyscallTest& 
   if (!host) throw BadValue("its host is of an unknown kind");
   SyscallCount count;
   for_each_syscall(*host, [&](Abi abi, const Syscall& syscall, std::string_view) {
-    if (syscall.has(Trait::ring_operation) || !test(abi, syscall)) return;
+    if (syscall.has(Trait::ring_operation) || syscall.is_fault() || !test(abi, syscall)) return;
     count.names.insert(syscall.name());
     ++count.calls;
   });

@@ -95,6 +95,7 @@ Predicate matcher_of(std::string_view term) {
   if (const auto set = syscall_class_named(fmt::format("{}{}", is_old ? "%" : "", term))) {
     return [set = *set](const Syscall& syscall) { return syscall.in(set); };
   }
+  if (term == "%faults") return &Syscall::is_fault;
   if (term == "%uring") return [](const Syscall& call) { return call.has(Trait::ring_operation); };
   return [term](const Syscall& call) { return call.name() == term || stands_for(call, term); };
 }
@@ -157,6 +158,13 @@ bool names_operations(std::string_view text) {
   });
 }
 
+bool names_faults(std::string_view text) {
+  const SetSyntax syntax = parse_set_syntax(text);
+  return !syntax.inverted && std::ranges::any_of(syntax.terms, [](std::string_view term) {
+    return term.find("major_fault") != term.npos || term.find("%faults") != term.npos;
+  });
+}
+
 SyscallSet SyscallSet::parse(std::string_view text, std::string_view option) {
   const SetSyntax syntax = parse_set_syntax(text);
   if (syntax.terms.empty() && syntax.inverted) return everything();
@@ -196,6 +204,7 @@ bool SyscallSet::is_everything() const {
 size_t SyscallSet::slot(Abi abi, uint32_t number, uint32_t subcall) {
   const Syscall* syscall = find_syscall(abi, number, subcall);
   if (syscall == nullptr || syscall->subcall == 0) return slot(abi, number);
+  if (syscall->is_fault()) return fault;
   if (syscall->has(Trait::ring_operation)) return first_operation + syscall->subcall;
   const bool of_ipc = find_syscall(abi, number)->has(Trait::multiplexes_ipc);
   return first_subcall + (of_ipc ? range : 0) + syscall->subcall % range;

@@ -84,6 +84,19 @@ void CallPairer::move_to(uint32_t sequence) {
   close();
 }
 
+void CallPairer::on_fault_record(Bytes record, Abi abi) {
+  const auto wire = load<pfx_call>(record);
+  const pfx_header& header = wire.header;
+  if (std::exchange(fault_sequence_, header.sequence) != header.sequence) fault_parts_.clear();
+  fault_parts_.add(bytes_after(record, sizeof wire));
+  if (header.type != PFX_RECORD_CALL) return;
+  note_losses(wire.lost, header.time_ns);
+  Call fault = call_of(wire, thread_, abi);
+  fault.captured = fault_parts_.view();
+  sink_.on_call(fault);
+  fault_parts_.clear();
+}
+
 [[gnu::noinline]] void CallPairer::report_entry(Call& call, Bytes items) {
   if (blocked_) return;
   blocked_ = true;

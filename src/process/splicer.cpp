@@ -39,6 +39,7 @@ uint64_t event_digest(std::initializer_list<uint64_t> values) {
 }
 
 uint64_t request_digest(const Call& call) {
+  if (call.is_fault()) return event_digest({call.number, call.args[0]});
   if (call.operation == 0) return event_digest({call.number});
   return event_digest({call.number, call.subcall, operation_tag(call.captured).user_data});
 }
@@ -188,7 +189,11 @@ class Splicer::Recording final : public FanOut {
     }
     Call call = own;
     call.thread = &thread->shown;
-    call.operation == 0 ? resume_syscall(*thread, call) : resume_operation(*thread, call, request);
+    if (call.operation != 0) {
+      resume_operation(*thread, call, request);
+    } else if (!call.is_fault()) {
+      resume_syscall(*thread, call);
+    }
     FanOut::on_call(call);
   }
 

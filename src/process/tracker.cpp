@@ -26,7 +26,7 @@ void Tracker::on_records(Bytes records) {
   latest_ns_ = std::max<uint64_t>(latest_ns_, header.time_ns);
   if (ignored_[header.type]) return;
   const bool is_ended_syscall = header.type == PFX_RECORD_CALL && !is_of_operation(header) &&
-                                !(header.flags & PFX_CALL_SWEPT);
+                                !is_of_fault(header) && !(header.flags & PFX_CALL_SWEPT);
   is_ended_syscall ? take_syscall(header, record) : take_other(header, record);
 }
 
@@ -80,6 +80,10 @@ void Tracker::take_start(const pfx_start& record) {
 }
 
 void Tracker::take_call(const pfx_header& header, Bytes record) {
+  if (is_of_fault(header)) {
+    const Thread& thread = threads_.author_of(header);
+    return pairer_of(thread).on_fault_record(record, thread.process->abi_by_gate[header.gate]);
+  }
   const bool is_operation = is_of_operation(header);
   if (is_operation && ignored_[PFX_RECORD_URING_SUBMIT]) return;
   // The sweep may have looked at a thread just before it ended, and an operation may complete after

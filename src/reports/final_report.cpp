@@ -49,7 +49,8 @@ void FinalReport::note_filters() {
     const std::optional<Abi> abi = abi_of_call(elf_machine(context_->host), gate);
     if (!abi || !filter.wants_syscall) continue;
     hides_calls |= std::ranges::any_of(syscalls_of(*abi), [&](const Syscall& syscall) {
-      return needed_(&syscall) && !filter.wants_syscall(*abi, syscall.number, syscall.subcall);
+      return !syscall.is_fault() && needed_(&syscall) &&
+             !filter.wants_syscall(*abi, syscall.number, syscall.subcall);
     });
   }
   if (hides_calls) note_gap("a filter hides calls that this report needs");

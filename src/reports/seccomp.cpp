@@ -64,6 +64,7 @@ class SeccompReport final : public FinalReport {
 };
 
 void SeccompReport::on_call(const Call& call) {
+  if (call.is_fault()) return;
   // A filter sees socketcall and ipc, not the call within.
   const Syscall* syscall = find_syscall(call.abi, call.number);
   saw_unknown_ |= syscall == nullptr;

@@ -27,17 +27,18 @@ CaptureNeeds span_needs(const ReportConfig& config) {
 }  // namespace
 
 Source spans_source() {
-  return {.kernel = {.id = SourceId::spans,
-                     .hooks = {{"count_switch"}, {"on_sample"}},
-                     .maps = {"time_accounts"},
-                     .needs_full_object = true,
-                     .set_up = set_up_spans},
-          .needs = span_needs,
-          .record_types = {PFX_RECORD_SPAN},
-          .recordables = {{"samples", "--report time", "samples",
-                           [](const ReportConfig& config, const CaptureOptions&) -> uint64_t {
-                             return config.code.samples;
-                           }}}};
+  return {
+      .kernel = {.id = SourceId::spans,
+                 .hooks = {{"count_switch"}, {"on_sample"}, {"count_fault"}, {"count_major_fault"}},
+                 .maps = {"time_accounts"},
+                 .needs_full_object = true,
+                 .set_up = set_up_spans},
+      .needs = span_needs,
+      .record_types = {PFX_RECORD_SPAN},
+      .recordables = {{"samples", "--report time", "samples",
+                       [](const ReportConfig& config, const CaptureOptions&) -> uint64_t {
+                         return config.code.samples;
+                       }}}};
 }
 
 }  // namespace pfx

@@ -23,6 +23,7 @@ Resolver::Gathered& Resolver::gathered_for(const pfx_header& call, ThreadState& 
   constexpr uint16_t by_sweep = PFX_CALL_SWEPT | PFX_CALL_ENTRY_UNSEEN;
   if (call.flags & PFX_CALL_OF_SIGNAL) return thread.signal;
   if (call.flags & PFX_CALL_URING) return thread.operation;
+  if (is_of_fault(call)) return thread.fault;
   return (call.flags & by_sweep) == by_sweep ? thread.swept_call : thread.call;
 }
 

@@ -47,7 +47,7 @@ struct AbiCalls {
       const bool of_ipc = traits & static_cast<uint64_t>(Trait::multiplexes_ipc);
       if (call.traits & static_cast<uint64_t>(Trait::ring_operation)) {
         slots.at(operation_slots + call.subcall) = call.index;
-      } else if (call.subcall) {
+      } else if (call.subcall && !call.is_fault()) {
         slots.at((of_ipc ? ipc_slots : socketcall_slots) + call.subcall) = call.index;
       }
     }
@@ -104,6 +104,7 @@ constinit const std::array<DirectCalls, all_abis.size()> direct_calls = [] {
 
 const Syscall* find_unusual_syscall(Abi abi, uint32_t number, uint32_t subcall) {
   const AbiCalls& table = abi_calls[static_cast<size_t>(abi)];
+  if (is_fault(number, subcall)) return &table.calls.back();
   const Syscall& call = table.calls[table.slots[slot_of(number)]];
   if (call.number != number) return nullptr;
   if (subcall == 0) return &call;

@@ -14,6 +14,8 @@ CLASSES = (
     "file", "desc", "net", "process", "signal", "ipc", "memory", "creds", "clock", "stat", "lstat",
     "fstat", "any_stat", "statfs", "fstatfs", "any_statfs", "pure", "wait",
 )
+# A page fault is listed as a call, with the number and subcall of pfx/records/faults.h.
+FAULT = ("major_fault", 0xffffffff, 1)
 
 
 class Syscall(NamedTuple):
@@ -92,7 +94,7 @@ def syscalls_of(lowering: Lowering) -> list[Syscall]:
         operation_entry(operation, call.number)
         for call in direct if call.name == operations.MULTIPLEXER
         for operation in operations.operations_of(lowering)
-    ]
+    ] + ([entry(*FAULT)] if ("syscall", FAULT[0]) in library.declared else [])
 
 
 def check_names(library: Library, catalog: dict[str, list[Syscall]]) -> None:

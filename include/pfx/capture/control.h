@@ -79,6 +79,7 @@ struct pfx_status {
   __u64 awaited_operations;
   // By hook: the events that a later copy took, since the kernel had skipped the first.
   __u64 covered_events[PFX_HOOKS_END];
+  __u64 skipped_faults;    // major ones of any process, for which no program ran
   __u64 follows_since_ns;  // -f traces the children that are born after this
   __u64 ended_ns;
   __u32 sweep_mode;
@@ -154,7 +155,8 @@ enum {
   PFX_SLOT_ARM_PRIVATE = 640,
   PFX_SLOT_SOCKETCALL = PFX_SLOT_ARM_PRIVATE + PFX_SUBCALLS,
   PFX_SLOT_IPC = PFX_SLOT_SOCKETCALL + PFX_SUBCALLS,
-  PFX_SLOT_UNKNOWN = PFX_SLOT_IPC + PFX_SUBCALLS,
+  PFX_SLOT_FAULT = PFX_SLOT_IPC + PFX_SUBCALLS,
+  PFX_SLOT_UNKNOWN,
   PFX_SLOTS,
   PFX_ARM_PRIVATE_BASE = 0xf0000,
 };

@@ -15,6 +15,7 @@ enum class SourceId : uint8_t {
   syscalls,
   signals,
   io_uring,
+  faults,
   stacks,
   scheduler,
   waiters,

@@ -137,7 +137,7 @@ enum class CallState : uint8_t {
 // Tells a call in progress from all others: its thread, and its `operation`.
 using CallId = std::pair<ThreadKey, uint64_t>;
 
-// A syscall or an io_uring operation.
+// A syscall, an io_uring operation or a major page fault.
 struct Call {
   const Thread* thread = nullptr;
   Abi abi = Abi::x86_64;
@@ -161,6 +161,12 @@ struct Call {
 
   CallId id() const { return {thread->key, operation}; }
   const Syscall* syscall() const { return find_syscall(abi, number, subcall); }  // null if unknown
+  bool is_fault() const { return pfx::is_fault(number, subcall); }  // it may be inside a syscall
+  bool is_syscall() const { return operation == 0 && !is_fault(); }
+  std::string_view kind() const {
+    if (operation != 0) return "io_uring";
+    return is_fault() ? "fault" : "syscall";
+  }
   bool has(Trait trait) const {
     const Syscall* const known = syscall();
     return known && known->has(trait);

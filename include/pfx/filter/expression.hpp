@@ -95,6 +95,7 @@ class Expression {
   bool uses(Field field) const;
   // Whether it asks for io_uring's operations by name, as `name == uring:read` does.
   bool names_operations() const;
+  bool names_faults() const;
   bool uses_descriptors() const {
     return uses(Field::path) || uses(Field::port) || uses(Field::host);
   }

@@ -48,6 +48,7 @@ class RecordFilter final : public RecordSink, private EventSink {
   bool is_current(const Call& call, bool has_ended) const;
   void write(Bytes record, const Call& call, bool is_cut_short);
   void hold_syscall(const pfx_header& header, Bytes record);
+  void hold_fault(const pfx_header& header, Bytes record);
   void hold_operation(const pfx_header& header, Bytes record);
   void hold(Held& held, Bytes record);
   void empty(Held& held);
@@ -57,6 +58,7 @@ class RecordFilter final : public RecordSink, private EventSink {
   Tracker tracker_;
   EventFilter filter_;
   PerThread<Held> syscalls_;
+  PerThread<Held> faults_;
   std::unordered_map<uint32_t, Held> operations_;  // by request
   size_t held_bytes_ = 0;
   uint64_t stored_lost_operations_ = 0;

@@ -12,16 +12,18 @@
 namespace pfx {
 
 // The classes that a set may name.
-inline constexpr std::array<std::string_view, 20> syscall_class_names{
-    "%clock", "%creds",  "%desc",   "%file",    "%fstat",   "%fstatfs", "%ipc",
-    "%lstat", "%memory", "%net",    "%network", "%process", "%pure",    "%signal",
-    "%stat",  "%%stat",  "%statfs", "%%statfs", "%uring",   "%wait"};
+inline constexpr std::array<std::string_view, 21> syscall_class_names{
+    "%clock",  "%creds", "%desc",   "%faults", "%file",    "%fstat",   "%fstatfs",
+    "%ipc",    "%lstat", "%memory", "%net",    "%network", "%process", "%pure",
+    "%signal", "%stat",  "%%stat",  "%statfs", "%%statfs", "%uring",   "%wait"};
 
 // Every ABI's syscall names, sorted and without repeats.
 std::vector<std::string_view> all_syscall_names();
 
 // Whether a set asks for io_uring's operations by name, as %uring and uring:read do.
 bool names_operations(std::string_view text);
+// Likewise for major page faults.
+bool names_faults(std::string_view text);
 
 // A set of syscalls for each ABI, as -e trace=, raw=, abbrev= and verbose= give it.
 class SyscallSet {
@@ -51,7 +53,8 @@ class SyscallSet {
   static constexpr size_t first_arm_private = plain_numbers;
   static constexpr size_t first_subcall = first_arm_private + range;
   static constexpr size_t first_operation = first_subcall + 2 * range;
-  static constexpr size_t any_other = first_operation + PFX_URING_SUBCALLS;
+  static constexpr size_t fault = first_operation + PFX_URING_SUBCALLS;
+  static constexpr size_t any_other = fault + 1;
   using Members = std::bitset<any_other + 1>;
 
   static size_t slot(Abi abi, uint32_t number) {

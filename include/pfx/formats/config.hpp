@@ -64,6 +64,7 @@ struct ReportConfig {
   CallDetails details;
   CodeConfig code;
   bool io_uring = false;        // show its operations too
+  bool faults = false;          // and major page faults
   bool blocked = false;         // --blocked
   bool ranks_by_calls = false;  // -S calls; otherwise reports rank by time
 };

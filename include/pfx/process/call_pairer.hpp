@@ -16,10 +16,12 @@ namespace pfx {
 class CallPairer {
  public:
   CallPairer(const Thread& thread, EventSink& sink, PartStore& store)
-      : thread_(thread), sink_(sink), parts_(store), swept_parts_(store) {}
+      : thread_(thread), sink_(sink), parts_(store), swept_parts_(store), fault_parts_(store) {}
 
   // Takes CALL, ENTRY, PART and REJECTED records.
   void on_call_record(Bytes record, Abi abi);
+  // Takes a page fault's CALL and PART records, which leave the call in progress as it is.
+  void on_fault_record(Bytes record, Abi abi);
   void on_signal(Bytes record);
   // Another thread of the process has taken this signal, which stops them all.
   void on_group_stop(const pfx_signal& signal);
@@ -63,6 +65,8 @@ class CallPairer {
   uint64_t reported_losses_ = 0;
   Parts parts_;
   Parts swept_parts_;
+  Parts fault_parts_;
+  uint32_t fault_sequence_ = 0;
   std::vector<HeldSignal> held_signals_;  // sent during a call that has yet to end
   std::optional<pfx_signal> held_stop_;   // waits for the call that it may interrupt
 };

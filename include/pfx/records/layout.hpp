@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "pfx/records/faults.h"
 #include "pfx/records/uring.h"
 #include "pfx/records/wire.h"
 
@@ -42,8 +43,10 @@ inline bool is_of_operation(const pfx_header& header) {
   return header.flags & PFX_CALL_URING || header.type > PFX_RECORD_REJECTED;
 }
 
+inline bool is_of_fault(const pfx_header& header) { return header.flags & PFX_CALL_OF_FAULT; }
+
 inline bool is_of_syscall(const pfx_header& header) {
-  return scope_of(header) == RecordScope::call && !is_of_operation(header);
+  return scope_of(header) == RecordScope::call && !is_of_operation(header) && !is_of_fault(header);
 }
 
 // Of a record with a stack: whether its first frame may be at any instruction.

@@ -57,6 +57,7 @@ class Resolver final : public RecordSink, private EventSink {
     Gathered swept_call;
     Gathered signal;
     Gathered operation;
+    Gathered fault;
     GatheredSpan span;
     GatheredSpan swept_span;
     KeptBlocks blocks;

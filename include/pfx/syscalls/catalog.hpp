@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 
+#include "pfx/records/faults.h"
 #include "pfx/syscalls/abi.hpp"
 
 namespace pfx {
@@ -38,11 +39,17 @@ enum class Trait : uint64_t;   // something that a whole call does
 enum class Role : uint8_t;     // what an argument or field is to its call
 enum class Effect : uint32_t;  // what a flag or command asks for
 
+constexpr bool is_fault(uint32_t number, uint32_t subcall) {
+  return subcall == PFX_FAULT_SUBCALL && number == PFX_FAULT_NUMBER;
+}
+
 // One syscall of one ABI, or one subcall of socketcall or ipc, or one io_uring operation, which is
-// a subcall of io_uring_enter. Entries live for ever, so their addresses may serve as keys.
+// a subcall of io_uring_enter, or a major page fault. Entries live for ever, so their addresses may
+// serve as keys.
 struct Syscall {
   std::string_view name() const { return {name_text.data(), name_length}; }
   bool in(SyscallClass set) const { return classes & static_cast<uint32_t>(set); }
+  constexpr bool is_fault() const { return pfx::is_fault(number, subcall); }
   bool has(Trait trait) const { return traits & static_cast<uint64_t>(trait); }
   template <typename... Others>
   bool has(Role role, Others... or_these) const {
@@ -60,7 +67,8 @@ struct Syscall {
   std::array<char, 31> name_text;
 };
 
-// All of an ABI's calls by rising number, then its subcalls. Arm's private calls are at 0xf0001.
+// All of an ABI's calls by rising number, then its subcalls, and last the fault. Arm's private
+// calls are at 0xf0001.
 std::span<const Syscall> syscalls_of(Abi abi);
 
 // Nearly every call is found here, several times on its way to the output.

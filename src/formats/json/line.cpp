@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "pfx/decode/fault.hpp"
 #include "pfx/events/operation.hpp"
 #include "pfx/events/time_split.hpp"
 #include "pfx/syscalls/catalog.hpp"
@@ -23,6 +24,14 @@ void write_time_split(JsonWriter& json, const TimeSplit& split) {
   wakeup.tid != 0 ? json.key("tid").number(wakeup.tid) : json.key("tid").raw("null");
   json.text_field("comm", split.waker_name());
   json.raw("}");
+}
+
+void write_fault(JsonWriter& json, const Call& fault) {
+  json.key("address").address(fault.args[0]);
+  PathBuffer buffer;
+  const std::string_view file = faulted_file(fault, buffer);
+  if (!file.empty()) json.text_field("file", file);
+  if (fault.args[1] == PFX_MEMORY_FILE) json.key("offset").number(fault.args[2]);
 }
 
 }  // namespace
@@ -74,7 +83,8 @@ void JsonLine::write_call(const Call& call, CallPart part) {
   NameBuffer made_up;
   json_.key("abi").name(abi_name(call.abi));
   json_.key("name").name(syscall_name(call.abi, call.number, call.subcall, made_up));
-  if (details_.syscall_number) json_.key("number").number(call.number);
+  if (call.is_fault()) write_fault(json_, call);
+  if (details_.syscall_number && !call.is_fault()) json_.key("number").number(call.number);
   if (call.resumed) json_.key("resumed").raw("true");
   if (!call.entry_seen) json_.key("entry_unseen").raw("true");
   if (call.cut_short) json_.key("cut_short").raw("true");

@@ -134,7 +134,7 @@ void JsonReport::on_blocked(const Call& call) {
 
 void JsonReport::on_call(const Call& call) {
   if (call.state == CallState::unavailable) return;  // it is among the lost calls
-  begin_line(call.operation != 0 ? "io_uring" : "syscall", call.thread, call.entry_ns);
+  begin_line(call.kind(), call.thread, call.entry_ns);
   if (writer_.defers()) return writer_.write_call(line_->text().view(), call);
   line_->add_call(call);
   end_line(call.thread->tid);

@@ -110,8 +110,9 @@ class PerfettoReport final : public Report {
   }
 
   void on_call(const Call& call) override {
-    if (call.operation != 0) {
-      const uint64_t uuid = operation_track(call, call.exit_ns);
+    if (!call.is_syscall()) {
+      const uint64_t uuid = call.is_fault() ? track_of(*call.thread, call.entry_ns).uuid
+                                            : operation_track(call, call.exit_ns);
       encode_call(packets_, uuid, call, std::nullopt);
       return write_event(EventType::slice_end, uuid, call.exit_ns, [](Message<Event>&) {});
     }
@@ -320,7 +321,7 @@ class PerfettoReport final : public Report {
     encode_event(destination, EventType::slice_begin, uuid, call.entry_ns,
                  [&](Message<Event>& event) {
                    NameBuffer made_up;
-                   name_event(event, call.operation != 0 ? "io_uring" : "syscall",
+                   name_event(event, call.kind(),
                               syscall_name(call.abi, call.number, call.subcall, made_up));
                    decoder_->arguments(call, CallPart::whole, arguments_);
                    if (call.state != CallState::blocked && call.state != CallState::detached) {
@@ -332,7 +333,7 @@ class PerfettoReport final : public Report {
                    if (!call.entry_seen) add_annotation(event, "entry_unseen", 1);
                    if (call.cut_short) add_annotation(event, "cut_short", 1);
                    if (split) add_time_split(event, *split);
-                   if (call.operation == 0) add_fork_arrows(event, call);
+                   if (call.is_syscall()) add_fork_arrows(event, call);
                    add_stack(event, call);
                  });
     labels_.set_call(nullptr);

@@ -180,7 +180,7 @@ void TextReport::print_blocked_operation(const Call& call) {
 
 // Nearly every line comes this way, and calls between its many small steps would take much time.
 [[gnu::flatten]] void TextReport::on_call(const Call& call) {
-  call.operation == 0 ? print_call(call, threads_[*call.thread]) : print_ended_operation(call);
+  call.is_syscall() ? print_call(call, threads_[*call.thread]) : print_ended_operation(call);
 }
 
 [[gnu::noinline]] void TextReport::print_ended_operation(const Call& call) {
