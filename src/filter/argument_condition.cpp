@@ -17,11 +17,11 @@ Verdict ArgumentCondition::test(const Call& call) {
   const CallMeaning& meaning = reader.read(call);
   const auto is_wanted = [this](std::string_view path) { return std::ranges::count(paths, path); };
   if (std::ranges::any_of(meaning.paths, is_wanted, &CallMeaning::Path::text)) return Verdict::yes;
-  for (const Descriptor& given : meaning.descriptors) {
+  for (const CallMeaning::GivenDescriptor& given : meaning.descriptors) {
     if (given.number < 0) continue;
     const auto target = paths.empty() ? std::nullopt : DescriptorTarget::of(given);
     PathBuffer buffer;
-    if ((descriptors && descriptors->contains(given.number)) ||
+    if ((descriptors && given.role != Role::mapped && descriptors->contains(given.number)) ||
         (target && is_wanted(target->path(buffer)))) {
       return Verdict::yes;
     }

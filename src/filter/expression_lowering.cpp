@@ -174,6 +174,7 @@ class Lowering {
   }
 
   TestIndex lower_paths(const Comparison& comparison, const Exits& exits) {
+    if (syscall_->has(Role::mapped)) return exits.favoured();
     const std::vector<ArgumentForm> forms = argument_forms(*syscall_);
     const auto is_tested = [&](const ArgumentForm& form) {
       return names_file(form.role) && form.register_index && form.is_certain;

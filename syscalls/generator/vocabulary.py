@@ -117,7 +117,7 @@ ROLES = (
     # Descriptors
     "source", "destination", "closed", "first_closed", "last_closed", "made", "foreign",
     "base", "connecting", "accepting", "bound", "listening", "epoll_set", "poll_list",
-    "descriptor_set", "injected",
+    "descriptor_set", "injected", "mapped",
     # Paths. From "path" to "executed", they name files.
     "path", "opened", "created", "deleted", "modified", "executed", "name",
     # Sockets

@@ -11,16 +11,18 @@ import pytest
 from support import trace
 
 OUTPUTS = ["-q", "-c", "--format=json"]
-SOURCES = ["-k", "-yy -Y", "--where=fd>0||path~'/etc/*'", "--why", "--io-uring", "--cgroup"]
+SOURCES = ["-k", "-yy -Y", "--where=fd>0||path~'/etc/*'", "--why", "--io-uring", "--cgroup",
+           "-e%faults,all", "--report=time"]
 # Any two sources are on together, off together, and each on alone.
-PAIRWISE = ["000000", "111111", "111000", "100110", "010101", "001011"]
+PAIRWISE = ["00000000", "11111100", "11100011", "10011011", "01010110", "00101101"]
 
 
 def combinations():
     if os.environ.get("PFX_EVERY_COMBINATION"):
         rows = itertools.product(OUTPUTS, itertools.product("01", repeat=len(SOURCES)))
     else:
-        rows = [*zip(itertools.cycle(reversed(OUTPUTS)), PAIRWISE), ("--format=json", PAIRWISE[1])]
+        rows = [*zip(itertools.cycle(reversed(OUTPUTS)), PAIRWISE),
+                ("--format=json", "1" * len(SOURCES))]
     return [" ".join([output, *(source for source, is_on in zip(SOURCES, row) if is_on == "1")])
             for output, row in rows]
 

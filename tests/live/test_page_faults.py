@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from live.test_perfetto import Timeline
+from live.test_perfetto import PERFETTO, decode
 from support import Tracer, attach, program, run_tracer, start, trace, wait_for
 from support.time_report import TIME_JSON, functions
 
@@ -18,7 +18,7 @@ JSON = "--format", "json"
 @pytest.fixture
 def cold():
     with open("cold.bin", "wb") as file:
-        file.write(bytes(os.sysconf("SC_PAGESIZE") * 300))
+        file.write(bytes(os.sysconf("SC_PAGESIZE") * 520))
         os.fsync(file.fileno())
     return str(Path("cold.bin").resolve())
 
@@ -65,3 +65,76 @@ def test_each_fault_has_its_address_file_offset_and_stack(cold, bits):
 
 def test_the_time_report_counts_each_threads_faults(cold):
     check_time_report(cold)
+
+
+def test_lines_are_in_order_with_syscalls_and_only_if_asked_for(cold):
+    run = trace("-e", "%faults,close", "--record", "faults.pfx", program("page_faults"), "touch")
+    replayed = trace("--replay", "faults.pfx")
+    lines = [line for line in replayed.lines if cold in line or line.startswith("close(100")]
+    assert lines == [
+        "close(1000) = -1 EBADF (Bad file descriptor)",
+        *(f'major_fault({address:#x}, "{cold}", offset={offset:#x}) = 0'
+          for _, address, offset in known(run.stdout)),
+        "close(1001) = -1 EBADF (Bad file descriptor)"]
+
+    run = trace("-e", "all", "--record", "all.pfx", program("page_faults"), "touch")
+    assert known(run.stdout) and not trace("--replay", "all.pfx").calls("major_fault")
+    refusal = run_tracer("--replay", "all.pfx", "-e", "%faults")
+    assert refusal.status != 0 and "major page faults" in refusal.text
+
+
+def test_many_threads_while_the_mappings_change(cold):
+    run = trace(*JSON, "-f", "-P", cold, "-e", "%faults", program("page_faults"), "threads", 32)
+    assert sorted(places(run.json("fault"))) == sorted(known(run.stdout))
+
+
+def test_attached_in_mid_flight(cold):
+    with open("known", "w") as log:
+        target = start(program("page_faults"), "touch", 1 << 30, stdout=log)
+    wait_for(lambda: os.path.getsize("known"))
+    run = attach(*JSON, "-P", cold, "-e", "%faults", "--syscall-limit", 100, "-p", target.pid).wait()
+    seen = "".join("%d %d %d\n" % place for place in places(run.json("fault")))
+    assert seen.count("\n") == 100
+    wait_for(lambda: seen in Path("known").read_text())
+
+
+def test_a_fault_inside_a_blocked_call_leaves_the_call_whole(cold):
+    tracer = Tracer("-k", "-y", "-e", "%faults,read", "--record", "read.pfx", "--format", "json",
+                    program("page_faults"), "read", stdin=subprocess.PIPE)
+    wait_for(lambda: '"fd":0' in tracer.text)
+    tracer.process.send("hello")
+    live = tracer.wait()
+    for run in live, trace(*JSON, "-k", "--replay", "read.pfx", "--replay", "read.pfx"):
+        [fault], read = faults_on(cold, run), run.json("syscall")[-1]
+        assert places([fault]) == known(live.stdout)
+        assert (read["args"]["buf"], read["ret"], read["resumed"]) == ("hello", 5, True)
+        assert "read_into_cold_page" in functions(read) and functions(fault) == functions(read)
+
+    trace(*PERFETTO, "--replay", "read.pfx", to_file=False)
+    events = sorted((packet["timestamp"], packet["track_event"].get("name", "end"))
+                    for packet in decode("timeline")
+                    if "SLICE" in packet.get("track_event", {}).get("type", ""))
+    names = " ".join(name for _, name in events)
+    assert "read major_fault end end" in names
+
+
+def test_filters_and_summaries_take_faults_as_calls(cold):
+    def replay(*options):
+        return trace("--replay", "faults.pfx", *options)
+
+    run = trace("-k", "-y", "-e", "%faults,all", "--record", "faults.pfx", program("page_faults"),
+                "touch")
+    expected = known(run.stdout)
+    faults = faults_on(cold, replay(*JSON))
+    middle = sorted(fault["duration_ns"] for fault in faults)[len(faults) // 2]
+    slow = faults_on(cold, replay(*JSON, "--slower-than", f"{middle}ns"))
+    assert slow == [fault for fault in faults if fault["duration_ns"] >= middle]
+    later = replay(*JSON, "--where", f"path ~ '*/cold.bin' && offset > {expected[2][2]}")
+    assert places(later.json("fault")) == expected[3:]
+    assert not replay(*JSON, "--trace-fds", "all").json("fault")
+
+    assert replay("-c", "-P", cold).summary["major_fault"] == (len(expected), 0)
+    for key, sign in ("file", cold), ("stack", "touch_pages"):
+        rows = replay(*JSON, "-e", "%faults", "--summary-by", key).json("summary")
+        assert sum(row["calls"] for row in rows if sign in str(row)) == len(expected)
+    assert "major_fault" not in replay("--report", "seccomp").text
