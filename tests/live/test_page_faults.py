@@ -2,13 +2,12 @@
 
 import os
 import platform
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from live.test_perfetto import PERFETTO, decode
-from support import Tracer, attach, program, run_tracer, start, trace, wait_for
+from support import attach, program, run_tracer, start, start_waiting, trace, wait_for
 from support.time_report import TIME_JSON, functions
 
 pytestmark = pytest.mark.needs("disk")
@@ -99,18 +98,21 @@ def test_attached_in_mid_flight(cold):
 
 
 def test_a_fault_inside_a_blocked_call_leaves_the_call_whole(cold):
-    tracer = Tracer("-k", "-y", "-e", "%faults,read", "--record", "read.pfx", "--format", "json",
-                    program("page_faults"), "read", stdin=subprocess.PIPE)
-    wait_for(lambda: '"fd":0' in tracer.text)
-    tracer.process.send("hello")
-    live = tracer.wait()
-    for run in live, trace(*JSON, "-k", "--replay", "read.pfx", "--replay", "read.pfx"):
-        [fault], read = faults_on(cold, run), run.json("syscall")[-1]
-        assert places([fault]) == known(live.stdout)
+    target = start_waiting(program("page_faults"), "read")
+    options = *JSON, "-k", "-e", "%faults,read"
+    tracers = [attach(*options, "-p", target.pid, "--record", name) for name in ("one", "two")]
+    target.send("hello")
+    expected = known(target.read_line())
+    for tracer in tracers:
+        tracer.wait()
+    for replay in ["--replay=one"], ["--replay=one", "--replay=two"]:
+        run = trace(*options, *replay)
+        [fault], [read] = faults_on(cold, run), run.json("syscall")
+        assert places([fault]) == expected
         assert (read["args"]["buf"], read["ret"], read["resumed"]) == ("hello", 5, True)
         assert "read_into_cold_page" in functions(read) and functions(fault) == functions(read)
 
-    trace(*PERFETTO, "--replay", "read.pfx", to_file=False)
+    trace(*PERFETTO, "--replay", "one", to_file=False)
     events = sorted((packet["timestamp"], packet["track_event"].get("name", "end"))
                     for packet in decode("timeline")
                     if "SLICE" in packet.get("track_event", {}).get("type", ""))
