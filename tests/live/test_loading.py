@@ -12,7 +12,7 @@ from support import trace
 
 OUTPUTS = ["-q", "-c", "--format=json"]
 SOURCES = ["-k", "-yy -Y", "--where=fd>0||path~'/etc/*'", "--why", "--io-uring", "--cgroup",
-           "-e%faults,all", "--report=time"]
+           "-e%faults,all", "--report=time --record=time.pfx"]
 # Any two sources are on together, off together, and each on alone.
 PAIRWISE = ["00000000", "11111100", "11100011", "10011011", "01010110", "00101101"]
 
