@@ -132,6 +132,10 @@ Properties describe_recording(const Config& config) {
       properties.emplace(part.key, std::to_string(part.amount(config, captured)));
   }
   for (const Condition* condition : config.filter.conditions()) condition->store_in(properties);
+  // A fault always comes with its file, so a recording of faults alone lacks no path.
+  const SyscallTest chosen = membership(config.filter.get<SyscallCondition>().set);
+  if (config.faults && !config.io_uring && count_syscalls(Recorded(properties), chosen).calls == 0)
+    properties["descriptors"] = "1";
   return properties;
 }
 

@@ -2,16 +2,25 @@
 
 import os
 import platform
+import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from live.test_perfetto import PERFETTO, decode
+from live.test_target_storage import STALL, inside  # noqa: F401
 from support import attach, program, run_tracer, start, start_waiting, trace, wait_for
 from support.time_report import TIME_JSON, functions
 
 pytestmark = pytest.mark.needs("disk")
 JSON = "--format", "json"
+TOUCH_AT_CUE = """
+import mmap, os
+pages = mmap.mmap(os.open("mount/data", os.O_RDONLY), 0, mmap.MAP_PRIVATE, mmap.PROT_READ)
+input("mapped\\n")
+pages[5]
+"""
 
 
 @pytest.fixture
@@ -46,12 +55,18 @@ def check_faults(path, bits=64):
     return faults
 
 
-def check_time_report(path):
-    run = trace(*TIME_JSON, program("page_faults"), "threads", 4)
+def counted_faults(*scenario):
+    start(program("page_faults"), *scenario).wait()  # so that its own code is not cold
+    run = trace(*TIME_JSON, program("page_faults"), *scenario)
     rows = [row for row in run.json("time") if row["kind"] == "fault"]
-    tids = [tid for tid, _, _ in known(run.stdout)]
-    for tid in set(tids):
-        assert sum(row["count"] for row in rows if row["tid"] == tid) == tids.count(tid)
+    for tid, count in Counter(tid for tid, _, _ in known(run.stdout)).items():
+        assert sum(row["count"] for row in rows if row["tid"] == tid) == count
+    return rows
+
+
+def check_time_report(path):
+    counted_faults("threads", 4)
+    rows = counted_faults("touch", 30)
     assert path in {row.get("subject") for row in rows if "touch_pages" in functions(row)}
 
 
@@ -83,15 +98,17 @@ def test_lines_are_in_order_with_syscalls_and_only_if_asked_for(cold):
 
 
 def test_many_threads_while_the_mappings_change(cold):
-    run = trace(*JSON, "-f", "-P", cold, "-e", "%faults", program("page_faults"), "threads", 32)
-    assert sorted(places(run.json("fault"))) == sorted(known(run.stdout))
+    run = trace("-f", "-e", "%faults", "--record", "faults.pfx", program("page_faults"), "threads",
+                32)
+    replayed = trace(*JSON, "-P", cold, "--replay", "faults.pfx")
+    assert sorted(places(replayed.json("fault"))) == sorted(known(run.stdout))
 
 
 def test_attached_in_mid_flight(cold):
     with open("known", "w") as log:
         target = start(program("page_faults"), "touch", 1 << 30, stdout=log)
     wait_for(lambda: os.path.getsize("known"))
-    run = attach(*JSON, "-P", cold, "-e", "%faults", "--syscall-limit", 100, "-p", target.pid).wait()
+    run = trace(*JSON, "-P", cold, "-e", "%faults", "--syscall-limit", 100, "-p", target.pid)
     seen = "".join("%d %d %d\n" % place for place in places(run.json("fault")))
     assert seen.count("\n") == 100
     wait_for(lambda: seen in Path("known").read_text())
@@ -140,3 +157,26 @@ def test_filters_and_summaries_take_faults_as_calls(cold):
         rows = replay(*JSON, "-e", "%faults", "--summary-by", key).json("summary")
         assert sum(row["calls"] for row in rows if sign in str(row)) == len(expected)
     assert "major_fault" not in replay("--report", "seccomp").text
+
+
+@pytest.mark.needs("fuse")
+def test_a_fault_that_outlasts_one_trace_and_precedes_others(inside, cgroup):  # noqa: F811
+    Path("served/data").write_bytes(bytes(100))
+    path = str(Path("mount/data").resolve())
+    target = start(*inside, sys.executable, "-uSc", TOUCH_AT_CUE)
+    assert target.read_line() == "mapped"
+    cgroup.add(target.pid)
+    early = attach(*TIME_JSON, "-p", target.pid)
+    STALL.touch()
+    target.send()
+    wait_for(lambda: Path(f"/proc/{target.pid}/syscall").read_text().startswith("-1"))
+    late = attach(*TIME_JSON, "-p", target.pid)
+    lines = attach(*JSON, "-e", "%faults", "--cgroup", cgroup.path)
+    outlasted = early.interrupt()
+    STALL.unlink()
+    target.wait()
+    for run in outlasted, late.wait():
+        [row] = [row for row in run.json("time") if row.get("subject") == path]
+        assert (row["kind"], row["count"]) == ("fault", 1) and "<module>" in functions(row)
+    [fault] = faults_on(path, lines.interrupt())
+    assert (fault["offset"], fault["entry_unseen"], fault["duration_ns"]) == (5, True, None)
