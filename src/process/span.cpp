@@ -23,11 +23,12 @@ __u64 scaled(__u64 value, __u64 part, __u64 whole) {
   return static_cast<__u64>(whole == 0 ? 0 : static_cast<__uint128_t>(value) * part / whole);
 }
 
-// Each amount is within what the share has of it.
+// Each amount is within what the share has of it. The count does not go with the waits for a
+// CPU, whose rows show none.
 pfx_share take_parts(pfx_share& from, __u64 running_ns, __u64 asleep_ns, __u64 runq_ns) {
   const __u64 ns = running_ns + asleep_ns + runq_ns;
   const pfx_share taken{ns, asleep_ns, runq_ns, scaled(from.limited_ns, runq_ns, from.runq_ns),
-                        scaled(from.count, ns, from.ns)};
+                        scaled(from.count, ns - runq_ns, from.ns - from.runq_ns)};
   from = {from.ns - ns, from.asleep_ns - asleep_ns, from.runq_ns - runq_ns,
           from.limited_ns - taken.limited_ns, from.count - taken.count};
   return taken;
