@@ -146,6 +146,9 @@ void Walker::walk_pointer(view::Pointer pointer, const Value& value) {
   const bool followed = address && wanted && !is_stale && fetch(target, address, phase, place);
   if (!followed) {
     if (!inlined) sink_->address(address);
+    // A null buffer takes its part of a shared length too, as it does in the plan.
+    if (address == 0 && budget_ != UINT64_MAX && is_data(target) && view::Text(target).length())
+      budget_ -= std::min(budget_, evaluate(view::Text(target).length()));
   } else if (!pointer.has(Flag::boxed)) {
     inline_next_ = inlined;
     walk_value(target, place);
