@@ -17,6 +17,7 @@ std::string rule_for_every_call(Abi host, Abi abi, pfx_gate gate) {
                           .host_machine = elf_machine(host)});
   pfx_header header{.gate = static_cast<__u8>(gate), .pid = 7, .tid = 7};
   for (const Syscall& syscall : syscalls_of(abi)) {
+    if (syscall.is_fault()) continue;
     ++header.sequence;
     append_record(records, PFX_RECORD_CALL, pfx_call{.header = header, .number = syscall.number});
   }
