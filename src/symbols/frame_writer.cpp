@@ -13,6 +13,7 @@ constexpr size_t max_frames = 1 << 18;
 constexpr size_t max_defined_bytes = 64 << 20;
 // A compiler can go on making new ones, and must leave room for the frames in files.
 constexpr size_t max_fileless_frames = max_frames / 2;
+constexpr size_t share_of_sampled_addresses = 8;  // one part in so many
 constexpr std::string_view generated_code = "[jit]", unknown_code = "[unknown]";
 constexpr size_t max_listings = 1 << 14;
 
@@ -66,16 +67,36 @@ std::vector<FrameWriter::Level> FrameWriter::levels_of(Module& module, uint64_t 
   return levels;
 }
 
-void FrameWriter::define(const RawFrame& frame) {
+bool FrameWriter::is_crowded() const {
+  return ids_.size() >= max_frames / share_of_sampled_addresses ||
+         defined_bytes_ >= max_defined_bytes / share_of_sampled_addresses;
+}
+
+std::optional<uint32_t> FrameWriter::in_file(const RawFrame& frame) {
+  Site& site = *frame.site;
+  const bool as_whole_function =
+      !site.frame_id && frame.is_sampled && frame.was_interrupted && is_crowded();
+  std::optional<uint32_t>& id = as_whole_function ? site.function_frame_id : site.frame_id;
+  if (!id) id = define(frame, as_whole_function);
+  return id;
+}
+
+std::optional<uint32_t> FrameWriter::define(const RawFrame& frame, bool as_whole_function) {
   const MappedFile& file = *frame.region->file;
   Site& site = *frame.site;
   std::vector<Level> levels(1);
+  uint64_t offset = as_whole_function ? 0 : file_offset(*frame.region, frame.pc);
   site.is_runtime = file.is_vdso || is_c_library(file.path);
   if (const auto linked = frame.region->linked_address(frame.pc)) {
     // Nothing called a signal's trampoline, so its address may be its very start.
     const bool is_at_start =
         (site.is_signal_frame || site.starts_context) && file.module->symbols().find(*linked);
     levels = levels_of(*file.module, is_at_start ? *linked : site.address, *linked);
+    if (as_whole_function) {
+      levels = {Level{std::move(levels.back().function)}};
+      if (const auto start = file.module->function_start(site.address))
+        offset = file_offset(*frame.region, frame.pc) - (*linked - *start);
+    }
     if (disassembler_ && !site.is_runtime) {
       site.is_runtime = is_linked_in_library(*file.module, site.address);
     }
@@ -89,15 +110,18 @@ void FrameWriter::define(const RawFrame& frame) {
   if (disassembler_ && source && file.build_id.empty()) {
     version = fmt::format("{}.{}", source->status().modified_s, source->status().modified_ns);
   }
-  site.frame_id =
-      id_of(flags, file_offset(*frame.region, frame.pc), file.path, file.build_id, levels, version);
+  return id_of(flags, offset, file.path, file.build_id, levels, version);
 }
 
 std::optional<uint32_t> FrameWriter::outside_files(const RawFrame& frame,
                                                    const PerfMap::Function* function) {
-  const Level level = function ? Level{function->name, frame.pc - function->start} : Level{};
-  return id_of(0, frame.pc, frame.region || function ? generated_code : unknown_code, {},
-               std::span(&level, 1));
+  // Generated code is replaced, so its return addresses do not repeat either.
+  const bool as_whole_function = frame.is_sampled && is_crowded();
+  const Level level =
+      function ? Level{function->name, as_whole_function ? 0 : frame.pc - function->start}
+               : Level{};
+  return id_of(0, as_whole_function ? 0 : frame.pc,
+               frame.region || function ? generated_code : unknown_code, {}, std::span(&level, 1));
 }
 
 std::optional<uint32_t> FrameWriter::in_stub(std::string_view name, uint64_t pc, uint64_t start) {

@@ -98,7 +98,9 @@ class Walk {
   RawFrame locate(bool was_interrupted) const {
     RawFrame frame{code_address(registers_.pc), cpu_.machine == EM_ARM && (registers_.pc & 1)};
     frame.sp = registers_.sp();
-    frame.region = space_.find(frame.pc - (was_interrupted ? 0 : 1));
+    frame.was_interrupted = was_interrupted;
+    frame.is_sampled = is_of_tick(sample_.header);
+    frame.region = space_.find(frame.instruction());
     // A file that is not ELF, such as a memfd, holds generated code.
     const MappedFile* file = frame.region ? frame.region->file.get() : nullptr;
     if (file && (file->module || !file->path.starts_with("/memfd:"))) {

@@ -2,9 +2,12 @@
 // It has a 32-bit twin.
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/time.h>
+#include <time.h>
 
 #include "scenario.h"
 
@@ -85,9 +88,35 @@ static void crowd(long count) {
   wait_for_cue();
 }
 
+static volatile long sum;
+static char text[] = "text";
+
+static OWN_FRAME long leaf(long n) { return n % 1000 + sum % 2; }
+
+static OWN_FRAME long middle(long n) { return leaf(n) + leaf(n + 1) + atol(text); }
+
+static OWN_FRAME long read_clock(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_nsec;
+}
+
+static void on_timer(int number) {
+  for (long n = 0; n < 30000; n++) sum = leaf(number + n);
+}
+
+// Short functions, the PLT, the vDSO and a signal handler each have a part of its time.
+static void calls(long n) {
+  const struct timeval period = {.tv_usec = 2000};
+  signal(SIGVTALRM, on_timer);
+  setitimer(ITIMER_VIRTUAL, &(struct itimerval){period, period}, NULL);
+  for (say(0); goes_on; n = (n + 1) % 1024) sum = middle(n) + (n % 4 ? 0 : read_clock());
+}
+
 int main(int argc, char** argv) {
   alarm(60);
   setpriority(PRIO_PROCESS, 0, 10);
-  return run_scenario((const struct scenario[]){{"kinds", kinds}, {"crowd", crowd}, {0}}, argc,
-                      argv);
+  return run_scenario(
+      (const struct scenario[]){{"kinds", kinds}, {"crowd", crowd}, {"calls", calls}, {0}}, argc,
+      argv);
 }

@@ -23,15 +23,15 @@ struct LanguageFrame {
 };
 
 // Gives each distinct frame an id, and appends the record that defines it to the stream.
+//
+// Samples land on ever new addresses. Once those have had their share of the ids, a sampled frame
+// stands for its whole function, so that a long trace still has names.
 class FrameWriter {
  public:
   FrameWriter(std::vector<std::byte>& stream, bool with_source, bool with_listings);
 
   // These give nothing for a new frame once there are too many.
-  std::optional<uint32_t> in_file(const RawFrame& frame) {
-    if (!frame.site->frame_id) define(frame);
-    return frame.site->frame_id;
-  }
+  std::optional<uint32_t> in_file(const RawFrame& frame);
   std::optional<uint32_t> outside_files(const RawFrame& frame, const PerfMap::Function* function);
   // In code that a runtime has generated for its own use, and that begins at `start`.
   std::optional<uint32_t> in_stub(std::string_view name, uint64_t pc, uint64_t start);
@@ -50,7 +50,8 @@ class FrameWriter {
     SourcePosition position;
   };
 
-  void define(const RawFrame& frame);
+  bool is_crowded() const;
+  std::optional<uint32_t> define(const RawFrame& frame, bool as_whole_function);
   std::vector<Level> levels_of(Module& module, uint64_t address, uint64_t return_address) const;
   // `code_version` keeps apart frames that read alike.
   std::optional<uint32_t> id_of(uint16_t flags, uint64_t address, std::string_view module,

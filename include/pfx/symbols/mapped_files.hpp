@@ -22,6 +22,7 @@ struct Site {
   bool starts_context = false;
   bool is_runtime = false;
   std::optional<uint32_t> frame_id;
+  std::optional<uint32_t> function_frame_id;  // stands for any place in its function
 };
 
 class Runtime;

@@ -23,6 +23,10 @@ inline bool is_runtime_item(const pfx_item& item) {
   return item.kind == PFX_ITEM_SLEEPER || item.kind == PFX_ITEM_PYTHON_FRAMES;
 }
 
+inline bool is_of_tick(const pfx_header& header) {
+  return header.type != PFX_RECORD_SIGNAL && header.flags & PFX_CALL_INTERRUPTED;
+}
+
 // What was captured of one thread at one call or signal.
 struct StackSample {
   const pfx_header& header;

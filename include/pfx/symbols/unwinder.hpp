@@ -16,6 +16,10 @@ struct RawFrame {
   Site* site = nullptr;            // null outside a file
   uint64_t sp = 0;                 // as it was in this frame
   std::optional<uint32_t> id;      // if a runtime has named it
+  bool was_interrupted = false;    // so `pc` is no return address
+  bool is_sampled = false;         // by the clock, as are all the frames of its stack
+
+  uint64_t instruction() const { return was_interrupted ? pc : pc - 1; }
 };
 
 class Runtime;

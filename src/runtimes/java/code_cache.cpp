@@ -13,7 +13,7 @@ constexpr size_t max_blob_name_bytes = 96;
 }  // namespace
 
 JavaCodeCache::JavaCodeCache(VmFields& fields, FreeingWatch& watch, JavaMethods& methods,
-                             FrameWriter& frames, uint16_t machine)
+                             FrameWriter& frames, const JvmTraits& traits)
     : memory_(fields.memory()),
       frames_(frames),
       start_(fields.required({"CodeCache::_low_bound"}).of()),
@@ -32,18 +32,17 @@ JavaCodeCache::JavaCodeCache(VmFields& fields, FreeingWatch& watch, JavaMethods&
       frame_words_(fields.required({"CodeBlob::_frame_size"})),
       call_stub_return_(fields.required({"StubRoutines::_call_stub_return_address"})),
       block_header_bytes_(fields.size_of("HeapBlock")),
-      compiled_(fields, methods, machine),
+      compiled_(fields, methods, traits),
       cache_(memory_, watch, FreeingWatch::code) {}
 
-std::optional<CodeSite> JavaCodeCache::read(uint64_t pc, bool was_interrupted) {
-  const std::optional<uint64_t> blob = blob_at(pc - (was_interrupted ? 0 : 1));
+std::optional<CodeSite> JavaCodeCache::read(uint64_t pc, FrameStop stop) {
+  const std::optional<uint64_t> blob = blob_at(pc - (stop == FrameStop::call ? 1 : 0));
   if (!blob) return std::nullopt;
   const std::string name = memory_.text(blob_name_.of(*blob), max_blob_name_bytes);
   CodeSite site{.frame_bytes =
                     8 * static_cast<uint64_t>(std::max(frame_words_.signed_of(*blob), 0))};
   if (name == "nmethod" || name == "native nmethod") {
-    return compiled_.describe(*blob, pc, was_interrupted, site) ? std::optional(site)
-                                                                : std::nullopt;
+    return compiled_.describe(*blob, pc, stop, site) ? std::optional(site) : std::nullopt;
   }
   if (name == "Interpreter") {
     interpreter_start_ = *blob;
@@ -55,8 +54,8 @@ std::optional<CodeSite> JavaCodeCache::read(uint64_t pc, bool was_interrupted) {
   const bool is_entry = pc == call_stub_return_.of();
   // Only the stubs of the foreign function interface, and those without frames, are ever freed.
   site.is_permanent = is_routine || (site.frame_bytes != 0 && name != "nep_invoker_blob");
-  if (was_interrupted) {
-    site.kind = CodeSite::dead_end;
+  if (stop != FrameStop::call) {
+    site.kind = stop == FrameStop::tick ? CodeSite::any_stub : CodeSite::dead_end;
   } else if (is_entry || name == "UpcallStub" || name.starts_with("upcall_stub")) {
     site.kind = CodeSite::entry;
   } else {
@@ -64,7 +63,9 @@ std::optional<CodeSite> JavaCodeCache::read(uint64_t pc, bool was_interrupted) {
                 : site.frame_bytes != 0 ? CodeSite::sized
                                         : CodeSite::dead_end;
   }
-  const auto id = frames_.in_stub(is_entry ? "call_stub" : name, pc, *blob);
+  // Ticks would make a frame of each of its instructions.
+  const uint64_t shown_pc = stop == FrameStop::tick ? *blob : pc;
+  const auto id = frames_.in_stub(is_entry ? "call_stub" : name, shown_pc, *blob);
   if (name.empty() || !id) return std::nullopt;
   site.frame_ids.push_back(*id);
   return site;

@@ -25,10 +25,11 @@ CompiledMethods::Place CompiledMethods::place(VmFields& fields, std::string_view
 
 // Up to 22, an nmethod holds all its tables. Later ones have most in `immutable_data_`, in another
 // order, and from 25 the methods that they refer to in `mutable_data_`.
-CompiledMethods::CompiledMethods(VmFields& fields, JavaMethods& methods, uint16_t machine)
+CompiledMethods::CompiledMethods(VmFields& fields, JavaMethods& methods, const JvmTraits& traits)
     : memory_(fields.memory()),
       methods_(methods),
-      machine_(machine),
+      machine_(traits.machine),
+      describes_all_code_(traits.describes_all_code),
       version_(fields.version()),
       method_(fields.required({"nmethod::_method", "CompiledMethod::_method"})),
       compile_id_(fields.required({"nmethod::_compile_id"})),
@@ -60,20 +61,24 @@ CompiledMethods::CompiledMethods(VmFields& fields, JavaMethods& methods, uint16_
       point_scope_(fields.required({"PcDesc::_scope_decode_offset"})),
       point_bytes_(fields.size_of("PcDesc")) {}
 
-bool CompiledMethods::describe(uint64_t nmethod, uint64_t pc, bool was_interrupted,
-                               CodeSite& site) {
+bool CompiledMethods::describe(uint64_t nmethod, uint64_t pc, FrameStop stop, CodeSite& site) {
   site.compile_id = static_cast<uint32_t>(compile_id_.of(nmethod));
   JavaMethod* const method = methods_.find(method_.of(nmethod), std::nullopt);
   if (!method) return false;
   const uint64_t entry = verified_entry_.of(nmethod, code_.of(nmethod, nmethod));
-  const bool is_unbuilt =
-      was_interrupted && pc - entry <= (machine_ == EM_AARCH64 ? aarch64_stack_probe_offset : 0);
-  if (is_unbuilt || method->is_native) {
-    site.kind = is_unbuilt        ? CodeSite::unbuilt
-                : was_interrupted ? CodeSite::dead_end
-                                  : CodeSite::native;
+  const bool is_unbuilt = stop == FrameStop::signal &&
+                          pc - entry <= (machine_ == EM_AARCH64 ? aarch64_stack_probe_offset : 0);
+  if (stop == FrameStop::tick) {
+    site.progress = pc <= entry ? FrameProgress::absent
+                                : frame_progress_at(memory_, machine_, pc, site.frame_bytes);
+    if (!describe_running(nmethod, *method, pc, site)) return false;
+  } else if (is_unbuilt || method->is_native) {
+    site.kind = is_unbuilt                  ? CodeSite::running
+                : stop == FrameStop::signal ? CodeSite::dead_end
+                                            : CodeSite::native;
+    site.progress = FrameProgress::absent;
     if (!method->is_hidden) site.frame_ids.push_back(methods_.frame_of(*method, 0, false));
-  } else if (!describe_bytecode(nmethod, *method, pc, was_interrupted, site)) {
+  } else if (!describe_bytecode(nmethod, *method, pc, stop, site)) {
     return false;
   }
   // Its parts were read at different moments, so it must have lasted through all of them.
@@ -81,21 +86,34 @@ bool CompiledMethods::describe(uint64_t nmethod, uint64_t pc, bool was_interrupt
 }
 
 bool CompiledMethods::describe_bytecode(uint64_t nmethod, JavaMethod& method, uint64_t pc,
-                                        bool was_interrupted, CodeSite& site) {
+                                        FrameStop stop, CodeSite& site) {
   if (pc == deopt_handler_.of(nmethod, nmethod) ||
       pc == deopt_handle_handler_.of(nmethod, nmethod)) {
     site.kind = CodeSite::deoptimized;
     site.original_pc_offset = original_pc_.signed_of(nmethod);
     return true;
   }
-  uint64_t scope = was_interrupted ? scope_of_null_check(nmethod, pc) : 0;
+  uint64_t scope = stop == FrameStop::signal ? scope_of_null_check(nmethod, pc) : 0;
   if (const Point point = first_point_from(nmethod, pc); scope == 0 && point.pc == pc)
     scope = point.scope;
   site.kind = scope != 0 ? CodeSite::sized : CodeSite::undescribed;
   if (scope != 0) return add_frames(nmethod, scope, site);
   // Only at a call, such as that which leaves a contended monitor, is the frame sure to be its own.
-  if (!was_interrupted && !method.is_hidden)
+  if (stop == FrameStop::call && !method.is_hidden)
     site.frame_ids.push_back(methods_.frame_without_line(method));
+  return true;
+}
+
+// As a rule only safepoints have records, and the nearest is often of another inlined method. Where
+// all code has them, each stands for the instructions that lead up to it.
+bool CompiledMethods::describe_running(uint64_t nmethod, JavaMethod& method, uint64_t pc,
+                                       CodeSite& site) {
+  site.kind = CodeSite::running;
+  if (describes_all_code_ && !method.is_native && site.progress == FrameProgress::whole) {
+    if (const uint64_t scope = first_point_from(nmethod, pc + 1).scope)
+      return add_frames(nmethod, scope, site);
+  }
+  if (!method.is_hidden) site.frame_ids.push_back(methods_.frame_without_line(method));
   return true;
 }
 

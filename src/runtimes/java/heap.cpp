@@ -4,51 +4,34 @@
 
 #include <algorithm>
 
+#include "pfx/runtimes/java/vm_flags.hpp"
+
 namespace pfx {
 namespace {
 
-constexpr uint64_t max_vm_flags = 4096;
-constexpr size_t max_flag_name_bytes = 64;
 // In an object's first word. If both are set, the rest is the address of the object's new copy.
 constexpr uint64_t forwarded_bits = 3;
-
-// The addresses of the JVM's options, by name.
-std::map<std::string, uint64_t> read_vm_flags(const RuntimeHost& host, const VmReader& vm) {
-  std::map<std::string, uint64_t> flags;
-  const uint64_t count = std::min(vm.global("JVMFlag::numFlags"), max_vm_flags);
-  const uint64_t first = vm.global("JVMFlag::flags");
-  for (uint64_t index = 0; host.file.module && index < count; ++index) {
-    const uint64_t flag = first + index * vm.structs.size_of("JVMFlag").value_or(0);
-    const uint64_t name = vm.field(flag, "JVMFlag::_name") - host.load_bias;
-    flags.emplace(until_nul(host.file.module->file().read(name, max_flag_name_bytes)),
-                  vm.field(flag, "JVMFlag::_addr"));
-  }
-  return flags;
-}
 
 }  // namespace
 
 JavaHeap::JavaHeap(const RuntimeHost& host, const VmStructs& structs)
     : vm_{host.memory, structs}, names_(host.memory, structs) {
-  const std::map<std::string, uint64_t> flags = read_vm_flags(host, vm_);
-  const auto is_set = [&](const std::string& name, bool if_absent = false) {
-    const auto found = flags.find(name);
-    return found != flags.end() ? vm_.memory.value<uint8_t>(found->second) == 1 : if_absent;
-  };
+  const VmFlags flags(host, structs);
   // Older releases have the two numbers in a struct.
   const auto compression = [&](const std::string& owner, const std::string& older_struct) {
     const std::string prefix = structs.field(owner + "_base") ? owner : owner + older_struct;
     return Compression{vm_.global(prefix + "_base"), vm_.global<uint32_t>(prefix + "_shift")};
   };
-  if (is_set("UseCompressedOops")) references_ = compression("CompressedOops::", "_narrow_oop.");
-  if (is_set("UseCompressedClassPointers", true)) {
+  if (flags.is_set("UseCompressedOops"))
+    references_ = compression("CompressedOops::", "_narrow_oop.");
+  if (flags.is_set("UseCompressedClassPointers", true)) {
     class_pointers_ = compression("CompressedKlassPointers::", "_narrow_klass.");
   }
-  has_compact_headers_ = is_set("UseCompactObjectHeaders");
-  is_shenandoah_ = is_set("UseShenandoahGC");
-  if (is_set("UseZGC")) {
+  has_compact_headers_ = flags.is_set("UseCompactObjectHeaders");
+  is_shenandoah_ = flags.is_set("UseShenandoahGC");
+  if (flags.is_set("UseZGC")) {
     const bool can_be_generational = !structs.field("ZHeap::_forwarding_table");
-    zgc_.emplace(vm_, is_set("ZGenerational", can_be_generational));
+    zgc_.emplace(vm_, flags.is_set("ZGenerational", can_be_generational));
   }
 }
 

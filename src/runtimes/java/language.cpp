@@ -6,6 +6,7 @@
 #include "pfx/base/words.hpp"
 #include "pfx/runtimes/java/locks.hpp"
 #include "pfx/runtimes/java/stacks.hpp"
+#include "pfx/runtimes/java/vm_flags.hpp"
 #include "pfx/runtimes/runtime_table.hpp"
 #include "pfx/symbols/exports.hpp"
 #include "pfx/symbols/sleeper.hpp"
@@ -63,8 +64,9 @@ class HotSpot final : public Runtime {
     // The JVM makes its interpreter after its code cache, and after it has mapped the archives.
     const VmField interpreter = fields.required({"AbstractInterpreter::_code"});
     if (interpreter && interpreter.of() == 0) return;
+    const JvmTraits traits{machine_, VmFlags(host_, *structs_).is_set("DebugNonSafepoints")};
     const uint64_t failed_reads = memory_.failed_reads();
-    auto stacks = std::make_unique<JavaStacks>(fields, host_.frames, machine_);
+    auto stacks = std::make_unique<JavaStacks>(fields, host_.frames, traits);
     // Up to Java 8, HotSpot had one code heap, and version numbers of its own.
     const uint64_t version = fields.optional({"CodeCache::_heaps"}) ? fields.version() : 8;
     if (memory_.failed_reads() != failed_reads) return;

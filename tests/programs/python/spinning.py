@@ -1,4 +1,7 @@
-"""One thread spins with a lock, which the main thread waits for. Another only wants the GIL."""
+"""One thread spins with a lock, which the main thread waits for. Another only wants the GIL.
+
+With an argument, the main thread instead makes calls of every kind.
+"""
 
 import signal
 import sys
@@ -23,7 +26,58 @@ def tick() -> None:
         time.sleep(0.001)
 
 
+def leaf(n):
+    return n + 1
+
+
+def middle(n):
+    return leaf(n) + leaf(n)
+
+
+def numbers():
+    for n in range(20):
+        yield leaf(n)
+
+
+def relay():
+    yield from numbers()
+
+
+class Pause:
+    def __init__(self):
+        self.is_over = False
+
+    def __await__(self):
+        yield
+
+
+async def inner():
+    await Pause()
+
+
+async def outer():
+    for _ in range(10):
+        await inner()
+
+
+def key(n):
+    return -n
+
+
+def calls():
+    for n in range(20):
+        middle(n)
+    sum(relay())
+    for _ in outer().__await__():
+        pass
+    sorted(range(20), key=key)
+
+
 signal.alarm(60)
+if sys.argv[1:]:
+    print("ready", flush=True)
+    while True:
+        calls()
 threading.Thread(target=hold, daemon=True).start()
 threading.Thread(target=tick, daemon=True).start()
 while not lock.locked():

@@ -10,20 +10,19 @@ namespace pfx {
 class JavaCodeCache {
  public:
   JavaCodeCache(VmFields& fields, FreeingWatch& watch, JavaMethods& methods, FrameWriter& frames,
-                uint16_t machine);
+                const JvmTraits& traits);
 
   bool holds(uint64_t pc) const { return start_ <= pc && pc < end_; }
   bool is_interpreter(uint64_t pc) const {
     return interpreter_start_ <= pc && pc < interpreter_end_;
   }
-  // As DatedCache::find(). Unless a signal interrupted it, `pc` is a return address.
-  const CodeSite* find(uint64_t pc, bool was_interrupted, std::optional<uint64_t> at_ns) {
-    return cache_.find(pc * 2 + (was_interrupted ? 1 : 0), at_ns,
-                       [&] { return read(pc, was_interrupted); });
+  // As DatedCache::find().
+  const CodeSite* find(uint64_t pc, FrameStop stop, std::optional<uint64_t> at_ns) {
+    return cache_.find(pc * 4 + static_cast<uint64_t>(stop), at_ns, [&] { return read(pc, stop); });
   }
 
  private:
-  std::optional<CodeSite> read(uint64_t pc, bool was_interrupted);
+  std::optional<CodeSite> read(uint64_t pc, FrameStop stop);
   std::optional<uint64_t> blob_at(uint64_t pc) const;
   std::optional<uint64_t> blob_in_heap(uint64_t heap, uint64_t pc) const;
 

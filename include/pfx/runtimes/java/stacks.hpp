@@ -8,7 +8,7 @@ namespace pfx {
 class JavaStacks {
  public:
   // Usable only if `fields` is still complete afterwards.
-  JavaStacks(VmFields& fields, FrameWriter& frames, uint16_t machine);
+  JavaStacks(VmFields& fields, FrameWriter& frames, const JvmTraits& traits);
 
   // As Runtime::leave_generated(), but it goes on to the next native frame. If the thread still
   // has these frames, their methods cannot have been freed.
