@@ -12,6 +12,7 @@ namespace pfx {
 std::unique_ptr<Language> python_language(const LanguageTools& tools);
 std::unique_ptr<Language> java_language(const LanguageTools& tools);
 std::unique_ptr<Language> go_language(const LanguageTools& tools);
+std::unique_ptr<Language> node_language(const LanguageTools& tools);
 std::unique_ptr<Language> unread_languages(const LanguageTools& tools);
 
 std::optional<WaitReading> read_python_wait(const WaitingStack& stack);
@@ -23,14 +24,14 @@ std::optional<WaitReading> read_native_wait(const WaitingStack& stack);
 namespace {
 
 struct LanguageRow {
-  std::unique_ptr<Language> (*make)(const LanguageTools& tools);  // null if it has no frames to add
+  std::unique_ptr<Language> (*make)(const LanguageTools& tools);
   WaitReader read_wait;
 };
 
 // The last row takes what the others leave.
 constexpr LanguageRow language_rows[] = {
     {python_language, read_python_wait},  {java_language, read_java_wait},
-    {go_language, read_go_wait},          {nullptr, read_node_wait},
+    {go_language, read_go_wait},          {node_language, read_node_wait},
     {unread_languages, read_native_wait},
 };
 
@@ -39,8 +40,7 @@ constexpr LanguageRow language_rows[] = {
 Languages all_languages(const LanguageTools& tools) {
   Languages languages;
   for (const LanguageRow& row : language_rows) {
-    if (auto language = row.make ? row.make(tools) : nullptr)
-      languages.push_back(std::move(language));
+    if (auto language = row.make(tools)) languages.push_back(std::move(language));
   }
   return languages;
 }

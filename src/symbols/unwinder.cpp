@@ -119,6 +119,17 @@ class Walk {
     return std::nullopt;
   }
 
+  std::optional<Step> ask_about_framing(const RawFrame& frame) {
+    if (!frame.was_interrupted) return std::nullopt;
+    for (Runtime* runtime : runtimes_) {
+      const Runtime::Framing framing = runtime->leave_frameless(sample_, frame, registers_);
+      if (framing == Runtime::Framing::untold) continue;
+      lacks_stack_pointer_ = cpu_.machine == EM_AARCH64;
+      return framing == Runtime::Framing::left ? Step::caller : leave_by_frame_pointer();
+    }
+    return std::nullopt;
+  }
+
   Step leave(const RawFrame& frame, bool may_be_leaf) {
     const bool lacks_stack_pointer = std::exchange(lacks_stack_pointer_, false);
     if (!frame.region) return may_be_leaf && leave_stray_call(frame) ? Step::caller : Step::unknown;
@@ -176,6 +187,8 @@ class Walk {
 
   Step guess(const RawFrame& frame, bool may_be_leaf, bool keeps_frame_pointer) {
     if (cpu_.machine == EM_ARM) return leave_by_prologue(frame, may_be_leaf);
+    if (const auto step = keeps_frame_pointer ? ask_about_framing(frame) : std::nullopt)
+      return *step;
     if (may_be_leaf && (cpu_.machine == EM_AARCH64 ? leave_by_link(frame) : leave_by_stack_top())) {
       return Step::caller;
     }

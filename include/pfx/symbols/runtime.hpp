@@ -67,6 +67,13 @@ class Runtime {
                                               std::vector<RawFrame>& /*frames*/) {
     return std::nullopt;
   }
+  // For an interrupted frame in code that keeps a frame pointer, and has no tables. If that is the
+  // runtime's and has no frame just then, this steps to the caller.
+  enum class Framing : uint8_t { untold, framed, left };
+  virtual Framing leave_frameless(const StackSample& /*sample*/, const RawFrame& /*frame*/,
+                                  Registers& /*registers*/) {
+    return Framing::untold;
+  }
   // Puts the frames that it keeps off the stack in their places among the native ones.
   virtual void add_frames(const StackSample& /*sample*/, std::vector<RawFrame>& /*frames*/) {}
 

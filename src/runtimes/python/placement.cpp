@@ -14,6 +14,10 @@ uint64_t size_of_frame(std::span<const RawFrame> frames, size_t index) {
   return size < largest_evaluator_frame ? size : 0;
 }
 
+bool is_sampled(std::span<const RawFrame> frames) {
+  return !frames.empty() && frames[0].is_sampled;
+}
+
 }  // namespace
 
 FramePlacer::Kind FramePlacer::kind_of(const RawFrame& frame) {
@@ -38,10 +42,12 @@ void FramePlacer::pair_in_order(std::span<PythonFrame> python, std::span<const R
     if (named++ == 0) size = size_of_frame(native, index);
   }
   size_t next = 0;
+  bool lacks_python = is_sampled(native) && named > python.size();
   for (size_t index = 0; index < native.size() && next < python.size(); ++index) {
     const Kind kind = kind_of(native[index]);
     const bool is_rare_path = kind == Kind::unnamed && named < python.size() && size != 0 &&
                               size_of_frame(native, index) == size;
+    if (kind == Kind::evaluator && std::exchange(lacks_python, false)) continue;
     if (kind == Kind::evaluator || is_rare_path) python[next++].native_address = native[index].sp;
   }
   // Throwing into a generator links the frames that it passes through, and runs none of them.
@@ -54,6 +60,7 @@ void FramePlacer::merge(std::span<const PythonFrame> python, std::vector<RawFram
                         const std::function<uint32_t()>& unknown) {
   merged_.clear();
   bool has_python = false;
+  bool may_lack_python = !python.empty() && is_sampled(frames);
   for (size_t index = 0; index < frames.size(); ++index) {
     const RawFrame& native = frames[index];
     const bool evaluates = kind_of(native) == Kind::evaluator;
@@ -68,7 +75,7 @@ void FramePlacer::merge(std::span<const PythonFrame> python, std::vector<RawFram
       merged_.push_back({.sp = native.sp, .id = python.front().id});
       has_python = true;
     }
-    if (evaluates && !std::exchange(has_python, true)) {
+    if (evaluates && !std::exchange(may_lack_python, false) && !std::exchange(has_python, true)) {
       merged_.push_back({.sp = native.sp, .id = unknown()});
     }
     merged_.push_back(native);

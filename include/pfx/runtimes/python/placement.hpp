@@ -22,6 +22,7 @@ class FramePlacer {
   // For the versions in which each Python frame has a native one of its own.
   void pair_in_order(std::span<PythonFrame> python, std::span<const RawFrame> native);
   // `unknown` gives the frame that stands for those of native frames that were left without any.
+  // At a tick, the innermost may rightly have none: it is starting or ending.
   void merge(std::span<const PythonFrame> python, std::vector<RawFrame>& frames,
              const std::function<uint32_t()>& unknown);
 
