@@ -115,6 +115,7 @@ std::optional<uint32_t> FrameWriter::define(const RawFrame& frame, bool as_whole
 
 std::optional<uint32_t> FrameWriter::outside_files(const RawFrame& frame,
                                                    const PerfMap::Function* function) {
+  if (frame.is_sampled && function && function->has_just_replaced) function = nullptr;
   // Generated code is replaced, so its return addresses do not repeat either.
   const bool as_whole_function = frame.is_sampled && is_crowded();
   const Level level =

@@ -12,6 +12,7 @@ namespace {
 constexpr size_t map_block_bytes = 48 << 10;
 constexpr size_t compared_bytes = 256;
 constexpr size_t max_kept_bytes = 64 << 20;
+constexpr size_t max_marked_replacements = 1 << 20;
 constexpr uint64_t max_map_bytes = 1 << 30;
 
 size_t bytes_of_entry(const PerfMap::Function& function) {
@@ -28,6 +29,15 @@ std::optional<uint64_t> take_hex(std::string_view& line) {
 }  // namespace
 
 void PerfMap::refresh() {
+  for (const uint64_t end : std::exchange(replacements_, {})) {
+    const auto found = functions_.find(end);
+    if (found != functions_.end()) found->second.has_just_replaced = false;
+  }
+  read_new_lines();
+  was_read_ = true;
+}
+
+void PerfMap::read_new_lines() {
   for (bool has_restarted = false; offset_ < max_map_bytes;) {
     const auto read = file_->read(offset_ - last_read_.size(), last_read_.size() + map_block_bytes);
     if (!read) return;
@@ -61,12 +71,15 @@ void PerfMap::add_line(std::string_view line) {
   if (!start || !size || *start + *size <= *start) return;
   const uint64_t end = *start + *size;
   auto overlapped = functions_.upper_bound(*start);
+  bool replaces = false;
   while (overlapped != functions_.end() && overlapped->second.start < end) {
+    replaces = was_read_ && replacements_.size() < max_marked_replacements;
     kept_bytes_ -= bytes_of_entry(overlapped->second);
     overlapped = functions_.erase(overlapped);
   }
   if (kept_bytes_ >= max_kept_bytes) return;
-  functions_[end] = {*start, end, std::string(line.substr(0, line.find('\0')))};
+  functions_[end] = {*start, end, std::string(line.substr(0, line.find('\0'))), replaces};
+  if (replaces) replacements_.push_back(end);
   kept_bytes_ += bytes_of_entry(functions_[end]);
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "pfx/process/foreign_file.hpp"
 
@@ -16,6 +17,9 @@ class PerfMap {
     uint64_t start = 0;
     uint64_t end = 0;
     std::string name;
+    // It took the place of other code since the refresh before the last. The map has no times, so
+    // a stack of just now may be of either.
+    bool has_just_replaced = false;
   };
 
   explicit PerfMap(std::unique_ptr<ForeignFile> file) : file_(std::move(file)) {
@@ -28,6 +32,7 @@ class PerfMap {
   const Function* find(uint64_t address) const;
 
  private:
+  void read_new_lines();
   void add_line(std::string_view line);
 
   std::unique_ptr<ForeignFile> file_;
@@ -35,6 +40,8 @@ class PerfMap {
   std::string last_read_;  // ends at the offset
   size_t kept_bytes_ = 0;
   std::map<uint64_t, Function> functions_;  // by end
+  bool was_read_ = false;
+  std::vector<uint64_t> replacements_;  // the ends of those that have just replaced others
 };
 
 }  // namespace pfx

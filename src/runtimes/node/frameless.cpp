@@ -54,24 +54,28 @@ class X86Lookahead {
 
  private:
   enum class Finding : uint8_t { none, frameless, framed };
-  static constexpr uint8_t rsp = 4, rbp = 5;
+  static constexpr uint8_t rsp = 4, rbp = 5, push_operand = 6;
 
   uint64_t& value_of(uint8_t number) {
     constexpr std::array<uint8_t, 8> dwarf_numbers{0, 2, 1, 3, 7, 6, 4, 5};
     return registers_.value[number < 8 ? dwarf_numbers[number] : number];
   }
 
-  void push(uint64_t value) { pushed_[registers_.sp() -= 8] = value; }
+  void push(uint64_t value) { written_[registers_.sp() -= 8] = value; }
+
+  uint64_t word_at(int64_t offset) const {
+    const uint64_t slot = registers_.sp() + offset;
+    const auto found = written_.find(slot);
+    return found != written_.end() ? found->second : stack_.read(slot, 8).value_or(0);
+  }
 
   uint64_t pop() {
-    const uint64_t slot = registers_.sp();
     registers_.sp() += 8;
-    const auto found = pushed_.find(slot);
-    return found != pushed_.end() ? found->second : stack_.read(slot, 8).value_or(0);
+    return word_at(-8);
   }
 
   Finding run(const X86Instruction& instruction) {
-    const auto& [length, opcode, reg, operand, immediate] = instruction;
+    const auto& [length, opcode, reg, operand, stack_offset, immediate] = instruction;
     switch (opcode >> 4 == 5 ? opcode & 0xf8 : opcode) {
       case 0x50:
         push(value_of(operand.value_or(0)));
@@ -93,13 +97,19 @@ class X86Lookahead {
           registers_.sp() += reg == 0 ? immediate : -immediate;
         break;
       case 0x89:
+        if (stack_offset) written_[registers_.sp() + *stack_offset] = value_of(reg);
         return operand ? run_move(reg, *operand) : Finding::none;
       case 0x8b:
         if (!operand && reg == rbp) return Finding::framed;  // removes it for a tail call
+        if (stack_offset) value_of(reg) = word_at(*stack_offset);
         return operand ? run_move(*operand, reg) : Finding::none;
       case 0xc2:
       case 0xc3:
-        return sp_at_call_ ? Finding::framed : Finding::frameless;
+        if (!sp_at_call_) return Finding::frameless;
+        if (opcode == 0xc2) return Finding::framed;
+        registers_.pc = pop();
+        sp_at_call_.reset();
+        break;
       case 0xe8:
         if (sp_at_call_) return Finding::framed;
         sp_at_call_ = registers_.sp();
@@ -113,6 +123,7 @@ class X86Lookahead {
         if (branches_.takes_next()) registers_.pc += immediate;
         break;
       case 0xff:
+        if ((reg & 7) == push_operand) push(stack_offset ? word_at(*stack_offset) : 0);
         return run_indirect(reg & 7, operand.has_value());
       case 0xc9:  // leave
       case 0xcc:  // int3
@@ -132,8 +143,7 @@ class X86Lookahead {
 
   // A builtin jumps to a register to pass on a call, and a regular expression to backtrack.
   Finding run_indirect(unsigned operation, bool is_to_register) {
-    constexpr unsigned call = 2, jump = 4, push_operand = 6;
-    if (operation == push_operand) push(0);
+    constexpr unsigned call = 2, jump = 4;
     if (operation != call && operation != jump) return Finding::none;
     const bool passes_on = operation == jump && is_builtin_ && is_to_register && !sp_at_call_;
     return passes_on ? Finding::frameless : Finding::framed;
@@ -144,7 +154,7 @@ class X86Lookahead {
   const CodeReader& read_;
   const bool is_builtin_;
   Branches& branches_;
-  std::map<uint64_t, uint64_t> pushed_;  // by address
+  std::map<uint64_t, uint64_t> written_;  // by address
   std::optional<uint64_t> sp_at_call_;
 };
 

@@ -76,8 +76,15 @@ X86Instruction decode_x86(Bytes code) {
     const unsigned mode = operands >> 6;
     found.reg = extended(operands >> 3, 4);
     if (mode == 3) found.operand = extended(operands, 1);
-    const unsigned base = (mode != 3 && (operands & 7) == 4 ? next() : operands) & 7;
-    at += mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0;
+    const bool has_index_byte = mode != 3 && (operands & 7) == 4;
+    const uint8_t base = has_index_byte ? next() : operands;
+    if (has_index_byte && base == 0x24 && (rex & 3) == 0) {
+      const Bytes distance = bytes_after(code, at);
+      found.stack_offset = mode == 0   ? 0
+                           : mode == 1 ? load<int8_t>(distance)
+                                       : load<int32_t>(distance);
+    }
+    at += mode == 1 ? 1 : mode == 2 || (mode == 0 && (base & 7) == 5) ? 4 : 0;
     if (form == 't') form = (found.reg & 7) > 1 ? 'm' : opcode == 0xf6 ? 'b' : 'z';
   }
 

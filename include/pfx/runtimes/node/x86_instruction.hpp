@@ -15,7 +15,8 @@ struct X86Instruction {
   uint8_t opcode = 0;  // 0x0f for those of several bytes, but 0x70 for any conditional branch
   // Registers have the instruction set's numbers. `reg` may instead extend the opcode.
   uint8_t reg = 0;
-  std::optional<uint8_t> operand;  // empty if it is memory, or there is none
+  std::optional<uint8_t> operand;       // empty if it is memory, or there is none
+  std::optional<int32_t> stack_offset;  // if the operand is memory at a fixed distance from rsp
   int64_t immediate = 0;
 };
 
