@@ -13,6 +13,13 @@ FrameProgress x86_frame_progress(uint64_t code, uint64_t frame_bytes) {
   const auto has_operand = [code](unsigned skipped_bytes, bool is_long, uint64_t value) {
     return (code >> 8 * skipped_bytes & (is_long ? UINT32_MAX : UINT8_MAX)) == value;
   };
+  const bool begins = (code & 0xff) == 0x55 ||                              // push %rbp
+                      (head == 0x248489 && (code >> 48 & 0xff) == 0xff) ||  // mov %eax,-N(%rsp)
+                      (head == 0xec8148 && has_operand(3, true, frame_bytes - 8));  // sub $N,%rsp
+  const bool ends = (code & 0xff) == 0xc3 ||                                        // ret
+                    head == 0xa73b49 || head == 0x673b49 ||                      // cmp N(%r15),%rsp
+                    ((code & 0xffff) == 0x870f && (code >> 48 & 0xff) == 0xc3);  // ja; ret
+  if (begins || ends) return FrameProgress::absent;
   const bool pops_fp = (code & 0xff) == 0x5d;                 // pop %rbp
   const bool sets_fp = head == 0xec8b48 || head == 0xe58948;  // mov %rsp,%rbp
   const bool makes_room =                                     // sub $room,%rsp

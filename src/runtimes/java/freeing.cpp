@@ -59,7 +59,11 @@ void FreeingWatch::compare(const Counts& counts) {
   // Classes are counted some time after the collection that found them dead has begun.
   if (counts.unloaded_classes != counts_.unloaded_classes) note(classes, collected_ns_);
   if (counts.sweeps != counts_.sweeps) {
-    note(code, time_ns - (last_alive_ns_ == 0 ? std::min(time_ns, age_of_first_sweeps_ns) : 0));
+    const uint64_t swept_ns =
+        time_ns - (last_alive_ns_ == 0 ? std::min(time_ns, age_of_first_sweeps_ns) : 0);
+    // Code that was on a stack outlives the next sweep, and only a later one can free it.
+    note(code, counts.sweeps == counts_.sweeps + 1 ? swept_ns_ : swept_ns);
+    swept_ns_ = swept_ns;
   }
   counts_ = counts;
 }

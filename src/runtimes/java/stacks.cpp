@@ -227,10 +227,8 @@ class JavaStacks::Walk {
 
   Step leave_running(FrameProgress progress, uint64_t frame_bytes) {
     const uint64_t sp = registers_.sp();
-    // x86's frames are aligned, so an odd word is a return address, or else is saved for a moment.
-    const bool has_odd_word = sp % 16 != 0;
     Registers caller = from_pair(progress == FrameProgress::pair ? sp : sp + frame_bytes - 16);
-    if (progress == FrameProgress::absent || has_odd_word) {
+    if (progress == FrameProgress::absent) {
       caller = from_call();
     } else if (progress == FrameProgress::unlinked) {
       caller.value[caller.cpu->frame_pointer] = registers_.fp();
@@ -240,8 +238,10 @@ class JavaStacks::Walk {
       registers_ = caller;
       return Step::caller;
     }
-    const bool has_left =
-        try_callers({caller}) || (has_odd_word && try_callers({from_pair(sp + frame_bytes - 8)}));
+    // x86's frames are aligned, so an odd word is a return address, or else is saved for a moment.
+    const bool has_left = progress != FrameProgress::absent && sp % 16 != 0
+                              ? try_callers({from_call(), from_pair(sp + frame_bytes - 8)})
+                              : try_callers({caller});
     return has_left ? Step::caller : give_up();
   }
 

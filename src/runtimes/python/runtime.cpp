@@ -115,7 +115,10 @@ void PythonRuntime::name_steps(bool are_addresses) {
       if (id) named_.push_back({*id});
     }
   }
-  if (steps_.back().code != PFX_PYTHON_END && !named_.empty()) named_.push_back({unknown_frame()});
+  // From 3.12 a native frame ends the list, unless a generator is just being linked or unlinked.
+  const bool is_unlinked = layout_.owner_at != 0 && first_unplaced < named_.size();
+  if ((steps_.back().code != PFX_PYTHON_END || is_unlinked) && !named_.empty())
+    named_.push_back({unknown_frame()});
 }
 
 // These two give nothing for a frame that Python would not show.

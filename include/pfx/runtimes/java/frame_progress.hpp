@@ -16,7 +16,7 @@ enum class FrameProgress : uint8_t {
   whole,
 };
 
-// On x86 it never says `absent`, which the alignment of the stack pointer tells better.
+// It says `whole` of any instruction that it does not know.
 FrameProgress frame_progress_at(ProcessMemory& memory, uint16_t machine, uint64_t pc,
                                 uint64_t frame_bytes);
 

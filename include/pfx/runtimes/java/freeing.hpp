@@ -59,6 +59,7 @@ class FreeingWatch {
   Counts counts_;
   std::array<Freeing, 2> latest_;
   uint64_t collected_ns_ = 0;
+  uint64_t swept_ns_ = 0;
   uint64_t sample_ns_ = 0;
   uint64_t looked_ns_ = 0;
   uint64_t last_alive_ns_ = 0;
