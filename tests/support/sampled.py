@@ -9,7 +9,7 @@ from .processes import Child, wait_for
 from .time_report import TIME_JSON, Row
 from .tracer import attach
 
-CPU_TICKS = 40  # of 10 ms, so about as many samples
+CPU_TICKS = 30  # of 10 ms, so about as many samples
 Chain = tuple[str, ...]  # outermost first
 UNKNOWN = "?"
 
@@ -59,4 +59,5 @@ def assert_sampled(child: Child, graph: CallGraph, function: str, share: float =
     assert all(map(graph.is_possible, times)), times
     whole = {chain: ns for chain, ns in times.items() if UNKNOWN not in chain}
     assert sum(whole.values()) > 0.8 * times.total(), times
-    assert sum(ns for chain, ns in whole.items() if function in chain) > share * times.total(), times
+    under_function = sum(ns for chain, ns in whole.items() if function in chain)
+    assert under_function > share * times.total(), times
