@@ -98,7 +98,9 @@ class Walk {
   RawFrame locate(bool was_interrupted) const {
     RawFrame frame{code_address(registers_.pc), cpu_.machine == EM_ARM && (registers_.pc & 1)};
     frame.sp = registers_.sp();
-    frame.region = space_.find(frame.pc - (was_interrupted ? 0 : 1));
+    frame.was_interrupted = was_interrupted;
+    frame.is_sampled = is_of_tick(sample_.header);
+    frame.region = space_.find(frame.instruction());
     // A file that is not ELF, such as a memfd, holds generated code.
     const MappedFile* file = frame.region ? frame.region->file.get() : nullptr;
     if (file && (file->module || !file->path.starts_with("/memfd:"))) {
@@ -113,6 +115,17 @@ class Walk {
         lacks_stack_pointer_ = false;
         return step;
       }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Step> ask_about_framing(const RawFrame& frame) {
+    if (!frame.was_interrupted) return std::nullopt;
+    for (Runtime* runtime : runtimes_) {
+      const Runtime::Framing framing = runtime->leave_frameless(sample_, frame, registers_);
+      if (framing == Runtime::Framing::untold) continue;
+      lacks_stack_pointer_ = cpu_.machine == EM_AARCH64;
+      return framing == Runtime::Framing::left ? Step::caller : leave_by_frame_pointer();
     }
     return std::nullopt;
   }
@@ -174,6 +187,8 @@ class Walk {
 
   Step guess(const RawFrame& frame, bool may_be_leaf, bool keeps_frame_pointer) {
     if (cpu_.machine == EM_ARM) return leave_by_prologue(frame, may_be_leaf);
+    if (const auto step = keeps_frame_pointer ? ask_about_framing(frame) : std::nullopt)
+      return *step;
     if (may_be_leaf && (cpu_.machine == EM_AARCH64 ? leave_by_link(frame) : leave_by_stack_top())) {
       return Step::caller;
     }

@@ -23,6 +23,10 @@ inline bool is_runtime_item(const pfx_item& item) {
   return item.kind == PFX_ITEM_SLEEPER || item.kind == PFX_ITEM_PYTHON_FRAMES;
 }
 
+inline bool is_of_tick(const pfx_header& header) {
+  return header.type != PFX_RECORD_SIGNAL && header.flags & PFX_CALL_INTERRUPTED;
+}
+
 // What was captured of one thread at one call or signal.
 struct StackSample {
   const pfx_header& header;
@@ -62,6 +66,13 @@ class Runtime {
                                               Registers& /*registers*/,
                                               std::vector<RawFrame>& /*frames*/) {
     return std::nullopt;
+  }
+  // For an interrupted frame in code that keeps a frame pointer, and has no tables. If that is the
+  // runtime's and has no frame just then, this steps to the caller.
+  enum class Framing : uint8_t { untold, framed, left };
+  virtual Framing leave_frameless(const StackSample& /*sample*/, const RawFrame& /*frame*/,
+                                  Registers& /*registers*/) {
+    return Framing::untold;
   }
   // Puts the frames that it keeps off the stack in their places among the native ones.
   virtual void add_frames(const StackSample& /*sample*/, std::vector<RawFrame>& /*frames*/) {}
