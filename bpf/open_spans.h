@@ -48,7 +48,9 @@ static __always_inline void report_open_span(struct task_struct* task) {
   if (!account) return;
   const bool is_last = status.has_ended;
   const __u64 shown_ns = is_last ? SHOWN_AT_THE_END : account->began_ns;
-  const bool lasts = account->activity == PFX_IN_CALL && shown_ns < status.sweep_before_ns;
+  // Only a call that will get a span of its own, so that these keep the same pace.
+  const bool lasts = account->activity == PFX_IN_CALL &&
+                     account->began_ns + shortest_step_ns() < status.sweep_before_ns;
   if (account->shown_open_ns == shown_ns || !(is_last || (lasts && sleeps_in_a_call(task)))) return;
 
   const __u64 switches = READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
