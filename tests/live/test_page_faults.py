@@ -121,7 +121,7 @@ def test_a_fault_inside_a_blocked_call_leaves_the_call_whole(cold):
     target.send("hello")
     expected = known(target.read_line())
     for tracer in tracers:
-        tracer.wait()
+        tracer.interrupt()
     for replay in ["--replay=one"], ["--replay=one", "--replay=two"]:
         run = trace(*options, *replay)
         [fault], [read] = faults_on(cold, run), run.json("syscall")

@@ -90,6 +90,7 @@ __attribute__((noinline)) static void read_into_cold_page(long unused) {
   const long before = major_faults();
   require(read(0, mapping, 5) == 5, "read");
   tell_if_major(before, mapping);
+  pause();  // A tracer that has just attached may not have read its mappings yet.
 }
 
 int main(int argc, char** argv) {
