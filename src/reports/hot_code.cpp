@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <utility>
 
 #include "pfx/base/error.hpp"
 #include "pfx/base/words.hpp"
@@ -18,10 +19,16 @@ constexpr size_t longest_frame_name = 72;
 // One function, as reached by one chain of callers.
 struct CallNode {
   CallNode* caller = nullptr;
-  const Frame* frame = nullptr;  // the place in it of the largest scene
-  uint64_t ns = 0;               // that no deeper place has been given
-  int64_t lead_ns = 0;           // of that place over all the others in it
-  std::map<std::string, CallNode*> callees;
+  size_t depth = 0;
+  uint64_t ns = 0;                     // that no deeper place has been given
+  std::vector<SceneTime> scenes = {};  // that make up `ns`
+  std::map<std::string, CallNode*> callees = {};
+};
+
+// Where some scenes were in one function that they share.
+struct ChainLink {
+  const Frame* frame = nullptr;  // that of the largest scene
+  int64_t lead_ns = 0;           // of that place over all the others
 };
 
 // Python's importer lies between every two modules.
@@ -29,9 +36,31 @@ bool says_nothing(const Frame& frame) {
   return frame.is_cut() || frame.functions.back().file.starts_with("<frozen importlib");
 }
 
-std::string frame_name(const CallNode& node) {
-  CodeFrame code = node.frame->functions.back();
-  if (node.lead_ns <= 0) code.line = 0;
+std::vector<const Frame*> outermost_first(const Scene& scene, const FrameTable& frames) {
+  std::vector<const Frame*> stack = frames.frames_of(scene.stack);
+  std::erase_if(stack, [](const Frame* frame) { return says_nothing(*frame); });
+  std::ranges::reverse(stack);
+  return stack;
+}
+
+// Innermost first. Its lines are those of the node's own time, not of what deeper places took.
+std::vector<ChainLink> chain_of(CallNode& node, const FrameTable& frames) {
+  std::vector<ChainLink> chain(node.depth);
+  std::ranges::stable_sort(node.scenes, std::greater{}, &SceneTime::ns);
+  for (const auto& [scene, ns] : node.scenes) {
+    const std::vector<const Frame*> stack = outermost_first(*scene, frames);
+    for (size_t depth = 0; depth < node.depth; depth++) {
+      ChainLink& link = chain[node.depth - 1 - depth];
+      if (!link.frame) link.frame = stack[depth];
+      link.lead_ns += static_cast<int64_t>(link.frame == stack[depth] ? ns : -ns);
+    }
+  }
+  return chain;
+}
+
+std::string frame_name(const ChainLink& link) {
+  CodeFrame code = link.frame->functions.back();
+  if (link.lead_ns <= 0) code.line = 0;
   std::string name = brief_name(code);
   // Only its folder tells one package's first file from another's.
   if (const size_t at = name.find("(__init__.py"); at != name.npos && code.file.ends_with(".py")) {
@@ -60,25 +89,25 @@ std::vector<const Frame*> own_frames(std::vector<const Frame*> frames) {
 
 // Before the program's own frames comes the library function that they called. A syscall's wrapper
 // would only repeat its name.
-std::string chain_text(const CallNode& node, bool shows_innermost) {
+std::string chain_text(const std::vector<ChainLink>& chain, bool shows_innermost) {
+  const Frame* const leaf = chain.front().frame;
   std::vector<const Frame*> frames;
-  std::map<const Frame*, const CallNode*> nodes;
-  for (const CallNode* each = &node; each->frame; each = each->caller)
-    nodes.emplace(frames.emplace_back(each->frame), each);
+  std::map<const Frame*, const ChainLink*> links;
+  for (const ChainLink& link : chain) links.emplace(frames.emplace_back(link.frame), &link);
   std::vector<const Frame*> shown = own_frames(frames);
-  if (shown.empty()) return frame_name(node);
+  if (shown.empty()) return frame_name(chain.front());
   const auto place = std::ranges::find(frames, shown.front());
   if (place != frames.begin()) {
     const Frame* const called = place[-1];
-    const bool is_wrapper = called == node.frame && !called->is_known_in_language();
-    const bool leaf_is_named = !function_of(*node.frame).empty();
+    const bool is_wrapper = called == leaf && !called->is_known_in_language();
+    const bool leaf_is_named = !function_of(*leaf).empty();
     if (!function_of(*called).empty() && !(shows_innermost ? leaf_is_named : is_wrapper))
       shown.insert(shown.begin(), called);
-    if (shows_innermost) shown.insert(shown.begin(), node.frame);
+    if (shows_innermost) shown.insert(shown.begin(), leaf);
   }
   shown.resize(std::min(shown.size(), most_shown_frames));
   std::string text;
-  for (const Frame* frame : shown) text += (text.empty() ? "" : " < ") + frame_name(*nodes[frame]);
+  for (const Frame* frame : shown) text += (text.empty() ? "" : " < ") + frame_name(*links[frame]);
   return text;
 }
 
@@ -86,31 +115,28 @@ std::string chain_text(const CallNode& node, bool shows_innermost) {
 
 std::vector<HotCode> hot_code(std::span<const SceneTime> scenes, const FrameTable& frames,
                               bool shows_innermost) {
-  std::vector<SceneTime> largest(scenes.begin(), scenes.end());
-  std::ranges::stable_sort(largest, std::greater{}, &SceneTime::ns);
   std::deque<CallNode> nodes(1);
   uint64_t total_ns = 0;
-  for (const auto& [scene, ns] : largest) {
-    const std::vector<const Frame*> stack = frames.frames_of(scene->stack);
+  for (const SceneTime& time : scenes) {
     CallNode* node = &nodes.front();
-    for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
-      if (says_nothing(**frame)) continue;
-      CallNode*& callee = node->callees[function_key(**frame)];
-      node = callee = callee ? callee : &nodes.emplace_back(CallNode{node, *frame});
-      node->lead_ns += static_cast<int64_t>(node->frame == *frame ? ns : -ns);
+    for (const Frame* frame : outermost_first(*time.scene, frames)) {
+      CallNode*& callee = node->callees[function_key(*frame)];
+      node = callee = callee ? callee : &nodes.emplace_back(CallNode{node, node->depth + 1});
     }
-    node->ns += ns;
-    total_ns += ns;
+    node->ns += time.ns;
+    node->scenes.push_back(time);
+    total_ns += time.ns;
   }
 
   std::vector<HotCode> places;
   // A callee was made after its caller, so this visits it first.
-  for (auto node = nodes.rbegin(); node->frame; ++node) {
+  for (auto node = nodes.rbegin(); node->caller; ++node) {
     if (node->ns <= total_ns / 100 * least_hot_percent) {
       node->caller->ns += node->ns;
+      std::ranges::copy(std::exchange(node->scenes, {}), std::back_inserter(node->caller->scenes));
       continue;
     }
-    const std::string text = chain_text(*node, shows_innermost);
+    const std::string text = chain_text(chain_of(*node, frames), shows_innermost);
     const auto same = std::ranges::find(places, text, &HotCode::text);
     (same == places.end() ? places.emplace_back(HotCode{text}) : *same).ns += node->ns;
   }

@@ -130,6 +130,13 @@ def test_short_waits_are_shared_out_among_their_peers():
             ns, abs=0.15 * sum(known["ns"]) + known["runq_ns"])
 
 
+def test_each_place_has_the_line_that_called_it():
+    answer = answer_for(*SLOW, "two_places")
+    first, second = answer.known
+    assert re.search(rf"compute \(slow.py:\d+\) < two_places \(slow.py:{first}\)", answer.text)
+    assert f"two_places (slow.py:{second})" in answer.text, answer.text
+
+
 def test_threads_that_only_wait_do_not_drown_the_one_that_is_waited_for():
     line, row = answer_for(*SLOW, "among_sleepers").first()
     assert re.match(r"in clock_nanosleep +nap \(slow.py", line) and "nap" in functions(row)

@@ -151,6 +151,16 @@ def among_sleepers():
     return {}
 
 
+def two_places():
+    def compute_too(seconds):
+        compute(seconds)
+
+    lines = [sys._getframe().f_lineno + offset for offset in (1, 2)]
+    compute(0.4)
+    compute_too(0.2)
+    return lines
+
+
 def peers(*delays):
     print(*slow_peer(*map(float, delays)), flush=True)
     sys.stdin.read()
