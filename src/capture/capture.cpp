@@ -63,7 +63,7 @@ Capture::Capture(const CaptureRequest& request, Probes& probes, pid_t helper)
   spooler_ = std::async(std::launch::async, [this, running = std::move(running)]() mutable {
     const OnLeave tell_decoder([&] { spool_.close(); });
     pthread_setname_np(pthread_self(), "pfx-spool");
-    take_largest_share();
+    drainer_.set_taker(gettid());
     wake_without_preempting();
     share_.leave_out(gettid());
     for (const pid_t tid : drainer_.tids()) share_.leave_out(tid);

@@ -14,6 +14,7 @@ constexpr int drain_period_ms = 10;
 constexpr int busy_drain_period_ms = 3;
 constexpr uint64_t late_after_ns = 15 * millisecond_ns;
 constexpr size_t busy_drain_bytes = 8 << 10;
+constexpr size_t flood_bytes = 64 << 10;  // in one pass
 constexpr size_t batches_of_a_late_taker = 32;
 constexpr uint64_t tick_period_ns = 40 * millisecond_ns;
 // Leaves room for the record that fills a batch, and for a tick.
@@ -116,6 +117,7 @@ int Drainer::drain(DutyLimit& duty) {
     duty.rest_if_due();
   }
   last_read_ns_ = clock_.now_ns();
+  taker_share_.end_if_quiet(last_read_ns_);
   // A program that was running at the detach may still be writing, ahead of finished records.
   if (is_last && !more && transport_.reader().caught_up()) {
     has_finished_ = true;
@@ -147,6 +149,7 @@ bool Drainer::fill(bool is_last) {
       transport_.reader().read(filling_.block.get() + used, full_batch_bytes - used, now_ns);
   used += read;
   bytes_of_pass_ += read;
+  if (bytes_of_pass_ >= flood_bytes) taker_share_.note_flood(now_ns);
   // Under a flood, a tick after every batch would make the reports flush needlessly often.
   const bool caught_up = read != 0 && used < full_batch_bytes;
   if (caught_up || filling_.ends_totals || now_ns - last_tick_ns_ >= tick_period_ns) {

@@ -36,6 +36,13 @@ bool set_nice(pid_t tid, int nice) {
   return false;
 }
 
+// Returns whether this process has such a thread.
+bool set_own_threads_nice(pid_t tid, int nice) {
+  if (tgkill(getpid(), tid, 0) != 0) return false;
+  set_nice(tid, nice);
+  return true;
+}
+
 // On the whole machine, at this instant.
 unsigned runnable_threads() {
   std::istringstream fields(read_file("/proc/loadavg").value_or(""));
@@ -92,6 +99,19 @@ void DutyLimit::rest_if_due() {
   std::this_thread::sleep_until(began_ + std::chrono::nanoseconds(parts_ * worked_ns));
   began_ = std::chrono::steady_clock::now();
   cpu_at_start_ns_ += worked_ns;
+}
+
+FloodShare::FloodShare() : own_nice_(getpriority(PRIO_PROCESS, 0)) {}
+
+void FloodShare::note_flood(uint64_t now_ns) {
+  if (until_ns_ == 0 && !set_own_threads_nice(tid_, least_nice)) return;
+  until_ns_ = now_ns + second_ns;
+}
+
+void FloodShare::end_if_quiet(uint64_t now_ns) {
+  if (until_ns_ == 0 || now_ns < until_ns_) return;
+  set_own_threads_nice(tid_, own_nice_);
+  until_ns_ = 0;
 }
 
 int nice_to_match(unsigned rivals, unsigned cpus) {

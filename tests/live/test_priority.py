@@ -114,6 +114,19 @@ def test_a_crowd_of_busy_threads_loses_nothing(threads):
 
 
 @pytest.mark.needs("real_time")
+def test_the_spooling_thread_is_heavy_only_in_a_flood():
+    target = start_busy(1)
+    tracer = attach("-o", os.devnull, "-p", target.pid, to_file=False)
+    [spooler] = threads_named("pfx-spool", tracer.pid)
+    usual = os.getpriority(os.PRIO_PROCESS, 0)
+    assert os.getpriority(os.PRIO_PROCESS, spooler) == usual
+    target.send("x")
+    wait_for(lambda: os.getpriority(os.PRIO_PROCESS, spooler) == -20, "the largest share")
+    with stopped(target.pid):
+        wait_for(lambda: os.getpriority(os.PRIO_PROCESS, spooler) == usual, "the usual share")
+
+
+@pytest.mark.needs("real_time")
 def test_the_decoder_gains_weight_among_busy_threads_and_then_gives_it_up():
     target = start_busy(64)
     tracer = attach("-o", os.devnull, "-p", target.pid, to_file=False)

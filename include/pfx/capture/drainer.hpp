@@ -34,6 +34,8 @@ class Drainer {
   ~Drainer() { abandon(); }
 
   const std::vector<pid_t>& tids() const { return tids_; }
+  // Names the thread that takes the batches, whose priority then follows the flow of calls.
+  void set_taker(pid_t tid) { taker_share_.give_to(tid); }
   // Whether the kernel refused it the priority that it asked for.
   bool lacks_priority() const { return lacks_priority_; }
 
@@ -77,9 +79,10 @@ class Drainer {
   std::atomic<bool> wants_to_swap_ = false;
   std::atomic_flag is_draining_;
 
-  Batch filling_;  // these three belong to the thread that has set is_draining_
+  Batch filling_;  // these four belong to the thread that has set is_draining_
   uint64_t last_tick_ns_ = 0;
   size_t bytes_of_pass_ = 0;
+  FloodShare taker_share_;
 
   Wakeup requests_;
   Wakeup news_;

@@ -39,6 +39,24 @@ class DutyLimit {
   uint64_t cpu_at_start_ns_;
 };
 
+// Gives another thread the largest share, but only during a flood of calls. The weight of a session
+// or cgroup is split among the CPUs by that of its threads, so a heavy one that merely wakes often
+// would starve the traced command on another CPU.
+class FloodShare {
+ public:
+  FloodShare();
+
+  // May be called from any thread; the others from one at a time.
+  void give_to(pid_t tid) { tid_ = tid; }
+  void note_flood(uint64_t now_ns);
+  void end_if_quiet(uint64_t now_ns);
+
+ private:
+  const int own_nice_;
+  std::atomic<pid_t> tid_ = 0;
+  uint64_t until_ns_ = 0;  // 0 while it is not raised
+};
+
 // The nice value, from -20 to 0, at which one thread weighs as much as its CPU's part of `rivals`.
 int nice_to_match(unsigned rivals, unsigned cpus);
 // How many such threads weigh as much as all the rivals: more than `cpus` once -20 is too little.
