@@ -51,6 +51,13 @@ bool saves_x86_frame_pointer(const ElfFile& file, uint64_t function) {
   return prologue.starts_with("\x55\x48\x89\xe5") || prologue.starts_with("\x55\x89\xe5");
 }
 
+bool is_between_i386_prologue_and_return(const ElfFile& file, uint64_t function, uint64_t address) {
+  // At the longest: a call and an add that find the code's own address, then push and mov.
+  constexpr uint64_t prologue_bytes = 14;
+  constexpr uint8_t ret = 0xc3;
+  return address - function >= prologue_bytes && load<uint8_t>(file.read(address, 1)) != ret;
+}
+
 // mov x8, #139 (rt_sigreturn); svc #0
 bool is_aarch64_signal_return(const ElfFile& file, uint64_t address) {
   constexpr uint64_t trampoline = 0xd4000001'd2801168;

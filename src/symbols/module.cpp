@@ -166,6 +166,8 @@ bool Module::keeps_frame_pointer(uint64_t address) {
   if (file_->machine() == EM_ARM) return false;
   if (file_->machine() == EM_AARCH64 || file_->has_section(".gopclntab")) return true;
   const Symbol* function = symbols().find(address);
+  // The vDSO is built with frame pointers, though its i386 code may save them late.
+  if (function && function->name.starts_with("__vdso_")) return true;
   // V8's builtins run in the frames of the code that it generates. Once it is stripped, they are
   // its code that has neither tables nor names.
   if (function) {

@@ -189,10 +189,19 @@ class Walk {
     if (cpu_.machine == EM_ARM) return leave_by_prologue(frame, may_be_leaf);
     if (const auto step = keeps_frame_pointer ? ask_about_framing(frame) : std::nullopt)
       return *step;
+    // The top of a finished frame may hold return addresses that earlier calls left there.
+    if (keeps_frame_pointer && has_finished_i386_frame(frame)) return leave_by_frame_pointer();
     if (may_be_leaf && (cpu_.machine == EM_AARCH64 ? leave_by_link(frame) : leave_by_stack_top())) {
       return Step::caller;
     }
     return keeps_frame_pointer ? leave_by_frame_pointer() : Step::unknown;
+  }
+
+  bool has_finished_i386_frame(const RawFrame& frame) const {
+    Module* module = cpu_.machine == EM_386 && frame.site ? frame.region->module() : nullptr;
+    const Symbol* function = module ? module->symbols().find(frame.site->address) : nullptr;
+    return function && is_between_i386_prologue_and_return(module->file(), function->address,
+                                                           frame.site->address);
   }
 
   Step leave_by_prologue(const RawFrame& frame, bool may_be_leaf) {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, attach, program, start, state_of, stopped, trace, wait_for
+from support import ROOT, attach, blocked_in, program, start, state_of, stopped, trace, wait_for
 from support.cues import copy_of_program, cue, library, run, start_on_cue
 
 STALL = Path("stall")
@@ -49,7 +49,7 @@ def test_an_interpreter_on_a_hung_mount_does_not_hold_up_the_answer(inside):
     python = start(*inside, "mount/python3", "-uc", "print('ready'); input()",
                    env={**os.environ, "PYTHONHOME": "/usr"})
     assert python.read_line() == "ready"
-    wait_for(lambda: state_of(python.pid) == "S")
+    wait_for(lambda: blocked_in(python.pid, 0), "the read of its input")
     STALL.touch()
     assert "read(0" in trace("--blocked", "-p", python.pid).text
     assert "waiting for pipe:" in trace("--report=time", "--timeout=100ms", "-p", python.pid).text

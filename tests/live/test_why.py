@@ -40,11 +40,12 @@ def test_a_hog_shows_as_time_on_the_run_queue():
 
 @pytest.mark.core
 @pytest.mark.parametrize("cause, syscall, function", [
-    ("pipe", "read", "pipe_read"), ("mutex", "futex", "futex_wait"), ("tcp", "read", "wait_woken")])
+    ("pipe", "read", "pipe_read"), ("mutex", "futex", "futex_(do_)?wait"),
+    ("tcp", "read", "wait_woken")])
 def test_a_sleep_names_its_place_and_its_waker(cause, syscall, function):
     [call, *_], helper = delayed(cause, syscall)
     assert call["sleep_ns"] >= 99 * MS and call["io_ns"] == 0
-    assert function in call["wait_in"]
+    assert re.search(function, call["wait_in"])
     assert call["waker"] == helper
 
 
