@@ -24,10 +24,10 @@ void add_share(pfx_share& to, const pfx_share& share) {
 }  // namespace
 
 TimedThread& TimeLedger::enrol(const Thread& thread, std::string_view process_name) {
-  const auto add = [&](std::string name) -> TimedThread& {
+  const auto add = [&](const std::string& name) -> TimedThread& {
     return threads_.emplace_back(TimedThread{.index = static_cast<uint32_t>(threads_.size()),
                                              .comm = name,
-                                             .process_name = std::move(name),
+                                             .process_name = name,
                                              .node = thread.node});
   };
   if (threads_.size() < most_timed_threads) {

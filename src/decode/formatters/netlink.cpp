@@ -97,6 +97,7 @@ void print_other_payload(Walker& walker, const Selector& selector, const Stated&
   walker.item();
   const auto header_size = print_case(walker, type::other_header, selector, payload);
   if (!header_size || payload.length <= *header_size) return;
+  if (selector.set == constant::netlink_selinux) return;  // nothing may follow its structs
   walker.item();
   print_case(walker, type::other_attributes, selector, payload.from(*header_size));
 }

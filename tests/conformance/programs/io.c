@@ -88,7 +88,8 @@ static void whole_file(int fd) {
   SYS(syncfs, fd);
   SYS(sync_file_range, fd, WIDE(1), WIDE(LARGE), 2);
 #ifdef __i386__
-  SYS(ftruncate64, fd, WIDE(LARGE));
+  SYS(ftruncate64, fd, WIDE(100));
+  SYS(ftruncate64, fd, WIDE(LARGE));  // some kernels refuse this without O_LARGEFILE
   SYS(fadvise64_64, fd, WIDE(1), WIDE(LARGE), POSIX_FADV_DONTNEED);
 #endif
   SYS(close, SYS(dup, fd));
