@@ -8,7 +8,7 @@ Each TEXT or REGEX must occur in one tracer's line; after `strace:` or `ours:`, 
     strace|ours NAME...: the reason
 
 The quick seed must meet every line of general.txt and every name of requests.txt. It cannot use
-rare.txt, which holds what only longer runs meet, and need not meet timing.txt.
+rare.txt, which holds what only longer runs meet, and need not meet machine.txt.
 """
 
 import re
@@ -55,7 +55,7 @@ class Exceptions:
             return [Known(tuple(words)) for words in reasoned_lines(FOLDER / name)]
 
         general = listed("general.txt")
-        self.known = general + listed("timing.txt") + (listed("rare.txt") if with_rare else [])
+        self.known = general + listed("machine.txt") + (listed("rare.txt") if with_rare else [])
         self.names = {f"{side} {name}" for side, *names in reasoned_lines(FOLDER / "requests.txt")
                       for name in names}
         self.unused = {*self.names, *(" ".join(known.words) for known in general)}

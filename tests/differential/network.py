@@ -9,7 +9,7 @@ from .values import Maker
 
 NETLINK_ROUTE, NETLINK_SOCK_DIAG, NETLINK_NETFILTER = 0, 4, 12
 NETLINK_UEVENT, NETLINK_GENERIC = 15, 16
-NETLINK_PROTOCOLS = [0] * 14 + [4] * 4 + [6, 7, 9, 12, 12, 15, 16, 16, 16, 21]
+NETLINK_PROTOCOLS = [0] * 14 + [4] * 4 + [6, 7, 9, 12, 12, 15, 16, 16, 16, 2]
 COMMON_FAMILIES = [2, 2, 10, 10, 7, 7, 0, 1, 16, 17, 43, 45, 128, 129, 200]
 LINK_KINDS = [b"bridge\0", b"tun\0", b"can\0"]
 DEEPEST_NESTING = 6
