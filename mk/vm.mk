@@ -5,8 +5,8 @@ OTHER_PACKAGES += clang-19 cpio qemu-system-arm qemu-system-x86
 
 VM_CACHE ?= $(HOME)/.cache/pfx-trace
 # The slowest come first, so that no core is left idle for long at the end.
-GUESTS := amd64-7-full amd64-7-rt amd64-7-lazy amd64-6.12 amd64-6.18 arm64-16k amd64-6.1 \
-  arm64-6.1 arm64-conformance amd64-containers
+GUESTS := amd64-7-full amd64-7-rt amd64-7-lazy arm64-6.1 amd64-6.18 amd64-6.12 amd64-6.1 \
+  arm64-conformance amd64-containers arm64-16k
 GUEST_OPTIONS_arm64-6.1 := --kernel linux-image-arm64
 GUEST_OPTIONS_arm64-conformance := --kernel linux-image-6.12-arm64
 # Debian has no metapackage for this kernel. The CPU also has pointer authentication.
@@ -63,7 +63,7 @@ boot = $(if $(GUEST_OPTIONS_$(1)),,$(error GUEST must be one of: $(GUESTS))) \
   "export PFX_BUILD=$(abspath $(GUEST_BUILD_$(call guest_arch,$(1)))) PYTHONPATH=tests; $(2)"
 
 .PHONY: test-vm vm-shell vm-build-amd64 vm-build-arm64
-CHOSEN_GUESTS := $(or $(GUEST),$(GUESTS))
+CHOSEN_GUESTS := $(filter-out $(WITHOUT),$(or $(GUEST),$(GUESTS)))
 test-vm: $(CHOSEN_GUESTS:%=vm-test-%)  ## Run the tests that need a QEMU guest
 
 # Each waits for the builds of all, or those whose build ends first would jump the queue.
