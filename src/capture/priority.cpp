@@ -36,9 +36,9 @@ bool set_nice(pid_t tid, int nice) {
   return false;
 }
 
-// Returns whether this process has such a thread.
-bool set_own_threads_nice(pid_t tid, int nice) {
-  if (tgkill(getpid(), tid, 0) != 0) return false;
+// Returns whether the process has such a thread. Another's is left alone.
+bool set_nice_within(pid_t process, pid_t tid, int nice) {
+  if (tgkill(process, tid, 0) != 0) return false;
   set_nice(tid, nice);
   return true;
 }
@@ -104,13 +104,13 @@ void DutyLimit::rest_if_due() {
 FloodShare::FloodShare() : own_nice_(getpriority(PRIO_PROCESS, 0)) {}
 
 void FloodShare::note_flood(uint64_t now_ns) {
-  if (until_ns_ == 0 && !set_own_threads_nice(tid_, least_nice)) return;
+  if (until_ns_ == 0 && !set_nice_within(getpid(), tid_, least_nice)) return;
   until_ns_ = now_ns + second_ns;
 }
 
 void FloodShare::end_if_quiet(uint64_t now_ns) {
   if (until_ns_ == 0 || now_ns < until_ns_) return;
-  set_own_threads_nice(tid_, own_nice_);
+  set_nice_within(getpid(), tid_, own_nice_);
   until_ns_ = 0;
 }
 
@@ -145,8 +145,7 @@ void FairShare::set_boost(int boost) {
     for (const uint32_t id : numbered_entries("/proc/" + std::to_string(process) + "/task")) {
       const auto tid = static_cast<pid_t>(id);
       // The /proc of another pid namespace would list a stranger's threads.
-      if (std::ranges::count(left_out_, tid) == 0 && tgkill(process, tid, 0) == 0)
-        set_nice(tid, own_nice_ + boost);
+      if (std::ranges::count(left_out_, tid) == 0) set_nice_within(process, tid, own_nice_ + boost);
     }
   }
 }
