@@ -42,6 +42,12 @@ void padded_hex(Walker& walker, const Subject& subject) {
   if (!walker.sink().phrase(text.view())) walker.sink().integer(subject.number, Radix::hex);
 }
 
+// As printf's "%#02x".
+void hex_byte(Walker& walker, const Subject& subject) {
+  if (subject.number || !walker.sink().phrase("00"))
+    walker.sink().integer(subject.number, Radix::hex);
+}
+
 void more_fields(Walker& walker, const Subject& /*subject*/) { walker.sink().omitted(); }
 
 }  // namespace pfx::format

@@ -1,5 +1,6 @@
 #include "described/socket_addresses.hpp"
 
+#include "described/basic.hpp"
 #include "described/socket_options.hpp"
 #include "pfx/decode/network.hpp"
 #include "pfx/decode/short_text.hpp"
@@ -121,7 +122,7 @@ void link_address(Walker& walker, const Subject& subject) {
   for (const std::byte byte :
        walker.memory(subject.number, std::min(length, room), subject.phase).bytes) {
     walker.item();
-    walker.print(type::address_byte, static_cast<uint8_t>(byte));
+    walker.print(type::hex_byte, static_cast<uint8_t>(byte));
   }
   if (length > room) walker.sink().omitted();
   walker.end();
@@ -142,11 +143,6 @@ void algorithm_name(Walker& walker, const Subject& subject) {
   const size_t length = until_nul(room).size();
   const bool cut = length && length == room.size();
   walker.sink().string(room.first(length - cut), cut, StringStyle::data);
-}
-
-void address_byte(Walker& walker, const Subject& subject) {
-  if (subject.number || !walker.sink().phrase("00"))
-    walker.sink().integer(subject.number, Radix::hex);
 }
 
 }  // namespace pfx::format
