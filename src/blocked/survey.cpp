@@ -18,6 +18,7 @@
 #include "pfx/blocked/deadlocks.hpp"
 #include "pfx/blocked/runtime_locks.hpp"
 #include "pfx/blocked/waiter.hpp"
+#include "pfx/capture/priority.hpp"
 #include "pfx/syscalls/catalog.hpp"
 
 namespace pfx {
@@ -290,6 +291,9 @@ void Surveyor::add_facts(const pfx_header& header, Bytes /*record*/,
   }
   Tids traced;
   for (const Thread* thread : threads_.all_threads()) traced.insert(thread->tid);
+  // Locks are read in many short requests to the file server. To wait for a turn on a busy CPU
+  // after each would let a garbage collector move every object during every reading.
+  wake_at_once();
   RuntimeLocks locks(resolver_, threads_);
   const auto findings = std::make_shared<Findings>(locks.first_waits());
   std::packaged_task<void()> task(

@@ -73,6 +73,11 @@ void wake_without_preempting() {
   if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &unused);
 }
 
+void wake_at_once() {
+  const sched_param unused{};
+  if (sched_getscheduler(0) == SCHED_BATCH) sched_setscheduler(0, SCHED_OTHER, &unused);
+}
+
 void leave_cpu(unsigned cpu) {
   cpu_set_t allowed;
   if (sched_getcpu() != static_cast<int>(cpu) ||

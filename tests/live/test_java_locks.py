@@ -9,7 +9,7 @@ import pytest
 
 from support import start, trace, wait_for
 from support.blocked import children_of, look, name_of
-from support.build import built
+from support.build import built, program
 from support.cues import cue, run
 from support.processes import blocked_in, threads_of
 from support.runtimes import JDKS, SOURCES
@@ -172,9 +172,17 @@ def test_random_scenes_before_and_after_objects_move(jdk, options):
     assert_agreement(java, looks + [seen(pid)])
 
 
+def test_objects_that_keep_moving_on_a_crowded_machine():
+    java, pid = stage(Path("/usr/bin"), EVERY_KIND, SETTINGS["z"][0].split())
+    cue(java, "churn")
+    start(program("spinners"), "crowd", len(os.sched_getaffinity(0)))
+    assert_agreement(java, [seen(pid) for _ in range(4)])
+
+
 @pytest.mark.parametrize("jdk", JDKS)
-def test_a_busy_program_has_no_deadlock_and_no_stranger_for_a_holder(jdk):
-    java, pid = stage(jdk, ["holder:fair1:sleep:", "waiter::lock:fair1"])
+@pytest.mark.parametrize("options", ["", SETTINGS["z"][0]], ids=["default", "z"])
+def test_a_busy_program_has_no_deadlock_and_no_stranger_for_a_holder(jdk, options):
+    java, pid = stage(jdk, ["holder:fair1:sleep:", "waiter::lock:fair1"], options.split())
     cue(java, "contend")
     for _ in range(2):
         waits, cycles = seen(pid)

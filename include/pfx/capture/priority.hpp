@@ -21,6 +21,8 @@ void leave_real_time();
 bool take_largest_share();
 // Keeps it from pushing another thread off its CPU on waking.
 void wake_without_preempting();
+// Undoes that.
+void wake_at_once();
 // Moves it to another of the CPUs that it may use, if it is on this one.
 void leave_cpu(unsigned cpu);
 

@@ -35,15 +35,13 @@ JavaHeap::JavaHeap(const RuntimeHost& host, const VmStructs& structs)
   }
 }
 
-std::optional<JavaHeap::Epoch> JavaHeap::epoch() {
+std::optional<uint32_t> JavaHeap::epoch() {
   vm_.memory.forget();
-  offsets_.clear();
   const uint64_t heap = vm_.global("Universe::_collectedHeap");
   const std::string_view is_in_pause =
       vm_.either("CollectedHeap::_is_stw_gc_active", "CollectedHeap::_is_gc_active");
   if (vm_.field<uint8_t>(heap, is_in_pause) == 1) return std::nullopt;
-  return Epoch(vm_.field<uint32_t>(heap, "CollectedHeap::_total_collections"),
-               zgc_ ? zgc_->good_colour() : 0);
+  return vm_.field<uint32_t>(heap, "CollectedHeap::_total_collections");
 }
 
 uint64_t JavaHeap::object_of_handle(uint64_t handle) {
@@ -61,15 +59,21 @@ uint64_t JavaHeap::reference(uint64_t object, const JavaField& field) {
 }
 
 std::optional<std::string> JavaHeap::describe(uint64_t object) {
-  std::optional<std::string> kind = names_.class_name(class_of(object));
+  std::optional<std::string> kind = name_of(class_of(object));
   if (!kind) return std::nullopt;
   if (kind == "java.lang.Class") {
     const auto offset = vm_.global<uint32_t>("java_lang_Class::_klass_offset");
-    if (const auto name = names_.class_name(read<uint64_t>(object + offset))) {
+    if (const auto& name = name_of(read<uint64_t>(object + offset))) {
       *kind += " for " + *name;
     }
   }
   return fmt::format("<{:#018x}> (a {})", object, *kind);
+}
+
+const std::optional<std::string>& JavaHeap::name_of(uint64_t klass) {
+  const auto [place, is_new] = class_names_.try_emplace(klass);
+  if (is_new) place->second = names_.class_name(klass);
+  return place->second;
 }
 
 uint64_t JavaHeap::object_of(uint64_t reference) {
@@ -91,8 +95,9 @@ uint64_t JavaHeap::class_pointer_of(uint64_t object) {
 uint64_t JavaHeap::class_of(uint64_t object) {
   if (object == 0) return 0;
   const uint64_t klass = class_pointer_of(object);
-  if (names_.class_name(klass)) return klass;
-  ++dead_ends_;
+  trail_.objects.emplace_back(object, klass);
+  if (name_of(klass)) return klass;
+  trail_.has_dead_end = true;
   return 0;
 }
 

@@ -2,154 +2,114 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 #include <utility>
 
 #include "pfx/base/error.hpp"
-#include "pfx/runtimes/java/threads.hpp"
+#include "pfx/runtimes/java/lock_reader.hpp"
 
 namespace pfx {
 namespace {
 
 constexpr std::chrono::milliseconds collector_poll_interval{1};
-constexpr int max_spoilt_readings = 8;  // of one thread
+// Few enough to be read several times before a busy collector moves their objects again.
+constexpr size_t threads_in_batch = 16;
+constexpr int max_batch_readings = 100;
+// Of one thread.
+constexpr int max_spoilt_readings = 8;
+constexpr int max_owner_changes = 16;
+// Of three readings that find the same objects in the same places, the middle one is right: its
+// objects were there before it began, and were still there after it ended.
+constexpr int alike_readings_needed = 3;
 
-constexpr JavaField park_blocker{"java.lang.Thread", "parkBlocker"};
-constexpr JavaField vm_thread{"java.lang.Thread", "eetop"};
-constexpr JavaField own_status{"java.lang.Thread", "threadStatus"};  // before JDK 19
-constexpr JavaField status_holder{"java.lang.Thread", "holder"};
-constexpr JavaField held_status{"java.lang.Thread$FieldHolder", "threadStatus"};
-constexpr JavaField exclusive_owner{"java.util.concurrent.locks.AbstractOwnableSynchronizer",
-                                    "exclusiveOwnerThread"};
-constexpr uint32_t blocked_on_monitor = 0x400;  // in a thread's status, as JVMTI defines it
-
-// What one thread waits for.
-struct Holding {
-  uint64_t owner = 0;  // a JavaThread; 0 if there is none, or it is not known
-  std::string lock;
-  bool is_spoilt = false;  // it does not add up, as when objects move meanwhile
-  // It is parked for something that is no lock, unless the lock has just moved away from there.
-  bool has_other_blocker = false;
-};
-
-// One reading of some threads.
-class LockReading {
+// The readings of one thread so far.
+class ThreadReadings {
  public:
-  // Without the heap, it finds only the monitors that point to their owners.
-  LockReading(const VmReader& vm, const JavaThreads& threads, JavaHeap* heap)
-      : vm_(vm), threads_(threads), heap_(heap) {}
-
-  Holding awaited_by(uint64_t thread) {
-    const uint64_t earlier = heap_ ? heap_->dead_ends() : 0;
-    Holding holding = lock_of(thread);
-    holding.is_spoilt |= heap_ != nullptr && heap_->dead_ends() != earlier;
-    // A thread that has just got the lock may not have noted that yet.
-    if (holding.owner == thread || !threads_.all().contains(holding.owner)) holding.owner = 0;
-    return holding;
+  // Returns whether this reading can be believed.
+  bool settles_with(const JavaHolding& holding, bool objects_may_have_moved) {
+    alike_in_a_row_ = holding == last_ ? alike_in_a_row_ + 1 : 1;
+    last_ = holding;
+    if (!holding.is_spoilt) owner_changes_ += std::exchange(owner_, holding.owner) != holding.owner;
+    if (objects_may_have_moved && alike_in_a_row_ < alike_readings_needed) return false;
+    return !holding.is_spoilt || spoilt_++ == max_spoilt_readings;
   }
+  // Its readings differ because its locks keep changing hands, so it has no wait to report.
+  bool is_busy() const { return owner_changes_ > max_owner_changes; }
+  bool seems_to_wait() const { return owner_ != 0; }
 
  private:
-  Holding lock_of(uint64_t thread) {
-    if (const uint64_t monitor = vm_.field(thread, "JavaThread::_current_pending_monitor")) {
-      return holding_of(monitor);
+  JavaHolding last_;
+  uint64_t owner_ = 0;  // in the last reading that was not spoilt
+  int alike_in_a_row_ = 0;
+  int owner_changes_ = 0;
+  int spoilt_ = 0;
+};
+
+// One look at a JVM's threads, which gives only readings that no moving object has misled.
+class LockLook {
+ public:
+  using Waiters = std::map<uint64_t, JavaHolding>;  // by JavaThread
+
+  LockLook(JavaHeap& heap, JavaLockReader& reader, int& polls_left)
+      : heap_(heap), reader_(reader), polls_left_(polls_left) {}
+
+  Waiters waiters_among(std::span<const uint64_t> threads) {
+    Waiters waiters;
+    while (!threads.empty()) {
+      const auto batch = threads.first(std::min(threads.size(), threads_in_batch));
+      read_batch({batch.begin(), batch.end()}, waiters);
+      threads = threads.subspan(batch.size());
     }
-    if (heap_ == nullptr) return {};
-    const uint64_t object = heap_->object_of_handle(vm_.inside(thread, "JavaThread::_threadObj"));
-    if (heap_->number<uint64_t>(object, vm_thread) != thread) return {.is_spoilt = true};
-    if (const uint64_t monitor = vm_.field(thread, "JavaThread::_current_waiting_monitor")) {
-      return has_been_notified(object) ? holding_of(monitor) : Holding{};
-    }
-    const uint64_t blocker = heap_->reference(object, park_blocker);
-    if (!heap_->has(blocker, exclusive_owner)) return {.has_other_blocker = blocker != 0};
-    const uint64_t owner = heap_->reference(blocker, exclusive_owner);
-    if (owner == 0) return {};
-    return {.owner = heap_->number<uint64_t>(owner, vm_thread),
-            .lock = heap_->describe(blocker).value_or("a lock"),
-            .is_spoilt = !heap_->has(owner, vm_thread)};
+    return waiters;
   }
+  bool has_given_up() const { return has_given_up_; }
 
-  // Such a thread stays asleep in Object.wait() until it can have the monitor back.
-  bool has_been_notified(uint64_t thread_object) {
-    const uint64_t holder = heap_->reference(thread_object, status_holder);
-    const uint32_t status = holder != 0 ? heap_->number<uint32_t>(holder, held_status)
-                                        : heap_->number<uint32_t>(thread_object, own_status);
-    return (status & blocked_on_monitor) != 0;
-  }
-
-  Holding holding_of(uint64_t monitor) {
-    const uint64_t object =
-        heap_ ? heap_->object_of_handle(vm_.inside(monitor, "ObjectMonitor::_object")) : 0;
-    const std::optional<std::string> lock = object != 0 ? heap_->describe(object) : std::nullopt;
-    const uint64_t value = vm_.field(monitor, "ObjectMonitor::_owner");
-    const uint64_t owner = value != 0 ? thread_for(value, monitor, lock ? object : 0) : 0;
-    // The object may have moved between the reading of the monitor and that of its owner's state.
-    return {
-        .owner = owner, .lock = lock.value_or("a monitor"), .is_spoilt = value != 0 && owner == 0};
-  }
-
-  // A monitor is made by the first thread that has to wait, which does not know the owner. It can
-  // only note where on its stack the owner keeps the lock, or else that the owner is anonymous.
-  uint64_t thread_for(uint64_t owner, uint64_t monitor, uint64_t object) {
-    if (owner == vm_.structs.constant("ObjectMonitor::ANONYMOUS_OWNER")) {
-      const uint64_t on_stack = vm_.field(monitor, "ObjectMonitor::_stack_locker");
-      return on_stack != 0 ? threads_.with_stack_at(on_stack) : lightweight_owner_of(object);
-    }
-    if (vm_.structs.field("JavaThread::_monitor_owner_id")) return threads_.with_owner_id(owner);
-    return threads_.all().contains(owner) ? owner : threads_.with_stack_at(owner);
-  }
-
-  uint64_t lightweight_owner_of(uint64_t object) {
-    if (object == 0) return 0;
-    if (!lightweight_owners_) lightweight_owners_ = read_lock_stacks();
-    const auto found = lightweight_owners_->find(object);
-    return found != lightweight_owners_->end() ? found->second : 0;
-  }
-
-  // By object. One that two threads seem to have locked has no owner.
-  std::map<uint64_t, uint64_t> read_lock_stacks() {
-    std::map<uint64_t, uint64_t> owners;
-    for (const uint64_t thread : threads_.that_had_lock_stacks()) {
-      for (const uint64_t entry : threads_.lock_stack_of(thread)) {
-        for (const uint64_t object : heap_->objects_of_root(entry)) {
-          uint64_t& owner = owners.try_emplace(object, thread).first->second;
-          if (owner != thread) owner = 0;
+ private:
+  void read_batch(std::vector<uint64_t> unsettled, Waiters& waiters) {
+    std::map<uint64_t, ThreadReadings> readings;
+    for (int count = 0; count < max_batch_readings && !unsettled.empty(); ++count) {
+      const std::optional<uint32_t> epoch = await_end_of_pause();
+      const std::vector<JavaHolding> holdings = reader_.read(unsettled, epoch ? &heap_ : nullptr);
+      const bool may_have_moved =
+          epoch && (heap_.moves_objects_between_pauses() || heap_.epoch() != epoch);
+      auto next = holdings.begin();
+      for (const uint64_t thread : std::exchange(unsettled, {})) {
+        const JavaHolding& holding = *next++;
+        if (!readings[thread].settles_with(holding, may_have_moved)) {
+          if (!readings[thread].is_busy()) unsettled.push_back(thread);
+        } else if (holding.owner != 0) {
+          waiters[thread] = holding;
         }
       }
     }
-    return owners;
+    for (const uint64_t thread : unsettled) has_given_up_ |= readings[thread].seems_to_wait();
   }
 
-  const VmReader& vm_;
-  const JavaThreads& threads_;
-  JavaHeap* heap_;
-  std::optional<std::map<uint64_t, uint64_t>> lightweight_owners_;
+  // Empty if the pause goes on for too long.
+  std::optional<uint32_t> await_end_of_pause() {
+    std::optional<uint32_t> epoch = heap_.epoch();
+    for (; !epoch && polls_left_ > 0; --polls_left_) {
+      std::this_thread::sleep_for(collector_poll_interval);
+      epoch = heap_.epoch();
+    }
+    has_given_up_ |= !epoch;
+    return epoch;
+  }
+
+  JavaHeap& heap_;
+  JavaLockReader& reader_;
+  int& polls_left_;
+  bool has_given_up_ = false;
 };
 
-// A thread that has to be read, or read again.
-struct Unsettled {
-  uint64_t thread = 0;
-  int spoilt_readings = 0;
-  uint64_t first_owner = 0;
-};
-
-// Keeps a wait if the next reading of its thread finds it again. To go on until two readings agree
-// would piece together, from different moments, cycles that a busy program never had.
-//
-// Returns whether the thread has to be read again.
-bool weigh(const Holding& holding, Unsettled& state, const JavaThreads& threads,
-           std::vector<LockWait>& waits) {
-  if (holding.is_spoilt && state.spoilt_readings++ < max_spoilt_readings) return true;
-  if (holding.owner == 0) return false;
-  if (state.first_owner == 0) {
-    state.first_owner = holding.owner;
-    return true;
-  }
-  if (holding.owner == state.first_owner) {
-    waits.push_back(
-        {threads.all().at(state.thread), threads.all().at(holding.owner), holding.lock});
-  }
-  return false;
+template <typename Value>
+std::vector<uint64_t> threads_in(const std::map<uint64_t, Value>& by_thread) {
+  std::vector<uint64_t> threads;
+  threads.reserve(by_thread.size());
+  for (const auto& [thread, value] : by_thread) threads.push_back(thread);
+  return threads;
 }
 
 }  // namespace
@@ -158,40 +118,23 @@ std::vector<LockWait> JavaLocks::waits() {
   const VmReader vm{host_.memory, structs_};
   JavaHeap heap(host_, structs_);
   const JavaThreads threads(vm);
-  std::vector<Unsettled> unsettled;
-  for (const auto& [thread, tid] : threads.all()) unsettled.push_back({thread});
+  JavaLockReader reader(vm, threads);
+  LockLook look(heap, reader, polls_left_);
 
+  // A wait is kept if the second pass finds it again. To go on until two passes agree would piece
+  // together, from different moments, cycles that a busy program never had.
+  const LockLook::Waiters first = look.waiters_among(threads_in(threads.all()));
   std::vector<LockWait> waits;
-  while (!unsettled.empty()) {
-    const std::optional<JavaHeap::Epoch> epoch = await_end_of_pause(heap);
-    LockReading reading(vm, threads, epoch ? &heap : nullptr);
-    std::vector<Holding> holdings;
-    holdings.reserve(unsettled.size());
-    for (const Unsettled& state : unsettled) holdings.push_back(reading.awaited_by(state.thread));
-    const bool has_collected = heap.epoch() != epoch;
-    auto holding = holdings.begin();
-    for (Unsettled& state : std::exchange(unsettled, {})) {
-      holding->is_spoilt |= has_collected && holding->has_other_blocker;
-      if (weigh(*holding++, state, threads, waits)) unsettled.push_back(state);
-    }
+  for (const auto& [thread, holding] : look.waiters_among(threads_in(first))) {
+    if (holding.owner != first.at(thread).owner) continue;
+    waits.push_back({threads.all().at(thread), threads.all().at(holding.owner), holding.lock});
+  }
+  if (look.has_given_up() && !std::exchange(has_warned_, true)) {
+    notify(fmt::format(
+        "some holders of Java locks may be missing, because process {} kept collecting garbage",
+        host_.pid));
   }
   return waits;
-}
-
-// Empty if the pause goes on for too long.
-std::optional<JavaHeap::Epoch> JavaLocks::await_end_of_pause(JavaHeap& heap) {
-  std::optional<JavaHeap::Epoch> epoch = heap.epoch();
-  while (!epoch && polls_left_ > 0) {
-    std::this_thread::sleep_for(collector_poll_interval);
-    epoch = heap.epoch();
-    if (--polls_left_ == 0) {
-      notify(
-          fmt::format("some holders of Java locks may be missing, because process {} kept "
-                      "collecting garbage",
-                      host_.pid));
-    }
-  }
-  return epoch;
 }
 
 }  // namespace pfx

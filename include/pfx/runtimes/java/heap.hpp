@@ -14,20 +14,27 @@ namespace pfx {
 // Reads the objects of a running JVM. An object goes by its present address, and 0 stands both for
 // null and for what cannot be read.
 //
-// An object's place may be reused while it is read. Mostly dead_ends() then grows, and mostly the
-// epoch changes, though Shenandoah does not count its collections in every release.
+// A collector may move an object and reuse its place while it is read, and what is then found
+// there can look right. The epoch and the trail are for telling when that may have happened.
 class JavaHeap {
  public:
-  using Epoch = std::pair<uint64_t, uint64_t>;
+  // The objects that have been looked at.
+  struct Trail {
+    bool operator==(const Trail&) const = default;
+
+    std::vector<std::pair<uint64_t, uint64_t>> objects;  // each with its class
+    bool has_dead_end = false;  // a reference has led to something that has no class
+  };
 
   JavaHeap(const RuntimeHost& host, const VmStructs& structs);
 
-  // Empty during a pause of the collector, in which references may lead anywhere. It also forgets
-  // all that has been read.
-  std::optional<Epoch> epoch();
-
-  // How often a reference has led to something that has no class.
-  uint64_t dead_ends() const { return dead_ends_; }
+  // Counts the collections. It is empty during a pause of the collector, in which references may
+  // lead anywhere. It also forgets all that has been read, except about classes.
+  std::optional<uint32_t> epoch();
+  // Otherwise objects stay where they are for as long as the epoch does.
+  bool moves_objects_between_pauses() const { return is_shenandoah_ || zgc_; }
+  // Ends the trail, and begins a new one.
+  Trail take_trail() { return std::exchange(trail_, {}); }
 
   // Given the address of an OopHandle or a WeakHandle.
   uint64_t object_of_handle(uint64_t handle);
@@ -63,6 +70,7 @@ class JavaHeap {
     }
     return 0;
   }
+  const std::optional<std::string>& name_of(uint64_t klass);
   uint64_t object_of(uint64_t reference);
   uint64_t class_pointer_of(uint64_t object);
   uint64_t class_of(uint64_t object);
@@ -75,8 +83,10 @@ class JavaHeap {
   bool has_compact_headers_ = false;
   bool is_shenandoah_ = false;
   std::optional<ZgcPointers> zgc_;
+  // Without these, a reading would take so long that a busy collector always came between.
+  std::map<uint64_t, std::optional<std::string>> class_names_;
   std::map<std::pair<uint64_t, const JavaField*>, uint32_t> offsets_;  // by class and field
-  uint64_t dead_ends_ = 0;
+  Trail trail_;
 };
 
 }  // namespace pfx

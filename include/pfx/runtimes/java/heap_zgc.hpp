@@ -22,12 +22,11 @@ class ZgcPointers {
   std::vector<uint64_t> objects_of_root(uint64_t reference) const;
   // Without generations the heap is mapped once for each colour, and a page may be present in any.
   std::vector<uint64_t> views_of(uint64_t address) const;
-  // It changes whenever objects begin to move.
-  uint64_t good_colour() const;
 
  private:
   enum Generation : uint8_t { young, old };
 
+  uint64_t good_colour() const;
   uint64_t generational_object_of(uint64_t reference) const;
   void find_generations(uint64_t heap);
   uint64_t forwarding_of(uint64_t table, uint64_t address) const;

@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "pfx/runtimes/java/heap.hpp"
+#include "pfx/runtimes/java/vm_structs.hpp"
+#include "pfx/symbols/runtime.hpp"
 
 namespace pfx {
 
@@ -13,16 +14,15 @@ class JavaLocks {
   // Both must outlive it.
   JavaLocks(const RuntimeHost& host, const VmStructs& structs) : host_(host), structs_(structs) {}
 
-  // It has only those waits that two readings in a row agree on. It waits for pauses of the
+  // It has only those waits that two passes over the threads agree on. It waits for pauses of the
   // collector to end, for about a second and a half in all its calls together.
   std::vector<LockWait> waits();
 
  private:
-  std::optional<JavaHeap::Epoch> await_end_of_pause(JavaHeap& heap);
-
   const RuntimeHost& host_;
   const VmStructs& structs_;
   int polls_left_ = 1500;
+  bool has_warned_ = false;
 };
 
 }  // namespace pfx
