@@ -11,7 +11,7 @@ from support import start, trace, wait_for
 from support.blocked import children_of, look, name_of
 from support.build import built, program
 from support.cues import cue, run
-from support.processes import blocked_in, threads_of
+from support.processes import blocked_in, spinning, threads_of
 from support.runtimes import JDKS, SOURCES
 
 pytestmark = pytest.mark.heavy
@@ -175,7 +175,7 @@ def test_random_scenes_before_and_after_objects_move(jdk, options):
 def test_objects_that_keep_moving_on_a_crowded_machine():
     java, pid = stage(Path("/usr/bin"), EVERY_KIND, SETTINGS["z"][0].split())
     cue(java, "churn")
-    start(program("spinners"), "crowd", len(os.sched_getaffinity(0)))
+    spinning(program("spinners"), "crowd", len(os.sched_getaffinity(0)))
     assert_agreement(java, [seen(pid) for _ in range(4)])
 
 

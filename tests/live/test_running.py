@@ -7,21 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from support import (TRACER, built, program, run_tracer, start, start_waiting, state_of, trace,
-                     wait_for)
+from support import TRACER, built, program, run_tracer, start_waiting, state_of, trace, wait_for
 from support.blocked import look, name_of
+from support.processes import spinning
 from support.runtimes import GO_TOOLCHAINS, JDKS, PYTHONS, SOURCES
 
 NODE = """function countForever() { for (let count = 0; ; count = (count + 1) % 1000); }
 function hold() { require("fs").writeSync(1, "ready\\n"); countForever(); }
 hold();
 """
-
-
-def spinning(*command, **popen):
-    child = start(*command, **popen)
-    assert child.read_line() in ("0", "ready")
-    return child
 
 
 def kinds(bits=64):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support import built, program, start
+from support import built, program
+from support.processes import spinning
 from support.runtimes import GO_TOOLCHAINS, JDKS, PYTHONS, SOURCES
 from support.sampled import CallGraph, assert_sampled
 
@@ -27,12 +28,6 @@ NODE = CallGraph({"main": ["calls"], "calls": ["middle"], "middle": ["leaf"]},
                  r"(?:JS|LazyCompile|Function):\W?(\w+) .*spinning\.js.*")
 
 pytestmark = pytest.mark.heavy
-
-
-def spinning(*command):
-    child = start(*command)
-    assert child.read_line() in ("0", "ready")
-    return child
 
 
 def java(folder, *arguments):

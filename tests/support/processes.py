@@ -61,6 +61,13 @@ def start(*command: Any, **popen: Any) -> Child:
     return Child(list(command), **{"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, **popen})
 
 
+def spinning(*command: Any, **popen: Any) -> Child:
+    """Starts a command and waits until it says that its threads are busy."""
+    child = start(*command, **popen)
+    assert child.read_line() in ("0", "ready")
+    return child
+
+
 def start_waiting(*command: Any, **popen: Any) -> Child:
     """Starts a command and waits until it blocks in a read of stdin."""
     child = start(*command, **popen)
