@@ -31,7 +31,7 @@ class JavaHeap {
   // Counts the collections. It is empty during a pause of the collector, in which references may
   // lead anywhere. It also forgets all that has been read, except about classes.
   std::optional<uint32_t> epoch();
-  // Otherwise objects stay where they are for as long as the epoch does.
+  // If not, no object moves while the epoch stays the same.
   bool moves_objects_between_pauses() const { return is_shenandoah_ || zgc_; }
   // Ends the trail, and begins a new one.
   Trail take_trail() { return std::exchange(trail_, {}); }
