@@ -9,7 +9,8 @@
 #include "thread.h"
 
 enum { AT_FDCWD = -100, SHORT_NAME_WORDS = 4, STEPS_AT_A_TIME = 8 };
-enum { S_IFMT = 0170000, S_IFCHR = 0020000, PTMX_DEVICE = 5 << 20 | 2, EFD_SEMAPHORE = 1 };
+enum { S_IFMT = 0170000, S_IFCHR = 0020000, S_IFSOCK = 0140000 };
+enum { PTMX_DEVICE = 5 << 20 | 2, EFD_SEMAPHORE = 1 };
 
 // Where the open item's next name goes. Once it is nearly full, the item continues in another.
 static __always_inline char* room_for_name(struct thread_state* state) {

@@ -16,6 +16,7 @@
 #include "python_frames.h"
 #include "residency.h"
 #include "root.h"
+#include "socket_data.h"
 #include "stack_blocks.h"
 
 static __always_inline long read_user(void* to, __u64 length, __u64 address,
@@ -234,6 +235,10 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
     value = store_registers(state, other);
   } else if (code == PFX_OP_NETLINK) {
     value = capture_netlink(state, (int)base, !other);
+  } else if (copies_socket_data() && code == PFX_OP_ALLOWANCE) {
+    value = socket_allowance(state, copy_length(op, operand));
+    if (value < (__u32)op->offset) value = (__u32)op->offset;
+    if (value > operand) value = operand;
   } else {
     value = pfx_calculate(code, base & mask_of(op), operand);
     if (code >= PFX_OP_JUMP_EQUAL) return value;

@@ -214,6 +214,7 @@ static __always_inline bool send_timed_call(struct thread_state* state, __u8 typ
   const __u64 length = sizeof state->call + used;
   state->call.header.type = type;
   state->call.header.length = length;
+  if (copies_socket_data()) state->call.loss_mark = settings.first_loss_mark + status.lost_calls;
 
   const __u64 lane = own_lane();
   const __u64 stamp = stamp_of_ended_call(&state->call, lane);

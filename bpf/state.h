@@ -41,6 +41,9 @@ static __always_inline bool sees_only_exits(void) { return IS_FULL_OBJECT && set
 static __always_inline bool labels_descriptors(void) {
   return IS_FULL_OBJECT && settings.descriptors;
 }
+static __always_inline bool copies_socket_data(void) {
+  return labels_descriptors() && settings.socket_data;
+}
 
 #define READ_ONCE(x) (*(const volatile typeof(x)*)&(x))
 // Hides a value from the optimiser, which would otherwise check one copy and use another.

@@ -15,7 +15,7 @@ LAYERS = """
     records syscalls events
     decode plan target capture process store
     io symbols runtimes filter
-    formats formats/text formats/json formats/perfetto summary top reports blocked
+    formats formats/text formats/json formats/perfetto summary top reports requests blocked
     sources control
     session
     cli

@@ -44,7 +44,9 @@ MachineSize measure_machine() {
 TuningConfig with_default_sizes(TuningConfig chosen, const CaptureNeeds& needs,
                                 const MachineSize& machine) {
   const CaptureOptions copies = needs.copies_for_any();
-  const uint32_t longest_copy = longest_payload(needs);
+  // Of sockets, more than this comes only at a bounded rate.
+  const uint32_t usual_socket_bytes = std::min<uint32_t>(copies.socket_bytes, 2 * kibibyte);
+  const uint32_t longest_copy = std::max(longest_payload(needs), usual_socket_bytes);
   const bool copies_bulk = longest_copy > 2 * kibibyte;
   // The buffer holds what the CPUs can write in 20 ms or more.
   const uint64_t for_a_cpu = longest_copy > 16 * kibibyte             ? 64 * mebibyte

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "pfx/decode/null_sink.hpp"
+#include "pfx/decode/socket.hpp"
 
 namespace pfx {
 namespace {
@@ -26,7 +27,8 @@ Surplus::Surplus(const DecodeOptions& shown, const CaptureOptions& kept, uint32_
                  .style_of = [](Abi, const Syscall&) { return CallStyle{.abbreviate = false}; }},
                 no_context()),
       kept_data_{kept.dump_reads ? max_string_limit : kept.data_bytes(),
-                 kept.dump_writes ? max_string_limit : kept.data_bytes()} {}
+                 kept.dump_writes ? max_string_limit : kept.data_bytes()},
+      kept_of_socket_(kept.socket_bytes) {}
 
 void Surplus::find_in(const Call& call) {
   texts_.clear();
@@ -60,8 +62,12 @@ void Surplus::find_in(const Call& call) {
   });
   shown_.arguments(call, CallPart::whole, keep_shown);
   for_each_data_buffer(call, [&](const DataBuffer& buffer) {
-    if (Text* const text = text_at(buffer.bytes))
-      text->kept = kept_data_.at(static_cast<size_t>(buffer.direction));
+    const bool is_of_socket =
+        Socket::of({buffer.descriptor, false, Phase::entry, &call.captured}).has_value();
+    if (Text* const text = text_at(buffer.bytes)) {
+      text->kept = std::max(kept_data_.at(static_cast<size_t>(buffer.direction)),
+                            is_of_socket ? kept_of_socket_ : 0);
+    }
   });
 }
 

@@ -167,6 +167,20 @@ Operand PlanAssembler::store_registers() {
   return {target};
 }
 
+Operand PlanAssembler::allowance(const Operand& length, uint32_t of_any_file, uint32_t of_socket) {
+  const uint8_t target = temporary();
+  ops_.push_back({.code = PFX_OP_ALLOWANCE,
+                  .flags = narrow_flag(length),
+                  .target = target,
+                  .a = PFX_REG_ZERO,
+                  .b = length.reg,
+                  .offset = static_cast<int32_t>(of_any_file),
+                  .immediate = length.immediate,
+                  .scale = 1,
+                  .limit = of_socket});
+  return {target};
+}
+
 std::vector<pfx_op> PlanAssembler::finish() {
   close({0, 0, PFX_REG_TEMP0});
   captures_ = 0;

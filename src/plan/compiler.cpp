@@ -21,6 +21,7 @@ void CaptureOptions::merge(const CaptureOptions& other) {
     style.dereference |= other.style.dereference;
     style.abbreviate &= other.style.abbreviate;
   }
+  socket_bytes = std::max(socket_bytes, other.socket_bytes);
   if (other.descriptors) most_labels = std::max(descriptors ? most_labels : 0, other.most_labels);
   descriptors |= other.descriptors;
   all_descriptors |= other.all_descriptors;

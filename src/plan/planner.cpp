@@ -233,6 +233,10 @@ void Planner::copy_text(view::Text text, const Site& site) {
     length = assembler_.calculate(PFX_OP_MIN, length, {budget_});
     assembler_.assign(budget_, PFX_OP_SUBTRACT, {budget_}, length);
   }
+  if (kind == TextKind::data && options_.socket_bytes > limit) {
+    length = assembler_.allowance(length, limit, options_.socket_bytes);
+    limit = options_.socket_bytes;
+  }
   assembler_.copy(ends_at_nul && !text.length() ? PFX_OP_STRING : PFX_OP_COPY, site.base, length, 1,
                   limit);
 }

@@ -39,6 +39,12 @@ Side Connection::side() const {
   return only_connected ? Side::client : conversation.side();
 }
 
+Conversation Connection::stopped_at(uint64_t now_ns) const {
+  Conversation so_far = conversation;
+  stop_waiting(*this, so_far, now_ns);
+  return so_far;
+}
+
 void OtherConnections::add(const Connection& connection) {
   ++count;
   bytes_read += connection.bytes_read;
@@ -157,8 +163,12 @@ void ConnectionTable::end_process(const ThreadEnd& last_thread) {
   (*user)->lives_on = last_thread.detached;
 }
 
-void ConnectionTable::make_room(uint64_t now_ns) {
-  if (std::max(row_count_, sockets_.size()) < most_connections) return;
+bool ConnectionTable::is_full() const {
+  return std::max(row_count_, sockets_.size()) >= most_connections;
+}
+
+void ConnectionTable::make_room(uint64_t now_ns,
+                                const std::function<void(const Connection&)>& on_eviction) {
   struct Place {
     std::tuple<bool, uint64_t, uint64_t> interest;
     SocketRows* rows;
@@ -168,8 +178,7 @@ void ConnectionTable::make_room(uint64_t now_ns) {
   for (auto& [key, rows] : sockets_) {
     for (auto place = rows.by_peer.begin(); place != rows.by_peer.end(); ++place) {
       const Connection& row = place->second;
-      Conversation so_far = row.conversation;
-      stop_waiting(row, so_far, now_ns);
+      const Conversation so_far = row.stopped_at(now_ns);
       // An open connection may yet turn out slow, so those that have ended go first.
       const bool is_open = !row.end_ns() && &row == rows.connected;
       const uint64_t wait_ns = so_far.longest() ? so_far.longest()->duration_ns : 0;
@@ -181,6 +190,7 @@ void ConnectionTable::make_room(uint64_t now_ns) {
   for (const Place& place : places) {
     Connection* const row = &place.row->second;
     others_.add(*row);
+    on_eviction(*row);
     if (place.rows->connected == row) place.rows->connected = nullptr;
     std::erase(place.rows->partners, row);
     place.rows->by_peer.erase(place.row);

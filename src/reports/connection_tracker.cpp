@@ -7,6 +7,7 @@
 #include <span>
 #include "described/trait.hpp"
 #include "pfx/events/operation.hpp"
+#include "pfx/plan/meaning_copies.hpp"
 #include "pfx/summary/model.hpp"
 
 namespace pfx {
@@ -49,15 +50,22 @@ bool may_lack_room(const Socket& socket, const Transfer& transfer, const CallMea
   return transfer.bytes == 0 || transfer.bytes > always_fits;
 }
 
-void fail(Connection& row, int error, uint64_t time_ns) {
+}  // namespace
+
+void ConnectionTracker::hang_up(Connection& row, int error, uint64_t time_ns) {
+  row.conversation.hang_up(time_ns);
+  if (listener_) listener_->on_hang_up(row, error, time_ns);
+}
+
+void ConnectionTracker::fail(Connection& row, int error, uint64_t time_ns) {
   if (error == 0) return;
   if (row.error == 0) row.error = error;
   row.conversation.end_connecting(time_ns, true);
-  row.conversation.hang_up(time_ns);
+  hang_up(row, error, time_ns);
 }
 
 // Takes in what the kernel said of the socket as the call began.
-void observe(Connection& row, const SocketUse& use) {
+void ConnectionTracker::observe(Connection& row, const SocketUse& use) {
   const Socket& socket = use.socket;
   if (!row.local_is_final) {
     if (const SocketAddress local = socket.local(); !local.empty()) {
@@ -79,18 +87,22 @@ void observe(Connection& row, const SocketUse& use) {
 }
 
 // A client that has said farewell and gone does not wait for its server to notice.
-void note_end_of_client(Connection& row, const SocketUse& use) {
-  if (row.side() == Side::server && use.socket.peer_has_ended())
-    row.conversation.hang_up(use.settled_ns());
+void ConnectionTracker::note_end_of_client(Connection& row, const SocketUse& use) {
+  if (row.side() == Side::server && use.socket.peer_has_ended()) hang_up(row, 0, use.settled_ns());
 }
-
-}  // namespace
 
 bool ConnectionTracker::concerns(const Syscall* syscall) {
   return syscall && (moves_data(*syscall) || syscall->has(Trait::polls) ||
                      syscall->has(Trait::edits_epoll_set) ||
                      syscall->has(Role::bound, Role::connecting, Role::accepting, Role::closed,
                                   Role::first_closed, Role::option_value));
+}
+
+CaptureOptions ConnectionTracker::copies(const Syscall* syscall, uint32_t data_bytes) {
+  if (!concerns(syscall)) return {.memory = false};
+  if (syscall->has(Trait::polls))
+    return {.string_limit = most_polled, .descriptors = true, .most_labels = most_polled};
+  return copies_for_transfers(syscall, data_bytes);
 }
 
 // A call is added once, when it is known how long it has lasted.
@@ -128,14 +140,18 @@ void ConnectionTracker::touch(Connection& row, const SocketUse& use) {
 }
 
 void ConnectionTracker::add(const Call& call) {
-  table_.make_room(call.exit_ns);
+  if (table_.is_full()) {
+    table_.make_room(call.exit_ns, [&](const Connection& row) {
+      if (listener_) listener_->on_eviction(row, call.exit_ns);
+    });
+  }
   const CallMeaning& meaning = reader_.read(call);
-  find_transfers(meaning, transfers_);
-  for (const Transfer& each : transfers_) {
+  const std::span<const Transfer> transfers = transfers_.find(meaning);
+  for (const Transfer& each : transfers) {
     table_.with_socket(&each.descriptor, call,
                        [&](const SocketUse& use) { transfer(use, each, meaning); });
   }
-  if (!transfers_.empty()) return;
+  if (!transfers.empty()) return;
 
   const bool has_succeeded = has_outcome(call) && call.error() == 0;
   const auto with = [&](Role role, auto visit) {
@@ -197,12 +213,16 @@ void ConnectionTracker::transfer(const SocketUse& use, const Transfer& transfer,
   const Conversation::Message message{transfer.bytes, as_text(transfer.data).substr(0, kept)};
   if (row->bytes_read + row->bytes_written == 0) row->first_bytes = message.start;
   (is_read ? row->bytes_read : row->bytes_written) += transfer.bytes;
-  if (!is_read) return conversation.write(use.act(), message);
-  if (!use.socket.is(PFX_SOCKET_BACKED_UP) && !use.socket.carries_datagrams())
-    conversation.find_room(use.settled_ns());
-  if (row->user->long_list_poll) conversation.look(*row->user->long_list_poll, false);
-  conversation.read(use.act(), message);
-  note_end_of_client(*row, use);
+  if (is_read) {
+    if (!use.socket.is(PFX_SOCKET_BACKED_UP) && !use.socket.carries_datagrams())
+      conversation.find_room(use.settled_ns());
+    if (row->user->long_list_poll) conversation.look(*row->user->long_list_poll, false);
+    conversation.read(use.act(), message);
+  } else {
+    conversation.write(use.act(), message);
+  }
+  if (listener_) listener_->on_data(*row, use, transfer);
+  if (is_read) note_end_of_client(*row, use);
 }
 
 void ConnectionTracker::look(const SocketUse& use, bool insists, int failure, bool is_at_end) {
@@ -212,7 +232,7 @@ void ConnectionTracker::look(const SocketUse& use, bool insists, int failure, bo
     row.conversation.look(use.act(), insists);
     // An error that was already pending is as old as the last packet.
     fail(row, failure, use.socket.pending_error() != 0 ? use.settled_ns() : use.call.exit_ns);
-    if (is_at_end) row.conversation.hang_up(use.call.exit_ns);
+    if (is_at_end) hang_up(row, 0, use.call.exit_ns);
   });
 }
 

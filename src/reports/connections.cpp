@@ -2,9 +2,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "described/trait.hpp"
 #include "pfx/base/error.hpp"
-#include "pfx/plan/meaning_copies.hpp"
 #include "pfx/reports/connection_tracker.hpp"
 #include "pfx/reports/final_report.hpp"
 #include "pfx/summary/table.hpp"
@@ -163,11 +161,7 @@ void ConnectionsReport::write_json(const Connection& row, uint64_t end_ns) {
 ReportRecipe connections_report(const FinalReportConfig& config) {
   const uint32_t data_bytes = config.common.payload_limit(Conversation::kept_bytes);
   const auto copies = [data_bytes](Abi, const Syscall* syscall) {
-    if (!ConnectionTracker::concerns(syscall)) return CaptureOptions{.memory = false};
-    constexpr uint32_t most = ConnectionTracker::most_polled;
-    if (syscall->has(Trait::polls))
-      return CaptureOptions{.string_limit = most, .descriptors = true, .most_labels = most};
-    return copies_for_transfers(syscall, data_bytes);
+    return ConnectionTracker::copies(syscall, data_bytes);
   };
   return final_report_recipe<ConnectionsReport>(config, {.option = "-y",
                                                          .calls = ConnectionTracker::concerns,

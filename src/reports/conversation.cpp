@@ -15,13 +15,12 @@ size_t hash_of(const Conversation::Message& message, bool is_datagram) {
   return is_known ? std::hash<std::string_view>{}(message.start) + message.bytes : 0;
 }
 
-// With this a server closes an idle TLS connection. TLS 1.3 disguises it as two bytes of data.
+}  // namespace
+
 bool is_tls_alert(std::string_view data) {
   using namespace std::string_view_literals;
   return data.starts_with("\x15\x03"sv) || data.starts_with("\x17\x03\x03\0\x13"sv);
 }
-
-}  // namespace
 
 void Conversation::extend(std::optional<Span>& span, const Act& act) {
   if (!span) span = {act.entry_ns, act.exit_ns};
@@ -39,12 +38,14 @@ void Conversation::try_connecting(const Act& act) {
   start_seen_ = true;
   owner_ = act.thread->key;
   hung_up_ns_.reset();
+  if (!connecting_) handshake_ = {act.entry_ns};
   extend(connecting_, act);
 }
 
 void Conversation::end_connecting(uint64_t time_ns, bool has_failed) {
   if (!connecting_) return;
   last_ns_ = std::max(time_ns, connecting_->since_ns);
+  handshake_ = {connecting_->since_ns, last_ns_, has_failed};
   note(Wait::For::connect, {connecting_->since_ns, last_ns_}, has_failed);
   connecting_.reset();
 }
@@ -245,6 +246,8 @@ Conversation::Span Conversation::until_given_up(Span span, uint64_t time_ns) con
 
 void Conversation::note(Wait::For what, Span span, bool in_vain) {
   const uint64_t duration_ns = span.duration_ns();
+  if (in_vain && what == Wait::For::reply && duration_ns >= brief_ns)
+    waited_in_vain_until_ns_ = span.until_ns;
   // A farewell just before the close needs no reply, and must not hide a request that had one.
   if (duration_ns < brief_ns && (what != Wait::For::reply || (in_vain && longest_))) return;
   if (longest_ && duration_ns <= longest_->duration_ns) return;

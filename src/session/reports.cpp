@@ -18,6 +18,7 @@ ReportRecipe perfetto_report(const ReportConfig& config);
 ReportRecipe connections_report(const FinalReportConfig& config);
 ReportRecipe inventory_report(const FinalReportConfig& config);
 ReportRecipe leaks_report(const FinalReportConfig& config);
+ReportRecipe requests_report(const FinalReportConfig& config);
 ReportRecipe seccomp_report(const FinalReportConfig& config);
 ReportRecipe time_report(const FinalReportConfig& config);
 ReportRecipe tree_report(const FinalReportConfig& config);
@@ -93,6 +94,7 @@ std::span<const ReportKind> report_kinds() {
        .takes_samples = true},
       {.name = "tree", .named_recipe = tree_report, .follows_forks = true},
       {.name = "connections", .named_recipe = connections_report, .follows_forks = true},
+      {.name = "requests", .named_recipe = requests_report, .follows_forks = true},
       {.name = "leaks", .named_recipe = leaks_report, .shows_stacks = true},
       {.name = "inventory", .named_recipe = inventory_report, .follows_forks = true},
       {.name = "seccomp", .named_recipe = seccomp_report, .is_alone = true, .follows_forks = true},

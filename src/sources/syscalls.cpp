@@ -1,4 +1,6 @@
 // Syscalls, one by one or as the totals of the kernel's summary.
+#include <chrono>
+
 #include "pfx/sources/sources.hpp"
 
 namespace pfx {
@@ -44,6 +46,8 @@ void set_up_syscalls(const CaptureRequest& request, const KernelFeatures& kernel
   settings.exact_times = request.needs.exact_times;
   settings.call_budget_ns = call_budget_ns(request.needs, copies);
   settings.descriptors = copies.descriptors;
+  settings.socket_data = copies.socket_bytes != 0;
+  settings.first_loss_mark = std::chrono::steady_clock::now().time_since_epoch().count() | 1;
   settings.process_ids = copies.process_ids;
   settings.call_limit = request.call_limit;
   settings.slower_than_ns = request.filter.slower_than_ns;

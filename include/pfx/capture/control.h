@@ -26,6 +26,7 @@ struct pfx_settings {
   struct pfx_pool_shape pool;
   __u32 call_budget_ns;  // see bpf/budget.h
   __u32 page_size;
+  __u32 first_loss_mark;
   __u16 hooks_with_copies;  // bit N is the pfx_hook N
   __u8 hooks_are_preemptible;
   __u8 finds_tasks;  // the kernel has bpf_task_from_pid
@@ -35,6 +36,7 @@ struct pfx_settings {
   __u8 stream;
   __u8 summarise;
   __u8 descriptors;
+  __u8 socket_data;
   __u8 process_ids;
   __u8 exact_times;
   __u8 stacks;

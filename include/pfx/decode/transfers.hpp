@@ -1,7 +1,9 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
+#include "pfx/decode/decoder.hpp"
 #include "pfx/decode/meaning.hpp"
 
 namespace pfx {
@@ -12,6 +14,7 @@ struct Transfer {
   DataDirection direction = DataDirection::read;
   uint64_t bytes = 0;
   Bytes data;                              // its start, as far as that was captured
+  std::span<const DataBuffer> buffers;     // none if the kernel moved it from another descriptor
   const SocketAddress* address = nullptr;  // where it went or came from; empty unless the call says
 };
 
@@ -24,8 +27,16 @@ inline bool only_peeks(const CallMeaning& meaning) {
   return meaning.asks_for(Effect::peek) && meaning.descriptor(Role::source);
 }
 
-// Replaces the contents of `transfers`, which are valid for as long as `meaning` is.
-void find_transfers(const CallMeaning& meaning, std::vector<Transfer>& transfers);
+// It keeps its buffers from call to call, so a steady flow of calls allocates nothing.
+class TransferFinder {
+ public:
+  // Valid for as long as `meaning` is, and until the next find().
+  std::span<const Transfer> find(const CallMeaning& meaning);
+
+ private:
+  std::vector<Transfer> transfers_;
+  std::vector<DataBuffer> buffers_;
+};
 
 // The most messages that the kernel takes in one sendmmsg or recvmmsg.
 inline constexpr uint32_t max_messages = 1024;

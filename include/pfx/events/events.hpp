@@ -148,6 +148,7 @@ struct Call {
   uint32_t number = 0;     // as passed, x32 bit included
   uint32_t subcall = 0;    // as in pfx_call
   uint32_t sequence = 0;
+  uint32_t loss_mark = 0;  // as in pfx_call
   std::array<uint64_t, 6> args{};
   int64_t result = 0;
   uint64_t entry_ns = 0;

@@ -32,6 +32,7 @@ class Surplus {
   Decoder shown_;
   Decoder searched_;
   std::array<uint32_t, 2> kept_data_;  // by DataDirection
+  uint32_t kept_of_socket_;
   std::map<Place, Text> texts_;
   uint64_t longest_ = 0;
 };

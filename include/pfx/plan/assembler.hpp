@@ -62,6 +62,7 @@ class PlanAssembler {
             uint8_t context = PFX_REG_ZERO);
   void describe(uint8_t number, pfx_opcode code = PFX_OP_DESCRIPTOR);
   Operand store_registers();
+  Operand allowance(const Operand& length, uint32_t of_any_file, uint32_t of_socket);
 
   // The plan, with jumps counted from one before its start, so that 0 ends it. Starts a new one.
   std::vector<pfx_op> finish();

@@ -22,6 +22,7 @@ struct CaptureOptions {
   bool memory = true;  // false where no argument will be shown, as in a summary
   uint32_t string_limit = 32;
   std::optional<uint32_t> data_limit;  // of each buffer of payload, if not `string_limit`
+  uint32_t socket_bytes = 0;  // the same of a socket's, within an allowance; needs `descriptors`
   CallStyle style;
   bool descriptors = false;        // what each refers to: -y, -P, summaries by file
   bool all_descriptors = false;    // the memory that lists descriptors, whatever `string_limit` is

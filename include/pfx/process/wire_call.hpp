@@ -18,6 +18,7 @@ inline Call call_of(const pfx_call& wire, const Thread& thread, Abi abi) {
           .number = wire.number,
           .subcall = wire.subcall,
           .sequence = header.sequence,
+          .loss_mark = wire.loss_mark,
           .args = std::bit_cast<std::array<uint64_t, 6>>(wire.args),
           .result = wire.result,
           .entry_ns = wire.entry_ns,

@@ -54,7 +54,9 @@ struct pfx_call {
   __u32 number;   // as passed, x32 bit included
   __u32 subcall;  // the selector of socketcall or ipc, else 0; args are then the inner call's
   __u32 lost;     // calls that this thread has lost so far
-  __u32 reserved;
+  // Changes with each call that any thread loses, and from one trace to the next. `lost` comes too
+  // late for those who follow a socket that threads share. 0 unless their data is copied.
+  __u32 loss_mark;
 };
 
 // The number under which a DESCRIPTOR item gives a root folder that is not the tracer's.

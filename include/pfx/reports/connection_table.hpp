@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -32,6 +33,8 @@ struct Connection {
     return std::max(end_ns().value_or(now_ns), start_ns) - start_ns;
   }
   Side side() const;
+  // Its conversation, with the waits that are under way ended now.
+  Conversation stopped_at(uint64_t now_ns) const;
 
   std::string_view protocol;
   uint64_t inode = 0;
@@ -113,8 +116,9 @@ class ConnectionTable {
   void close_range(const Call& call, uint32_t first, uint32_t last);
   void end_process(const ThreadEnd& last_thread);
 
-  // If the table is full, its less interesting half joins others().
-  void make_room(uint64_t now_ns);
+  bool is_full() const;
+  // The table's less interesting half joins others().
+  void make_room(uint64_t now_ns, const std::function<void(const Connection&)>& on_eviction);
   // The longest wait first.
   std::vector<const Connection*> finish(uint64_t end_ns);
   const OtherConnections& others() const { return others_; }

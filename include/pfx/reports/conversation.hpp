@@ -24,6 +24,9 @@ struct Wait {
   std::string request;   // the start of the client's latest
 };
 
+// With this, one end closes a TLS connection. TLS 1.3 disguises it as two bytes of data.
+bool is_tls_alert(std::string_view data);
+
 // Follows whose turn it is on one connection, as seen from one end, and keeps the longest wait. It
 // knows no syscall, and no protocol.
 //
@@ -42,6 +45,12 @@ class Conversation {
     uint64_t entry_ns = 0;
     uint64_t exit_ns = 0;
     const Thread* thread = nullptr;  // a look may lack it
+  };
+  // A client's latest try to connect.
+  struct Handshake {
+    uint64_t since_ns = 0;
+    std::optional<uint64_t> until_ns;  // empty if it neither succeeded nor failed
+    bool has_failed = false;
   };
   struct Message {
     uint64_t bytes = 0;
@@ -77,8 +86,13 @@ class Conversation {
 
   Side side() const { return side_; }
   bool is_connecting() const { return connecting_.has_value(); }
-  // Complete after stop().
+  const std::optional<Handshake>& handshake() const { return handshake_; }
+  // Whether the client's latest message repeats one that got no reply.
+  bool is_retrying() const { return is_retried_; }
+  // These two are complete after stop().
   const std::optional<Wait>& longest() const { return longest_; }
+  // The end of the latest wait for a reply that never came; 0 if there was none, or a brief one.
+  uint64_t waited_in_vain_until_ns() const { return waited_in_vain_until_ns_; }
 
  private:
   struct Span {
@@ -128,12 +142,14 @@ class Conversation {
   uint32_t message_count_ = 0;
   std::array<size_t, 4> hashes_{};  // of its first messages
 
+  std::optional<Handshake> handshake_;
   std::optional<Span> connecting_;
   std::optional<Span> stalled_;
   // The longest pause in this turn. What follows may yet show that it was no wait.
   std::optional<Span> pause_;
   Wait::For pause_is_for_ = Wait::For::rest;
   std::optional<Wait> longest_;
+  uint64_t waited_in_vain_until_ns_ = 0;
 };
 
 }  // namespace pfx
