@@ -15,8 +15,8 @@ $(Q)$< -verbosity=0 -print_final_stats=1 -max_len=8192 -timeout=20 -malloc_limit
 $(Q)grep '^stat::' $(fuzz_run).log
 endef
 
-.PHONY: fuzz fuzz-recordings fuzz-expressions fuzz-runtimes
-fuzz: fuzz-recordings fuzz-expressions fuzz-runtimes  ## Fuzz the readers of recordings, expressions and runtimes
+.PHONY: fuzz fuzz-recordings fuzz-expressions fuzz-requests fuzz-runtimes
+fuzz: fuzz-recordings fuzz-expressions fuzz-requests fuzz-runtimes  ## Fuzz all readers of outside bytes
 
 fuzz-recordings: $(O)/fuzz/recording_fuzzer
 	$(call fuzz,tests/recordings,$(FUZZ_OPTIONS))
@@ -24,6 +24,10 @@ fuzz-recordings: $(O)/fuzz/recording_fuzzer
 # An input that parses is worked out for every syscall, so the short run has fewer.
 fuzz-expressions: $(O)/fuzz/expression_fuzzer
 	$(call fuzz,tests/fuzz/expressions,$(subst -runs=50000,-runs=1000,$(FUZZ_OPTIONS)))
+
+# There is a first input for each protocol.
+fuzz-requests: $(O)/fuzz/request_fuzzer
+	$(call fuzz,tests/fuzz/requests,$(FUZZ_OPTIONS))
 
 # To fuzz another version: make fuzz-runtime-java FUZZ_PROGRAM='/other/bin/java ...'
 JAVA_CLASSES := $(O)/tests/programs/java
@@ -52,8 +56,9 @@ $(RUNTIME_READERS) $(O)/fuzz/tests/fuzz/runtime_fuzzer.o: CPPFLAGS += \
 
 $(O)/fuzz/recording_fuzzer: $(call instrumented,records process store reports) $(O)/libpfx.a
 $(O)/fuzz/expression_fuzzer: $(call instrumented,filter) $(O)/libpfx.a
+$(O)/fuzz/request_fuzzer: $(call instrumented,requests) $(O)/libpfx.a
 $(O)/fuzz/runtime_fuzzer: $(RUNTIME_READERS) $(O)/libpfx.a
-$(patsubst %,$(O)/fuzz/%_fuzzer,recording expression runtime): $(O)/fuzz/%: $(O)/fuzz/tests/fuzz/%.o
+$(patsubst %,$(O)/fuzz/%_fuzzer,recording expression request runtime): $(O)/fuzz/%: $(O)/fuzz/tests/fuzz/%.o
 	$(call say,LINK)
 	$(link)
 

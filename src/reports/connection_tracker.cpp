@@ -343,6 +343,9 @@ void ConnectionTracker::close(const SocketUse& use) {
     if (was_left) continue;
     observe(row, use);
     note_end_of_client(row, use);
+    // A program that a poll has told of an error need not fetch it.
+    if (const int error = use.socket.pending_error(); error != 0 && listener_)
+      listener_->on_hang_up(row, error, use.settled_ns());
     row.closed_ns = use.call.exit_ns;
   }
 }

@@ -65,6 +65,7 @@ void Conversation::write(const Act& act, const Message& message) {
     note(Wait::For::reply, {act.entry_ns, last_ns_}, false);
   } else {
     if (hung_up_ns_) stop_as_client(*std::exchange(hung_up_ns_, std::nullopt));
+    if (insisted_) waited_in_vain_until_ns_ = insisted_->until_ns;
     confirm_pause();
     hear_client(sent_ns, message);
     owner_ = act.thread->key;
@@ -246,7 +247,7 @@ Conversation::Span Conversation::until_given_up(Span span, uint64_t time_ns) con
 
 void Conversation::note(Wait::For what, Span span, bool in_vain) {
   const uint64_t duration_ns = span.duration_ns();
-  if (in_vain && what == Wait::For::reply && duration_ns >= brief_ns)
+  if (in_vain && (what == Wait::For::reply || what == Wait::For::rest) && duration_ns >= brief_ns)
     waited_in_vain_until_ns_ = span.until_ns;
   // A farewell just before the close needs no reply, and must not hide a request that had one.
   if (duration_ns < brief_ns && (what != Wait::For::reply || (in_vain && longest_))) return;

@@ -23,8 +23,8 @@ Exchange::Exchange(const Setting& setting, Sink& sink)
     : setting_(setting), sink_(sink), trust_(setting.opened_ns ? Trust::proven : Trust::presumed) {}
 
 size_t Exchange::kept_bytes() const {
-  return sizeof *this + queue_.kept_bytes_ + deferred_bytes_ + client_.start.capacity() +
-         server_.start.capacity() + (protocol_ ? protocol_->kept_bytes() : 0);
+  return sizeof *this + queue_.kept_bytes_ + deferred_bytes_ + client_.start.size() +
+         server_.start.size() + (protocol_ ? protocol_->kept_bytes() : 0);
 }
 
 void Exchange::add(const Chunk& chunk) {
@@ -48,7 +48,7 @@ void Exchange::add(const Chunk& chunk) {
   hear_deferred(chunk.entry_ns);
   reply_came_first_ |= setting_.is_client && chunk.found_unread && trust_ == Trust::presumed &&
                        last_read_ns_ < chunk.entry_ns && !queue_.oldest() && server_.to_skip == 0 &&
-                       server_.start.empty() && server_.is_in_step;
+                       server_.start.empty();
   hear_client(chunk);
   hear_deferred(0);
 }
@@ -61,7 +61,7 @@ uint64_t Exchange::time_of(const Chunk& chunk) const {
 
 void Exchange::hear_client(Chunk chunk) {
   const bool is_new_turn = std::exchange(speaker_, End::client) != End::client;
-  if (is_new_turn) end_open_reply();
+  if (is_new_turn && kind_ && kind_->pairing != ProtocolKind::Pairing::by_turns) end_open_reply();
   std::string joined;
   if (!client_.is_in_step || kind_ == &unknown_protocol()) {
     if (is_new_turn || setting_.has_datagrams) {
@@ -103,6 +103,7 @@ bool Exchange::probe(Chunk& chunk, ProtocolKind::Test test, std::string& joined)
 void Exchange::adopt(const ProtocolKind& kind) {
   // What was taken for an unknown request was the start of this protocol's first.
   if (kind_ == &unknown_protocol()) {
+    end_open_reply();
     while (Request* const request = queue_.oldest()) queue_.drop(*request);
   }
   discard(server_.ending);

@@ -19,7 +19,8 @@ constexpr uint64_t datagram_patience_ns = 30 * second_ns;
 void Exchange::report(Request& request) {
   queue_.kept_bytes_ -= request.kept_bytes;
   if (request.is_marker) return;
-  if (request.status.empty()) request.status = "ok";
+  if (request.status.empty())
+    request.status = request.reply == Request::Reply::until_next_request ? "answered" : "ok";
   if (!std::exchange(has_reported_, true)) request.connect_ns = setting_.connect_ns;
   sink_.on_request(request, setting_.is_client);
 }
@@ -47,7 +48,9 @@ void Exchange::settle(std::list<Request>& requests, uint64_t time_ns) {
   if (requests.empty()) return;
   const bool needs_trust = kind_->pairing == ProtocolKind::Pairing::by_order;
   if (needs_trust && trust_ == Trust::refuted) return discard(requests);
-  for (Request& request : requests) request.end_ns = time_ns;
+  for (Request& request : requests) {
+    if (request.reply != Request::Reply::until_next_request) request.end_ns = time_ns;
+  }
   held_.splice(held_.end(), requests);
   if (!needs_trust || trust_ == Trust::proven) return release_held();
   if (held_.size() < most_held) return;
@@ -66,14 +69,13 @@ void Exchange::note_stray_reply() {
 // right, so they count only if the client has never had two requests waiting.
 void Exchange::doubt() {
   pipelines_ ? discard(held_) : release_held();
-  if (trust_ == Trust::proven) trust_ = Trust::presumed;
+  trust_ = Trust::presumed;
   has_drained_ = false;
 }
 
 void Exchange::end_open_reply() {
   Request* const request = queue_.oldest();
   if (!request || request->reply != Request::Reply::until_next_request) return;
-  if (request->status.empty()) request->status = "answered";
   report(*request);
   queue_.waiting_.pop_front();
 }
@@ -107,7 +109,11 @@ void Exchange::bound_waiting() {
 
 void Exchange::conclude(const Ending& ending) {
   hear_deferred(UINT64_MAX);
-  end_open_reply();
+  // Unless the client has waited for more, as it does if only TLS's own messages have come.
+  if (const Request* const request = queue_.oldest();
+      request && ending.waited_in_vain_until_ns < request->end_ns + Conversation::brief_ns) {
+    end_open_reply();
+  }
   std::list<Request> left = std::move(server_.ending);
   server_.ending.clear();
   left.splice(left.end(), client_.ending);
@@ -141,7 +147,7 @@ void Exchange::give_up(Request& request, const Ending& ending) {
       is_client ? peer_ended_it : ending.is_closed && !peer_ended_it && !setting_.has_datagrams;
   const bool is_brief =
       end_ns < std::max(request.begin_ns, request.end_ns) + Conversation::brief_ns;
-  const bool ends_with_connection = request.reply == Request::Reply::until_close && has_ended &&
+  const bool ends_with_connection = request.reply != Request::Reply::awaited && has_ended &&
                                     (server_ended_it ? error_ == 0 : is_brief);
   // A server that fails a request may close the connection in place of ending its reply.
   if (ends_with_connection || (request.failed && server_ended_it)) return report(request);
@@ -151,7 +157,8 @@ void Exchange::give_up(Request& request, const Ending& ending) {
                                  : error_ != 0      ? errno_name(error_)
                                                     : "closed";
   request.status += request.status.empty() ? "" : " ";
-  request.status += cause;
+  // Nothing tells a server when the sender of a datagram gives up.
+  request.status += setting_.has_datagrams && !is_client && has_ended ? "ignored" : cause;
   request.failed |= has_ended && (server_ended_it || !is_brief);
   request.unanswered = true;
   request.end_ns = end_ns;

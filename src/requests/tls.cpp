@@ -16,19 +16,34 @@ class Tls final : public Turns {
 
   uint64_t read_client(const Unread& unread, RequestQueue& queue) override {
     if (is_tls_alert(unread.bytes)) return length_of_record(unread);
-    if (is_first_ && byte_at(unread.bytes, 0) == handshake) {
-      if (unread.awaits(length_of_record(unread))) return incomplete;
+    if (stage_ == Stage::data) return Turns::read_client(unread, queue);
+    if (unread.awaits(header_bytes + 1)) return incomplete;
+    const uint8_t type = byte_at(unread.bytes, 0);
+    const uint64_t length = length_of_record(unread);
+    if (stage_ == Stage::start && type == handshake) {
+      if (unread.awaits(length)) return incomplete;
       server_name_ = server_name_in(text_after(unread.bytes, header_bytes));
-      is_hello_ = true;
+      ask_with(queue, server_name_.empty() ? "handshake" : "handshake " + server_name_).tag =
+          handshake;
+      stage_ = Stage::after_hello;
+      return length;
     }
-    is_first_ = false;
+    // The rest of the handshake is no request. TLS 1.3 disguises its one record as data.
+    const bool is_disguised = type == application_data && stage_ == Stage::after_hello;
+    const bool is_of_handshake = stage_ != Stage::start && (type == handshake || type == new_keys);
+    if (type != new_keys) stage_ = is_of_handshake ? Stage::in_plain_handshake : Stage::data;
+    if (is_disguised || is_of_handshake) {
+      end_answered(queue);
+      return length;
+    }
     return Turns::read_client(unread, queue);
   }
 
   uint64_t read_server(const Unread& unread, RequestQueue& queue) override {
     if (!is_tls_alert(unread.bytes)) return Turns::read_server(unread, queue);
     // In answer to the hello it is a refusal; later it only says that the connection ends.
-    if (Request* const request = queue.oldest(); request && request->tag == handshake) {
+    if (Request* const request = queue.oldest();
+        request && request->tag == handshake && request->reply == Request::Reply::awaited) {
       request->fail("alert");
       queue.end(*request);
     }
@@ -37,7 +52,8 @@ class Tls final : public Turns {
 
  private:
   static constexpr size_t header_bytes = 5, longest_record = (1 << 14) + 2048;
-  static constexpr uint8_t handshake = 22, application_data = 23;
+  enum class Stage : uint8_t { start, after_hello, in_plain_handshake, data };
+  static constexpr uint8_t new_keys = 20, handshake = 22, application_data = 23;
 
   static uint64_t length_of_record(const Unread& unread) {
     return unread.awaits(header_bytes) ? incomplete : header_bytes + big_endian(unread.bytes, 3, 2);
@@ -61,15 +77,16 @@ class Tls final : public Turns {
     return {};
   }
 
-  void ask(RequestQueue& queue) override {
-    const bool is_hello = std::exchange(is_hello_, false);
-    std::string text = is_hello ? "handshake" : "";
-    text += is_hello && !server_name_.empty() ? " " + server_name_ : server_name_;
-    queue.ask({text, text}, is_hello ? handshake : 0).server_name = server_name_;
-  }
+  void restart_client() override { stage_ = Stage::data; }
 
-  bool is_first_ = true;
-  bool is_hello_ = false;
+  Request& ask_with(RequestQueue& queue, const std::string& text) {
+    Request& request = queue.ask({text, text});
+    request.server_name = server_name_;
+    return request;
+  }
+  void ask(RequestQueue& queue) override { ask_with(queue, server_name_); }
+
+  Stage stage_ = Stage::start;
   std::string server_name_;
 };
 

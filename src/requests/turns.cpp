@@ -6,9 +6,15 @@ namespace pfx {
 
 void Turns::ask(RequestQueue& queue) { queue.ask({}); }
 
+void Turns::end_answered(RequestQueue& queue) {
+  Request* const request = queue.oldest();
+  if (request && request->reply != Request::Reply::awaited) queue.end(*request);
+}
+
 uint64_t Turns::read_client(const Unread& unread, RequestQueue& queue) {
   const uint64_t now_ns = queue.message_ns();
   const bool has_paused = now_ns >= std::exchange(last_spoke_ns_, now_ns) + Conversation::brief_ns;
+  end_answered(queue);
   Request* const request = queue.oldest();
   if (request && has_paused && queue.is_retry()) {
     ++request->tries;

@@ -45,6 +45,10 @@ class Child(subprocess.Popen[bytes]):
         assert self.stdout
         return self.stdout.readline().decode().rstrip("\n")
 
+    def keep(self) -> None:
+        """Spares it from `end_children`, for a fixture that outlasts one test."""
+        _children.remove(self)
+
     def end(self) -> None:
         with contextlib.suppress(ProcessLookupError):
             if self.returncode is None or not Path(f"/proc/{self.pid}").exists():

@@ -91,7 +91,8 @@ class Conversation {
   bool is_retrying() const { return is_retried_; }
   // These two are complete after stop().
   const std::optional<Wait>& longest() const { return longest_; }
-  // The end of the latest wait for a reply that never came; 0 if there was none, or a brief one.
+  // When the client last stopped waiting for a reply, or for more of one, that did not come. 0 if
+  // it never did, or only briefly.
   uint64_t waited_in_vain_until_ns() const { return waited_in_vain_until_ns_; }
 
  private:

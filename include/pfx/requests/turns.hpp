@@ -13,6 +13,7 @@ class Turns : public Protocol {
 
  protected:
   virtual void ask(RequestQueue& queue);
+  static void end_answered(RequestQueue& queue);
 
  private:
   uint64_t last_spoke_ns_ = 0;
