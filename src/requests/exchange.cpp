@@ -127,6 +127,7 @@ void Exchange::hear_server(Chunk chunk) {
   }
   if (server_.is_in_step) return feed(End::server, chunk);
   speaker_ = End::server;
+  reply_came_first_ = false;
   Request* const request = queue_.oldest();
   if (request && request->reply == Request::Reply::until_next_request) {
     request->end_ns = time_of(chunk);

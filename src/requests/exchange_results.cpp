@@ -9,6 +9,7 @@ namespace pfx {
 namespace {
 
 constexpr size_t most_held = 4096;
+constexpr uint64_t pairs_that_show_a_habit = 32;
 // Replies are looked up among these one by one.
 constexpr size_t most_waiting_by_id = 4096;
 // No resolver waits longer for one try.
@@ -51,6 +52,7 @@ void Exchange::settle(std::list<Request>& requests, uint64_t time_ns) {
   for (Request& request : requests) {
     if (request.reply != Request::Reply::until_next_request) request.end_ns = time_ns;
   }
+  pairs_ += requests.size();
   held_.splice(held_.end(), requests);
   if (!needs_trust || trust_ == Trust::proven) return release_held();
   if (held_.size() < most_held) return;
@@ -60,15 +62,16 @@ void Exchange::settle(std::list<Request>& requests, uint64_t time_ns) {
 
 // The replies have outlasted the requests, so each pair that is held may be off by one.
 void Exchange::note_stray_reply() {
+  pipelines_ |= !held_.empty();
   discard(held_);
   trust_ = Trust::presumed;
   has_drained_ = false;
 }
 
 // From here on, requests may be missed. No later reply can then tell whether the held pairs were
-// right, so they count only if the client has never had two requests waiting.
+// right, so they count only if the client is known to ask one thing at a time.
 void Exchange::doubt() {
-  pipelines_ ? discard(held_) : release_held();
+  pipelines_ || pairs_ < pairs_that_show_a_habit ? discard(held_) : release_held();
   trust_ = Trust::presumed;
   has_drained_ = false;
 }

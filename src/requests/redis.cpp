@@ -114,9 +114,11 @@ class Redis final : public Protocol {
       const RespValue name({text_after(start, list.length)}, 1);
       return name.type == '$' && name.is_read() && std::isalpha(byte_at(name.text, 0));
     }
+    // A name alone on its line may be from the middle of a command, with its arguments to follow.
+    if (start.starts_with("PING\r\n")) return true;
     return start.find("\r\n") != std::string_view::npos &&
-           is_any_of(start.substr(0, start.find_first_of(" \r")),
-                     {"PING", "GET", "SET", "DEL", "INCR", "INFO", "BLPOP", "SELECT"});
+           is_any_of(start.substr(0, start.find(' ')),
+                     {"GET", "SET", "DEL", "INCR", "INFO", "BLPOP", "SELECT"});
   }
 
   uint64_t read_client(const Unread& unread, RequestQueue& queue) override {
@@ -179,6 +181,8 @@ class Redis final : public Protocol {
   uint64_t read_inline(const Unread& unread, RequestQueue& queue) {
     const size_t line_end = unread.bytes.find('\n');
     if (line_end == std::string_view::npos) return incomplete;
+    if (!std::isalpha(byte_at(unread.bytes, 0)) && !std::isspace(byte_at(unread.bytes, 0)))
+      return malformed;
     command_ = {};
     begin_ns_ = queue.message_ns();
     for (const std::string_view word : split(unread.bytes.substr(0, line_end), " "))

@@ -25,6 +25,7 @@ from .overhead import memory, startup
 from .release import release
 from .replay import merge, replay
 from .reports import reports
+from .requests import requests
 from .sampling import sampling
 from .servers import nginx, postgres, redis
 from .soak import soak
@@ -34,8 +35,8 @@ from .waiting import blocked, why
 
 SECTIONS = {section.__name__: section for section in [
     release, calls, preemptible, peers, redis, nginx, postgres, memory, startup, sustained, losses,
-    minute, stall, growth, crowds, replay, merge, reports, stacks, sampling, why, blocked, uring,
-    budget, soak]}
+    minute, stall, growth, crowds, replay, merge, reports, requests, stacks, sampling, why, blocked,
+    uring, budget, soak]}
 
 
 def main() -> int:

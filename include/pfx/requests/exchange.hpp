@@ -136,7 +136,8 @@ class Exchange {
 
   Trust trust_;
   std::list<Request> held_;
-  bool pipelines_ = false;
+  uint64_t pairs_ = 0;
+  bool pipelines_ = false;    // the client has had several requests waiting
   bool has_drained_ = false;  // the client has spoken with nothing waiting, after a pair was made
   bool reply_came_first_ = false;
 

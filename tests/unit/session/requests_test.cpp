@@ -2,6 +2,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <deque>
+#include <random>
+
 #include "pfx/requests/exchange.hpp"
 #include "pfx/requests/request_table.hpp"
 #include "pfx/requests/sql.hpp"
@@ -162,6 +165,80 @@ TEST(Exchange, AReplyThatWasWaitingAlreadyIsNotThatOfTheNextRequest) {
     client.receive(fmt::format("-E{}\r\n", number - 1));
   }
   EXPECT_THAT(client.finish(), ElementsAre());
+}
+
+// A client that does not wait for its replies, and a server that lags. Calls move any number of
+// bytes, and at times none is seen. Request N has the status 400 + N % 100.
+class RandomPipeline {
+ public:
+  RandomPipeline(unsigned seed, bool is_http) : dice_(seed), is_http_(is_http) {}
+
+  void run(int steps) {
+    for (; steps > 0; --steps) {
+      for (size_t count = pick({0, 1, 1, 4}); count > 0; --count) {
+        unsent_ += is_http_ ? fmt::format("GET /{} HTTP/1.1\r\nHost: a\r\n\r\n", asked)
+                            : redis_words({"GET", std::to_string(asked)});
+        ends_.push_back(sent_ + unsent_.size());
+        ++asked;
+      }
+      move(pick({SIZE_MAX, SIZE_MAX, dice_() % 60}), pick({0, 1, 9}), pick({0, 7, 60, SIZE_MAX}));
+    }
+  }
+  void drain() { move(SIZE_MAX, SIZE_MAX, SIZE_MAX); }
+
+  ClientEnd client{false};
+  bool is_seen = true;
+  size_t asked = 0;
+
+ private:
+  size_t pick(std::initializer_list<size_t> choices) {
+    return choices.begin()[dice_() % choices.size()];
+  }
+
+  void move(size_t written, size_t answered, size_t read) {
+    if (is_seen) client.send(unsent_.substr(0, written), {.found_unread = !unread_.empty()});
+    sent_ += std::min(written, unsent_.size());
+    unsent_.erase(0, written);
+    for (; answered > 0 && !ends_.empty() && ends_.front() <= sent_; --answered) {
+      const size_t status = 400 + (asked - ends_.size()) % 100;
+      unread_ += is_http_ ? fmt::format("HTTP/1.1 {} X\r\nContent-Length: 2\r\n\r\nno", status)
+                          : fmt::format("-{}\r\n", status);
+      ends_.pop_front();
+    }
+    if (is_seen) client.receive(unread_.substr(0, read));
+    unread_.erase(0, read);
+  }
+
+  std::mt19937 dice_;
+  bool is_http_;
+  std::string unsent_, unread_;
+  size_t sent_ = 0;
+  std::deque<size_t> ends_;  // of the unanswered requests
+};
+
+TEST(Exchange, NoPairIsWrongAfterLossesAndAllAreBackAfterAPause) {
+  for (unsigned seed = 0; seed < 500; ++seed) {
+    RandomPipeline pipeline(seed, seed % 2 == 0);
+    for (int loss = 0; loss < 3; ++loss) {
+      pipeline.is_seen = false;
+      pipeline.run(5);
+      pipeline.client.exchange.lose_track();
+      pipeline.is_seen = true;
+      pipeline.run(12);
+    }
+    pipeline.drain();
+    const size_t first_sure = pipeline.asked;
+    pipeline.run(10);
+    pipeline.drain();
+    size_t sure = 0;
+    for (const std::string& outcome : pipeline.client.finish()) {
+      if (!outcome.starts_with("GET ")) continue;
+      const size_t number = std::stoul(outcome.substr(outcome.find_first_of("0123456789")));
+      ASSERT_THAT(outcome, testing::EndsWith(fmt::format("= {}", 400 + number % 100))) << seed;
+      sure += number >= first_sure;
+    }
+    ASSERT_EQ(sure, pipeline.asked - first_sure) << seed;
+  }
 }
 
 TEST(Exchange, BytesThatOnlyLookLikeAProtocolAreNotShown) {
