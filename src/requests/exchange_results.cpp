@@ -9,7 +9,7 @@ namespace pfx {
 namespace {
 
 constexpr size_t most_held = 4096;
-constexpr uint64_t pairs_that_show_a_habit = 32;
+constexpr uint64_t pairs_that_show_a_habit = 16;
 // Replies are looked up among these one by one.
 constexpr size_t most_waiting_by_id = 4096;
 // No resolver waits longer for one try.

@@ -163,8 +163,7 @@ class Http final : public Protocol {
     const std::string_view status = unread.bytes.substr(9, 3);
     if (status.find_first_not_of("0123456789") != std::string_view::npos) return malformed;
 
-    // A server may say why it closes an idle connection.
-    Request* const request = status == "408" ? queue.oldest() : queue.addressee();
+    Request* const request = queue.addressee();
     const uint64_t tag = request ? request->tag : uint64_t{ordinary};
     const bool changes_protocol = status == "101" || (tag == tunnel && status[0] == '2');
     role_ = !request           ? Role::stray
