@@ -8,6 +8,7 @@
 #include "mappings.h"
 #include "off_cpu.h"
 #include "signal_frames.h"
+#include "socket_data.h"
 #include "spans.h"
 #include "summary.h"
 #include "thread.h"
@@ -133,6 +134,7 @@ static __always_inline int enter_call(struct task_struct* task, const struct pt_
   begin_call(state, regs, &choice, 0, 0);
   if (labels_descriptors() && state->rule.flags & PFX_RULE_EXECS) recount_reads();
   test_at_entry(state);
+  drop_unless_socket(state);
   if (settings.stream) run_own_plan(state, state->rule.entry_plan, PFX_PHASE_ENTRY);
   if (state->rule.flags & PFX_RULE_NEVER_RETURNS) {
     state->call.header.flags |= PFX_CALL_NO_RETURN;
@@ -244,7 +246,7 @@ static __always_inline int exit_call(struct task_struct* task, const struct pt_r
     wanted = passes_filters(call, error);
     if (wanted && settings.summarise) summarise(state, error);
   }
-  wanted = wanted && passes_tests_at_exit(state);
+  wanted = wanted && !was_of_no_socket(state) && passes_tests_at_exit(state);
   if (wanted && settings.stream) {
     report_off_cpu(state, task);
     reread_inputs(state);

@@ -18,19 +18,21 @@ static __always_inline void draw(__u64* refilled_ns, __u64 now_ns, __u64 cost_ns
   *refilled_ns = (before_ns > now_ns ? before_ns : now_ns) + cost_ns;
 }
 
-// How many of `wanted` bytes may be copied of a buffer that moves through the call's first
-// argument; 0 unless that is a socket.
+// A number for the socket that is the call's first argument; 0 if that is no socket.
+static __always_inline __u64 socket_of_call(const struct thread_state* state) {
+  const int fd = (int)state->call.args[0];
+  // The file in a ring's slot is known only as an operation is submitted, so it may be a socket.
+  if (is_fixed_file(state, fd)) return 1 + (__u64)(__u32)fd;
+  const struct file* file = file_of((const struct task_struct*)state->task_address, fd);
+  const struct inode* inode = FIELD(file, file, f_inode);
+  return (FIELD(inode, inode, i_mode) & S_IFMT) == S_IFSOCK ? FIELD(inode, inode, i_ino) : 0;
+}
+
+// How many of `wanted` bytes may be copied of a buffer that moves through that socket.
 __noinline __u32 socket_allowance(struct thread_state* state, __u32 wanted) {
   if (!state || !copies_socket_data()) return 0;
-  const int fd = (int)state->call.args[0];
-  __u64 slot = fd;
-  // The file in a ring's slot is known only as an operation is submitted, so it may be a socket.
-  if (!is_fixed_file(state, fd)) {
-    const struct file* file = file_of((const struct task_struct*)state->task_address, fd);
-    const struct inode* inode = FIELD(file, file, f_inode);
-    if ((FIELD(inode, inode, i_mode) & S_IFMT) != S_IFSOCK) return 0;
-    slot = FIELD(inode, inode, i_ino);
-  }
+  const __u64 slot = socket_of_call(state);
+  if (!slot) return 0;
   if (wanted <= ALWAYS_COPIED_BYTES) return wanted;
 
   const __u64 now_ns = bpf_ktime_get_ns();
@@ -42,4 +44,16 @@ __noinline __u32 socket_allowance(struct thread_state* state, __u32 wanted) {
   draw(own_ns, now_ns, (__u64)wanted * SOCKET_NS_PER_BYTE);
   draw(&all_sockets_refilled_ns, now_ns, (__u64)wanted * ALL_SOCKETS_NS_PER_BYTE);
   return wanted;
+}
+
+// At a call's entry, since a close leaves nothing to look at.
+static __always_inline void drop_unless_socket(struct thread_state* state) {
+  if (!copies_socket_data() || !(state->rule.flags & PFX_RULE_ONLY_SOCKETS)) return;
+  if (socket_allowance(state, 1)) return;
+  state->dropped = DROPPED_BY_FILTER;
+  state->rule.entry_plan = 0;
+}
+
+static __always_inline bool was_of_no_socket(const struct thread_state* state) {
+  return copies_socket_data() && state->dropped == DROPPED_BY_FILTER;
 }

@@ -20,6 +20,8 @@ void CaptureNeeds::merge(const CaptureNeeds& other) {
   if (other.calls) {
     successes =
         either(successes ? successes : calls, other.successes ? other.successes : other.calls);
+    of_any_file = either(of_any_file ? of_any_file : calls,
+                         other.of_any_file ? other.of_any_file : other.calls);
     calls = either(calls, other.calls);
   }
   if (other.copies) {

@@ -116,6 +116,13 @@ class RuleCompiler {
            !needs.exact_times;
   }
 
+  // The kernel counts for a summary and for a limit before it drops a call.
+  bool only_of_sockets(const Syscall* syscall) const {
+    const CaptureNeeds& needs = request_.needs;
+    return needs.of_any_file && !needs.of_any_file(syscall) && !needs.summary_rows &&
+           request_.call_limit == 0;
+  }
+
   pfx_rule rule_for(Abi abi, uint32_t number, const Syscall* syscall) {
     pfx_rule rule{.flags = syscall ? flags_of(*syscall) : uint16_t{0}};
     if (syscall && request_.needs.has(SourceId::stacks)) rule.flags |= mapping_flags_of(*syscall);
@@ -123,6 +130,7 @@ class RuleCompiler {
     rule.first_test = request_.filter.first_test(abi, syscall);
     const bool waits_for_failure = rule.first_test == PFX_CALL_PASSES && only_if_failed(syscall);
     rule.flags |= waits_for_failure ? PFX_RULE_IF_FAILED : PFX_RULE_SELECTED;
+    if (only_of_sockets(syscall)) rule.flags |= PFX_RULE_ONLY_SOCKETS;
     if (request_.streams()) {
       CaptureOptions options = request_.needs.copies_for(abi, syscall);
       options.stack_at_exit = request_.filter.decides_at_exit() && keeps_its_stack(syscall);

@@ -82,6 +82,13 @@ void RequestsReport::write_json(const Request& request, const Connection& connec
   end_json();
 }
 
+// The others matter only if their first argument is a socket.
+bool may_have_socket_elsewhere(const Syscall* syscall) {
+  if (!ConnectionTracker::concerns(syscall)) return false;
+  const bool only_closes = syscall->has(Role::closed) && !syscall->has(Role::made);
+  return !only_closes && syscall->has(Role::source) == syscall->has(Role::destination);
+}
+
 }  // namespace
 
 ReportRecipe requests_report(const FinalReportConfig& config) {
@@ -97,6 +104,7 @@ ReportRecipe requests_report(const FinalReportConfig& config) {
   };
   return final_report_recipe<RequestsReport>(config, {.option = "--report requests",
                                                       .calls = ConnectionTracker::concerns,
+                                                      .of_any_file = may_have_socket_elsewhere,
                                                       .copies = copies,
                                                       .exact_times = true});
 }

@@ -134,6 +134,7 @@ enum pfx_rule_flags {
   // In place of SELECTED: the call is passed over at entry, and taken up at its exit if it failed.
   // EINVAL does not count, since it says nothing of the file: readlink gives it for most.
   PFX_RULE_IF_FAILED = 2048,
+  PFX_RULE_ONLY_SOCKETS = 4096,  // dropped unless its first argument is one
 };
 
 // What to do with one syscall.

@@ -38,6 +38,7 @@ struct CaptureNeeds {
   std::string_view option;  // named in the error if a recording lacks the descriptors that it needs
   Calls calls;              // those that it needs to see one by one; empty for none
   Calls successes;          // of those, the ones that it needs even if they succeed; empty for all
+  Calls of_any_file;        // likewise, even if their first argument is no socket
   Copies copies;            // what to copy for a call that is sent; empty for nothing
   Copies span_copies;       // likewise for the call of a span, besides its stack
   // What a call leaves at its exit tells all: its inputs may be read then, and it needs no
