@@ -286,17 +286,19 @@ void Exchange::lose_step(End end, bool is_uncaptured, uint64_t time_ns) {
     read_message(End::server, {.is_all = true, .length = 1});
     return;
   }
-  // A client that asks one thing at a time speaks again only after the reply.
-  if (is_uncaptured && request && !pipelines_ && trust_ != Trust::refuted &&
+  // The reply is taken to last until the client speaks. If more of it follows, that will make no
+  // sense, and the pair will still be among the held ones.
+  if (is_uncaptured && queue_.waiting_.size() == 1 && trust_ != Trust::refuted &&
       kind_->pairing == ProtocolKind::Pairing::by_order) {
     request->reply = Request::Reply::until_next_request;
     request->end_ns = time_ns;
-  } else {
-    if (is_uncaptured) sink_.on_uncaptured();
-    discard(queue_.waiting_);
-    // Bytes that make no sense are the rest of a reply whose request was missed.
-    if (!is_uncaptured) discard(held_);
+    trust_ = Trust::presumed;
+    return;
   }
+  if (is_uncaptured) sink_.on_uncaptured();
+  discard(queue_.waiting_);
+  // Bytes that make no sense are the rest of a reply whose request was missed.
+  if (!is_uncaptured) discard(held_);
   doubt();
 }
 

@@ -79,8 +79,8 @@ void Exchange::doubt() {
 void Exchange::end_open_reply() {
   Request* const request = queue_.oldest();
   if (!request || request->reply != Request::Reply::until_next_request) return;
-  report(*request);
-  queue_.waiting_.pop_front();
+  queue_.end(*request);
+  settle(queue_.ended_, request->end_ns);
 }
 
 void Exchange::hang_up(int error, uint64_t time_ns) {

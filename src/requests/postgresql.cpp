@@ -87,7 +87,7 @@ class Postgresql final : public Protocol {
     if (message.type == 'E' && unread.awaits(message.length)) return incomplete;
     // These may come at any time, and an error may come unasked as the server stops.
     if (message.is_among("NAS")) return message.length;
-    Request* const request = message.is_among("TDCIsZ") ? queue.addressee() : queue.oldest();
+    Request* const request = message.is_among("DCIsZ") ? queue.addressee() : queue.oldest();
     if (!request) return message.length;
 
     if (message.type == ready) {

@@ -129,6 +129,28 @@ TEST_P(InCallsOf, Mysql8) {
               ElementsAre("connect user=bob = ok", "select 1 = ok", "select 1 = ok"));
 }
 
+TEST(Exchange, AStatementMayBePreparedAndDescribedWithoutASync) {
+  ClientEnd client(false);
+  client.send(postgresql_message('P', "s\0SELECT 1\0\0\0"s) + postgresql_message('D', "Ss\0"s) +
+              postgresql_message('H', ""));
+  client.receive(postgresql_message('1', "") + postgresql_message('t', "\0\0"s) +
+                 postgresql_message('T', "\0\0"s));
+  EXPECT_THAT(client.finish(), ElementsAre("PREPARE SELECT 1 = ok"));
+}
+
+TEST(Exchange, AReplyWhoseEndWasNotCapturedCountsUnlessItOutlastsTheNextRequest) {
+  for (const std::string_view next : {"+OK\r\n", "rest of the first\r\n+OK\r\n"}) {
+    ClientEnd client;
+    client.send("GET 1\r\n");
+    client.send("*9999\r\n", {.missing = 50'000, .is_read = true});
+    client.send("GET 2\r\n");
+    client.receive(next);
+    EXPECT_THAT(client.finish(),
+                testing::Conditional(next[0] == '+', ElementsAre("GET 1 = answered", "GET 2 = ok"),
+                                     ElementsAre()));
+  }
+}
+
 TEST(Exchange, AServerMayRefuseInPlaceOfItsGreeting) {
   ClientEnd client;
   client.receive(mysql_packet(0, "\xff\x10\4Too many connections"));
