@@ -188,6 +188,7 @@ class Mysql final : public Protocol {
     const auto options = load<uint32_t>(std::as_bytes(std::span(packet.payload)));
     is_compressed_ = options & compresses;
     if (options & uses_tls) {
+      request.wording = {"ask for encryption", "ask for encryption"};
       queue.end(request);
       return queue.continue_with(RequestQueue::Sequel::another_protocol);
     }
