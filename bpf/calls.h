@@ -4,9 +4,12 @@
 
 #include "choice.h"
 #include "copies.h"
+#include "error_output.h"
 #include "exec_failure.h"
+#include "failure_facts.h"
 #include "mappings.h"
 #include "off_cpu.h"
+#include "senders.h"
 #include "signal_frames.h"
 #include "socket_data.h"
 #include "spans.h"
@@ -116,6 +119,7 @@ static __always_inline bool is_before_launch(const struct task_struct* task, __u
 // `task` is in scope.
 static __always_inline int enter_call(struct task_struct* task, const struct pt_regs* regs,
                                       __u32 number) {
+  if (explains_failures()) note_passage(true);
   const struct call_choice choice = choose(task, regs, number);
   if (is_before_launch(task, choice.rule.flags)) return 0;
   if (accounts_time()) count_entry(number, choice.gate);
@@ -161,7 +165,7 @@ int perf_sys_enter(struct trace_event_raw_sys_enter* event) {
 
 static __always_inline bool is_selected_at_exit(__u32 flags, int result) {
   return flags & PFX_RULE_SELECTED ||
-         (flags & PFX_RULE_IF_FAILED && result < 0 && result != -EINVAL);
+         (flags & PFX_RULE_IF_FAILED && result < 0 && (result != -EINVAL || explains_failures()));
 }
 
 // An exit without an entry: a call from before the attach, one that seccomp refused, one that is
@@ -213,6 +217,10 @@ static __always_inline bool ends_own_call(const struct thread_state* state,
 // `task` is or was in scope.
 static __always_inline int exit_call(struct task_struct* task, const struct pt_regs* regs,
                                      long result) {
+  if (explains_failures()) {
+    note_passage(false);
+    if (result > 0) watch_error_output(result);
+  }
   const __u32 flags = flags_of(task, regs, number_in(regs));
   if (copies_stacks() && flags & (PFX_RULE_MMAP | PFX_RULE_MPROTECT | PFX_RULE_RETURNS_MAPPING)) {
     mappings_at_exit(flags, gate_of(task, number_in(regs)), result);
@@ -251,6 +259,7 @@ static __always_inline int exit_call(struct task_struct* task, const struct pt_r
     report_off_cpu(state, task);
     reread_inputs(state);
     run_own_plan(state, state->rule.exit_plan, PFX_PHASE_EXIT);
+    if (explains_failures() && failed(state)) explain_failure(state);
   }
   end_call(state, wanted);
   move_if_busy(task, state);
@@ -261,6 +270,7 @@ SEC("hook/sys_exit")
 int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!is_first_to_run(ctx, PFX_HOOK_SYS_EXIT, task)) return 0;
+  if (explains_failures()) answer_if_awaited(task);
   if (!is_or_was_in_scope(task) || status.has_ended) return 0;
   exit_call(task, regs, result);
   count_exit(task, result);
@@ -270,6 +280,7 @@ int BPF_PROG(on_sys_exit, const struct pt_regs* regs, long result) {
 SEC("perf/sys_exit")
 int perf_sys_exit(struct trace_event_raw_sys_exit* event) {
   struct task_struct* task = bpf_get_current_task_btf();
+  if (explains_failures()) answer_if_awaited(task);
   if (!is_or_was_in_scope(task) || status.has_ended) return PASS_ON;
   exit_call(task, user_registers(task), event->ret);
   count_exit(task, event->ret);

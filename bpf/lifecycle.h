@@ -206,6 +206,7 @@ static __always_inline bool report_exit(void* context, struct thread_state* stat
     send_title(state, task, own_copy(context, PFX_HOOK_EXIT));
   __u16 flags = hand_over_rows(state) ? 0 : PFX_EXIT_ROWS_PENDING;
   if (leaves_last()) flags |= PFX_EXIT_LAST_THREAD;
+  if (explains_failures() && flags & PFX_EXIT_LAST_THREAD) note_oom_kill(task);
   const struct signal_struct* group = task->signal;
   if (task->pid == task->tgid && group->group_exec_task) flags |= PFX_EXIT_SUPERSEDED;
   if (scope_is_dynamic() && !in_scope(task)) flags |= PFX_EXIT_DETACHED;

@@ -7,19 +7,13 @@
 
 #include "copies.h"
 #include "interpreter.h"
+#include "senders.h"
 #include "signal_frames.h"
 #include "stop_signals.h"
 #include "thread.h"
 #include "thread_group.h"
 
-enum { SEND_SIG_NOINFO = 0, SEND_SIG_PRIV = 1 };
-enum { TRACE_SIGNAL_IGNORED = 1 };
-enum { SI_USER = 0, SI_KERNEL = 0x80 };
-
-struct sent_info {
-  int number, error, code, padding;
-  __u32 pid, uid;
-};
+enum { TRACE_SIGNAL_DELIVERED = 0, TRACE_SIGNAL_IGNORED = 1, TRACE_SIGNAL_LOSE_INFO = 4 };
 
 // `taker` is `task`, unless that passes the signal on. The state of such another thread is out of
 // reach, since the verifier does not trust the pointer to it.
@@ -78,6 +72,8 @@ int BPF_PROG(on_signal_sent, int number, const void* info, struct task_struct* t
              int result) {
   if (!is_first_to_run(ctx, PFX_HOOK_SIGNAL_SENT, bpf_get_current_task_btf())) return 0;
   if (settings.notes_stop_signals) note_stop_signal(number, task);
+  if (explains_failures() && (result == TRACE_SIGNAL_DELIVERED || result == TRACE_SIGNAL_LOSE_INFO))
+    note_sender(task, number, info);
   if (!settings.signals || number == SIGKILL || task->flags & PF_KTHREAD) return 0;
   const bool dying = task->signal->flags & SIGNAL_GROUP_EXIT;
   const bool unseen =

@@ -44,6 +44,9 @@ static __always_inline bool labels_descriptors(void) {
 static __always_inline bool copies_socket_data(void) {
   return labels_descriptors() && settings.socket_data;
 }
+static __always_inline bool explains_failures(void) {
+  return IS_FULL_OBJECT && settings.explains_failures;
+}
 
 #define READ_ONCE(x) (*(const volatile typeof(x)*)&(x))
 // Hides a value from the optimiser, which would otherwise check one copy and use another.
@@ -100,6 +103,8 @@ struct thread_state {
   bool hidden;
   bool in_call;
   bool needs_exact_times;  // for its runtime, even if the trace shows none
+  bool stdout_is_stderr;   // see error_output.h
+  __u8 passage;            // see failure_facts.h
 
   // The interpreter.
   struct call_budget budget;

@@ -15,7 +15,8 @@ LAYERS = """
     records syscalls events
     decode plan target capture process store
     io symbols runtimes filter
-    formats formats/text formats/json formats/perfetto summary top reports requests blocked
+    formats formats/text formats/json formats/perfetto summary top
+    reports requests failures blocked
     sources control
     session
     cli

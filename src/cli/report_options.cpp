@@ -68,6 +68,8 @@ void finish_report_options(Config& config) {
     config.target.follow |= kind->follows_forks && config.store.replay.empty();
     config.summary.reports_show_stacks |= kind->shows_stacks;
     config.code.samples |= kind->takes_samples;
+    config.code.crashes |= kind->explains_failures;
+    config.finds_causes |= kind->explains_failures && config.store.replay.empty();
     // A timeline shows the samples themselves, among the calls.
     if (kind->takes_samples && config.format == Format::perfetto)
       std::erase(config.summary.reports, kind->name);

@@ -16,6 +16,7 @@ ReportRecipe annotate_report(const ReportConfig& config);
 ReportRecipe folded_report(const ReportConfig& config);
 ReportRecipe perfetto_report(const ReportConfig& config);
 ReportRecipe connections_report(const FinalReportConfig& config);
+ReportRecipe failures_report(const FinalReportConfig& config);
 ReportRecipe inventory_report(const FinalReportConfig& config);
 ReportRecipe leaks_report(const FinalReportConfig& config);
 ReportRecipe requests_report(const FinalReportConfig& config);
@@ -92,6 +93,11 @@ std::span<const ReportKind> report_kinds() {
        .formats = {Format::text, Format::json, Format::folded},
        .follows_forks = true,
        .takes_samples = true},
+      {.name = "failures",
+       .named_recipe = failures_report,
+       .follows_forks = true,
+       .explains_failures = true,
+       .is_per_node = true},
       {.name = "tree", .named_recipe = tree_report, .follows_forks = true},
       {.name = "connections", .named_recipe = connections_report, .follows_forks = true},
       {.name = "requests", .named_recipe = requests_report, .follows_forks = true},

@@ -11,11 +11,13 @@ Source stacks_source();
 Source scheduler_source();
 Source waiters_source();
 Source spans_source();
+Source failures_source();
 
 std::span<const Source> all_sources() {
   static const Source table[] = {threads_source(),  syscalls_source(), signals_source(),
                                  io_uring_source(), stacks_source(),   scheduler_source(),
-                                 waiters_source(),  spans_source(),    faults_source()};
+                                 waiters_source(),  spans_source(),    faults_source(),
+                                 failures_source()};
   return table;
 }
 

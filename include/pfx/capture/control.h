@@ -32,6 +32,7 @@ struct pfx_settings {
   __u8 finds_tasks;  // the kernel has bpf_task_from_pid
   __u8 takes_last_samples;
   __u8 is_snapshot;
+  __u8 explains_failures;
   __u8 only_exits;  // there is no entry hook
   __u8 stream;
   __u8 summarise;
@@ -132,7 +133,8 @@ enum pfx_rule_flags {
   PFX_RULE_UNMAPS = 512,
   PFX_RULE_RETURNS_MAPPING = 1024,
   // In place of SELECTED: the call is passed over at entry, and taken up at its exit if it failed.
-  // EINVAL does not count, since it says nothing of the file: readlink gives it for most.
+  // EINVAL does not count, since it says nothing of the file: readlink gives it for most. It does
+  // count under `explains_failures`.
   PFX_RULE_IF_FAILED = 2048,
   PFX_RULE_ONLY_SOCKETS = 4096,  // dropped unless its first argument is one
 };

@@ -19,7 +19,8 @@ enum class SourceId : uint8_t {
   stacks,
   scheduler,
   waiters,
-  spans
+  spans,
+  failures
 };
 
 // What one report or filter needs from the kernel. A trace captures the merged needs of those that

@@ -66,6 +66,7 @@ struct ReportConfig {
   bool io_uring = false;        // show its operations too
   bool faults = false;          // and major page faults
   bool blocked = false;         // --blocked
+  bool finds_causes = false;    // of failures, which only a live trace can
   bool ranks_by_calls = false;  // -S calls; otherwise reports rank by time
 };
 

@@ -33,6 +33,7 @@ inline RecordScope scope_of(const pfx_header& header) {
                             PFX_RECORD_URING_SUBMIT, PFX_RECORD_URING_COMPLETE});
     set(RecordScope::thread, {PFX_RECORD_SIGNAL, PFX_RECORD_SUMMARY_ROW, PFX_RECORD_WAITER,
                               PFX_RECORD_FIBERS, PFX_RECORD_CHILDREN, PFX_RECORD_SPAN});
+    set(RecordScope::thread, {PFX_RECORD_SENT_SIGNAL, PFX_RECORD_ERROR_OUTPUT, PFX_RECORD_FINDING});
     return table;
   }();
   return scopes[header.type];

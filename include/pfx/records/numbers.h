@@ -22,6 +22,9 @@ enum pfx_record_type {
   PFX_RECORD_MAPPING = 64,         // pfx_mapping; this and the next two never reach a recording
   PFX_RECORD_FILE_START = 65,      // pfx_file_start
   PFX_RECORD_RUNTIME_DATA = 66,    // pfx_python_memory
+  PFX_RECORD_SENT_SIGNAL = 80,     // pfx_sent_signal
+  PFX_RECORD_ERROR_OUTPUT = 81,    // pfx_error_output
+  PFX_RECORD_FINDING = 82,         // pfx_finding; user space writes most
 
   // Written by user space.
   PFX_RECORD_START = 32,           // pfx_start: always first
@@ -62,6 +65,10 @@ enum pfx_item_kind {
   // For runtimes. Like the stack, these never reach a recording.
   PFX_ITEM_SLEEPER = 19,        // pfx_sleeper
   PFX_ITEM_PYTHON_FRAMES = 20,  // pfx_python_frame, innermost first
+  // At the exit of a call that failed (failures.h).
+  PFX_ITEM_FAILURE = 32,      // pfx_failure
+  PFX_ITEM_CREDENTIALS = 33,  // pfx_credentials
+  PFX_ITEM_PATH_STEP = 34,    // pfx_path_step; `address` tells which of the call's paths
 
   // Written by user space.
   PFX_ITEM_FRAMES = 64,   // 32-bit frame ids, innermost first; replaces the STACK items

@@ -30,6 +30,7 @@ struct ReportKind {
   bool follows_forks = false;  // it implies -f
   bool shows_stacks = false;   // with -k, although it hides the calls
   bool takes_samples = false;
+  bool explains_failures = false;
   bool is_per_node = false;  // it joins facts by thread id, so merged nodes get one each
 
   std::string option_text() const {

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "pfx/failures/searches.hpp"
+
+namespace pfx {
+
+// The latest failures of one process. What it does next tells which of them mattered: it may try
+// again and succeed, complain on stderr, or give up. Older ones move on to the table.
+class ProcessFailures {
+ public:
+  // `made_up_for` counts the failed calls that turn out not to matter.
+  ProcessFailures(FailureTable& table, uint64_t& made_up_for)
+      : table_(table), made_up_for_(made_up_for) {}
+
+  void add(Failure failure, const Call& call);
+  void take_success(const Attempt& success, const Call& call, uint64_t serial);
+  void take_complaint(ThreadKey thread, std::string_view line);
+  void set_cause(const Failure::Key& key, std::string cause);
+  void end_thread(ThreadKey thread);
+  // Moves all to the table. If the process `has_failed`, returns the failure that it ended with.
+  std::optional<Failure> end(bool has_failed);
+
+ private:
+  void keep(Failure failure);
+  void keep_ended();
+  Failure* last_failure();
+
+  FailureTable& table_;
+  uint64_t& made_up_for_;
+  std::map<ThreadKey, Searches> searches_;
+  Searches::Ended ended_;
+  std::vector<Failure> recent_;
+  uint64_t last_success_ = 0;  // its serial
+};
+
+}  // namespace pfx

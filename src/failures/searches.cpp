@@ -1,0 +1,132 @@
+#include "pfx/failures/searches.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "pfx/base/units.hpp"
+#include "pfx/base/words.hpp"
+
+namespace pfx {
+namespace {
+
+constexpr size_t most_open_searches = 8;
+constexpr size_t most_listed_folders = 32;
+constexpr size_t most_denied_tries = 8;
+constexpr uint64_t longest_search_pause_ns = 2 * second_ns;
+// The loader opens its cache in the middle of a search.
+constexpr unsigned most_other_files_used = 1;
+
+std::string folder_above(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  return std::string(slash == std::string_view::npos ? "."
+                                                     : path.substr(0, std::max<size_t>(slash, 1)));
+}
+
+}  // namespace
+
+// A file that may not be opened matters even if another is used in its place.
+bool Searches::can_be_part(const Failure& failure) {
+  if (failure.kind > Attempt::Kind::execute || failure.writes || failure.found_program)
+    return false;
+  return failure.error == ENOENT || failure.error == ENOTDIR ||
+         (failure.error == EACCES && failure.kind != Attempt::Kind::open);
+}
+
+uint64_t Searches::add(Failure failure, uint64_t time_ns, Ended& ended) {
+  end_stale(time_ns, ended);
+  // After a miss, the loader asks whether the folder is there at all.
+  if (failure.kind == Attempt::Kind::look && !open_.empty() &&
+      open_.back().absent.kind == Attempt::Kind::open &&
+      folder_above(open_.back().last_path) == failure.subject) {
+    return 1;
+  }
+  const std::string name(file_name(failure.subject));
+  const auto found = std::ranges::find(open_, name, &Search::name);
+  if (found != open_.end()) {
+    std::rotate(found, found + 1, open_.end());
+  } else {
+    if (open_.size() == most_open_searches) {
+      end(open_.front(), ended);
+      open_.erase(open_.begin());
+    }
+    open_.push_back({.name = name});
+    open_.back().absent.count = 0;
+  }
+  Search& search = open_.back();
+  search.last_path = failure.subject;
+  search.last_ns = time_ns;
+  search.other_files_used = 0;
+  if (failure.error == EACCES) {
+    (search.denied.size() < most_denied_tries ? search.denied : ended)
+        .push_back(std::move(failure));
+    return 0;
+  }
+  std::vector<std::string> folders = std::move(search.absent.folders);
+  size_t folder_count = search.absent.folder_count;
+  if (std::string folder = folder_above(failure.subject);
+      std::ranges::count(folders, folder) == 0 && ++folder_count <= most_listed_folders) {
+    folders.push_back(std::move(folder));
+  }
+  if (search.absent.count == 0) {
+    search.absent = std::move(failure);
+  } else {
+    search.absent.merge(std::move(failure));
+  }
+  search.absent.folders = std::move(folders);
+  search.absent.folder_count = folder_count;
+  return 0;
+}
+
+uint64_t Searches::take_success(const Attempt& success, uint64_t time_ns, Ended& ended) {
+  uint64_t calls = 0;
+  for (Search& search : open_) {
+    if (success.kind != Attempt::Kind::look) ++search.other_files_used;
+  }
+  const auto found = std::ranges::find(open_, file_name(success.subject), &Search::name);
+  if (found != open_.end() && time_ns <= found->last_ns + longest_search_pause_ns) {
+    // Seeing the very file that could not be used, or making one elsewhere, is not finding it.
+    const bool is_found = found->last_path == success.subject
+                              ? found->absent.count != 0 && found->absent.is_undone_by(success)
+                              : success.kind <= Attempt::Kind::execute && !success.writes;
+    if (is_found) {
+      calls = found->absent.count + found->denied.size();
+      open_.erase(found);
+    }
+  }
+  end_stale(time_ns, ended);
+  return calls;
+}
+
+void Searches::end(Search& search, Ended& ended) {
+  for (Failure& denied : search.denied) ended.push_back(std::move(denied));
+  Failure& absent = search.absent;
+  if (absent.count == 0) return;
+  if (absent.folder_count > 1) {
+    absent.subject = search.name;
+    absent.error = ENOENT;
+    absent.cause = "looked for in " + std::to_string(absent.folder_count) + " folders";
+  } else {
+    absent.folders.clear();
+    absent.folder_count = 0;
+  }
+  ended.push_back(std::move(absent));
+}
+
+void Searches::end_stale(uint64_t time_ns, Ended& ended) {
+  for (auto search = open_.begin(); search != open_.end();) {
+    if (search->other_files_used <= most_other_files_used &&
+        time_ns <= search->last_ns + longest_search_pause_ns) {
+      ++search;
+      continue;
+    }
+    end(*search, ended);
+    search = open_.erase(search);
+  }
+}
+
+void Searches::end_all(Ended& ended) {
+  for (Search& search : open_) end(search, ended);
+  open_.clear();
+}
+
+}  // namespace pfx
