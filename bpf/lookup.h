@@ -8,6 +8,7 @@
 
 #include "causes.h"
 #include "descriptor.h"
+#include "overlay.h"
 #include "pfx/records/failures.h"
 
 enum { ENOENT = 2, S_IFDIR = 0040000, S_IFREG = 0100000, S_IFLNK = 0120000 };
@@ -67,17 +68,14 @@ static __always_inline bool maps_ids(__u64 mount) {
 
 static __always_inline __u8 flags_of_place(__u64 inode, __u64 mount) {
   const bool has_acls = bpf_core_field_exists(((struct inode___checked*)0)->i_acl);
-  const __s64 acl = has_acls ? WORD_OF(inode___checked, inode, i_acl) : 0;
+  const __s64 acl = has_acls ? WORD_OF(inode___checked, underlying_inode(inode), i_acl) : 0;
   const __u64 operations = WORD_OF(inode___checked, inode, i_op);
   const __u32 mount_flags = WORD_OF(vfsmount___checked, mount, mnt_flags);
   const __u64 system = WORD_OF(vfsmount___checked, mount, mnt_sb);
   const bool is_read_only =
       mount_flags & MNT_READONLY || WORD_OF(super_block___checked, system, s_flags) & SB_RDONLY;
   // A check of permissions leaves the ACL in the inode, so one that is not there had no say.
-  const __u8 acl_flag = acl == ACL_DONT_CACHE          ? PFX_STEP_MAY_HAVE_ACL
-                        : acl && acl != ACL_NOT_CACHED ? PFX_STEP_HAS_ACL
-                                                       : 0;
-  return acl_flag |
+  return (acl && acl != ACL_NOT_CACHED ? PFX_STEP_MAY_HAVE_ACL : 0) |
          (WORD_OF(inode_operations, operations, permission) ? PFX_STEP_HAS_OWN_RULES : 0) |
          (maps_ids(mount) ? PFX_STEP_HAS_MAPPED_IDS : 0) | (is_read_only ? PFX_STEP_READ_ONLY : 0) |
          (mount_flags & MNT_NOEXEC ? PFX_STEP_NO_EXEC : 0);
@@ -251,8 +249,8 @@ __noinline int go_to_parent(struct lookup* lookup) {
 // Puts the text of the link that the lookup is at in the place of its name. Only some file systems
 // keep that text in the inode.
 static __always_inline bool expand_link(struct lookup* lookup) {
-  const void* text =
-      (const void*)WORD_OF(inode___checked, WORD_OF(dentry, lookup->at.dentry, d_inode), i_link);
+  const __u64 inode = underlying_inode(WORD_OF(dentry, lookup->at.dentry, d_inode));
+  const void* text = (const void*)WORD_OF(inode___checked, inode, i_link);
   __u64 length = bpf_probe_read_kernel_str(lookup->other_name, NAME_BYTES, text) - 1;
   KEEP(length);
   if (!length || length >= NAME_BYTES - 1 || length > lookup->position) return false;

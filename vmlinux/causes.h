@@ -5,7 +5,7 @@
 #include "process_ids.h"
 
 enum { MNT_NOEXEC = 0x04, MNT_READONLY = 0x40, SB_RDONLY = 1 };
-enum { ACL_NOT_CACHED = -1, ACL_DONT_CACHE = -3 };
+enum { ACL_NOT_CACHED = -1 };
 enum { RLIMIT_NOFILE = 7, SECCOMP_MODE_FILTER = 2 };
 enum { SIGCHLD = 17, SIGURG = 23, SIGWINCH = 28 };
 

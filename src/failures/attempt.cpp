@@ -70,6 +70,7 @@ Attempt AttemptReader::read(const CallMeaning& meaning) {
 void AttemptReader::read_paths(const CallMeaning& meaning, Attempt& attempt) {
   attempt.kind = kind_of_path(meaning, meaning.paths.front());
   attempt.writes = meaning.asks_for(Effect::write) || meaning.asks_for(Effect::create);
+  attempt.wants_folder = meaning.asks_for(Effect::need_directory);
   attempt.subject = named_files_.exact_path(meaning, meaning.paths.front());
   if (meaning.paths.size() > 1)
     attempt.destination = named_files_.exact_path(meaning, meaning.paths.back());

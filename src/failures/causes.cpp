@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "pfx/failures/attempt.hpp"
@@ -57,21 +58,6 @@ void add_needs(const CallMeaning& meaning, Role role, const FollowedPath& path,
   if (wanted & X_OK) needs.push_back({file, X_OK, S_ISDIR(file->mode) ? "enter" : "execute"});
 }
 
-// A mode that an unseen ACL could overrule is named only if nothing else can have denied the call.
-const Need* denied_need(const std::vector<Need>& needs, const Credentials& credentials,
-                        bool are_all_known) {
-  const Need* suspect = nullptr;
-  for (const Need& need : needs) {
-    const Permission permission = credentials.may(need.wanted, *need.place);
-    if (permission == Permission::denied) return &need;
-    if (permission == Permission::granted) continue;
-    const bool is_another = suspect != nullptr && suspect->place->path != need.place->path;
-    are_all_known &= permission != Permission::unknown && !is_another;
-    if (suspect == nullptr) suspect = &need;
-  }
-  return are_all_known ? suspect : nullptr;
-}
-
 class Explanation {
  public:
   explicit Explanation(const CallMeaning& meaning) : meaning_(meaning), given_(paths_of(meaning)) {
@@ -102,18 +88,16 @@ std::string Explanation::of_denial() const {
   if (!credentials || paths_.empty()) return "";
   if (given_[0].role == Role::path && credentials->has_two_identities()) return "";
   std::vector<Need> needs;
-  bool are_all_known = true;
-  for (size_t index = 0; index < paths_.size(); ++index) {
+  for (size_t index = 0; index < paths_.size(); ++index)
     add_needs(meaning_, given_[index].role, paths_[index], needs);
-    are_all_known &= paths_[index].file || !paths_[index].missing.empty();
-  }
-  const Need* const need = denied_need(needs, *credentials, are_all_known);
+  const auto need = std::ranges::find_if(
+      needs, [&](const Need& each) { return credentials->is_denied(each.wanted, *each.place); });
   const std::optional<Place>& file = paths_[0].file;
-  if (given_[0].role == Role::executed && file && (need == nullptr || need->place == &*file)) {
+  if (given_[0].role == Role::executed && file && (need == needs.end() || need->place == &*file)) {
     if (!S_ISREG(file->mode)) return file->path + " is not a regular file";
     if (file->flags & PFX_STEP_NO_EXEC) return file->path + " is on a mount with noexec";
   }
-  if (need == nullptr) return "";
+  if (need == needs.end()) return "";
   return fmt::format("uid {} may not {} {}", credentials->uid(), need->verb,
                      with_mode(*need->place));
 }

@@ -23,7 +23,6 @@ std::string likeness_of(const Death& death) {
 }  // namespace
 
 void DeathTable::add(Death death) {
-  death.serial = ++added_;
   std::string likeness = likeness_of(death);
   if (const auto known = rows_.find(likeness); known != rows_.end()) {
     death.count += known->second.count;
@@ -41,7 +40,8 @@ std::vector<const Death*> DeathTable::ranked() const {
   for (const auto& [likeness, death] : rows_) rows.push_back(&death);
   std::ranges::sort(rows, std::greater(), [](const Death* row) {
     return std::tuple(row->signal() != 0 && row->signal() != SIGPIPE,
-                      row->last_failure ? row->last_failure->rank() : 0, row->serial);
+                      row->is_explained() ? row->last_failure->rank() : 0, row->chain,
+                      ~row->serial);
   });
   return rows;
 }

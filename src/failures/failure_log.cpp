@@ -16,7 +16,7 @@ constexpr size_t most_awaited_parents = 1024;
 bool is_quiet(const Death& death) {
   if (death.signal() != 0) return death.signal() == SIGPIPE;
   return death.last_line.empty() && death.origin.kind == SignalOrigin::Kind::unknown &&
-         !death.last_failure;
+         !(death.is_explained() && death.last_failure->weight > Weight::probe);
 }
 
 }  // namespace
@@ -47,7 +47,8 @@ void FailureLog::add_call(const Call& call) {
   const Thread& thread = *call.thread;
   ProcessFailures& process = followed(*thread.process).failures;
   if (failure.error == 0) {
-    if (!failure.subject.empty()) process.take_success(failure, call, ++serial_);
+    if (!failure.subject.empty()) process.take_success(failure, call);
+    if (call.has(Trait::execs)) process.end_program(false);
     return;
   }
   lacks_paths_ |= meaning.lacks_path;
@@ -117,7 +118,7 @@ void FailureLog::end_thread(const ThreadEnd& end) {
   // A child that SIGPIPE ends has done nothing wrong.
   const bool has_failed =
       death.status != 0 && !is_from_outside && !(signal == SIGPIPE && process.parent);
-  death.last_failure = process.failures.end(has_failed);
+  death.last_failure = process.failures.end_program(has_failed);
   if (!is_from_outside) death.last_line = process.lines.last();
   add_death(process, std::move(death));
   attempts_.forget(*thread.process);
@@ -125,16 +126,23 @@ void FailureLog::end_thread(const ThreadEnd& end) {
 }
 
 void FailureLog::add_death(Followed& process, Death death) {
-  const auto parent = process.parent ? processes_.find(*process.parent) : processes_.end();
-  if (parent != processes_.end()) parent->second.quiet_child.reset();
+  const auto found = process.parent ? processes_.find(*process.parent) : processes_.end();
+  Followed* const parent = found != processes_.end() ? &found->second : nullptr;
+  const bool follows_child = process.chain_of_child != 0 && death.signal() == 0;
+  death.serial = ++serial_;
+  death.chain = follows_child ? process.chain_of_child : death.serial;
+  if (parent != nullptr) {
+    parent->failures.note_end_of_child();
+    parent->quiet_child.reset();
+    parent->chain_of_child = death.status != 0 ? death.chain : 0;
+  }
   if (death.status == 0) return;
   if (process.parent && is_quiet(death)) {
     ++left_out_.quiet_exits;
-    if (parent != processes_.end())
-      parent->second.quiet_child = std::make_unique<Death>(std::move(death));
+    if (parent != nullptr) parent->quiet_child = std::make_unique<Death>(std::move(death));
     return;
   }
-  if (process.quiet_child && death.signal() == 0) {
+  if (process.quiet_child && follows_child) {
     --left_out_.quiet_exits;
     deaths_.add(std::move(*process.quiet_child));
   }
@@ -145,7 +153,7 @@ void FailureLog::end_trace() {
   // In the order of their keys, so that rows merge alike in every replay.
   std::map<ProcessKey, Followed*> living;
   for (auto& [key, process] : processes_) living[key] = &process;
-  for (const auto& [key, process] : living) process->failures.end(false);
+  for (const auto& [key, process] : living) process->failures.end_program(false);
 }
 
 }  // namespace pfx

@@ -28,6 +28,7 @@ void Failure::merge(Failure other) {
   if (std::pair(other.rank(), other.serial) > std::pair(rank(), serial)) std::swap(*this, other);
   count += other.count;
   serial = std::max(serial, other.serial);
+  progress = std::max(progress, other.progress);
   is_shared |= other.is_shared || other.process != process;
   is_complained_of |= other.is_complained_of;
   if (cause.empty() && other.process == process) cause = std::move(other.cause);

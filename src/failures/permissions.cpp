@@ -44,30 +44,26 @@ std::optional<bool> Credentials::is_in_group(uint32_t gid) const {
 }
 
 // A capability counts only for the files whose owner and group its user namespace maps.
-std::optional<bool> Credentials::has_capability_for(unsigned wanted, const Place& place) const {
+bool Credentials::may_have_capability_for(unsigned wanted, const Place& place) const {
   const bool is_folder = S_ISDIR(place.mode);
   const bool only_reads = is_folder ? !(wanted & W_OK) : wanted == R_OK;
   const bool can_be_overridden =
       is_folder || !(wanted & X_OK) || place.mode & (S_IXUSR | S_IXGRP | S_IXOTH);
   if (!(has(CAP_DAC_READ_SEARCH) && only_reads) && !(has(CAP_DAC_OVERRIDE) && can_be_overridden))
     return false;
-  if (std::max(ids_.uids.count, ids_.gids.count) > PFX_MOST_ID_RANGES) return std::nullopt;
+  if (std::max(ids_.uids.count, ids_.gids.count) > PFX_MOST_ID_RANGES) return true;
   return is_mapped(ids_.uids, place.uid) && is_mapped(ids_.gids, place.gid);
 }
 
-Permission Credentials::may(unsigned wanted, const Place& place) const {
-  const std::optional<bool> is_privileged = has_capability_for(wanted, place);
-  if (!mode_decides(place) || !is_privileged) return Permission::unknown;
-  if (*is_privileged) return Permission::granted;
-  const auto grants = [&](unsigned shift) { return (place.mode >> shift & wanted) == wanted; };
+bool Credentials::is_denied(unsigned wanted, const Place& place) const {
+  if (!mode_decides(place) || may_have_capability_for(wanted, place)) return false;
+  const auto denies = [&](unsigned shift) { return (place.mode >> shift & wanted) != wanted; };
   constexpr unsigned owner = 6, group = 3, others = 0;
-  if (place.uid == ids_.uid) return grants(owner) ? Permission::granted : Permission::denied;
+  if (place.uid == ids_.uid) return denies(owner);
   // With an ACL, the group's bits are the most that any of its entries grants.
-  if (!grants(group) && !grants(others)) return Permission::denied;
+  if (denies(group) && denies(others)) return true;
   const std::optional<bool> is_member = is_in_group(place.gid);
-  if (!is_member || place.flags & PFX_STEP_HAS_ACL) return Permission::unknown;
-  if (grants(*is_member ? group : others)) return Permission::granted;
-  return place.flags & PFX_STEP_MAY_HAVE_ACL ? Permission::denied_by_mode : Permission::denied;
+  return is_member && !(place.flags & PFX_STEP_MAY_HAVE_ACL) && denies(*is_member ? group : others);
 }
 
 bool Credentials::is_stopped_by_sticky_bit(const Place& folder, const Place& entry) const {

@@ -11,6 +11,14 @@ namespace {
 
 constexpr size_t most_recent_failures = 32;
 
+// How far a process may get after a failure that then ends it: it loads its messages, or cleans up.
+std::optional<uint64_t> longest_way_out(const Failure& failure) {
+  if (failure.weight == Weight::serious) return 32;
+  if (failure.weight == Weight::missing) return 4;
+  const bool may_be_final = failure.kind != Attempt::Kind::other || failure.error == EAGAIN;
+  return failure.weight == Weight::probe && may_be_final ? std::optional(0) : std::nullopt;
+}
+
 bool is_part_of_name(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '-';
 }
@@ -31,7 +39,13 @@ bool names_subject(std::string_view line, const Failure& failure) {
   if (failure.weight == Weight::incidental)
     return failure.subject.starts_with('/') && has_word(line, failure.subject);
   const bool has_name = failure.kind <= Attempt::Kind::bind || failure.subject.starts_with('/');
-  return has_name && has_word(line, file_name(failure.subject));
+  const std::string_view name = file_name(failure.subject);
+  // A linker calls libz.so "-lz".
+  if (name.starts_with("lib") && name.ends_with(".so") &&
+      has_word(line, "-l" + std::string(without_suffix(name.substr(3), ".so")))) {
+    return true;
+  }
+  return has_name && has_word(line, name);
 }
 
 // Go words the C library's messages in lower case.
@@ -52,6 +66,7 @@ bool is_other_address_of_host(const Failure& failure, const Attempt& success) {
 }  // namespace
 
 void ProcessFailures::add(Failure failure, const Call& call) {
+  failure.progress = progress_;
   if (!Searches::can_be_part(failure)) return keep(std::move(failure));
   made_up_for_ += searches_[call.thread->key].add(std::move(failure), call.exit_ns, ended_);
   keep_ended();
@@ -78,8 +93,8 @@ void ProcessFailures::keep(Failure failure) {
   recent_.erase(lightest);
 }
 
-void ProcessFailures::take_success(const Attempt& success, const Call& call, uint64_t serial) {
-  last_success_ = serial;
+void ProcessFailures::take_success(const Attempt& success, const Call& call) {
+  ++progress_;
   const auto own = searches_.find(call.thread->key);
   if (own != searches_.end() && success.is_on_path()) {
     made_up_for_ += own->second.take_success(success, call.exit_ns, ended_);
@@ -126,25 +141,28 @@ void ProcessFailures::end_thread(ThreadKey thread) {
   keep_ended();
 }
 
-// A probe counts only if the process complained of it, or used no file after it.
+bool ProcessFailures::can_have_ended_process(const Failure& failure) const {
+  return failure.is_complained_of || progress_ - failure.progress <= longest_way_out(failure);
+}
+
 Failure* ProcessFailures::last_failure() {
   Failure* last = nullptr;
-  const auto order = [](const Failure& failure) {
-    return std::tuple(failure.is_complained_of, !failure.is_optional(), failure.serial);
+  const auto order = [this](const Failure& failure) {
+    return std::tuple(failure.is_complained_of, can_have_ended_process(failure),
+                      !failure.is_optional(), failure.serial);
   };
   for (Failure& failure : recent_) {
-    const bool is_final_probe = failure.weight == Weight::probe && failure.serial > last_success_;
-    if (failure.is_optional() && !is_final_probe) continue;
+    if (failure.weight != Weight::serious && !can_have_ended_process(failure)) continue;
     if (last == nullptr || order(failure) > order(*last)) last = &failure;
   }
   return last;
 }
 
-std::optional<Failure> ProcessFailures::end(bool has_failed) {
+std::optional<Failure> ProcessFailures::end_program(bool has_failed) {
   while (!searches_.empty()) end_thread(searches_.begin()->first);
   std::optional<Failure> ending;
   if (Failure* const last = has_failed ? last_failure() : nullptr) {
-    last->is_last = true;
+    last->is_last = can_have_ended_process(*last);
     ending = *last;
   }
   for (Failure& failure : recent_) table_.add(std::move(failure));

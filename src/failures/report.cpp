@@ -2,9 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
 
-#include "pfx/base/words.hpp"
 #include "pfx/failures/failure_log.hpp"
 #include "pfx/failures/wording.hpp"
 #include "pfx/reports/final_report.hpp"
@@ -94,16 +92,17 @@ void FailuresReport::write_deaths() {
 
 void FailuresReport::write_left_out() {
   struct Part {
-    std::string_view key, words;
+    std::string_view key, singular, plural;
     uint64_t count;
   };
   const FailureLog::LeftOut& left_out = log_.left_out();
-  const Part parts[] = {{"expected", "expected", left_out.expected},
-                        {"made_up_for", "made up for", left_out.made_up_for},
-                        {"optional", "optional", optional_rows_},
-                        {"further_failures", "more that failed", further_rows_},
-                        {"further_deaths", "more that died", further_deaths_},
-                        {"quiet_exits", "that exited quietly", left_out.quiet_exits}};
+  const Part parts[] = {
+      {"expected", "expected error", "expected errors", left_out.expected},
+      {"made_up_for", "try before a success", "tries before a success", left_out.made_up_for},
+      {"optional", "optional row", "optional rows", optional_rows_},
+      {"further_failures", "more row", "more rows", further_rows_},
+      {"further_deaths", "more death", "more deaths", further_deaths_},
+      {"quiet_exits", "quiet exit", "quiet exits", left_out.quiet_exits}};
   if (is_json()) {
     JsonWriter& json = begin_json("failures_left_out");
     for (const Part& part : parts) json.key(part.key).number(part.count);
@@ -111,10 +110,11 @@ void FailuresReport::write_left_out() {
   }
   std::string line;
   for (const Part& part : parts) {
-    if (part.count != 0)
-      line += fmt::format("{}{} {}", line.empty() ? "Left out: " : ", ", part.count, part.words);
+    if (part.count == 0) continue;
+    line += fmt::format("{}{} {}", line.empty() ? "Left out: " : ", ", part.count,
+                        part.count == 1 ? part.singular : part.plural);
   }
-  if (optional_rows_ + further_rows_ + further_deaths_ != 0) line += "; --limit all shows more";
+  if (optional_rows_ + further_rows_ + further_deaths_ != 0) line += "; see --limit all";
   if (!line.empty()) write_line(line);
 }
 
@@ -136,7 +136,7 @@ void FailuresReport::write_answer(uint64_t /*end_ns*/) {
   // A death leads, unless a failure explains it.
   const bool death_leads =
       !deaths_.empty() && (failures_.empty() || !failures_.front()->is_blamed() ||
-                           (deaths_.front()->signal() != 0 && !deaths_.front()->last_failure));
+                           (deaths_.front()->signal() != 0 && !deaths_.front()->is_explained()));
   death_leads ? write_deaths() : write_failures();
   if (!is_json() && !failures_.empty() && !deaths_.empty()) write_line("");
   death_leads ? write_failures() : write_deaths();

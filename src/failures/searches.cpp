@@ -1,5 +1,7 @@
 #include "pfx/failures/searches.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cerrno>
 
@@ -11,6 +13,7 @@ namespace {
 
 constexpr size_t most_open_searches = 8;
 constexpr size_t most_listed_folders = 32;
+constexpr size_t most_counted_folders = 1000;
 constexpr size_t most_denied_tries = 8;
 constexpr uint64_t longest_search_pause_ns = 2 * second_ns;
 // The loader opens its cache in the middle of a search.
@@ -20,6 +23,12 @@ std::string folder_above(std::string_view path) {
   const size_t slash = path.rfind('/');
   return std::string(slash == std::string_view::npos ? "."
                                                      : path.substr(0, std::max<size_t>(slash, 1)));
+}
+
+// A linker takes a library of either kind.
+std::string sought_name(std::string_view path) {
+  const std::string_view name = file_name(path);
+  return name.ends_with(".a") ? std::string(without_suffix(name, ".a")) + ".so" : std::string(name);
 }
 
 }  // namespace
@@ -40,7 +49,7 @@ uint64_t Searches::add(Failure failure, uint64_t time_ns, Ended& ended) {
       folder_above(open_.back().last_path) == failure.subject) {
     return 1;
   }
-  const std::string name(file_name(failure.subject));
+  const std::string name = sought_name(failure.subject);
   const auto found = std::ranges::find(open_, name, &Search::name);
   if (found != open_.end()) {
     std::rotate(found, found + 1, open_.end());
@@ -49,7 +58,7 @@ uint64_t Searches::add(Failure failure, uint64_t time_ns, Ended& ended) {
       end(open_.front(), ended);
       open_.erase(open_.begin());
     }
-    open_.push_back({.name = name});
+    open_.push_back({.name = name, .first_name = std::string(file_name(failure.subject))});
     open_.back().absent.count = 0;
   }
   Search& search = open_.back();
@@ -61,19 +70,16 @@ uint64_t Searches::add(Failure failure, uint64_t time_ns, Ended& ended) {
         .push_back(std::move(failure));
     return 0;
   }
-  std::vector<std::string> folders = std::move(search.absent.folders);
-  size_t folder_count = search.absent.folder_count;
-  if (std::string folder = folder_above(failure.subject);
-      std::ranges::count(folders, folder) == 0 && ++folder_count <= most_listed_folders) {
-    folders.push_back(std::move(folder));
-  }
+  std::string folder = folder_above(failure.subject);
+  const bool is_new = search.tried.size() < most_counted_folders &&
+                      search.tried.insert(std::hash<std::string>{}(folder)).second;
+  if (is_new && search.folders.size() < most_listed_folders)
+    search.folders.push_back(std::move(folder));
   if (search.absent.count == 0) {
     search.absent = std::move(failure);
   } else {
     search.absent.merge(std::move(failure));
   }
-  search.absent.folders = std::move(folders);
-  search.absent.folder_count = folder_count;
   return 0;
 }
 
@@ -82,7 +88,7 @@ uint64_t Searches::take_success(const Attempt& success, uint64_t time_ns, Ended&
   for (Search& search : open_) {
     if (success.kind != Attempt::Kind::look) ++search.other_files_used;
   }
-  const auto found = std::ranges::find(open_, file_name(success.subject), &Search::name);
+  const auto found = std::ranges::find(open_, sought_name(success.subject), &Search::name);
   if (found != open_.end() && time_ns <= found->last_ns + longest_search_pause_ns) {
     // Seeing the very file that could not be used, or making one elsewhere, is not finding it.
     const bool is_found = found->last_path == success.subject
@@ -101,13 +107,12 @@ void Searches::end(Search& search, Ended& ended) {
   for (Failure& denied : search.denied) ended.push_back(std::move(denied));
   Failure& absent = search.absent;
   if (absent.count == 0) return;
-  if (absent.folder_count > 1) {
-    absent.subject = search.name;
+  if (const size_t tried = search.tried.size(); tried > 1) {
+    absent.subject = search.first_name;
     absent.error = ENOENT;
-    absent.cause = "looked for in " + std::to_string(absent.folder_count) + " folders";
-  } else {
-    absent.folders.clear();
-    absent.folder_count = 0;
+    absent.cause = fmt::format("looked for in {}{} folders",
+                               tried == most_counted_folders ? "at least " : "", tried);
+    absent.folders = std::move(search.folders);
   }
   ended.push_back(std::move(absent));
 }

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "pfx/base/error.hpp"
 #include "pfx/failures/wording.hpp"
 #include "pfx/formats/command_line.hpp"
@@ -50,8 +52,11 @@ std::string origin_text(const SignalOrigin& origin) {
 std::string headline_of(const Death& death) {
   std::string line = fmt::format("{} ({}) ", death.pid, printable(death.comm));
   if (death.signal() != 0) {
-    line +=
-        fmt::format("was killed by {}{}", signal_name(death.signal()), origin_text(death.origin));
+    const bool has_no_reader =
+        death.signal() == SIGPIPE && death.origin.kind == SignalOrigin::Kind::kernel;
+    line += fmt::format(
+        "was killed by {}{}", signal_name(death.signal()),
+        has_no_reader ? ", as it wrote to what nobody reads" : origin_text(death.origin));
     if (death.origin.was_raised_again) line += "; it caught the signal and raised it again";
     if (WCOREDUMP(death.status)) line += " (core dumped)";
   } else {

@@ -57,7 +57,8 @@ Weight weight_of_absence(const Attempt& attempt) {
       attempt.kind == Attempt::Kind::bind) {
     return Weight::serious;
   }
-  if (attempt.kind != Attempt::Kind::open || is_hidden(attempt.subject)) return Weight::probe;
+  if (attempt.kind != Attempt::Kind::open || attempt.wants_folder || is_hidden(attempt.subject))
+    return Weight::probe;
   return attempt.writes ? Weight::serious : Weight::missing;
 }
 

@@ -30,6 +30,7 @@ struct Attempt {
   std::string subject;      // a path, an address or a descriptor's file; raw bytes
   std::string destination;  // the second path, as of a rename
   bool writes = false;      // of an open
+  bool wants_folder = false;
   bool is_datagram = false;
   bool found_program = false;  // as in Call
 };

@@ -41,6 +41,7 @@ class FailureLog {
     std::optional<ProcessKey> parent;  // if it is traced
     // Its latest child, if that ended quietly. It gets a row only if this process fails next.
     std::unique_ptr<Death> quiet_child;
+    uint64_t chain_of_child = 0;  // of its latest child; 0 if that succeeded
   };
 
   Followed& followed(const Process& process);

@@ -25,9 +25,9 @@ struct Failure : Attempt {
   Weight weight = Weight::incidental;
   std::string cause;                 // raw bytes
   std::vector<std::string> folders;  // of a search: the first of those that it tried
-  size_t folder_count = 0;
   uint64_t count = 1;
-  uint64_t serial = 0;  // rises from call to call
+  uint64_t serial = 0;    // rises from call to call
+  uint64_t progress = 0;  // of its process by then; see ProcessFailures
   ProcessKey process{};
   uint32_t pid = 0;
   std::string comm;

@@ -7,13 +7,6 @@
 
 namespace pfx {
 
-enum class Permission : uint8_t {
-  granted,
-  denied,
-  denied_by_mode,  // but an ACL that is out of sight would have had the last word
-  unknown,
-};
-
 // Who made a call, as the kernel's check of a file's mode sees it.
 class Credentials {
  public:
@@ -23,13 +16,13 @@ class Credentials {
   uint32_t uid() const { return ids_.uid; }
   // access() checks the real ids, and every other call the effective ones.
   bool has_two_identities() const { return ids_.uid != ids_.real_uid || ids_.gid != ids_.real_gid; }
-  // `wanted` is made of R_OK, W_OK and X_OK.
-  Permission may(unsigned wanted, const Place& place) const;
+  // `wanted` is made of R_OK, W_OK and X_OK. False wherever the facts leave a doubt.
+  bool is_denied(unsigned wanted, const Place& place) const;
   bool is_stopped_by_sticky_bit(const Place& folder, const Place& entry) const;
 
  private:
-  // These two are empty where the facts do not tell.
-  std::optional<bool> has_capability_for(unsigned wanted, const Place& place) const;
+  bool may_have_capability_for(unsigned wanted, const Place& place) const;
+  // Empty if it has more groups than were captured.
   std::optional<bool> is_in_group(uint32_t gid) const;
   bool has(unsigned capability) const { return ids_.capabilities >> capability & 1; }
 

@@ -17,16 +17,19 @@ class ProcessFailures {
       : table_(table), made_up_for_(made_up_for) {}
 
   void add(Failure failure, const Call& call);
-  void take_success(const Attempt& success, const Call& call, uint64_t serial);
+  void take_success(const Attempt& success, const Call& call);
+  void note_end_of_child() { ++progress_; }
   void take_complaint(ThreadKey thread, std::string_view line);
   void set_cause(const Failure::Key& key, std::string cause);
   void end_thread(ThreadKey thread);
-  // Moves all to the table. If the process `has_failed`, returns the failure that it ended with.
-  std::optional<Failure> end(bool has_failed);
+  // At an exec or exit: moves all to the table. If the program `has_failed`, returns its last
+  // failure.
+  std::optional<Failure> end_program(bool has_failed);
 
  private:
   void keep(Failure failure);
   void keep_ended();
+  bool can_have_ended_process(const Failure& failure) const;
   Failure* last_failure();
 
   FailureTable& table_;
@@ -34,7 +37,7 @@ class ProcessFailures {
   std::map<ThreadKey, Searches> searches_;
   Searches::Ended ended_;
   std::vector<Failure> recent_;
-  uint64_t last_success_ = 0;  // its serial
+  uint64_t progress_ = 0;  // its successes on paths and addresses, and the children that have ended
 };
 
 }  // namespace pfx

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "pfx/failures/failure_table.hpp"
@@ -25,6 +26,9 @@ class Searches {
     Failure absent;  // its `count` is 0 while every try was denied
     std::vector<Failure> denied;
     std::string name;
+    std::string first_name;            // as it was tried
+    std::vector<std::string> folders;  // the first of those that were tried
+    std::set<size_t> tried;            // the hashes of the folders
     std::string last_path;
     uint64_t last_ns = 0;
     unsigned other_files_used = 0;

@@ -56,12 +56,11 @@ enum pfx_step_kind {
 
 enum pfx_step_flags {
   PFX_STEP_IS_LAST = 1,  // no name follows it
-  PFX_STEP_HAS_ACL = 2,
-  PFX_STEP_MAY_HAVE_ACL = 4,     // its file system keeps none in the inode
-  PFX_STEP_HAS_OWN_RULES = 8,    // its file system has its own function to check permissions
-  PFX_STEP_HAS_MAPPED_IDS = 16,  // the mount gives it another owner
-  PFX_STEP_READ_ONLY = 32,
-  PFX_STEP_NO_EXEC = 64,
+  PFX_STEP_MAY_HAVE_ACL = 2,
+  PFX_STEP_HAS_OWN_RULES = 4,   // its file system has its own function to check permissions
+  PFX_STEP_HAS_MAPPED_IDS = 8,  // the mount gives it another owner
+  PFX_STEP_READ_ONLY = 16,
+  PFX_STEP_NO_EXEC = 32,
 };
 
 // Followed by the name, if it has one.
