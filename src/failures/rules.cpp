@@ -22,11 +22,12 @@ uint8_t flag_of_written(view::Member data) {
 pfx_failure_rule failure_rule_for(const Syscall& syscall) {
   pfx_failure_rule rule{};
   const schema::NodeId arguments = schema::descriptions[syscall.description].arguments;
-  if (arguments == 0 || schema::nodes[arguments].kind != schema::Kind::block) return rule;
+  const bool are_several = schema::nodes[arguments].kind == schema::Kind::block;
   if (syscall.has(Trait::changes_open_file)) rule.changed_file = 1;
   size_t paths = 0;
   Role previous = Role::none;
-  for (const schema::NodeId id : schema::members_of(schema::nodes[arguments])) {
+  for (const schema::NodeId id :
+       are_several ? schema::members_of(schema::nodes[arguments]) : std::span(&arguments, 1)) {
     if (schema::nodes[id].kind != schema::Kind::member) continue;
     const view::Member member = schema::nodes[id];
     const Role role = member.role();

@@ -103,7 +103,8 @@ def test_a_denial_names_what_the_kernel_checked():
             {AS_33} sh -c 'cat link/other own; mkdir open/new; : >open/file; :' 2>&1
             {AS_33} sh -c 'mkdir open/new; unlink sticky/file; ./data'
             {AS_33} {sys.executable} -Sc 'import socket; socket.socket(1).connect("socket")'""")
-    assert causes(result) == {
+    # The shell also looks at its working folder, which only root can reach by its whole path.
+    assert {key: cause for key, cause in causes(result).items() if key[1][0] != "/"} == {
         ("EACCES", "team/file"): "uid 33 may not read team/file (5:root 0600)",
         ("EACCES", "linked/file"): "uid 33 may not write to linked/file (5:root 0600)",
         ("EACCES", "link/other"): "uid 33 may not enter linked (root:7 0750)",
@@ -214,7 +215,7 @@ def test_a_mistyped_command_is_one_row_and_a_search_that_succeeds_is_none():
 
 def test_healthy_programs_show_no_row():
     Path("app.c").write_text("#include <stdio.h>\nint main(void) { return puts(\"\") < 0; }\n")
-    script = (f"cc app.c && git init -q && git status && ls -l | head -1 && yes | head -1 && "
+    script = ("cc app.c && git init -q --template= && git status && ls -l && yes | head -1 && "
               f"{{ grep -q absent app.c || {sys.executable} -c 'import asyncio'; }}")
     first, left_out = trace(*REPORT, "sh", "-c", script).text.splitlines()
     assert first == "No failures to show."

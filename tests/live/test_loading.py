@@ -12,9 +12,10 @@ from support import trace
 
 OUTPUTS = ["-q", "-c", "--format=json"]
 SOURCES = ["-k", "-yy -Y", "--where=fd>0||path~'/etc/*'", "--why", "--io-uring", "--cgroup",
-           "-e%faults,all", "--report=time --record=time.pfx"]
-# Any two sources are on together, off together, and each on alone.
-PAIRWISE = ["00000000", "11111100", "11100011", "10011011", "01010110", "00101101"]
+           "-e%faults,all", "--report=time --record=time.pfx", "--report=failures"]
+# Any two sources are on together, off together, and each on alone. The two reports go
+# together, since their own tests load each alone.
+PAIRWISE = ["000000000", "111111000", "111000111", "100110111", "010101100", "001011011"]
 
 
 def combinations():

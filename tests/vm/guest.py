@@ -28,12 +28,14 @@ MACHINES = {
 COMMON_LINE = "quiet panic=-1 mitigations=off cryptomgr.notests apparmor=0 log_buf_len=4M"
 # How a WARN, a BUG, an oops or a stall begins or goes on.
 WARNING = re.compile(r"WARNING:|BUG:|Oops|cut here|Call [Tt]race:|verifier bug")
+# The OOM killer logs a stack too, and one test provokes it on purpose.
+PROVOKED = re.compile(r"pfx-starved invoked oom-killer(.*\n){1,4}?.*Call [Tt]race:")
 
 
 def harm_to_kernel(results):
     """What shows that the guest's kernel did not come through unharmed."""
-    harm = [line for line in (results / "log").read_text(errors="replace").splitlines()
-            if WARNING.search(line)]
+    log = PROVOKED.sub("", (results / "log").read_text(errors="replace"))
+    harm = [line for line in log.splitlines() if WARNING.search(line)]
     before, after = (results / "taint").read_text().split()
     return harm + ([f"its taint changed from {before} to {after}"] if before != after else [])
 
