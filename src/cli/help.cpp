@@ -23,7 +23,7 @@ constexpr std::array common_cases{
     Example{"-p 1234 --report time", "it is slow: where does the time go?"},
     Example{"-p 1234 --slower-than 10ms --why -yyqq", "which calls are slow, and why?"},
     Example{"-p 1234 --report leaks -k", "it leaks: which descriptors?"},
-    Example{"-p 1234 -e %file -Z", "it fails: which file calls?"},
+    Example{"--report failures ./app", "it fails or dies: why?"},
     Example{"-p 1234 --where 'path ~ \"/etc/*\"'", "calls on the files in a folder"},
     Example{"--tree nginx -c --timeout 10s", "count a server's calls"},
     Example{"--container web --top", "watch a container's busiest calls"},

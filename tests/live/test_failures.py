@@ -102,7 +102,7 @@ def test_a_denial_names_what_the_kernel_checked():
             {AS_33} --inh-caps +dac_read_search --ambient-caps +dac_read_search tee linked/file
             {AS_33} sh -c 'cat link/other own; mkdir open/new; : >open/file; :' 2>&1
             {AS_33} sh -c 'mkdir open/new; unlink sticky/file; ./data'
-            {AS_33} {sys.executable} -Sc 'import socket; socket.socket(1).connect("socket")'""")
+            {AS_33} {sys.executable} -ISc 'import socket; socket.socket(1).connect("socket")'""")
     # The shell also looks at its working folder, which only root can reach by its whole path.
     assert {key: cause for key, cause in causes(result).items() if key[1][0] != "/"} == {
         ("EACCES", "team/file"): "uid 33 may not read team/file (5:root 0600)",
