@@ -27,7 +27,7 @@ GUEST_TESTS_arm64-6.1 := $(call guest_tests,kernel uring arm arm_stacks time run
 GUEST_TESTS_arm64-conformance := $(call guest_tests,arm_conformance)
 GUEST_TESTS_arm64-16k := $(call guest_tests,large_pages vhost arm_python arm_java arm_java_locks \
   arm_go)
-GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel uring all time page_faults failures cgroup_v1 \
+GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel uring all time page_faults oom cgroup_v1 \
   clock lockdown)
 GUEST_TESTS_amd64-6.12 := $(call guest_tests,kernel uring vhost all cgroup_v1 lockdown)
 GUEST_TESTS_amd64-6.18 := $(call guest_tests,kernel verifier)
