@@ -6,7 +6,7 @@
 #include "interpreter.h"
 #include "lookup.h"
 
-enum { EPERM = 1, EAGAIN = 11, EACCES = 13, ENOTDIR = 20, EMFILE = 24 };
+enum { EPERM = 1, ENOENT = 2, EAGAIN = 11, EACCES = 13, ENOTDIR = 20, EMFILE = 24 };
 enum { ENOSPC = 28, EROFS = 30, EDQUOT = 122 };
 
 // Seccomp runs before the entry hook, so a call that it refuses is an exit after an exit.

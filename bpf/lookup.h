@@ -2,32 +2,28 @@
 // Follows a failed call's path again, and stores what lies at each step.
 //
 // The process, its namespaces and its files may all be gone before user space could look. The call
-// has just put the path's names in the kernel's cache, so this needs no storage. BPF cannot reach
-// the cache's hash table, and searches each folder's list of names instead.
+// has just put the path's names in the kernel's cache, so this needs no storage.
 #pragma once
 
 #include "causes.h"
 #include "descriptor.h"
+#include "name_cache.h"
 #include "overlay.h"
 #include "pfx/records/failures.h"
 
-enum { ENOENT = 2, S_IFDIR = 0040000, S_IFREG = 0100000, S_IFLNK = 0120000 };
+enum { S_IFDIR = 0040000, S_IFREG = 0100000, S_IFLNK = 0120000 };
 enum { LOOKUP_PATH_BYTES = 1024, LOOKUP_TEXT_BYTES = 2 * LOOKUP_PATH_BYTES };
 enum { MOST_LOOKUP_STEPS = 96, MOST_STACKED_MOUNTS = 8 };
-// Of names and mounts, for one path. A missing file's own name adds little, so it gets fewer.
-enum { MOST_SEARCHED = 16384, MOST_SEARCHED_FOR_MISSING = 256 };
+enum { MOST_SEARCHED_MOUNTS = 16384 };  // for one path
 
 struct lookup {
   struct path_walk at, root;
-  __u64 list, node, found;  // of the search in progress
-  __u64 name_hash;
-  __u32 name_length;
+  struct name_search search;  // holds the latest name
+  __u64 mount_list, mount_node, found_mount;
+  __u32 mounts_left;
   __u32 position;  // in `text`
-  __u32 searches_left;
   __u32 path_index;
   bool is_last;
-  bool expects_missing;
-  char name[NAME_BYTES], other_name[NAME_BYTES];
   // The path begins in the middle, which leaves room to put a link's text before the rest of it.
   char text[LOOKUP_TEXT_BYTES + NAME_BYTES];
 };
@@ -39,18 +35,6 @@ struct {
   __type(key, int);
   __type(value, struct lookup);
 } lookups SEC(".maps");
-
-// The dentry that was last found for a hash of folder and name, which is checked before each use.
-// An odd value is such a hash, whose search was too long to try again.
-enum { KNOWN_NAMES = 4096 };
-struct {
-  __uint(type, BPF_MAP_TYPE_ARRAY);
-  __uint(max_entries, KNOWN_NAMES);
-  __type(key, __u32);
-  __type(value, __u64);
-} known_names SEC(".maps");
-
-#define OFFSET_OF(type, field) bpf_core_field_offset(((struct type*)0)->field)
 
 static __always_inline __u16 type_of(__u64 dentry) {
   return WORD_OF(inode, WORD_OF(dentry, dentry, d_inode), i_mode) & S_IFMT;
@@ -97,9 +81,9 @@ __noinline int store_step(struct thread_state* state, struct lookup* lookup, __u
     step->flags = flags_of_place(inode, lookup->at.mount);
   }
   const bool has_name = kind >= PFX_STEP_NAME && kind != PFX_STEP_END;
-  const __u64 length = has_name ? lookup->name_length % NAME_BYTES : 0;
+  const __u64 length = has_name ? lookup->search.length % NAME_BYTES : 0;
   if (has_name && lookup->is_last) step->flags |= PFX_STEP_IS_LAST;
-  bpf_probe_read_kernel(step + 1, length, lookup->name);
+  bpf_probe_read_kernel(step + 1, length, lookup->search.name);
   *(__u64*)((char*)(step + 1) + length) = 0;  // the padding
   close_item(state, item, sizeof *step + length);
   return 0;
@@ -110,105 +94,35 @@ static __always_inline char text_at(const struct lookup* lookup, __u64 position)
   return lookup->text[position % LOOKUP_TEXT_BYTES];
 }
 
-// Moves the next name from `text` to `name`, and stops at the slash or NUL after it. The name is
-// empty between two slashes. Returns false if it is too long.
+// Takes the next name from `text`, and stops at the slash or NUL after it. The name is empty
+// between two slashes. Returns false if it is too long.
 __noinline int take_name(struct lookup* lookup) {
   if (!lookup || !explains_failures()) return false;
   if (text_at(lookup, lookup->position) == '/') lookup->position++;
   const __u64 start = READ_ONCE(lookup->position);
-  __u64 hash = lookup->at.dentry;
+  char* name = (char*)lookup->search.name;
   for (__u64 length = 0; length < NAME_BYTES; length++) {
     const char letter = text_at(lookup, start + length);
     if (!letter || letter == '/') {
-      lookup->name_length = length;
-      lookup->name_hash = hash;
+      __builtin_memset(name + length, 0, 8);
+      lookup->search.length = length;
       lookup->position = start + length;
       lookup->is_last = !letter || !text_at(lookup, start + length + 1);
       return true;
     }
-    lookup->name[length] = letter;
-    hash = (hash ^ letter) * 0x100000001b3ULL;
+    name[length] = letter;
   }
   return false;
 }
 
-// Whether this is what the name stands for in the folder that the lookup is at.
-__noinline int is_wanted_name(struct lookup* lookup, __u64 dentry) {
-  if (!lookup || !explains_failures()) return false;
-  if (WORD_OF(dentry, dentry, d_parent) != lookup->at.dentry ||
-      !WORD_OF(dentry, dentry, d_hash.pprev)) {
-    return false;
-  }
-  const void* name = (const void*)WORD_OF(dentry, dentry, d_name.name);
-  if (bpf_probe_read_kernel_str(lookup->other_name, NAME_BYTES, name) != lookup->name_length + 1)
-    return false;
-  for (__u64 index = 0; index < NAME_BYTES && index < READ_ONCE(lookup->name_length); index++) {
-    if (lookup->name[index] != lookup->other_name[index]) return false;
-  }
-  return true;
-}
-
-// Both kinds of list begin with a pointer to the next node. One ends in null, and one at its head.
-static __always_inline bool list_has_ended(const struct lookup* lookup) {
-  return !lookup->node || lookup->node == lookup->list;
-}
-
-static __always_inline bool next_node(struct lookup* lookup) {
-  lookup->node = kernel_word((const void*)lookup->node);
-  if (list_has_ended(lookup)) return false;
-  lookup->searches_left--;
-  return true;
-}
-
-static __always_inline bool has_newer_lists(void) {
-  return bpf_core_field_exists(((struct dentry___6_8*)0)->d_children);
-}
-
-static long search_names(__u32 index, struct lookup** searching) {
-  struct lookup* lookup = *searching;
-  if (!next_node(lookup)) return true;
-  const __u64 dentry = lookup->node - (has_newer_lists() ? OFFSET_OF(dentry___6_8, d_sib)
-                                                         : OFFSET_OF(dentry___6_1, d_child));
-  if ((__u32)WORD_OF(dentry, dentry, d_name.len) == lookup->name_length &&
-      is_wanted_name(lookup, dentry)) {
-    lookup->found = dentry;
-  }
-  return is_zero(!lookup->found);
-}
-
-// Sets `found`, or clears it if the cache lacks the name. Returns false if it could not tell.
-__noinline int find_name(struct lookup* lookup) {
-  if (!lookup || !explains_failures()) return false;
-  const __u32 slot = (lookup->name_hash ^ lookup->name_hash >> 24) % KNOWN_NAMES;
-  __u64* known = bpf_map_lookup_elem(&known_names, &slot);
-  if (!known) return false;
-  lookup->found = READ_ONCE(*known);
-  if (lookup->found == (lookup->name_hash | 1)) return false;
-  if (lookup->found && is_wanted_name(lookup, lookup->found)) return true;
-
-  const bool is_brief = lookup->is_last && lookup->expects_missing &&
-                        lookup->searches_left > MOST_SEARCHED_FOR_MISSING;
-  lookup->found = 0;
-  lookup->node = lookup->list =
-      lookup->at.dentry + (has_newer_lists() ? OFFSET_OF(dentry___6_8, d_children)
-                                             : OFFSET_OF(dentry___6_1, d_subdirs));
-  struct lookup* searching = lookup;
-  bpf_loop(is_brief ? MOST_SEARCHED_FOR_MISSING : lookup->searches_left, search_names, &searching,
-           0);
-  if (lookup->found) {
-    *known = lookup->found;
-  } else if (!lookup->searches_left) {
-    *known = lookup->name_hash | 1;
-  }
-  return lookup->found || list_has_ended(lookup);
-}
-
 static long search_mounts(__u32 index, struct lookup** searching) {
   struct lookup* lookup = *searching;
-  if (!next_node(lookup)) return true;
-  const __u64 mount = lookup->node - OFFSET_OF(mount___checked, mnt_child);
-  if (WORD_OF(mount, mount, mnt_mountpoint) == lookup->at.dentry) lookup->found = mount;
-  return is_zero(!lookup->found);
+  lookup->mount_node = WORD_OF(list_head, lookup->mount_node, next);
+  if (lookup->mount_node == lookup->mount_list) return true;
+  lookup->mounts_left--;
+  const __u64 mount = lookup->mount_node - OFFSET_OF(mount___checked, mnt_child);
+  if (WORD_OF(mount, mount, mnt_mountpoint) == lookup->at.dentry) lookup->found_mount = mount;
+  return is_zero(!lookup->found_mount);
 }
 
 // Goes on to whatever is mounted where the lookup is. Returns false if it could not tell.
@@ -217,12 +131,12 @@ __noinline int enter_mounts(struct lookup* lookup) {
   struct lookup* searching = lookup;
 #pragma nounroll
   for (__u64 level = 0; level < MOST_STACKED_MOUNTS; level++) {
-    lookup->found = 0;
-    lookup->node = lookup->list =
+    lookup->found_mount = 0;
+    lookup->mount_node = lookup->mount_list =
         lookup->at.mount - OFFSET_OF(mount, mnt) + OFFSET_OF(mount___checked, mnt_mounts);
-    bpf_loop(lookup->searches_left, search_mounts, &searching, 0);
-    if (!lookup->found) return list_has_ended(lookup);
-    lookup->at.mount = lookup->found + OFFSET_OF(mount, mnt);
+    bpf_loop(lookup->mounts_left, search_mounts, &searching, 0);
+    if (!lookup->found_mount) return lookup->mounts_left != 0;
+    lookup->at.mount = lookup->found_mount + OFFSET_OF(mount, mnt);
     lookup->at.dentry = WORD_OF(vfsmount, lookup->at.mount, mnt_root);
   }
   return false;
@@ -251,13 +165,14 @@ __noinline int go_to_parent(struct lookup* lookup) {
 static __always_inline bool expand_link(struct lookup* lookup) {
   const __u64 inode = underlying_inode(WORD_OF(dentry, lookup->at.dentry, d_inode));
   const void* text = (const void*)WORD_OF(inode___checked, inode, i_link);
-  __u64 length = bpf_probe_read_kernel_str(lookup->other_name, NAME_BYTES, text) - 1;
+  __u64 length = bpf_probe_read_kernel_str(lookup->search.other_name, NAME_BYTES, text) - 1;
   KEEP(length);
   if (!length || length >= NAME_BYTES - 1 || length > lookup->position) return false;
   lookup->position -= length;
   __u64 start = READ_ONCE(lookup->position);
   KEEP(start);
-  bpf_probe_read_kernel(lookup->text + start % LOOKUP_TEXT_BYTES, length, lookup->other_name);
+  bpf_probe_read_kernel(lookup->text + start % LOOKUP_TEXT_BYTES, length,
+                        lookup->search.other_name);
   return true;
 }
 
@@ -276,23 +191,25 @@ __noinline int take_step(struct thread_state* state, struct lookup* lookup) {
     return false;
   }
   if (!take_name(lookup)) return false;
-  if (!lookup->name_length) return true;
+  struct name_search* search = &lookup->search;
+  if (!search->length) return true;
   if (type_of(lookup->at.dentry) != S_IFDIR) return false;
-  if (lookup->name[0] == '.' && lookup->name_length == 1) return true;
-  if (lookup->name[0] == '.' && lookup->name[1] == '.' && lookup->name_length == 2) {
+  if (search->name[0] == '.') return true;
+  if (search->name[0] == ('.' << 8 | '.')) {
     if (!go_to_parent(lookup)) return true;
     if (!enter_mounts(lookup)) return false;
     store_step(state, lookup, PFX_STEP_PARENT);
     return true;
   }
 
-  if (!find_name(lookup)) return false;
-  if (!lookup->found || !WORD_OF(dentry, lookup->found, d_inode)) {
-    store_step(state, lookup, lookup->found ? PFX_STEP_ABSENT : PFX_STEP_UNCACHED);
+  search->folder = lookup->at.dentry;
+  if (!find_name(search)) return false;
+  if (!search->found || !WORD_OF(dentry, search->found, d_inode)) {
+    store_step(state, lookup, search->found ? PFX_STEP_ABSENT : PFX_STEP_UNCACHED);
     return false;
   }
   const struct path_walk folder = lookup->at;
-  lookup->at.dentry = lookup->found;
+  lookup->at.dentry = search->found;
   if (!enter_mounts(lookup)) return false;
   store_step(state, lookup, PFX_STEP_NAME);
   if (type_of(lookup->at.dentry) != S_IFLNK) return true;
@@ -327,10 +244,10 @@ __noinline __u64 look_up_path(struct thread_state* state, __u32 index, __u64 add
   const __u64 root = WORD_OF(task_struct, state->task_address, fs) + OFFSET_OF(fs_struct, root);
   lookup->root = (struct path_walk){WORD_OF(path, root, dentry), WORD_OF(path, root, mnt)};
   lookup->position = LOOKUP_PATH_BYTES;
-  lookup->searches_left = MOST_SEARCHED;
+  lookup->mounts_left = MOST_SEARCHED_MOUNTS;
   lookup->path_index = index;
   lookup->is_last = false;
-  lookup->expects_missing = state->call.result == -ENOENT;
+  locate_name_table(&lookup->search);
   if (!restart_if_absolute(state, lookup)) {
     const struct task_struct* own = (const void*)state->task_address;
     const struct file* folder = base == AT_FDCWD ? 0 : file_of(own, base);

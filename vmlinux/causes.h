@@ -18,6 +18,12 @@ struct dentry___6_8 {
   struct hlist_node d_sib;
   struct hlist_head d_children;
 };
+struct qstr___hashed {
+  __u32 hash;
+};
+struct dentry___hashed {
+  struct qstr___hashed d_name;
+};
 struct inode_operations {
   void* permission;
 };

@@ -35,7 +35,7 @@ void add_investigator(Enricher& enricher, const StageTools& tools) {
 Source failures_source() {
   return {.kernel = {.id = SourceId::failures,
                      .hooks = {{"on_signal_sent", HookKind::signal, PFX_HOOK_SIGNAL_SENT}},
-                     .maps = {"failure_rules", "lookups", "known_names", "awaited_parents"},
+                     .maps = {"failure_rules", "lookups", "awaited_parents"},
                      .needs_full_object = true,
                      .set_up = set_up_failures},
           .needs = needs_of_causes,

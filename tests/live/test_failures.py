@@ -76,6 +76,8 @@ def test_a_closed_folder_two_levels_above_the_file():
     make("app/", 0o750, group=7)
     make("app/conf/", 0o755)
     make("app/conf/db.ini", 0o644)
+    # As in a /tmp that has long been in use, the kernel's cache has many newer names here.
+    assert not any(os.path.exists(str(number)) for number in range(20_000))
     lines = trace(*REPORT, *AS_33.split(), "cat", "app/conf/db.ini", status=1).text.splitlines()
     here = Path.cwd()
     assert lines[1].split()[:2] == ["1", "EACCES"]
