@@ -40,8 +40,7 @@ std::vector<const Death*> DeathTable::ranked() const {
   for (const auto& [likeness, death] : rows_) rows.push_back(&death);
   std::ranges::sort(rows, std::greater(), [](const Death* row) {
     return std::tuple(row->signal() != 0 && row->signal() != SIGPIPE,
-                      row->is_explained() ? row->last_failure->rank() : 0, row->chain,
-                      ~row->serial);
+                      row->is_explained() || !row->last_line.empty(), row->chain, ~row->serial);
   });
   return rows;
 }

@@ -75,12 +75,19 @@ void FailureLog::add_record(const Thread* thread, const pfx_header& header, Byte
     if (awaited_parents_.size() == most_awaited_parents) awaited_parents_.clear();
     if (parent) awaited_parents_.emplace(parent->pid, parent);
   } else if (header.type == PFX_RECORD_ERROR_OUTPUT) {
-    const auto output = load<pfx_error_output>(record);
-    Followed& process = followed(*thread->process);
-    process.lines.add(
-        as_text(bytes_after(record, sizeof output)).substr(0, output.copied), output.is_cut != 0,
-        [&](std::string_view line) { process.failures.take_complaint(thread->key, line); });
+    add_error_output(*thread, record);
   }
+}
+
+void FailureLog::add_error_output(const Thread& thread, Bytes record) {
+  const auto output = load<pfx_error_output>(record);
+  const std::string_view text =
+      as_text(bytes_after(record, sizeof output)).substr(0, output.copied);
+  const size_t surplus = text.size() - std::min(text.size(), output_bytes_);
+  Followed& process = followed(*thread.process);
+  process.lines.add(
+      text.substr(surplus), output.is_cut != 0 || surplus != 0,
+      [&](std::string_view line) { process.failures.take_complaint(thread.key, line); });
 }
 
 void FailureLog::add_finding(const Thread* thread, Bytes record) {
@@ -128,7 +135,8 @@ void FailureLog::end_thread(const ThreadEnd& end) {
 void FailureLog::add_death(Followed& process, Death death) {
   const auto found = process.parent ? processes_.find(*process.parent) : processes_.end();
   Followed* const parent = found != processes_.end() ? &found->second : nullptr;
-  const bool follows_child = process.chain_of_child != 0 && death.signal() == 0;
+  const bool follows_child =
+      process.chain_of_child != 0 && death.signal() == 0 && !death.is_explained();
   death.serial = ++serial_;
   death.chain = follows_child ? process.chain_of_child : death.serial;
   if (parent != nullptr) {

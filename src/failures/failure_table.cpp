@@ -46,9 +46,12 @@ bool Failure::is_undone_by(const Attempt& success) const {
 
 int Failure::rank() const {
   const bool is_serious = weight == Weight::serious;
-  const std::array in_order{
-      is_last && is_complained_of, is_last && is_serious,  is_complained_of, is_serious, is_last,
-      weight == Weight::missing,   weight == Weight::probe};
+  const std::array in_order{is_last && (is_complained_of || is_serious),
+                            is_complained_of,
+                            is_serious,
+                            is_last,
+                            weight == Weight::missing,
+                            weight == Weight::probe};
   return static_cast<int>(in_order.end() - std::ranges::find(in_order, true));
 }
 

@@ -7,7 +7,9 @@
 
 #include "pfx/base/files.hpp"
 #include "pfx/base/task_stat.hpp"
+#include "pfx/base/units.hpp"
 #include "pfx/base/words.hpp"
+#include "pfx/capture/clock.hpp"
 #include "pfx/failures/interpreters.hpp"
 #include "pfx/failures/port_holders.hpp"
 #include "pfx/process/foreign_file.hpp"
@@ -16,6 +18,7 @@ namespace pfx {
 namespace {
 
 constexpr auto longest_lookups = std::chrono::seconds(1);
+constexpr uint64_t longest_lag_ns = 3 * second_ns;
 constexpr int lookup_share_divisor = 10;
 constexpr auto answer_lifetime = std::chrono::seconds(1);
 
@@ -138,7 +141,10 @@ void Investigator::ask_for_port_holder(const CallMeaning& meaning, const pfx_hea
   if (!address.is_internet() || address.port == 0) return;
   const std::string question =
       fmt::format("port {} {} {}", facts.network_namespace, socket->protocol(), address.text());
-  ask(about, question, address.text(), [&](Clock::time_point deadline) {
+  ask(about, question, address.text(), [&](Clock::time_point deadline) -> std::optional<Finding> {
+    // By now, another process may hold the port.
+    if (KernelClock().now_ns() > about.time_ns + longest_lag_ns)
+      return Finding{.kind = PFX_FINDING_SKIPPED};
     const std::string member = member_of_namespace("net", facts.network_namespace, about.pid);
     return member.empty() ? std::nullopt
                           : find_port_holder(member, address, socket->is_udp(), deadline);

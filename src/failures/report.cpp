@@ -22,7 +22,9 @@ class FailuresReport final : public FinalReport {
  public:
   FailuresReport(const ReportTools& tools, const FinalReportConfig& config,
                  CaptureNeeds::Calls needed)
-      : FinalReport(tools, config, std::move(needed)), frames_(tools.frames) {}
+      : FinalReport(tools, config, std::move(needed)),
+        frames_(tools.frames),
+        log_(config.common.payload_limit(PFX_ERROR_OUTPUT_BYTES)) {}
 
   void on_thread(const Thread& thread, const Thread* parent, uint64_t /*time_ns*/) override {
     log_.add_thread(thread, parent);
@@ -54,6 +56,11 @@ class FailuresReport final : public FinalReport {
 void FailuresReport::choose_rows() {
   failures_ = log_.failures().ranked();
   deaths_ = log_.deaths().ranked();
+  if (!deaths_.empty() && deaths_.front()->is_explained()) {
+    const auto cause =
+        std::ranges::find(failures_, deaths_.front()->last_failure->key(), &Failure::key);
+    if (cause != failures_.end()) std::rotate(failures_.begin(), cause, cause + 1);
+  }
   const bool fits_screen = !is_json() && !config().row_limit;
   if (fits_screen) optional_rows_ = std::erase_if(failures_, std::mem_fn(&Failure::is_optional));
   const auto cut = [&](auto& rows, size_t on_a_screen) {
@@ -134,9 +141,7 @@ void FailuresReport::write_answer(uint64_t /*end_ns*/) {
   choose_rows();
   note_gaps();
   // A death leads, unless a failure explains it.
-  const bool death_leads =
-      !deaths_.empty() && (failures_.empty() || !failures_.front()->is_blamed() ||
-                           (deaths_.front()->signal() != 0 && !deaths_.front()->is_explained()));
+  const bool death_leads = !deaths_.empty() && !deaths_.front()->is_explained();
   death_leads ? write_deaths() : write_failures();
   if (!is_json() && !failures_.empty() && !deaths_.empty()) write_line("");
   death_leads ? write_failures() : write_deaths();

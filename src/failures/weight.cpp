@@ -13,7 +13,8 @@ namespace {
 constexpr const char* incidental_paths[] = {
     // The loader and the C library.
     "/etc/ld.so.*", "*/glibc-hwcaps/*", "*/nscd/socket", "*/gconv-modules*", "*/charset.alias",
-    "/etc/suid-debug", "/run/systemd/userdb*",
+    "/etc/suid-debug", "/etc/nsswitch.conf", "/etc/host.conf", "/etc/gai.conf", "/etc/localtime",
+    "/run/systemd/userdb*",
     // Translations and locales.
     "*.mo", "*/locale/*", "*/locale-langpack/*",
     // What libraries ask about the machine.

@@ -81,14 +81,7 @@ def test_a_quiet_child_is_shown_only_if_its_parent_fails_next():
     assert result.json("failures_left_out")[0]["quiet_exits"] == 1
 
 
-@pytest.mark.parametrize("bits", [64, pytest.param(32, marks=pytest.mark.needs("i386"))])
-def test_the_last_line_is_joined_from_its_pieces_and_stays_text(bits):
-    result = trace(*REPORT, program("endings", bits), "pieces", status=29)
-    assert result.text.splitlines()[1] == r"  last on stderr: last \033[2Jwords"
-
-
-def test_a_shell_writes_to_stderr_through_its_stdout():
-    script = "printf '%0999d\\n' 7 >&2; echo output; exit 3"
-    [death] = report("sh", "-c", script).json("death")
-    assert death["stderr"] == "..." + "0" * 510 + "7"
-    assert "stderr" not in report("-s0", "sh", "-c", script).json("death")[0]
+def test_a_scripts_last_words_lead_and_not_an_earlier_failure():
+    script = "cat absent; /bin/true; printf '%0999d\\n' 7 >&2; echo output; exit 3"
+    first = report("sh", "-c", script).json()[0]
+    assert (first["type"], first["status"], first["stderr"]) == ("death", 3, f"...{7:0511}")

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import socket
 import struct
@@ -90,6 +91,10 @@ def test_a_denial_names_what_the_kernel_checked():
     for name in "team/", "linked/":
         make(name, 0o750, group=7)
         make(name + "file", 0o600, owner=5)
+    for name, allowed in ("mine/", 33), ("theirs/", 34):
+        make(name, 0o750)
+        make(name + "file", 0o600)
+        allow_by_acl(name, allowed)
     make("open/", 0o755)
     make("sticky/", 0o1777)
     make("sticky/file", 0o666, owner=5)
@@ -102,7 +107,7 @@ def test_a_denial_names_what_the_kernel_checked():
         result = report("sh", "-c", f"""
             setpriv --reuid 33 --regid 33 --groups 4,7,9 cat team/file
             {AS_33} --inh-caps +dac_read_search --ambient-caps +dac_read_search tee linked/file
-            {AS_33} sh -c 'cat link/other own; mkdir open/new; : >open/file; :' 2>&1
+            {AS_33} sh -c 'cat link/other own mine/file theirs/none; env -C team true; : >open/file'
             {AS_33} sh -c 'mkdir open/new; unlink sticky/file; ./data'
             {AS_33} {sys.executable} -ISc 'import socket; socket.socket(1).connect("socket")'""")
     # The shell also looks at its working folder, which only root can reach by its whole path.
@@ -110,6 +115,9 @@ def test_a_denial_names_what_the_kernel_checked():
         ("EACCES", "team/file"): "uid 33 may not read team/file (5:root 0600)",
         ("EACCES", "linked/file"): "uid 33 may not write to linked/file (5:root 0600)",
         ("EACCES", "link/other"): "uid 33 may not enter linked (root:7 0750)",
+        ("EACCES", "team"): "uid 33 may not enter team (root:7 0750)",
+        ("EACCES", "mine/file"): "uid 33 may not read mine/file (root:root 0600)",
+        ("EACCES", "theirs/none"): None,  # The ACL decided, and not the mode.
         ("EACCES", "own"): "uid 33 may not read own (33:root 0077)",
         ("EACCES", "open/new"): "uid 33 may not add to open (root:root 0755)",
         ("EACCES", "open/file"): "uid 33 may not add to open (root:root 0755)",
@@ -117,16 +125,6 @@ def test_a_denial_names_what_the_kernel_checked():
         ("EACCES", "socket"): "uid 33 may not write to socket (root:root 0755)",
         ("EPERM", "sticky/file"):
             "uid 33 may not remove a file of 5 from the sticky folder sticky (root:root 1777)"}
-
-
-def test_a_mode_that_an_acl_overrules_is_not_blamed():
-    for name, allowed in ("mine/", 33), ("theirs/", 34):
-        make(name, 0o750)
-        make(name + "file", 0o600)
-        allow_by_acl(name, allowed)
-    assert causes(report(*AS_33.split(), "cat", "mine/file", "theirs/none")) == {
-        ("EACCES", "mine/file"): "uid 33 may not read mine/file (root:root 0600)",
-        ("EACCES", "theirs/none"): None}
 
 
 @pytest.mark.needs("user_namespaces")
@@ -209,10 +207,11 @@ def test_what_else_an_exec_can_lack():
 
 
 def test_a_mistyped_command_is_one_row_and_a_search_that_succeeds_is_none():
-    result = report("env", "PATH=/first:/second:/usr/bin:/bin", "sh", "-c", "env true; lss")
+    result = report("-s0", "env", "PATH=/first:/second:/usr/bin:/bin", "sh", "-c", "env true; lss")
     [row] = rows(result)
     assert (row["subject"], row["count"]) == ("lss", 4)
     assert row["folders"] == ["/first", "/second", "/usr/bin", "/bin"]
+    assert "not found" in result.stderr and "stderr" not in result.json("death")[0]  # For -s0.
 
 
 def test_healthy_programs_show_no_row():
@@ -270,10 +269,12 @@ input()""")
 
 
 @pytest.mark.parametrize("bits", [64, pytest.param(32, marks=pytest.mark.needs("i386"))])
-def test_only_the_call_that_seccomp_refused_is_put_down_to_it(bits):
-    result = report(program("endings", bits), "seccomp")
-    assert {row["name"][:4]: (row["error"], row.get("cause")) for row in rows(result)} == {
-        "link": ("EPERM", None), "mkdi": ("EPERM", "a seccomp filter refused the call")}
+def test_a_refusal_by_seccomp_and_a_last_line_in_pieces(bits):
+    result = trace(*REPORT, program("endings", bits), "seccomp-pieces", status=29)
+    _, refused, denied, _, _, _, last_line, _ = result.text.splitlines()
+    assert re.search("EPERM .*/refused +a seccomp filter refused the call$", refused)
+    assert re.search("EPERM .*/linked$", denied)
+    assert last_line == r"  last on stderr: last \033[2Jwords"
 
 
 def test_threads_and_processes_share_rows_and_limit_cuts_them():
@@ -323,8 +324,10 @@ def test_a_replay_gives_the_same_answer_after_the_files_have_gone():
     live = trace("--report", "failures,tree", "--record", "trace", "sh", "-c", script, status=3)
     shutil.rmtree("closed")
     assert trace("--report", "failures,tree", "--replay", "trace").text == live.text
+    bounded = trace(*REPORT, "-s0", "--replay", "trace")
     for words in "may not enter", "/nowhere/sh does not", "write_to_bad_address", "WALL":
         assert words in live.text
+    assert "on stderr" in live.text and "on stderr" not in bounded.text
 
 
 def test_a_recording_without_the_facts_still_lists_its_failures():

@@ -72,7 +72,7 @@ int main(int count, char** words) {
     link(".", "linked");  // the kernel's own EPERM
     mkdirat(AT_FDCWD, name, 0700);
   }
-  if (!strcmp(way, "pieces")) {
+  if (strstr(way, "pieces")) {
     const struct iovec pieces[] = {{"first\nla", 8}, {"", 0}, {"st \033[2J", 7}};
     return writev(STDERR_FILENO, pieces, 3) + write(STDERR_FILENO, "words\n\n", 7) +
            write(STDOUT_FILENO, "output\n", 7);

@@ -32,8 +32,8 @@ struct Death : NamedProcess {
 class DeathTable {
  public:
   void add(Death death);
-  // Signals come first, then the exits that a failure explains. Among equals the latest comes
-  // first, but a child comes before the parent that failed after it.
+  // Signals come first, then the exits that have a failure or a message. Among equals the latest
+  // comes first, but a child comes before the parent that failed after it.
   std::vector<const Death*> ranked() const;
   uint64_t turned_away() const { return turned_away_; }
 

@@ -18,6 +18,9 @@ class FailureLog {
     uint64_t quiet_exits = 0;  // children that only answered their parent, as grep does
   };
 
+  // `output_bytes` is how much of the end of each write to stderr it may use.
+  explicit FailureLog(size_t output_bytes) : output_bytes_(output_bytes) {}
+
   void add_thread(const Thread& thread, const Thread* parent);
   void add_call(const Call& call);
   void add_signal(const Signal& signal, const TraceContext& context);
@@ -45,9 +48,11 @@ class FailureLog {
   };
 
   Followed& followed(const Process& process);
+  void add_error_output(const Thread& thread, Bytes record);
   void add_finding(const Thread* thread, Bytes record);
   void add_death(Followed& process, Death death);
 
+  size_t output_bytes_;
   MeaningReader meanings_;
   AttemptReader attempts_;
   FailureTable failures_;
