@@ -24,8 +24,7 @@ bool is_quiet(const Death& death) {
 FailureLog::Followed& FailureLog::followed(const Process& process) {
   const auto known = processes_.find(process.key);
   if (known != processes_.end()) return known->second;
-  return processes_.emplace(process.key, Followed{{failures_, left_out_.made_up_for}})
-      .first->second;
+  return processes_.emplace(process.key, Followed{{failures_, left_out_}}).first->second;
 }
 
 void FailureLog::add_thread(const Thread& thread, const Thread* parent) {
@@ -126,7 +125,7 @@ void FailureLog::end_thread(const ThreadEnd& end) {
   const bool has_failed =
       death.status != 0 && !is_from_outside && !(signal == SIGPIPE && process.parent);
   death.last_failure = process.failures.end_program(has_failed);
-  if (!is_from_outside) death.last_line = process.lines.last();
+  if (!is_from_outside || signal == 0) death.last_line = process.lines.last();
   add_death(process, std::move(death));
   attempts_.forget(*thread.process);
   processes_.erase(thread.process->key);

@@ -17,7 +17,7 @@ size_t room_for(const Failure& failure) {
 size_t bytes_of_row(const Failure& failure) {
   size_t bytes = sizeof(Failure::Key) + sizeof failure + failure.cause.size() +
                  2 * (failure.subject.size() + failure.destination.size());
-  for (const std::string& folder : failure.folders) bytes += sizeof folder + folder.size();
+  for (const std::string& folder : failure.folders) bytes += sizeof(std::string) + folder.size();
   return bytes;
 }
 

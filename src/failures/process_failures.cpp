@@ -10,6 +10,7 @@ namespace pfx {
 namespace {
 
 constexpr size_t most_recent_failures = 32;
+constexpr uint64_t longest_fallback = 4;  // in progress, from one address of a host to the next
 
 // How far a process may get after a failure that then ends it: it loads its messages, or cleans up.
 std::optional<uint64_t> longest_way_out(const Failure& failure) {
@@ -68,7 +69,12 @@ bool is_other_address_of_host(const Failure& failure, const Attempt& success) {
 void ProcessFailures::add(Failure failure, const Call& call) {
   failure.progress = progress_;
   if (!Searches::can_be_part(failure)) return keep(std::move(failure));
-  made_up_for_ += searches_[call.thread->key].add(std::move(failure), call.exit_ns, ended_);
+  Searches& searches = searches_[call.thread->key];
+  if (searches.asks_for_last_folder(failure)) {
+    ++left_out_.expected;
+    return;
+  }
+  searches.add(std::move(failure), call.exit_ns, ended_);
   keep_ended();
 }
 
@@ -97,16 +103,17 @@ void ProcessFailures::take_success(const Attempt& success, const Call& call) {
   ++progress_;
   const auto own = searches_.find(call.thread->key);
   if (own != searches_.end() && success.is_on_path()) {
-    made_up_for_ += own->second.take_success(success, call.exit_ns, ended_);
+    left_out_.made_up_for += own->second.take_success(success, call.exit_ns, ended_);
     keep_ended();
   }
   std::erase_if(recent_, [&](const Failure& failure) {
+    const bool is_fresh = progress_ - failure.progress <= longest_fallback;
     const bool is_undone =
-        failure.is_undone_by(success) || is_other_address_of_host(failure, success);
-    made_up_for_ += is_undone ? failure.count : 0;
+        failure.is_undone_by(success) || (is_fresh && is_other_address_of_host(failure, success));
+    left_out_.made_up_for += is_undone ? failure.count : 0;
     return is_undone;
   });
-  made_up_for_ += table_.undo(success, call.thread->process->key);
+  left_out_.made_up_for += table_.undo(success, call.thread->process->key);
 }
 
 // A line is about one failure: the one that it fits best, and of those the latest.

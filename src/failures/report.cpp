@@ -102,7 +102,7 @@ void FailuresReport::write_left_out() {
     std::string_view key, singular, plural;
     uint64_t count;
   };
-  const FailureLog::LeftOut& left_out = log_.left_out();
+  const LeftOut& left_out = log_.left_out();
   const Part parts[] = {
       {"expected", "expected error", "expected errors", left_out.expected},
       {"made_up_for", "try before a success", "tries before a success", left_out.made_up_for},

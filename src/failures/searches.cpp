@@ -41,14 +41,14 @@ bool Searches::can_be_part(const Failure& failure) {
          (failure.error == EACCES && failure.kind != Attempt::Kind::open);
 }
 
-uint64_t Searches::add(Failure failure, uint64_t time_ns, Ended& ended) {
+bool Searches::asks_for_last_folder(const Failure& failure) const {
+  return failure.kind == Attempt::Kind::look && !open_.empty() &&
+         open_.back().absent.kind == Attempt::Kind::open &&
+         folder_above(open_.back().last_path) == failure.subject;
+}
+
+void Searches::add(Failure failure, uint64_t time_ns, Ended& ended) {
   end_stale(time_ns, ended);
-  // After a miss, the loader asks whether the folder is there at all.
-  if (failure.kind == Attempt::Kind::look && !open_.empty() &&
-      open_.back().absent.kind == Attempt::Kind::open &&
-      folder_above(open_.back().last_path) == failure.subject) {
-    return 1;
-  }
   const std::string name = sought_name(failure.subject);
   const auto found = std::ranges::find(open_, name, &Search::name);
   if (found != open_.end()) {
@@ -68,7 +68,7 @@ uint64_t Searches::add(Failure failure, uint64_t time_ns, Ended& ended) {
   if (failure.error == EACCES) {
     (search.denied.size() < most_denied_tries ? search.denied : ended)
         .push_back(std::move(failure));
-    return 0;
+    return;
   }
   std::string folder = folder_above(failure.subject);
   const bool is_new = search.tried.size() < most_counted_folders &&
@@ -80,7 +80,6 @@ uint64_t Searches::add(Failure failure, uint64_t time_ns, Ended& ended) {
   } else {
     search.absent.merge(std::move(failure));
   }
-  return 0;
 }
 
 uint64_t Searches::take_success(const Attempt& success, uint64_t time_ns, Ended& ended) {

@@ -12,12 +12,6 @@ namespace pfx {
 // Follows each process, and gathers the failures and deaths that are worth a row.
 class FailureLog {
  public:
-  struct LeftOut {
-    uint64_t expected = 0;     // calls
-    uint64_t made_up_for = 0;  // calls, by a later success
-    uint64_t quiet_exits = 0;  // children that only answered their parent, as grep does
-  };
-
   // `output_bytes` is how much of the end of each write to stderr it may use.
   explicit FailureLog(size_t output_bytes) : output_bytes_(output_bytes) {}
 

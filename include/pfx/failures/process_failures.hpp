@@ -8,13 +8,18 @@
 
 namespace pfx {
 
+// What gets no row.
+struct LeftOut {
+  uint64_t expected = 0;     // calls
+  uint64_t made_up_for = 0;  // calls, by a later success
+  uint64_t quiet_exits = 0;  // children that only answered their parent, as grep does
+};
+
 // The latest failures of one process. What it does next tells which of them mattered: it may try
 // again and succeed, complain on stderr, or give up. Older ones move on to the table.
 class ProcessFailures {
  public:
-  // `made_up_for` counts the failed calls that turn out not to matter.
-  ProcessFailures(FailureTable& table, uint64_t& made_up_for)
-      : table_(table), made_up_for_(made_up_for) {}
+  ProcessFailures(FailureTable& table, LeftOut& left_out) : table_(table), left_out_(left_out) {}
 
   void add(Failure failure, const Call& call);
   void take_success(const Attempt& success, const Call& call);
@@ -33,7 +38,7 @@ class ProcessFailures {
   Failure* last_failure();
 
   FailureTable& table_;
-  uint64_t& made_up_for_;
+  LeftOut& left_out_;
   std::map<ThreadKey, Searches> searches_;
   Searches::Ended ended_;
   std::vector<Failure> recent_;

@@ -15,9 +15,12 @@ class Searches {
 
   static bool can_be_part(const Failure& failure);
 
-  // These append the searches that have found nothing to `ended`. The first two return how many
-  // failed calls have turned out not to matter.
-  uint64_t add(Failure failure, uint64_t time_ns, Ended& ended);
+  // After a miss, the loader asks whether the folder is there at all.
+  bool asks_for_last_folder(const Failure& failure) const;
+
+  // These append the searches that have found nothing to `ended`.
+  void add(Failure failure, uint64_t time_ns, Ended& ended);
+  // Returns how many failed calls it has made up for.
   uint64_t take_success(const Attempt& success, uint64_t time_ns, Ended& ended);
   void end_all(Ended& ended);
 
