@@ -19,7 +19,8 @@ constexpr const char* incidental_paths[] = {
     "*.mo", "*/locale/*", "*/locale-langpack/*",
     // What libraries ask about the machine.
     "/dev/tty", "/sys/fs/cgroup/*", "/sys/kernel/mm/*", "/sys/devices/system/*", "*/selinux",
-    "/etc/selinux/*", "/proc/sys/crypto/*", "/etc/gcrypt/*", "/etc/gnutls/*",
+    "/etc/selinux/*", "/proc/sys/crypto/*", "/etc/gcrypt/*", "/etc/gnutls/*", "*/openssl.cnf",
+    "/etc/gitattributes",
     // Python's start, its caches, and its search for the source of "<string>".
     "*/pyvenv.cfg", "*._pth", "*/pybuilddir.txt", "*/python3*.zip", "*/__pycache__*",
     "*/__init__.*", "*/<*>",
