@@ -16,7 +16,7 @@ constexpr size_t most_awaited_parents = 1024;
 bool is_quiet(const Death& death) {
   if (death.signal() != 0) return death.signal() == SIGPIPE;
   return death.last_line.empty() && death.origin.kind == SignalOrigin::Kind::unknown &&
-         !(death.is_explained() && death.last_failure->weight > Weight::probe);
+         !death.is_explained();
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ void FailureLog::add_call(const Call& call) {
   ProcessFailures& process = followed(*thread.process).failures;
   if (failure.error == 0) {
     if (!failure.subject.empty()) process.take_success(failure, call);
-    if (call.has(Trait::execs)) process.end_program(false);
+    if (call.has(Trait::execs)) process.end_program();
     return;
   }
   lacks_paths_ |= meaning.lacks_path;
@@ -124,7 +124,8 @@ void FailureLog::end_thread(const ThreadEnd& end) {
   // A child that SIGPIPE ends has done nothing wrong.
   const bool has_failed =
       death.status != 0 && !is_from_outside && !(signal == SIGPIPE && process.parent);
-  death.last_failure = process.failures.end_program(has_failed);
+  if (has_failed) death.last_failure = process.failures.blame_last(process.parent.has_value());
+  process.failures.end_program();
   if (!is_from_outside || signal == 0) death.last_line = process.lines.last();
   add_death(process, std::move(death));
   attempts_.forget(*thread.process);
@@ -160,7 +161,7 @@ void FailureLog::end_trace() {
   // In the order of their keys, so that rows merge alike in every replay.
   std::map<ProcessKey, Followed*> living;
   for (auto& [key, process] : processes_) living[key] = &process;
-  for (const auto& [key, process] : living) process->failures.end_program(false);
+  for (const auto& [key, process] : living) process->failures.end_program();
 }
 
 }  // namespace pfx

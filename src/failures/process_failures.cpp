@@ -165,16 +165,22 @@ Failure* ProcessFailures::last_failure() {
   return last;
 }
 
-std::optional<Failure> ProcessFailures::end_program(bool has_failed) {
+void ProcessFailures::end_searches() {
   while (!searches_.empty()) end_thread(searches_.begin()->first);
-  std::optional<Failure> ending;
-  if (Failure* const last = has_failed ? last_failure() : nullptr) {
-    last->is_last = can_have_ended_process(*last);
-    ending = *last;
-  }
+}
+
+std::optional<Failure> ProcessFailures::blame_last(bool is_child) {
+  end_searches();
+  Failure* const last = last_failure();
+  if (last == nullptr) return std::nullopt;
+  last->is_last = can_have_ended_process(*last) && !(is_child && last->is_optional());
+  return *last;
+}
+
+void ProcessFailures::end_program() {
+  end_searches();
   for (Failure& failure : recent_) table_.add(std::move(failure));
   recent_.clear();
-  return ending;
 }
 
 }  // namespace pfx

@@ -19,8 +19,8 @@ constexpr const char* incidental_paths[] = {
     "*.mo", "*/locale/*", "*/locale-langpack/*",
     // What libraries ask about the machine.
     "/dev/tty", "/sys/fs/cgroup/*", "/sys/kernel/mm/*", "/sys/devices/system/*", "*/selinux",
-    "/etc/selinux/*", "/proc/sys/crypto/*", "/etc/gcrypt/*", "/etc/gnutls/*", "*/openssl.cnf",
-    "/etc/gitattributes",
+    "/etc/selinux/*", "/proc/sys/crypto/*", "/proc/[0-9]*/*", "/etc/gcrypt/*", "/etc/gnutls/*",
+    "*/openssl.cnf", "/etc/gitattributes",
     // Python's start, its caches, and its search for the source of "<string>".
     "*/pyvenv.cfg", "*._pth", "*/pybuilddir.txt", "*/python3*.zip", "*/__pycache__*",
     "*/__init__.*", "*/<*>",
@@ -109,8 +109,12 @@ Weight weight_of(const Attempt& attempt, const Call& call) {
   if (is_absent) return weight_of_absence(attempt);
   if (call.has(Trait::forks) && error == EAGAIN) return Weight::serious;
   // A pipeline's reader may stop early.
-  if (attempt.kind == Attempt::Kind::transfer)
-    return error == EPIPE && attempt.subject == "pipe" ? Weight::probe : Weight::serious;
+  if (error == EPIPE && attempt.subject == "pipe") return Weight::probe;
+  // A program that cannot copy within the kernel reads and writes instead; those have no fallback.
+  const bool is_plain_transfer =
+      attempt.kind == Attempt::Kind::transfer &&
+      call.syscall()->has(Role::source) != call.syscall()->has(Role::destination);
+  if (is_plain_transfer && (error == EINVAL || error == EBADF)) return Weight::serious;
   // getaddrinfo sorts addresses by connecting to them.
   if (attempt.kind == Attempt::Kind::connect && attempt.is_datagram) return Weight::incidental;
   return is_answer_to_probe(error) ? Weight::probe : Weight::serious;

@@ -216,11 +216,13 @@ def test_a_mistyped_command_is_one_row_and_a_search_that_succeeds_is_none():
 
 def test_healthy_programs_show_no_row():
     Path("app.c").write_text("#include <stdio.h>\nint main(void) { return puts(\"\") < 0; }\n")
-    script = ("cc app.c && git init -q --template= && git status && ls -l && yes | head -1 && "
-              f"{{ grep -q absent app.c || {sys.executable} -c 'import asyncio'; }}")
+    script = ("cc app.c && git init -q --template= && git status && ls -l && "
+              "cat /proc/version >copy && cp copy /dev/null && yes | head -1 && "
+              f"{{ grep -q absent app.c || (command -v absent) || "
+              f"{sys.executable} -c 'import asyncio'; }}")
     first, left_out = trace(*REPORT, "sh", "-c", script).text.splitlines()
     assert first == "No failures to show."
-    assert left_out.startswith("Left out: ") and "2 quiet exits" in left_out
+    assert left_out.startswith("Left out: ") and "3 quiet exits" in left_out
 
 
 def test_the_failure_that_ended_a_program_comes_before_later_and_harmless_ones():

@@ -27,13 +27,16 @@ class ProcessFailures {
   void take_complaint(ThreadKey thread, std::string_view line);
   void set_cause(const Failure::Key& key, std::string cause);
   void end_thread(ThreadKey thread);
-  // At an exec or exit: moves all to the table. If the program `has_failed`, returns its last
-  // failure.
-  std::optional<Failure> end_program(bool has_failed);
+  // For a program that has failed: marks and returns its last failure. A child's probe is not
+  // marked, since its status may be just the answer that its parent asked for.
+  std::optional<Failure> blame_last(bool is_child);
+  // At an exec or an exit: moves all to the table.
+  void end_program();
 
  private:
   void keep(Failure failure);
   void keep_ended();
+  void end_searches();
   bool can_have_ended_process(const Failure& failure) const;
   Failure* last_failure();
 
