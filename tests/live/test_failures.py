@@ -248,13 +248,19 @@ def test_a_refusal_that_comes_by_so_error_is_the_connects():
 
 
 def test_a_daemon_that_is_attached_meets_a_busy_port_and_its_limit():
+    with socket.create_server(("127.0.0.1", 0)) as gone:
+        lingering = gone.getsockname()[1]
+        with socket.create_connection(gone.getsockname()) as client:
+            gone.accept()[0].close()
+            client.recv(1)
     with socket.create_server(("127.0.0.1", 0)) as holder:
         port = holder.getsockname()[1]
         daemon = start_waiting(sys.executable, "-Suc", f"""import os, resource, socket
 resource.setrlimit(resource.RLIMIT_NOFILE, (9, 9))
 input()
-try: socket.socket().bind(("127.0.0.1", {port}))
-except OSError: pass
+for port in {port}, {lingering}:
+    try: socket.socket().bind(("127.0.0.1", port))
+    except OSError: pass
 try:
     while True: os.open("/dev/null", 0)
 except OSError: print("done")
@@ -266,6 +272,7 @@ input()""")
     comm = Path("/proc/self/comm").read_text().strip()
     assert causes(result) == {
         ("EADDRINUSE", f"127.0.0.1:{port}"): f"{os.getpid()} ({comm}) holds the port",
+        ("EADDRINUSE", f"127.0.0.1:{lingering}"): "closed connections hold the port, in TIME_WAIT",
         ("EMFILE", "/dev/null"): "it has reached its limit of 9 descriptors"}
     assert not result.json("death")
 
