@@ -84,7 +84,7 @@ std::string mount_of(const Call& call) {
 }
 
 std::string Explanation::of_denial() const {
-  const std::optional<Credentials> credentials = Credentials::of(*meaning_.call);
+  const std::optional<CallCredentials> credentials = CallCredentials::of(*meaning_.call);
   if (!credentials || paths_.empty()) return "";
   if (given_[0].role == Role::path && credentials->has_two_identities()) return "";
   std::vector<Need> needs;
@@ -103,7 +103,7 @@ std::string Explanation::of_denial() const {
 }
 
 std::string Explanation::of_sticky_folder() const {
-  const std::optional<Credentials> credentials = Credentials::of(*meaning_.call);
+  const std::optional<CallCredentials> credentials = CallCredentials::of(*meaning_.call);
   if (!credentials || paths_.empty() || given_[0].role != Role::deleted) return "";
   const FollowedPath& path = paths_[0];
   if (!path.parent || !path.entry ||

@@ -90,7 +90,7 @@ void FailureLog::add_error_output(const Thread& thread, Bytes record) {
 }
 
 void FailureLog::add_finding(const Thread* thread, Bytes record) {
-  const Finding finding = Finding::of(record);
+  const LateFinding finding = LateFinding::of(record);
   skipped_lookups_ |= finding.kind == PFX_FINDING_SKIPPED;
   if (finding.error() != 0 && thread != nullptr) {
     followed(*thread->process)

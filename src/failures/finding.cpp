@@ -8,7 +8,7 @@
 
 namespace pfx {
 
-Finding Finding::of(Bytes record) {
+LateFinding LateFinding::of(Bytes record) {
   const auto head = load<pfx_finding>(record);
   Bytes rest = bytes_after(record, sizeof head);
   const auto take = [&](uint32_t size) {
@@ -24,7 +24,7 @@ Finding Finding::of(Bytes record) {
           head.is_cut != 0};
 }
 
-void Finding::append_to(std::vector<std::byte>& stream, const pfx_header& header) const {
+void LateFinding::append_to(std::vector<std::byte>& stream, const pfx_header& header) const {
   const auto size = [](const std::string& part) { return static_cast<uint32_t>(part.size()); };
   const std::string tail = subject + needer + text;
   append_record(stream, PFX_RECORD_FINDING,
@@ -32,12 +32,12 @@ void Finding::append_to(std::vector<std::byte>& stream, const pfx_header& header
                 std::as_bytes(std::span(tail)));
 }
 
-int Finding::error() const {
+int LateFinding::error() const {
   if (kind == PFX_FINDING_INTERPRETER || kind == PFX_FINDING_LOADER) return ENOENT;
   return kind == PFX_FINDING_PORT_HOLDER || kind == PFX_FINDING_PORT_LINGERS ? EADDRINUSE : 0;
 }
 
-std::string Finding::cause() const {
+std::string LateFinding::cause() const {
   if (kind == PFX_FINDING_PORT_HOLDER) return fmt::format("{} ({}) holds the port", pid, text);
   if (kind == PFX_FINDING_PORT_LINGERS) return "closed connections hold the port, in TIME_WAIT";
   if (error() == 0) return "";

@@ -37,7 +37,7 @@ std::string loader_of(ForeignFile& file) {
 }
 
 // Its text is empty if the file needs no other.
-Finding need_of(ForeignFile& file) {
+LateFinding need_of(ForeignFile& file) {
   const std::string_view head = as_text(file.head());
   if (head.starts_with("#!"))
     return {.kind = PFX_FINDING_INTERPRETER, .text = interpreter_of_script(head)};
@@ -49,7 +49,8 @@ Finding need_of(ForeignFile& file) {
 
 }  // namespace
 
-std::optional<Finding> find_missing_interpreter(FileAccess& files, const FailedProgram& program) {
+std::optional<LateFinding> find_missing_interpreter(FileAccess& files,
+                                                    const FailedProgram& program) {
   auto file = ForeignFile::open(files, {program.root, program.file.path}, program_head_bytes);
   if (!file || file->status().size != program.file.size ||
       static_cast<uint32_t>(file->status().inode) != static_cast<uint32_t>(program.file.inode)) {
@@ -57,7 +58,7 @@ std::optional<Finding> find_missing_interpreter(FileAccess& files, const FailedP
   }
   std::string needer;
   for (int depth = 0; file && depth < most_nested_interpreters; ++depth) {
-    Finding need = need_of(*file);
+    LateFinding need = need_of(*file);
     const bool is_relative = !need.text.starts_with('/');
     if (need.text.empty() || (is_relative && program.working_directory.empty())) break;
     const std::string path =

@@ -45,16 +45,16 @@ std::string path_within(std::string_view root, std::string_view path) {
   return path.starts_with(fmt::format("{}/", root)) ? std::string(path.substr(root.size())) : "";
 }
 
-std::optional<Finding> find_command(FileAccess& files, uint32_t pid, std::string_view comm) {
+std::optional<LateFinding> find_command(FileAccess& files, uint32_t pid, std::string_view comm) {
   const std::optional<std::string> command =
       read_process_file(files, fmt::format("/proc/{}/cmdline", pid));
   // It may have run another program since.
   const bool is_same = read_file(fmt::format("/proc/{}/comm", pid)) == fmt::format("{}\n", comm);
   if (!command || command->empty() || !is_same) return std::nullopt;
-  return Finding{.kind = PFX_FINDING_PARENT_COMMAND,
-                 .pid = pid,
-                 .text = command->substr(0, PFX_SENDER_COMMAND_BYTES),
-                 .is_cut = command->size() > PFX_SENDER_COMMAND_BYTES};
+  return LateFinding{.kind = PFX_FINDING_PARENT_COMMAND,
+                     .pid = pid,
+                     .text = command->substr(0, PFX_SENDER_COMMAND_BYTES),
+                     .is_cut = command->size() > PFX_SENDER_COMMAND_BYTES};
 }
 
 }  // namespace
@@ -80,12 +80,12 @@ void Investigator::ask(const pfx_header& about, const std::string& question,
     answers_.clear();
     answers_since_ = now;
   }
-  std::optional<Finding> finding = Finding{.kind = PFX_FINDING_SKIPPED};
+  std::optional<LateFinding> finding = LateFinding{.kind = PFX_FINDING_SKIPPED};
   if (const auto known = answers_.find(question); known != answers_.end()) {
     finding = known->second;
   } else if (allowance_ > Clock::duration::zero()) {
     const uint64_t stalls = files_.stalls();
-    std::optional<Finding> answer = lookup(now + allowance_);
+    std::optional<LateFinding> answer = lookup(now + allowance_);
     if (files_.stalls() == stalls) finding = std::move(answer);
     answers_[question] = finding;
     allowance_ -= Clock::now() - now;
@@ -141,14 +141,15 @@ void Investigator::ask_for_port_holder(const CallMeaning& meaning, const pfx_hea
   if (!address.is_internet() || address.port == 0) return;
   const std::string question =
       fmt::format("port {} {} {}", facts.network_namespace, socket->protocol(), address.text());
-  ask(about, question, address.text(), [&](Clock::time_point deadline) -> std::optional<Finding> {
-    // By now, another process may hold the port.
-    if (KernelClock().now_ns() > about.time_ns + longest_lag_ns)
-      return Finding{.kind = PFX_FINDING_SKIPPED};
-    const std::string member = member_of_namespace("net", facts.network_namespace, about.pid);
-    return member.empty() ? std::nullopt
-                          : find_port_holder(member, address, socket->is_udp(), deadline);
-  });
+  ask(about, question, address.text(),
+      [&](Clock::time_point deadline) -> std::optional<LateFinding> {
+        // By now, another process may hold the port.
+        if (KernelClock().now_ns() > about.time_ns + longest_lag_ns)
+          return LateFinding{.kind = PFX_FINDING_SKIPPED};
+        const std::string member = member_of_namespace("net", facts.network_namespace, about.pid);
+        return member.empty() ? std::nullopt
+                              : find_port_holder(member, address, socket->is_udp(), deadline);
+      });
 }
 
 // The kernel sends the same if the parent ends a call in time, which a sleeping one does not.

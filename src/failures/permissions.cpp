@@ -26,10 +26,10 @@ bool is_mapped(const pfx_id_map& map, uint32_t id) {
 
 }  // namespace
 
-std::optional<Credentials> Credentials::of(const Call& call) {
+std::optional<CallCredentials> CallCredentials::of(const Call& call) {
   const std::optional<Bytes> bytes = call.captured.find(PFX_ITEM_CREDENTIALS, Phase::exit);
   if (!bytes) return std::nullopt;
-  Credentials credentials;
+  CallCredentials credentials;
   credentials.ids_ = load<pfx_credentials>(*bytes);
   for (Bytes rest = bytes_after(*bytes, sizeof ids_); !rest.empty();
        rest = bytes_after(rest, sizeof(uint32_t))) {
@@ -38,13 +38,13 @@ std::optional<Credentials> Credentials::of(const Call& call) {
   return credentials;
 }
 
-std::optional<bool> Credentials::is_in_group(uint32_t gid) const {
+std::optional<bool> CallCredentials::is_in_group(uint32_t gid) const {
   if (gid == ids_.gid || std::ranges::count(groups_, gid) != 0) return true;
   return ids_.group_count <= groups_.size() ? std::optional(false) : std::nullopt;
 }
 
 // A capability counts only for the files whose owner and group its user namespace maps.
-bool Credentials::may_have_capability_for(unsigned wanted, const Place& place) const {
+bool CallCredentials::may_have_capability_for(unsigned wanted, const Place& place) const {
   const bool is_folder = S_ISDIR(place.mode);
   const bool only_reads = is_folder ? !(wanted & W_OK) : wanted == R_OK;
   const bool can_be_overridden =
@@ -55,7 +55,7 @@ bool Credentials::may_have_capability_for(unsigned wanted, const Place& place) c
   return is_mapped(ids_.uids, place.uid) && is_mapped(ids_.gids, place.gid);
 }
 
-bool Credentials::is_denied(unsigned wanted, const Place& place) const {
+bool CallCredentials::is_denied(unsigned wanted, const Place& place) const {
   if (!mode_decides(place) || may_have_capability_for(wanted, place)) return false;
   const auto denies = [&](unsigned shift) { return (place.mode >> shift & wanted) != wanted; };
   constexpr unsigned owner = 6, group = 3, others = 0;
@@ -66,7 +66,7 @@ bool Credentials::is_denied(unsigned wanted, const Place& place) const {
   return is_member && !(place.flags & PFX_STEP_MAY_HAVE_ACL) && denies(*is_member ? group : others);
 }
 
-bool Credentials::is_stopped_by_sticky_bit(const Place& folder, const Place& entry) const {
+bool CallCredentials::is_stopped_by_sticky_bit(const Place& folder, const Place& entry) const {
   return mode_decides(folder) && folder.mode & S_ISVTX && folder.uid != ids_.uid &&
          entry.uid != ids_.uid && !has(CAP_FOWNER);
 }

@@ -63,16 +63,16 @@ void search_table(const std::string& path, const SocketAddress& address, bool is
   }
 }
 
-std::optional<Finding> process_with_socket(uint64_t inode, Deadline deadline) {
+std::optional<LateFinding> process_with_socket(uint64_t inode, Deadline deadline) {
   const std::string wanted = fmt::format("socket:[{}]", inode);
   for (const uint32_t pid : numbered_entries("/proc")) {
     for (const uint32_t descriptor : numbered_entries(fmt::format("/proc/{}/fd", pid))) {
-      if (has_passed(deadline)) return Finding{.kind = PFX_FINDING_SKIPPED};
+      if (has_passed(deadline)) return LateFinding{.kind = PFX_FINDING_SKIPPED};
       if (read_link(fmt::format("/proc/{}/fd/{}", pid, descriptor)) != wanted) continue;
       const std::string comm = read_file(fmt::format("/proc/{}/comm", pid)).value_or("");
-      return Finding{.kind = PFX_FINDING_PORT_HOLDER,
-                     .pid = pid,
-                     .text = std::string(without_suffix(comm, "\n"))};
+      return LateFinding{.kind = PFX_FINDING_PORT_HOLDER,
+                         .pid = pid,
+                         .text = std::string(without_suffix(comm, "\n"))};
     }
   }
   return std::nullopt;
@@ -80,8 +80,9 @@ std::optional<Finding> process_with_socket(uint64_t inode, Deadline deadline) {
 
 }  // namespace
 
-std::optional<Finding> find_port_holder(const std::string& process, const SocketAddress& address,
-                                        bool is_datagram, Deadline deadline) {
+std::optional<LateFinding> find_port_holder(const std::string& process,
+                                            const SocketAddress& address, bool is_datagram,
+                                            Deadline deadline) {
   const bool is_ipv6 = address.length == sizeof(in6_addr);
   PortUse use;
   // The address's own family comes first, since a socket on [::] need not take IPv4 too.
@@ -91,8 +92,8 @@ std::optional<Finding> find_port_holder(const std::string& process, const Socket
         address, is_datagram, deadline, use);
   }
   if (use.holder != 0) return process_with_socket(use.holder, deadline);
-  if (has_passed(deadline)) return Finding{.kind = PFX_FINDING_SKIPPED};
-  if (use.lingers && !use.has_connections) return Finding{.kind = PFX_FINDING_PORT_LINGERS};
+  if (has_passed(deadline)) return LateFinding{.kind = PFX_FINDING_SKIPPED};
+  if (use.lingers && !use.has_connections) return LateFinding{.kind = PFX_FINDING_PORT_LINGERS};
   return std::nullopt;
 }
 

@@ -9,9 +9,9 @@
 namespace pfx {
 
 // The contents of a pfx_finding record.
-struct Finding {
+struct LateFinding {
   // Any bytes are safe to give it.
-  static Finding of(Bytes record);
+  static LateFinding of(Bytes record);
   void append_to(std::vector<std::byte>& stream, const pfx_header& header) const;
   // The errno of the failure that it explains, and the cause in a sentence; 0 and empty for none.
   int error() const;

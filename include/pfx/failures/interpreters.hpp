@@ -18,6 +18,7 @@ struct FailedProgram {
 
 // The interpreter or loader that it lacks. Empty if that file is there by now, or if another file
 // has taken the program's place.
-std::optional<Finding> find_missing_interpreter(FileAccess& files, const FailedProgram& program);
+std::optional<LateFinding> find_missing_interpreter(FileAccess& files,
+                                                    const FailedProgram& program);
 
 }  // namespace pfx

@@ -27,7 +27,7 @@ class Investigator final : public FactFinder, public EventSink {
 
  private:
   using Clock = std::chrono::steady_clock;
-  using Lookup = std::function<std::optional<Finding>(Clock::time_point deadline)>;
+  using Lookup = std::function<std::optional<LateFinding>(Clock::time_point deadline)>;
 
   void ask(const pfx_header& about, const std::string& question, const std::string& subject,
            const Lookup& lookup);
@@ -39,7 +39,7 @@ class Investigator final : public FactFinder, public EventSink {
   FileAccess& files_;
   MeaningReader reader_;
   NamedFiles named_files_;
-  std::map<std::string, std::optional<Finding>> answers_;  // by question
+  std::map<std::string, std::optional<LateFinding>> answers_;  // by question
   Clock::time_point answers_since_;
   Clock::duration allowance_;
   Clock::time_point allowance_at_ = Clock::now();

@@ -8,10 +8,10 @@
 namespace pfx {
 
 // Who made a call, as the kernel's check of a file's mode sees it.
-class Credentials {
+class CallCredentials {
  public:
   // Empty if the call has none.
-  static std::optional<Credentials> of(const Call& call);
+  static std::optional<CallCredentials> of(const Call& call);
 
   uint32_t uid() const { return ids_.uid; }
   // access() checks the real ids, and every other call the effective ones.
