@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from live.test_failures import REPORT, report
-from support import attach, program, start, start_waiting, stopped, trace
+from support import attach, blocked_in, program, start, start_waiting, stopped, trace, wait_for
 
 
 def functions(death):
@@ -65,9 +65,15 @@ def test_a_handler_that_raises_the_signal_again_does_not_hide_its_sender():
 
 
 def test_a_kill_by_timeout():
-    killed, timeout = report("timeout", "0.01", "sleep", "100", status=124).json("death")
-    assert (killed["signal"], killed["sender"]["pid"]) == ("SIGTERM", timeout["pid"])
-    assert killed["sender"]["argv"] == ["timeout", "0.01", "sleep", "100"]
+    command = ["timeout", "999", "sh", "-c", "echo $$; exec sleep 999"]
+    parent = start(*command)
+    child = parent.read_line()
+    wait_for(lambda: blocked_in(parent.pid), "timeout to wait")
+    tracer = attach(*REPORT, "--format=json", "-p", f"{parent.pid},{child}")
+    parent.send_signal(signal.SIGALRM)  # Its time is up.
+    killed, timeout = tracer.wait().json("death")
+    assert (killed["pid"], killed["signal"]) == (int(child), "SIGTERM")
+    assert (killed["sender"]["pid"], killed["sender"]["argv"]) == (parent.pid, command)
     assert (timeout["signal"], timeout["status"], timeout["stack"]) == (None, 124, [])
 
 
