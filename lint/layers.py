@@ -1,4 +1,5 @@
-"""Fails if a folder includes one that stands above it, or if headers of bpf/ include each other.
+"""Fails if a folder includes one that stands above it, if headers of bpf/ include each other, or
+if two headers define one type.
 
 Run it from the project's root.
 """
@@ -22,6 +23,7 @@ LAYERS = """
     cli
 """.split()
 INCLUDE = re.compile(r'^#include "pfx/(.+)/[^/]+"', re.MULTILINE)
+DEFINITION = re.compile(r"^(namespace|class|struct|enum class) ([\w:]+) [^;\n]*?{", re.MULTILINE)
 
 
 def rank_of(folder: str) -> int | None:
@@ -54,7 +56,19 @@ def cycles_among(folder: Path) -> Iterator[str]:
         yield f"{folder}: these include each other: {', '.join(sorted(set(cycle.args[1])))}"
 
 
+def twin_types_under(root: Path) -> Iterator[str]:
+    """The linker would silently give both the constructors of one."""
+    homes: dict[str, Path] = {}
+    for path in sorted(root.glob("**/*.hpp")):
+        namespace = ""
+        for kind, name in DEFINITION.findall(path.read_text()):
+            if kind == "namespace":
+                namespace = name
+            elif (home := homes.setdefault(f"{namespace}::{name}", path)) != path:
+                yield f"{path}: {home} defines {name} too"
+
+
 if __name__ == "__main__":
     faults = [*faults_under(Path("include/pfx")), *faults_under(Path("src")),
-              *cycles_among(Path("bpf"))]
+              *cycles_among(Path("bpf")), *twin_types_under(Path("include/pfx"))]
     sys.exit("\n".join(faults) or None)

@@ -27,12 +27,12 @@ GUEST_TESTS_arm64-6.1 := $(call guest_tests,kernel uring arm arm_stacks time run
 GUEST_TESTS_arm64-conformance := $(call guest_tests,arm_conformance)
 GUEST_TESTS_arm64-16k := $(call guest_tests,large_pages vhost arm_python arm_java arm_java_locks \
   arm_go)
-GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel uring all time page_faults oom cgroup_v1 \
-  clock lockdown)
+GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel uring all time page_faults oom requests \
+  cgroup_v1 clock lockdown)
 GUEST_TESTS_amd64-6.12 := $(call guest_tests,kernel uring vhost all cgroup_v1 lockdown)
 GUEST_TESTS_amd64-6.18 := $(call guest_tests,kernel verifier)
 GUEST_TESTS_amd64-7-lazy := $(call guest_tests,verifier preemption time)
-GUEST_TESTS_amd64-7-full := $(call guest_tests,uring preemption skipping running)
+GUEST_TESTS_amd64-7-full := $(call guest_tests,uring preemption skipping running requests)
 GUEST_TESTS_amd64-7-rt := $(call guest_tests,kernel preemption)
 GUEST_TESTS_amd64-containers := $(call guest_tests,terminals runtimes seccomp_profiles)
 

@@ -15,6 +15,7 @@ from .measuring import Bar, Bench
 
 OUTPUTS = {"text": [], "JSON": ["--format=json"], "--record": ["--record=calls"],
            "connections": ["--report=connections"], "inventory": ["--report=inventory"],
+           "requests": ["--report=requests"], "failures": ["--report=failures"],
            "by file": ["--summary-by=file"]}
 LONGEST_S = 300
 
@@ -35,7 +36,7 @@ def keep_busy(tracer: Tracer, seconds: float) -> int:
 
 
 def losses(bench: Bench) -> None:
-    """Calls lost with no option, in the worst of six outputs"""
+    """Calls lost with no option, in the worst of eight outputs"""
     with tempfile.TemporaryDirectory(prefix="pfx-bench-") as folder:
         def start(*arguments: object) -> Tracer:
             return Tracer("-f", *arguments, cwd=folder, stdin=subprocess.PIPE,

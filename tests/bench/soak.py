@@ -13,8 +13,8 @@ MODES = [
     "", "-yy -Y -T", "--format=json", "--format=perfetto", "--format=folded", "-k", "-kk --symbols",
     "--annotate -c", "--why", "--io-uring", "--where=ret<0", "-c", "--summary-by=thread",
     "--summary-by=process", "--summary-by=file", "--summary-by=stack", "--report=tree",
-    "--report=seccomp", "--report=time", "--report=failures", "-e%faults,all",
-    "--record=calls", "--record=calls --keep-last=1M"]
+    "--report=seccomp", "--report=time", "--report=requests", "--report=failures",
+    "-e%faults,all", "--record=calls", "--record=calls --keep-last=1M"]
 # How many of each make the larger run.
 CHURNS = {"processes": 5000, "threads": 10_000, "names": 20_000, "executables": 4000}
 # These have a line for each thread, process or name, up to a limit that the runs do not reach.

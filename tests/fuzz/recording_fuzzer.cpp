@@ -1,5 +1,5 @@
 // Feeds arbitrary bytes to the reader of recordings, and what it accepts to the Tracker and
-// to --report time.
+// to the reports.
 //
 // Checksums stop nearly every mutation of a file. So an input without the file's magic is taken as
 // the content of a block, and also as a recipe for records, which are stored with true checksums.
@@ -142,13 +142,14 @@ Stream replay(UniqueFd file) {
   return records;
 }
 
-void report_time(Bytes records, uint8_t choices) try {
+void write_reports(Bytes records, uint8_t choices) try {
   constexpr Format formats[] = {Format::text, Format::json, Format::folded, Format::perfetto};
   Config config;
   config.format = formats[choices % 4];
   config.output.path = "/dev/null";
   config.code.samples = true;
   if (config.format != Format::perfetto) config.summary.reports = {"time"};
+  if (choices % 4 < 2) config.summary.reports = {"time", "requests", "failures"};
   Pipeline pipeline(config);
   Tracker& tracker = pipeline.add_tracker();
   store::TimeSpan span{.since_ns = choices & 4 ? 500'000'000U : 0,
@@ -178,7 +179,7 @@ void fuzz(Bytes input) {
   writer.on_records(records);
   writer.finish();
   if (replay(std::move(file)) != records) std::abort();
-  report_time(records, static_cast<uint8_t>(input.size()));
+  write_reports(records, static_cast<uint8_t>(input.size()));
 }
 
 }  // namespace

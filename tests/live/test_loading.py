@@ -12,8 +12,8 @@ from support import trace
 
 OUTPUTS = ["-q", "-c", "--format=json"]
 SOURCES = ["-k", "-yy -Y", "--where=fd>0||path~'/etc/*'", "--why", "--io-uring", "--cgroup",
-           "-e%faults,all", "--report=time --record=time.pfx", "--report=failures"]
-# Any two sources are on together, off together, and each on alone. The two reports go
+           "-e%faults,all", "--report=time --record=time.pfx", "--report=failures,requests"]
+# Any two sources are on together, off together, and each on alone. The reports go
 # together, since their own tests load each alone.
 PAIRWISE = ["000000000", "111111000", "111000111", "100110111", "010101100", "001011011"]
 

@@ -261,7 +261,7 @@ def test_the_profile_lists_each_architecture():
     assert json.loads(result.text)["architectures"] == ["SCMP_ARCH_X86", "SCMP_ARCH_X86_64"]
 
 
-@pytest.mark.parametrize("name", ["connections", "leaks", "inventory"])
+@pytest.mark.parametrize("name", ["connections", "requests", "leaks", "inventory"])
 def test_a_report_says_when_a_filter_hides_what_it_needs(name):
     assert "Incomplete" not in trace("--report", name, "-e", "!getppid", "true").text
     for hiding in ("-e", "getppid"), ("-Z",), ("--where", "ret == 3"):

@@ -43,6 +43,15 @@ def test_bpf_headers_that_include_each_other_fail(tmp_path):
     assert "these include each other: a.h, b.h, c.h\n" in result.stderr
 
 
+def test_a_type_that_two_folders_define_fails(tmp_path):
+    for folder, namespace in ("base", "pfx"), ("plan", "pfx::own"), ("store", "pfx"):
+        (tmp_path / "include/pfx" / folder).mkdir(parents=True)
+        (tmp_path / "include/pfx" / folder / "x.hpp").write_text(
+            f"namespace {namespace} {{\nstruct Twin {{\n")
+    assert check(tmp_path).stderr == (
+        "include/pfx/store/x.hpp: include/pfx/base/x.hpp defines Twin too\n")
+
+
 def test_the_manual_lists_every_type_of_record():
     header = (ROOT / "include/pfx/records/numbers.h").read_text()
     listed = set()

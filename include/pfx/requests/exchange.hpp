@@ -17,7 +17,7 @@ struct Chunk {
   uint64_t arrival_ns = 0;    // of a read: all its bytes had come by then
   bool found_unread = false;  // as the call began, the peer's bytes were waiting
   bool is_retry = false;      // as Conversation has it
-  Caller caller;
+  Requester caller;
 };
 
 // Turns the bytes of one connection into requests: it finds the protocol, feeds it the messages of

@@ -15,7 +15,7 @@ struct Wording {
 };
 
 // The thread that moved a request's first byte.
-struct Caller {
+struct Requester {
   uint32_t pid = 0;
   uint32_t tid = 0;
 };
@@ -42,7 +42,7 @@ struct Request {
   bool failed = false;
   bool unanswered = false;
   uint32_t tries = 1;
-  Caller caller;
+  Requester caller;
   uint64_t begin_ns = 0;
   uint64_t last_try_ns = 0;
   uint64_t end_ns = 0;

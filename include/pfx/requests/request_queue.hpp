@@ -42,7 +42,7 @@ class RequestQueue {
   std::list<Request> ended_;
   size_t kept_bytes_ = 0;
   uint64_t message_ns_ = 0;
-  Caller caller_;
+  Requester caller_;
   bool is_retry_ = false;
   bool saw_reply_ = false;
   bool saw_stray_reply_ = false;
