@@ -203,6 +203,8 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
     if (!base || (code == PFX_OP_STACK && state->rereading && !(other && survey.only_asks)))
       return false;
     state->copy_left = code == PFX_OP_STRING ? op->limit : copy_length(op, operand);
+    if (copies_socket_data() && op->flags & PFX_OP_WITHIN_ALLOWANCE)
+      limit_to_allowance(state, op->jump);
     state->copy_address = base + op->offset;
     if (copies_stacks() && code == PFX_OP_STACK && !other) aim_at_stack(state);
     state->copy_continues = false;
@@ -235,10 +237,6 @@ static __always_inline bool execute(struct thread_state* state, const struct pfx
     value = store_registers(state, other);
   } else if (code == PFX_OP_NETLINK) {
     value = capture_netlink(state, (int)base, !other);
-  } else if (copies_socket_data() && code == PFX_OP_ALLOWANCE) {
-    value = socket_allowance(state, copy_length(op, operand));
-    if (value < (__u32)op->offset) value = (__u32)op->offset;
-    if (value > operand) value = operand;
   } else {
     value = pfx_calculate(code, base & mask_of(op), operand);
     if (code >= PFX_OP_JUMP_EQUAL) return value;
@@ -345,6 +343,8 @@ static __always_inline bool copy_at_once(struct thread_state* state, __u32 plan,
     length = bpf_probe_read_user_str(item + 1, room + 1, (const void*)untagged(address));
     if (length > room) return false;
   } else if (base && op->code == PFX_OP_COPY) {
+    if (copies_socket_data() && op->flags & PFX_OP_WITHIN_ALLOWANCE && !is_known_socket(state))
+      return false;
     length = copy_length(op, operand_of(state, op));
     if (length > CHUNK_BYTES || read_user(item + 1, at_most_a_chunk(length), address, 0))
       return false;

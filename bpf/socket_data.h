@@ -46,6 +46,19 @@ __noinline __u32 socket_allowance(struct thread_state* state, __u32 wanted) {
   return wanted;
 }
 
+// A call with such a rule has been dropped if it is not.
+static __always_inline bool is_known_socket(const struct thread_state* state) {
+  return state->rule.flags & PFX_RULE_ONLY_SOCKETS;
+}
+
+// Shortens the copy that is about to begin, but not below the bytes that any file's would get.
+static __always_inline void limit_to_allowance(struct thread_state* state, __u32 of_any_file) {
+  const __u32 wanted = state->copy_left;
+  if (wanted <= of_any_file || (wanted <= ALWAYS_COPIED_BYTES && is_known_socket(state))) return;
+  const __u32 allowed = socket_allowance(state, wanted);
+  state->copy_left = allowed > of_any_file ? allowed : of_any_file;
+}
+
 // At a call's entry, since a close leaves nothing to look at.
 static __always_inline void drop_unless_socket(struct thread_state* state) {
   if (!copies_socket_data() || !(state->rule.flags & PFX_RULE_ONLY_SOCKETS)) return;

@@ -47,6 +47,7 @@ const CallMeaning& MeaningReader::read(const Call& call) {
   meaning_.paths.clear();
   meaning_.empty_path.reset();
   meaning_.addresses.clear();
+  meaning_.buffers.clear();
   meaning_.numbers.clear();
   meaning_.effects = recent_effects_ = depth_ = base_position_ = 0;
   meaning_.lacks_listed = meaning_.lacks_path = in_result_ = false;

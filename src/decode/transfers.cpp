@@ -26,10 +26,9 @@ std::optional<uint32_t> bytes_of_message(const Call& call, uint64_t messages, si
 
 }  // namespace
 
-std::span<const Transfer> TransferFinder::find(const CallMeaning& meaning) {
-  transfers_.clear();
-  buffers_.clear();
-  if (only_peeks(meaning)) return {};
+void find_transfers(const CallMeaning& meaning, std::vector<Transfer>& transfers) {
+  transfers.clear();
+  if (only_peeks(meaning)) return;
   const uint64_t result = count_returned_by(*meaning.call);
   // The result of such a call counts messages, so only its memory tells how many bytes moved.
   const std::optional<uint64_t> messages = meaning.number(Role::messages);
@@ -40,25 +39,22 @@ std::span<const Transfer> TransferFinder::find(const CallMeaning& meaning) {
     const auto direction =
         given.role == Role::source ? DataDirection::read : DataDirection::written;
     for (size_t message = 0; message < count; ++message)
-      transfers_.push_back(
+      transfers.push_back(
           {given, direction, has_messages ? 0 : result, {}, {}, &meaning.address(message)});
   }
-  if (result == 0 || transfers_.empty()) return transfers_;
-  for_each_data_buffer(*meaning.call,
-                       [this](const DataBuffer& buffer) { buffers_.push_back(buffer); });
-  for (const DataBuffer& buffer : buffers_) {
+  if (result == 0 || transfers.empty()) return;
+  for (const DataBuffer& buffer : meaning.buffers) {
     const size_t message = std::max(buffer.message_index, 0);
-    if (message >= transfers_.size()) continue;
-    Transfer& transfer = transfers_[message];
+    if (message >= transfers.size()) continue;
+    Transfer& transfer = transfers[message];
     if (has_messages) transfer.bytes += buffer.length;
     if (transfer.data.empty()) transfer.data = buffer.bytes;
     transfer.buffers = {transfer.buffers.empty() ? &buffer : transfer.buffers.data(), &buffer + 1};
   }
-  for (size_t message = 0; messages && message < transfers_.size(); ++message) {
+  for (size_t message = 0; messages && message < transfers.size(); ++message) {
     if (const auto bytes = bytes_of_message(*meaning.call, *messages, message))
-      transfers_[message].bytes = *bytes;
+      transfers[message].bytes = *bytes;
   }
-  return transfers_;
 }
 
 }  // namespace pfx

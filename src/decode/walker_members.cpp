@@ -37,8 +37,7 @@ void Walker::walk_result(NodeId outcome) {
 }
 
 void Walker::walk_data(NodeId arguments, const DataVisitor& visit) {
-  DataWalk walk{visit};
-  data_ = &walk;
+  data_ = &visit;
   walk_arguments(arguments, CallPart::entry);
   data_ = nullptr;
 }

@@ -234,13 +234,16 @@ void Walker::walk_text(view::Text text, const Value& place) {
   if (kind <= TextKind::data) {
     length = std::min(length, budget_);
     if (budget_ != UINT64_MAX) budget_ -= length;
-    if (data_ && kind == TextKind::data) {
-      DataBuffer buffer = data_->position;
-      buffer.direction = place.phase == Phase::exit ? DataDirection::read : DataDirection::written;
-      buffer.descriptor = static_cast<int>(call_.args[0]);
-      buffer.bytes = place.from(0, length).bytes;
-      buffer.length = length;
-      data_->visit(buffer);
+    if ((data_ || role_sink_) && kind == TextKind::data) {
+      const DataBuffer buffer{
+          place.phase == Phase::exit ? DataDirection::read : DataDirection::written,
+          static_cast<int>(call_.args[0]),
+          place.from(0, length).bytes,
+          length,
+          vector_index_,
+          message_index_,
+          vector_count_};
+      data_ ? (*data_)(buffer) : role_sink_->data_buffer(buffer);
     }
   }
   const bool whole = (in_field && !text.has(Flag::cut)) || text.has(Flag::whole);
@@ -289,10 +292,8 @@ void Walker::walk_array(view::Array array, const Value& place) {
   const uint64_t limit =
       std::min<uint64_t>(whole ? UINT64_MAX : element_limit(), element_cap(array));
 
-  DataBuffer unused;
-  DataBuffer& position = data_ ? data_->position : unused;
-  const int outer_index = position.vector_index;
-  position.message_index = outer_index;
+  const int outer_index = vector_index_;
+  message_index_ = outer_index;
   begin(Compound::array);
   for (uint64_t index = 0; index < count; ++index) {
     const Value element = place.from(index * size, size);
@@ -307,15 +308,15 @@ void Walker::walk_array(view::Array array, const Value& place) {
       sink_->comment(ShortText().add_hex(element.address).view());
       break;
     }
-    position.vector_index = static_cast<int>(index);
-    position.vector_count = count;
+    vector_index_ = static_cast<int>(index);
+    vector_count_ = count;
     own_value_ = number;
     item();
     walk_value(resolve(array.element()), element);
   }
   end();
-  position.vector_index = outer_index;
-  position.message_index = -1;
+  vector_index_ = outer_index;
+  message_index_ = -1;
 }
 
 void Walker::walk_enumeration(view::Enumeration enumeration, uint64_t number, unsigned width,

@@ -148,6 +148,14 @@ void PlanAssembler::copy(pfx_opcode code, uint8_t base, const Operand& count, ui
   ++captures_;
 }
 
+void PlanAssembler::copy_data(uint8_t base, const Operand& length, uint16_t of_any_file,
+                              uint32_t of_socket) {
+  if (length.constant() == 0) return;
+  copy(PFX_OP_COPY, base, length, 1, of_socket);
+  ops_.back().flags |= PFX_OP_WITHIN_ALLOWANCE;
+  ops_.back().jump = of_any_file;
+}
+
 void PlanAssembler::scan(pfx_opcode code, uint8_t base, const Operand& count, uint32_t scale,
                          uint32_t most, uint8_t context) {
   copy(code, base, count, scale, most * scale);
@@ -164,20 +172,6 @@ Operand PlanAssembler::store_registers() {
   ops_.push_back(
       {.code = PFX_OP_REGISTERS, .target = target, .a = PFX_REG_ZERO, .b = PFX_REG_ZERO});
   ++captures_;
-  return {target};
-}
-
-Operand PlanAssembler::allowance(const Operand& length, uint32_t of_any_file, uint32_t of_socket) {
-  const uint8_t target = temporary();
-  ops_.push_back({.code = PFX_OP_ALLOWANCE,
-                  .flags = narrow_flag(length),
-                  .target = target,
-                  .a = PFX_REG_ZERO,
-                  .b = length.reg,
-                  .offset = static_cast<int32_t>(of_any_file),
-                  .immediate = length.immediate,
-                  .scale = 1,
-                  .limit = of_socket});
   return {target};
 }
 

@@ -233,10 +233,8 @@ void Planner::copy_text(view::Text text, const Site& site) {
     length = assembler_.calculate(PFX_OP_MIN, length, {budget_});
     assembler_.assign(budget_, PFX_OP_SUBTRACT, {budget_}, length);
   }
-  if (kind == TextKind::data && options_.socket_bytes > limit) {
-    length = assembler_.allowance(length, limit, options_.socket_bytes);
-    limit = options_.socket_bytes;
-  }
+  if (kind == TextKind::data && options_.socket_bytes > limit && limit <= UINT16_MAX)
+    return assembler_.copy_data(site.base, length, limit, options_.socket_bytes);
   assembler_.copy(ends_at_nul && !text.length() ? PFX_OP_STRING : PFX_OP_COPY, site.base, length, 1,
                   limit);
 }

@@ -92,10 +92,11 @@ void ConnectionTracker::note_end_of_client(Connection& row, const SocketUse& use
 }
 
 bool ConnectionTracker::concerns(const Syscall* syscall) {
-  return syscall && (moves_data(*syscall) || syscall->has(Trait::polls) ||
-                     syscall->has(Trait::edits_epoll_set) ||
-                     syscall->has(Role::bound, Role::connecting, Role::accepting, Role::closed,
-                                  Role::first_closed, Role::option_value));
+  if (!syscall || syscall->has(Trait::needs_offset)) return false;
+  return moves_data(*syscall) || syscall->has(Trait::polls) ||
+         syscall->has(Trait::edits_epoll_set) ||
+         syscall->has(Role::bound, Role::connecting, Role::accepting, Role::closed,
+                      Role::first_closed, Role::option_value);
 }
 
 CaptureOptions ConnectionTracker::copies(const Syscall* syscall, uint32_t data_bytes) {
@@ -146,12 +147,12 @@ void ConnectionTracker::add(const Call& call) {
     });
   }
   const CallMeaning& meaning = reader_.read(call);
-  const std::span<const Transfer> transfers = transfers_.find(meaning);
-  for (const Transfer& each : transfers) {
+  find_transfers(meaning, transfers_);
+  for (const Transfer& each : transfers_) {
     table_.with_socket(&each.descriptor, call,
                        [&](const SocketUse& use) { transfer(use, each, meaning); });
   }
-  if (!transfers.empty()) return;
+  if (!transfers_.empty()) return;
 
   const bool has_succeeded = has_outcome(call) && call.error() == 0;
   const auto with = [&](Role role, auto visit) {

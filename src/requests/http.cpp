@@ -32,19 +32,32 @@ class HttpMessage {
       part_ = Part::none;
       return *length_;
     }
+    // All the headers that are there are taken at once, which is quicker.
+    uint64_t taken = 0;
+    while (part_ == Part::headers && !is_in_line_ && taken < unread.bytes.size()) {
+      const uint64_t length = read_line({unread.bytes.substr(taken)});
+      if (length == Protocol::malformed) return length;
+      if (length == Protocol::incomplete) break;
+      taken += length;
+    }
+    return taken != 0 ? taken : read_line(unread);
+  }
+
+ private:
+  enum class Part : uint8_t { none, headers, body, until_close, chunk_size, trailers };
+
+  uint64_t read_line(const Unread& unread) {
     const bool has_line_end = unread.bytes.find('\n') != std::string_view::npos;
     if (!has_line_end && unread.bytes.size() < Unread::most_bytes) return Protocol::incomplete;
     const bool goes_on = is_in_line_;
     const std::string_view line = take_line(unread.bytes);
     if (goes_on) return line.size();
     if (part_ == Part::chunk_size) return read_chunk(line);
-    if (!trimmed(line).empty()) return read_header(line) ? line.size() : Protocol::malformed;
+    if (line != "\r\n" && line != "\n")
+      return read_header(line) ? line.size() : Protocol::malformed;
     part_ = part_ == Part::trailers ? Part::none : first_part_of_body();
     return line.size();
   }
-
- private:
-  enum class Part : uint8_t { none, headers, body, until_close, chunk_size, trailers };
 
   static std::optional<uint64_t> length_in(std::string_view text, int base) {
     uint64_t length = 0;
@@ -59,6 +72,7 @@ class HttpMessage {
   }
 
   bool read_header(std::string_view line) {
+    if (const int first = line[0] | 0x20; first != 'c' && first != 't') return true;
     const std::string_view name = line.substr(0, line.find(':'));
     if (equal_ignoring_case(name, "content-length")) {
       length_ = length_in(trimmed(text_after(line, name.size() + 1)), 10);
@@ -145,8 +159,11 @@ class Http final : public Protocol {
 
   // Empty unless the line begins with a word in capitals.
   static std::string_view method_of(std::string_view line) {
-    const size_t end = line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-_");
-    return end >= 3 && end <= 20 && line[end] == ' ' ? line.substr(0, end) : "";
+    const size_t end =
+        std::ranges::find_if_not(
+            line, [](char c) { return (c >= 'A' && c <= 'Z') || c == '-' || c == '_'; }) -
+        line.begin();
+    return end >= 3 && end <= 20 && byte_at(line, end) == ' ' ? line.substr(0, end) : "";
   }
   static bool has_version(std::string_view line) {
     const std::string_view last_word = trimmed(line.substr(line.rfind(' ') + 1));

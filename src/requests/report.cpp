@@ -95,7 +95,7 @@ ReportRecipe requests_report(const FinalReportConfig& config) {
   const uint32_t socket_bytes = config.common.payload_limit(max_string_limit);
   const auto copies = [socket_bytes](Abi, const Syscall* syscall) {
     CaptureOptions options = ConnectionTracker::copies(syscall, 0);
-    if (syscall && moves_data(*syscall)) {
+    if (ConnectionTracker::concerns(syscall) && moves_data(*syscall)) {
       constexpr uint32_t most_buffers = 1024;  // IOV_MAX
       options.string_limit = most_buffers;
       options.socket_bytes = socket_bytes;

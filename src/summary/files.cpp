@@ -37,8 +37,8 @@ std::span<const FileUse> FileFinder::files_of(const Call& call) {
   if (finds_peers_) note_connect(meaning);
 
   bool lacks_descriptor = false;
-  const std::span<const Transfer> transfers = transfers_.find(meaning);
-  for (const Transfer& transfer : transfers) {
+  find_transfers(meaning, transfers_);
+  for (const Transfer& transfer : transfers_) {
     FileUse* file = use_of(transfer.descriptor, *transfer.address);
     lacks_descriptor |= file == nullptr && transfer.descriptor.number >= 0;
     if (file)
@@ -46,7 +46,7 @@ std::span<const FileUse> FileFinder::files_of(const Call& call) {
           transfer.bytes;
   }
   for (const CallMeaning::GivenDescriptor& given : meaning.descriptors) {
-    if (!transfers.empty() || given.is_listed) continue;
+    if (!transfers_.empty() || given.is_listed) continue;
     if (given.is_directory_base ? has_path : given.number < 0) continue;
     lacks_descriptor |= use_of(given, {}) == nullptr;
   }

@@ -53,7 +53,8 @@ def test_no_pair_is_wrong_after_an_attach_or_a_loss(request, protocol, end):
         return int(client.read_line())
 
     run(50)
-    tracer = attach(*AS_JSON, "--buffer-size=256K", "-p", client.pid if end == "client" else server.pid)
+    traced = client if end == "client" else server
+    tracer = attach(*AS_JSON, "--buffer-size=256K", "-p", traced.pid)
     first = run(100)
     with stopped(tracer.pid):
         run(2000)
@@ -135,7 +136,8 @@ def test_a_bulk_transfer_is_timed_without_being_copied():
 
 
 def test_no_file_is_copied_and_no_byte_of_a_socket_past_an_explicit_limit():
-    program = ("import socket; a, b = socket.socketpair(); open('f', 'w').write('x' * 4000 + 'OF' 'FILE')\n"
+    program = ("import socket; a, b = socket.socketpair()\n"
+               "open('f', 'w').write('x' * 4000 + 'OF' 'FILE')\n"
                "a.send(b'x' * 4000 + b'OF' b'SOCKET')")
     for options, expected in ([], True), (["-s", 3000], False):
         trace(*REPORT, *options, "--record", "calls", sys.executable, "-c", program)
@@ -153,4 +155,5 @@ def test_requests_that_get_no_whole_reply_say_why():
     for request, case in zip(requests, known):
         assert case[4] * 0.95 <= request["duration_ns"] / 1e9 <= case[5], case
     assert "to connect)" in rows_of(result)[0][4]
-    assert "GET /\\033[2J\\377" in result.text and result.text.isascii() and "\033" not in result.text
+    assert "GET /\\033[2J\\377" in result.text
+    assert result.text.isascii() and "\033" not in result.text

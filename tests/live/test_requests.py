@@ -124,7 +124,8 @@ def logged_by(postgres):
 def test_one_slow_statement_among_hundreds_on_pooled_connections(postgres, mode):
     Path("script").write_text(
         "\\set n random(1000, 9999)\nSELECT :n + 1;\nSELECT count(*) FROM pg_am WHERE oid > :n;\n"
-        "\\set turn :turn + 1\n\\if :client_id = 2 and :turn = 25\nSELECT pg_sleep(0.5);\n\\endif\n")
+        "\\set turn :turn + 1\n"
+        "\\if :client_id = 2 and :turn = 25\nSELECT pg_sleep(0.5);\n\\endif\n")
     server = attach(*AS_JSON, "-p", postgres.pid)
     text = trace(*REPORT, "--record", "calls",
                  *postgres.pgbench("-n", "-fscript", "-Dturn=0", "-c4", "-j2", "-t40", "-M", mode))
@@ -161,8 +162,8 @@ def test_both_ends_of_mysql_agree_with_the_slow_log():
     Path("script").write_text("delimiter //\n" + "//\n".join(statements))
     with MariaDb() as mariadb, open("script") as script:
         server = attach(*AS_JSON, "-p", mariadb.pid)
-        typed = trace(*AS_JSON, *mariadb.client, "-ubob", f"-p{SECRET}", "--force", "--local-infile",
-                      "--max-allowed-packet=64M", "test", stdin=script, status=None,
+        typed = trace(*AS_JSON, *mariadb.client, "-ubob", f"-p{SECRET}", "--force", "test",
+                      "--local-infile", "--max-allowed-packet=64M", stdin=script, status=None,
                       stdout=subprocess.DEVNULL)
         prepared = trace(*AS_JSON, sys.executable, CLIENTS / "mariadb_client.py", mariadb.socket,
                          SECRET)
@@ -184,8 +185,9 @@ def test_both_ends_of_mysql_agree_with_the_slow_log():
 
 @pytest.mark.parametrize("version", ["-2", "-3"])
 def test_both_ends_of_redis_agree_with_its_slow_log(redis, version):
-    commands = ["SET k v", "GET k", "LPUSH k 1", "HSET h a 1 b 2", "HGETALL h", "RPUSH l message a b",
-                "LRANGE l 0 -1", "MULTI", "INCR n", "EXEC", "GET none", "BLPOP jobs 0.3"]
+    commands = ["SET k v", "GET k", "LPUSH k 1", "HSET h a 1 b 2", "HGETALL h",
+                "RPUSH l message a b", "LRANGE l 0 -1", "MULTI", "INCR n", "EXEC", "GET none",
+                "BLPOP jobs 0.3"]
     redis.command("CONFIG", "SET", "slowlog-log-slower-than", 0, "slowlog-max-len", 1000)
     server = attach(*AS_JSON, "-p", redis.pid)
     Path("script").write_text("\n".join([
@@ -194,10 +196,10 @@ def test_both_ends_of_redis_agree_with_its_slow_log(redis, version):
     with open("script") as script:
         client = trace(*AS_JSON, "redis-cli", version, "-p", redis.port, stdin=script)
     served = server.interrupt()
-    logged = [" ".join(entry[3]) for entry in json.loads(redis.command("--json", "SLOWLOG", "GET", -1))]
-    # It logs neither a command that has blocked, nor a transaction as such.
-    assert [text for text in reversed(logged) if text in commands and text[:4] not in "EXEC BLPO"] == [
-        text for text in commands[:-1] if text != "EXEC"]
+    log = json.loads(redis.command("--json", "SLOWLOG", "GET", -1))
+    # Whether it logs these two depends on its version.
+    sure = [text for text in commands if text not in ("EXEC", "BLPOP jobs 0.3")]
+    assert [text for entry in reversed(log) if (text := " ".join(entry[3])) in sure] == sure
     for result in client, served:
         requests = [r for r in requests_of(result) if r["kind"] != "COMMAND DOCS"][-18:]
         assert outcomes(requests) == [
@@ -228,8 +230,9 @@ def test_a_lookup_that_times_out_is_the_first_row_with_its_name():
     result = trace("--replay", "calls", *AS_JSON)
     asked = requests_of(result, role="client")
     assert outcomes(asked) == [
-        ("A web.internal", "ok"), ("AAAA web.internal", "NODATA"), ("A absent.internal", "NXDOMAIN"),
-        ("A large.internal", "truncated"), ("A large.internal", "ok"), ("A billing.internal", "timeout"),
+        ("A web.internal", "ok"), ("AAAA web.internal", "NODATA"),
+        ("A absent.internal", "NXDOMAIN"), ("A large.internal", "truncated"),
+        ("A large.internal", "ok"), ("A billing.internal", "timeout"),
         ("A closed.internal", "ECONNREFUSED")]
     assert outcomes(requests_of(result, role="server"))[:5] == outcomes(asked)[:5]
     assert asked[5]["unanswered"] and asked[5]["failed"] and took.startswith(">2.")
@@ -237,25 +240,27 @@ def test_a_lookup_that_times_out_is_the_first_row_with_its_name():
 
 
 def test_tls_has_its_server_name_and_times_but_no_contents():
-    subprocess.run("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=a "
-                   "-keyout key -out certificate".split(), check=True, capture_output=True)
+    subprocess.run("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "
+                   "-keyout key -subj /CN=a -out certificate".split(),
+                   check=True, capture_output=True)
     with Nginx(f"listen unix:{Path.cwd()}/tls ssl; ssl_certificate {Path.cwd()}/certificate; "
                f"ssl_certificate_key {Path.cwd()}/key; ssl_protocols TLSv1.3; "
                "location /slow { limit_rate 20k; }") as nginx:
         (nginx.root / "slow").write_bytes(bytes(30_000))
         server = attach(*AS_JSON, "-p", nginx.pid)
         text = trace(*REPORT, "--record", "calls", "curl", "-sk", "--noproxy", "*", "--unix-socket",
-                     "tls", "-w%{time_total} ", *(word for path in ("index.html", "slow") for word in (
-                         "-o/dev/null", f"https://shop.example/{path}")))
+                     "tls", "-w%{time_total} ", "-o#1", "https://shop.example/{index.html,slow}")
         served = server.interrupt()
-    assert rows_of(text)[0][1:] == (2, "answered", "TLS -> tls", "shop.example (contents not readable)")
+    assert rows_of(text)[0][1:] == (
+        2, "answered", "TLS -> tls", "shop.example (contents not readable)")
     for result in trace("--replay", "calls", *AS_JSON), served:
         requests = requests_of(result)
         assert [request["request"] for request in requests] == [
             "handshake shop.example", "shop.example", "shop.example"]
-        assert all((r["protocol"], r["server_name"], r["readable"]) == ("TLS", "shop.example", False)
-                   for r in requests)
-        assert requests[2]["duration_ns"] / 1e9 == pytest.approx(float(text.stdout.split()[1]), abs=0.15)
+        assert requests == requests_of(result, protocol="TLS", server_name="shop.example",
+                                       readable=False)
+        seconds = float(text.stdout.split()[1])
+        assert requests[2]["duration_ns"] / 1e9 == pytest.approx(seconds, abs=0.15)
 
 
 HTTP2 = """
@@ -277,6 +282,6 @@ def test_each_stream_of_http2_has_its_own_time():
     for role in "client", "server":
         requests = [request for request in result.json("request")
                     if (request["role"], request["protocol"]) == (role, "HTTP/2")]
-        assert sorted(request["status"] for request in requests) == ["answered", "answered", "reset"]
+        assert sorted(r["status"] for r in requests) == ["answered", "answered", "reset"]
         assert requests[-1]["duration_ns"] >= 0.29e9
         assert requests[0]["duration_ns"] < requests[-1]["duration_ns"]

@@ -50,6 +50,7 @@ struct CallMeaning {
   std::vector<Path> paths;             // those that name files
   std::optional<Path> empty_path;      // or a null one: the call is about its `base` itself
   std::vector<Address> addresses;      // one for each message, or else the call's own
+  std::vector<DataBuffer> buffers;     // but not those of netlink
   std::vector<std::pair<Role, uint64_t>> numbers;
   uint32_t effects = 0;
   bool lacks_listed = false;  // a list of descriptors was not captured whole
@@ -67,6 +68,7 @@ class MeaningReader final : RoleSink {
   void end_role() override { roles_.pop_back(); }
   void effects(uint32_t bits) override;
   void socket_address(Bytes sockaddr, Phase phase) override;
+  void data_buffer(const DataBuffer& buffer) override { meaning_.buffers.push_back(buffer); }
   void argument(unsigned position, std::string_view name, Label label) override;
   void begin(Compound /*compound*/, std::string_view /*name*/) override { ++depth_; }
   void end(Compound /*compound*/) override { --depth_; }

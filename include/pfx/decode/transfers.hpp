@@ -3,7 +3,6 @@
 #include <span>
 #include <vector>
 
-#include "pfx/decode/decoder.hpp"
 #include "pfx/decode/meaning.hpp"
 
 namespace pfx {
@@ -27,16 +26,8 @@ inline bool only_peeks(const CallMeaning& meaning) {
   return meaning.asks_for(Effect::peek) && meaning.descriptor(Role::source);
 }
 
-// It keeps its buffers from call to call, so a steady flow of calls allocates nothing.
-class TransferFinder {
- public:
-  // Valid for as long as `meaning` is, and until the next find().
-  std::span<const Transfer> find(const CallMeaning& meaning);
-
- private:
-  std::vector<Transfer> transfers_;
-  std::vector<DataBuffer> buffers_;
-};
+// Replaces the contents of `transfers`, which are valid for as long as `meaning` is.
+void find_transfers(const CallMeaning& meaning, std::vector<Transfer>& transfers);
 
 // The most messages that the kernel takes in one sendmmsg or recvmmsg.
 inline constexpr uint32_t max_messages = 1024;

@@ -54,6 +54,7 @@ class RoleSink : public NullSink {
   virtual void end_role() = 0;
   virtual void effects(uint32_t bits) = 0;
   virtual void socket_address(Bytes sockaddr, Phase phase) = 0;
+  virtual void data_buffer(const DataBuffer& buffer) = 0;
 };
 
 class Walker {
@@ -151,12 +152,6 @@ class Walker {
     Frame* outer;
     uint32_t known = 0;  // the size that its description has
   };
-  // Only walk_data() has one.
-  struct DataWalk {
-    const DataVisitor& visit;
-    DataBuffer position;
-  };
-
   static constexpr unsigned max_depth = 15;
 
   size_t abi_index() const { return static_cast<size_t>(call_.abi); }
@@ -258,9 +253,12 @@ class Walker {
   std::array<Compound, max_depth> compounds_;  // the first `depth_`
   Frame* frame_ = nullptr;
   uint64_t own_value_ = 0;
-  uint64_t budget_ = UINT64_MAX;  // what is left of a length that buffers share
-  uint64_t text_bytes_ = 0;       // of all the buffers and strings so far
-  DataWalk* data_ = nullptr;
+  uint64_t budget_ = UINT64_MAX;       // what is left of a length that buffers share
+  uint64_t text_bytes_ = 0;            // of all the buffers and strings so far
+  const DataVisitor* data_ = nullptr;  // only in walk_data()
+  int vector_index_ = -1;              // these three are as in DataBuffer
+  int message_index_ = -1;
+  uint64_t vector_count_ = 0;
 };
 
 }  // namespace pfx

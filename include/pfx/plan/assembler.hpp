@@ -57,12 +57,13 @@ class PlanAssembler {
   size_t here() const { return ops_.size(); }
 
   void copy(pfx_opcode code, uint8_t base, const Operand& count, uint32_t scale, uint32_t limit);
+  // As copy(), of a buffer that may be a socket's.
+  void copy_data(uint8_t base, const Operand& length, uint16_t of_any_file, uint32_t of_socket);
   // As copy(). `context` is the register that the operation takes as its `target`.
   void scan(pfx_opcode code, uint8_t base, const Operand& count, uint32_t scale, uint32_t most,
             uint8_t context = PFX_REG_ZERO);
   void describe(uint8_t number, pfx_opcode code = PFX_OP_DESCRIPTOR);
   Operand store_registers();
-  Operand allowance(const Operand& length, uint32_t of_any_file, uint32_t of_socket);
 
   // The plan, with jumps counted from one before its start, so that 0 ends it. Starts a new one.
   std::vector<pfx_op> finish();

@@ -31,9 +31,6 @@ enum pfx_opcode {
   PFX_OP_NETLINK,     // r[target] = the NETLINK item that it stores for descriptor (int)r[a], or 0
   PFX_OP_PROCESS_ID,  // describes what has the id (int)r[a]
   PFX_OP_ROOT,        // describes the root folder, as PFX_ROOT_DESCRIPTOR
-  // r[target] = how many of a buffer's `operand` bytes are to be copied: up to `offset`, or of a
-  // socket's as many as bpf/socket_data.h allows, up to `limit`.
-  PFX_OP_ALLOWANCE,
 
   // Choosing the file that a wait is charged to (bpf/awaited.h). A SCAN reads what COPY would.
   PFX_OP_BEGIN_CHOICE,
@@ -86,6 +83,8 @@ enum pfx_op_flags {
   PFX_OP_LAST = 1,        // the plan ends here, unless the operation jumps
   PFX_OP_IF_SUCCESS = 2,  // skipped when the call failed
   PFX_OP_32_BIT = 4,      // r[a] (arithmetic and jumps) and operand are cut to their low 32 bits
+  // A COPY takes more than `jump` bytes only of a socket, and as bpf/socket_data.h allows.
+  PFX_OP_WITHIN_ALLOWANCE = 8,
 };
 
 struct pfx_op {

@@ -66,7 +66,7 @@ class ConnectionTracker {
   ConnectionTable table_;
   CallsInProgress<HeldCall> blocked_;
   MeaningReader reader_;
-  TransferFinder transfers_;
+  std::vector<Transfer> transfers_;
 };
 
 }  // namespace pfx

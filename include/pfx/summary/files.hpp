@@ -51,7 +51,7 @@ class FileFinder {
   bool finds_peers_;
   const FleetNode* node_ = nullptr;  // of the current call
   MeaningReader reader_;
-  TransferFinder transfers_;
+  std::vector<Transfer> transfers_;
   NamedFiles named_files_;
   std::vector<FileUse> files_;  // the first `count_`; the rest are kept for their capacity
   size_t count_ = 0;

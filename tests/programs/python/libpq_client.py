@@ -48,7 +48,8 @@ for text in "SELECT $1::int", "COPY t FROM STDIN", "INSERT INTO t VALUES (1)", "
 while library.PQgetCopyData(server, ctypes.byref(ctypes.c_char_p()), 0) > 0:
     pass
 simple("TRUNCATE t; COPY t FROM STDIN")
-note("PREPARE SELECT length($1)", library.PQprepare(server, b"named", b"SELECT length($1)", 0, None))
+note("PREPARE SELECT length($1)",
+     library.PQprepare(server, b"named", b"SELECT length($1)", 0, None))
 note("PREPARE SELEC", library.PQprepare(server, b"other", b"SELEC", 0, None))
 note("SELECT length($1)", library.PQexecPrepared(server, b"named", 1, parameters, None, None, 0))
 
