@@ -238,7 +238,7 @@ uint64_t Exchange::read_message(End end, const Unread& unread) {
   is_confirmed_ |= taken != Protocol::malformed;
   const bool saw_reply = std::exchange(queue_.saw_reply_, false);
   if (std::exchange(reply_came_first_, false) && saw_reply) {
-    discard(held_);
+    note_stray_reply();
     trust_ = Trust::refuted;
   }
   if (std::exchange(queue_.saw_stray_reply_, false)) note_stray_reply();

@@ -20,16 +20,21 @@ bool is_multicast(std::string_view peer) {
 void RequestFollower::on_call(const Call& call) {
   if (call.loss_mark != 0) {
     uint32_t& mark = loss_marks_.try_emplace(call.thread->node, call.loss_mark).first->second;
-    if (std::exchange(mark, call.loss_mark) != call.loss_mark) note_loss(call.exit_ns);
+    const auto lost = static_cast<int32_t>(call.loss_mark - std::exchange(mark, call.loss_mark));
+    if (lost != 0) note_loss(call.exit_ns);
+    untold_losses_ += lost;
   }
   if (call.state == CallState::unavailable) note_loss(call.exit_ns);
   tracker_.on_call(call);
   if (kept_bytes_ > plenty_for_connections) make_room(call.exit_ns);
 }
 
-// A thread tells of its losses only with its next call, by when the marks have.
-void RequestFollower::on_lost(const Thread* thread, uint64_t time_ns) {
-  if (!thread || !loss_marks_.contains(thread->node)) note_loss(time_ns);
+// A thread tells of its losses with its next call or its end, and the marks have mostly been first.
+void RequestFollower::on_lost(uint64_t calls, uint64_t time_ns) {
+  untold_losses_ -= static_cast<int64_t>(calls);
+  if (untold_losses_ >= 0) return;
+  untold_losses_ = 0;
+  note_loss(time_ns);
 }
 
 void RequestFollower::note_loss(uint64_t time_ns) {

@@ -20,8 +20,8 @@ class RequestsReport final : public FinalReport {
   void on_call(const Call& call) override { follower_.on_call(call); }
   void on_abandoned(const Thread& thread) override { follower_.tracker().on_abandoned(thread); }
   void on_thread_end(const ThreadEnd& end) override { follower_.tracker().on_thread_end(end); }
-  void on_lost(const Thread* thread, uint64_t /*calls*/, uint64_t time_ns) override {
-    follower_.on_lost(thread, time_ns);
+  void on_lost(const Thread* /*thread*/, uint64_t calls, uint64_t time_ns) override {
+    follower_.on_lost(calls, time_ns);
   }
 
  private:

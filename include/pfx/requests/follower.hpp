@@ -21,10 +21,10 @@ class RequestFollower final : ConnectionListener, Exchange::Sink {
 
   explicit RequestFollower(Visitor visit) : visit_(std::move(visit)) {}
 
-  // Is to be given every event; but on_call goes here.
+  // Is to be given every event; but these two go here.
   ConnectionTracker& tracker() { return tracker_; }
   void on_call(const Call& call);
-  void on_lost(const Thread* thread, uint64_t time_ns);
+  void on_lost(uint64_t calls, uint64_t time_ns);
   void finish(uint64_t end_ns);
   const Omissions& omissions() const { return omissions_; }
 
@@ -59,6 +59,7 @@ class RequestFollower final : ConnectionListener, Exchange::Sink {
   size_t kept_bytes_ = 0;
   uint64_t made_room_ns_ = 0;
   std::map<const FleetNode*, uint32_t> loss_marks_;
+  int64_t untold_losses_ = 0;  // calls that the marks have shown, but not yet on_lost()
   uint64_t losses_ = 0;
   uint64_t last_loss_ns_ = 0;
   Omissions omissions_;
