@@ -21,7 +21,6 @@ constexpr std::array common_cases{
     Example{"-p 1234 -tt -T", "attach; show times and durations"},
     Example{"-p 1234 --blocked", "it hangs: who does it wait for?"},
     Example{"-p 1234 --report time", "it is slow: where does the time go?"},
-    Example{"-p 1234 --slower-than 10ms --why -yyqq", "which calls are slow, and why?"},
     Example{"-p 1234 --report requests", "which request is slow, or fails?"},
     Example{"-p 1234 --report leaks -k", "it leaks: which descriptors?"},
     Example{"--report failures ./app", "it fails or dies: why?"},
