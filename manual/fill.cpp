@@ -32,7 +32,9 @@ std::string man_options(const OptionTable& table) {
   for (const OptionSection& section : option_sections(table)) {
     text += fmt::format(".SS {}\n", roff(section.title));
     for (const Option* option : section.options) {
-      text += fmt::format(".TP\n.B {}\n{}\n", roff(option_synopsis(*option)), roff(option->help));
+      // A long list of words may break after any of them.
+      const std::string synopsis = replaced(roff(option_synopsis(*option)), "|", "|\\:");
+      text += fmt::format(".TP\n.B {}\n{}\n", synopsis, roff(option->help));
     }
   }
   return text + ".";

@@ -21,13 +21,13 @@ constexpr std::array common_cases{
     Example{"-p 1234 -tt -T", "attach; show times and durations"},
     Example{"-p 1234 --blocked", "it hangs: who does it wait for?"},
     Example{"-p 1234 --report time", "it is slow: where does the time go?"},
+    Example{"-p 1234 --slower-than 10ms --why -yyqq", "which calls are slow, and why?"},
     Example{"-p 1234 --report requests", "which request is slow, or fails?"},
     Example{"-p 1234 --report leaks -k", "it leaks: which descriptors?"},
     Example{"--report failures ./app", "it fails or dies: why?"},
     Example{"-p 1234 --where 'path ~ \"/etc/*\"'", "calls on the files in a folder"},
     Example{"--tree nginx -c --timeout 10s", "count a server's calls"},
     Example{"--container web --top", "watch a container's busiest calls"},
-    Example{"-p 1234 --format json -o -", "JSON lines on stdout"},
     Example{"-p 1234 --record app.pfx", "record now, --replay later"},
 };
 

@@ -102,7 +102,7 @@ struct pfx_op {
 };
 
 // Operation 0 is END, so a plan that starts there is empty.
-#define PFX_MAX_OPS 32768
+#define PFX_MAX_OPS 65536
 // A wait's file is chosen from this many ready ones.
 #define PFX_MOST_READY_FILES 8
 // A plan is abandoned after this many steps; a copy takes one for each KiB.
