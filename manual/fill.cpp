@@ -32,8 +32,10 @@ std::string man_options(const OptionTable& table) {
   for (const OptionSection& section : option_sections(table)) {
     text += fmt::format(".SS {}\n", roff(section.title));
     for (const Option* option : section.options) {
-      // A long list of words may break after any of them.
-      const std::string synopsis = replaced(roff(option_synopsis(*option)), "|", "|\\:");
+      std::string synopsis = roff(option_synopsis(*option));
+      // A list of words that fills a line needs places to break.
+      constexpr size_t long_synopsis = 64;
+      if (synopsis.size() > long_synopsis) synopsis = replaced(synopsis, "|", " | ");
       text += fmt::format(".TP\n.B {}\n{}\n", synopsis, roff(option->help));
     }
   }
