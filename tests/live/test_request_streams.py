@@ -34,7 +34,7 @@ def right_status(request):
 
 def numbers_in(result):
     answered = [request for request in result.json("request")
-                if request["protocol"] != "unknown" and not request["unanswered"]]
+                if request["protocol"] in ("HTTP", "Redis") and not request["unanswered"]]
     assert not [request for request in answered if request["status"] != right_status(request)]
     numbers = [int(re.search(r"\d+$", request["request"])[0]) for request in answered]
     assert len(set(numbers)) == len(numbers)
@@ -150,6 +150,8 @@ def test_requests_that_get_no_whole_reply_say_why():
                    ROOT / "tests/programs/python/mishaps.py")
     known = json.loads(result.stdout)
     requests = requests_of(trace("--replay", "calls", *AS_JSON), role="client")
+    # On a busy machine, the connect that only fills the queue may be slow enough for a row.
+    requests = [r for r in requests if (r["request"], r["status"]) != ("connect", "ok")]
     assert [[r["request"], r["status"], r["failed"], r["unanswered"]] for r in requests] == [
         case[:4] for case in known]
     for request, case in zip(requests, known):

@@ -76,7 +76,8 @@ def test_both_ends_of_http_agree_with_the_access_log(nginx):
         nginx, "/index.html", "/large", "--head /large", "/absent?page=2", "/item/slow", "/item/37",
         "--data-binary @body -HExpect:100-continue /item/upload",
         "--data-binary @body -HTransfer-Encoding:chunked /item/chunks",
-        f"-ubob:{SECRET} -bsession={SECRET * 3000} /index.html", "--http1.0 /item/old"))
+        f"-ubob:{SECRET} -HCookie:session={SECRET * 3000} /index.html",
+        "--http1.0 /item/old"))
     with socket.create_connection(("127.0.0.1", nginx.port)) as pipeline:
         pipeline.sendall(b"".join(b"%s HTTP/1.1\r\nHost: a\r\n\r\n" % line for line in (
             b"HEAD /index.html", b"GET /none", b"GET /item/1")) + b"GET /large HTTP/1.0\r\n\r\n")

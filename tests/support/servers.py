@@ -91,7 +91,8 @@ class MariaDb:
             "mariadbd", "--no-defaults", "--user=root", f"--datadir={folder}", "--skip-networking",
             f"--socket={self.socket}", "--skip-grant-tables", "--skip-innodb", "--slow-query-log",
             "--default-storage-engine=myisam", f"--slow-query-log-file={self.log}",
-            "--long-query-time=0", "--max-allowed-packet=64M", stderr=subprocess.DEVNULL)
+            "--long-query-time=0", "--max-allowed-packet=64M", "--skip-ssl",
+            stderr=subprocess.DEVNULL)
         self.pid = self.process.pid
         self.client = ["mariadb", "--no-defaults", "--skip-ssl", f"--socket={self.socket}"]
         wait_for(lambda: not subprocess.run([*self.client, "-e", "create database test"],

@@ -6,7 +6,7 @@ import sys
 
 library = ctypes.CDLL("libmariadb.so.3")
 library.mysql_init.restype = library.mysql_stmt_init.restype = ctypes.POINTER(ctypes.c_int)
-STRING, CURSOR_TYPE = 254, 1
+STRING, VERIFY_SERVER_CERTIFICATE, ENFORCE_TLS = 254, 21, 38
 
 
 class Binding(ctypes.Structure):
@@ -18,9 +18,10 @@ class Binding(ctypes.Structure):
 
 socket, secret = (word.encode() for word in sys.argv[1:])
 server = library.mysql_init(None)
-VERIFY_SERVER_CERTIFICATE = 21
-library.mysql_options(server, VERIFY_SERVER_CERTIFICATE, b"\0")
-assert library.mysql_real_connect(server, None, b"app", None, b"test", 0, socket, 0)
+for option in VERIFY_SERVER_CERTIFICATE, ENFORCE_TLS:
+    library.mysql_options(server, option, b"\0")
+library.mysql_real_connect(server, None, b"app", None, b"test", 0, socket, ctypes.c_ulong(0))
+assert not library.mysql_errno(server), library.mysql_errno(server)
 made = [("connect user=app", "ok")]
 binding = Binding(buffer=secret, length=len(secret), type=STRING)
 
