@@ -111,6 +111,8 @@ void Exchange::adopt(const ProtocolKind& kind) {
   discard(queue_.waiting_);
   kind_ = &kind;
   protocol_ = kind.make();
+  queue_.protocol_ = kind.name;
+  queue_.is_readable_ = kind.is_readable;
   is_confirmed_ = false;
   client_ = {.is_in_step = true};
   server_ = {.is_in_step = true};
@@ -222,13 +224,7 @@ uint64_t Exchange::read_message(End end, const Unread& unread) {
   const bool was_idle = queue_.waiting_.empty();
   const uint64_t taken = end == End::client ? protocol_->read_client(unread, queue_)
                                             : protocol_->read_server(unread, queue_);
-  // Whatever it has asked just now lacks a protocol's name.
-  for (auto request = queue_.waiting_.rbegin();
-       request != queue_.waiting_.rend() && request->protocol.empty(); ++request) {
-    request->protocol = kind_->name;
-    request->is_readable = kind_->is_readable;
-    has_drained_ |= was_idle && !held_.empty();
-  }
+  has_drained_ |= was_idle && !queue_.waiting_.empty() && !held_.empty();
   pipelines_ |= queue_.waiting_.size() > 1;
   std::list<Request>& ending = stream_of(end).ending;
   ending.splice(ending.end(), queue_.ended_);

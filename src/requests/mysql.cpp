@@ -193,8 +193,8 @@ class Mysql final : public Protocol {
       return queue.continue_with(RequestQueue::Sequel::another_protocol);
     }
     const std::string_view user = text_after(packet.payload, before_user);
-    request.wording.text.append(" user=").append(
-        user.substr(0, std::min<size_t>(user.find('\0'), 80)));
+    request.wording.text.assign("connect user=")
+        .append(user.substr(0, std::min<size_t>(user.find('\0'), 80)));
     request.wording.kind = request.wording.text;
   }
 

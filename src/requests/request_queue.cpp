@@ -6,6 +6,8 @@ namespace pfx {
 
 Request& RequestQueue::ask(Wording wording, uint64_t tag) {
   Request& request = waiting_.emplace_back();
+  request.protocol = protocol_;
+  request.is_readable = is_readable_;
   request.wording = std::move(wording);
   request.tag = tag;
   request.caller = caller_;

@@ -41,6 +41,8 @@ class RequestQueue {
   std::list<Request> waiting_;
   std::list<Request> ended_;
   size_t kept_bytes_ = 0;
+  std::string_view protocol_;
+  bool is_readable_ = true;
   uint64_t message_ns_ = 0;
   Requester caller_;
   bool is_retry_ = false;

@@ -46,6 +46,7 @@ class ClientEnd final : Exchange::Sink {
 
  private:
   void on_request(const Request& request, bool /*is_client*/) override {
+    EXPECT_NE(request.protocol, "");
     outcomes_.push_back(request.wording.text + " = " + request.status);
   }
   void on_unpaired(uint64_t requests) override { unpaired += requests; }
