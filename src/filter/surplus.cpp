@@ -63,6 +63,7 @@ void Surplus::find_in(const Call& call) {
   shown_.arguments(call, CallPart::whole, keep_shown);
   for_each_data_buffer(call, [&](const DataBuffer& buffer) {
     const bool is_of_socket =
+        kept_of_socket_ != 0 &&
         Socket::of({buffer.descriptor, false, Phase::entry, &call.captured}).has_value();
     if (Text* const text = text_at(buffer.bytes)) {
       text->kept = std::max(kept_data_.at(static_cast<size_t>(buffer.direction)),

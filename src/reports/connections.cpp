@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pfx/base/error.hpp"
+#include "pfx/reports/connection_json.hpp"
 #include "pfx/reports/connection_tracker.hpp"
 #include "pfx/reports/final_report.hpp"
 #include "pfx/summary/table.hpp"
@@ -126,9 +127,6 @@ void ConnectionsReport::write_answer(uint64_t end_ns) {
 
 void ConnectionsReport::write_json(const Connection& row, uint64_t end_ns) {
   JsonWriter& json = begin_json("connection");
-  const auto address = [&json](std::string_view key, const std::string& text) {
-    text.empty() ? json.key(key).raw("null") : json.text_field(key, text);
-  };
   json.key("pid").number(row.user->pid);
   json.text_field("comm", row.user->comm);
   if (row.user->node != nullptr) json.text_field("node", row.user->node->name);
@@ -136,8 +134,7 @@ void ConnectionsReport::write_json(const Connection& row, uint64_t end_ns) {
   if (row.side() != Side::unknown) {
     json.key("role").name(row.side() == Side::server ? "server" : "client");
   }
-  address("local", row.local);
-  address("peer", row.peer);
+  write_ends(json, row);
   json.time_fields(row.start_ns + context().clock_at(row.start_ns).realtime_offset_ns);
   json.key("duration_ns").number(row.duration_ns(end_ns));
   if (!row.start_seen) json.key("start_unseen").raw("true");

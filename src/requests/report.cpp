@@ -1,6 +1,7 @@
 // --report requests: the slow and the failed requests.
 #include <fmt/core.h>
 
+#include "pfx/reports/connection_json.hpp"
 #include "pfx/reports/final_report.hpp"
 #include "pfx/requests/follower.hpp"
 #include "pfx/requests/request_table.hpp"
@@ -57,16 +58,12 @@ void RequestsReport::write_answer(uint64_t end_ns) {
 void RequestsReport::write_json(const Request& request, const Connection& connection,
                                 bool is_client) {
   JsonWriter& json = begin_json("request");
-  const auto address = [&json](std::string_view key, const std::string& text) {
-    text.empty() ? json.key(key).raw("null") : json.text_field(key, text);
-  };
   json.key("pid").number(request.caller.pid);
   if (request.caller.tid != 0) json.key("tid").number(request.caller.tid);
   if (connection.user->node != nullptr) json.text_field("node", connection.user->node->name);
   json.key("role").name(is_client ? "client" : "server");
   json.key("protocol").name(request.protocol);
-  address("local", connection.local);
-  address("peer", connection.peer);
+  write_ends(json, connection);
   json.text_field("request", request.wording.text);
   json.text_field("kind", request.wording.kind);
   json.text_field("status", request.status);
