@@ -47,8 +47,9 @@ void Drainer::start_thread(size_t self) {
   threads_[self] =
       std::async(std::launch::async, [this, self, running = std::move(running)]() mutable {
         pthread_setname_np(pthread_self(), "pfx-drain");
-        const bool has_largest_share = take_largest_share();
-        lacks_priority_ = wants_real_time_ ? !give_real_time(gettid()) : !has_largest_share;
+        const bool has_real_time = wants_real_time_ && give_real_time(gettid());
+        const bool has_largest_share = give_largest_share(gettid());
+        lacks_priority_ = wants_real_time_ ? !has_real_time : !has_largest_share;
         running.set_value(gettid());
         run(self);
       });

@@ -66,7 +66,7 @@ void leave_real_time() {
   sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &unused);
 }
 
-bool take_largest_share() { return set_nice(gettid(), least_nice); }
+bool give_largest_share(pid_t tid) { return set_nice(tid, least_nice); }
 
 void wake_without_preempting() {
   const sched_param unused{};

@@ -12,7 +12,6 @@ Relief::Relief(std::function<bool()> work) : work_(std::move(work)) {
   std::future<pid_t> tid = running.get_future();
   thread_ = std::async(std::launch::async, [this, running = std::move(running)]() mutable {
     pthread_setname_np(pthread_self(), "pfx-relief");
-    take_largest_share();
     running.set_value(gettid());
     serve();
   });
@@ -20,12 +19,14 @@ Relief::Relief(std::function<bool()> work) : work_(std::move(work)) {
 }
 
 void Relief::dismiss() {
+  if (!is_dismissed_) give_largest_share(tid_);  // others will wait for it to end
   is_dismissed_ = true;
   called_.raise();
 }
 
 void Relief::call(bool in_real_time) const {
   if (in_real_time) give_real_time(tid_);
+  give_largest_share(tid_);
   called_.raise();
 }
 

@@ -127,6 +127,16 @@ def test_the_spooling_thread_is_heavy_only_in_a_flood():
 
 
 @pytest.mark.needs("real_time")
+def test_a_quiet_trace_has_no_heavy_thread():
+    """One would take the weight of the session, and leave the command none on another CPU."""
+    tracer = attach("-p", start_waiting("cat").pid)
+    ordinary = [tid for tid in threads_of(tracer.pid) if not os.sched_getparam(tid).sched_priority]
+    assert set(threads_named("pfx-relief", tracer.pid)) < set(ordinary)
+    wait_for(lambda: len({os.getpriority(os.PRIO_PROCESS, tid) for tid in [0, *ordinary]}) == 1,
+             "every thread to have the usual share", limit=10)
+
+
+@pytest.mark.needs("real_time")
 def test_the_decoder_gains_weight_among_busy_threads_and_then_gives_it_up():
     target = start_busy(64)
     tracer = attach("-o", os.devnull, "-p", target.pid, to_file=False)

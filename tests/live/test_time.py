@@ -99,7 +99,8 @@ def test_a_slow_postgresql_server_seen_from_its_client():
 def test_a_neighbour_that_takes_the_cpu():
     for _ in range(3):
         start(*on_one_cpu(), "sh", "-c", "while :; do :; done")
-    answer = answer_for(*on_one_cpu(), *SLOW, "starved", 0.2)
+    # In the tracer's session, its weight against theirs would vary with the tracer's work.
+    answer = answer_for("setsid", *on_one_cpu(), *SLOW, "starved", 0.2)
     line, row = answer.first(with_runq=True)
     assert re.search(r"waiting for a CPU  .*compute \(slow.py", line), answer.text
     assert row["kind"] == "runq" and "compute" in functions(row)

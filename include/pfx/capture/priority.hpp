@@ -12,13 +12,13 @@ namespace pfx {
 
 // Returns whether that thread now runs ahead of every ordinary one.
 bool give_real_time(pid_t tid);
+// Gives it as large a share of a CPU as an ordinary thread is allowed. Returns whether that is the
+// largest there is.
+bool give_largest_share(pid_t tid);
 
 // These change the calling thread alone.
 
 void leave_real_time();
-// Takes as large a share of a CPU as an ordinary thread is allowed. Returns whether that is the
-// largest there is.
-bool take_largest_share();
 // Keeps it from pushing another thread off its CPU on waking.
 void wake_without_preempting();
 // Undoes that.

@@ -15,6 +15,9 @@ namespace pfx {
 // No nice value prevents such lateness: when the turns of hundreds of busy threads fall due
 // together, the scheduler runs them all first, which can take over half a second. So the caller may
 // lend it real time until the work is done. It uses at most a quarter of a CPU.
+//
+// It gets the largest share only when it is called. The scheduler takes a new thread for a busy
+// one, so it would starve the traced command from the start, as FloodShare explains.
 class Relief {
  public:
   // `work` does one short piece, and returns whether to go on. Returns once the thread runs.
