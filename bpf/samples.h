@@ -26,8 +26,10 @@ __noinline int count_sample(void) {
   if (!accounts_time()) return false;
   struct task_struct* task = bpf_get_current_task_btf();
   struct time_account* account = existing_account(task);
+  // Joined with the next test, clang 19 makes code that the verifier of Linux 6.1 cannot follow.
+  if (!account) return false;
   struct thread_state* state = state_for_span(task);
-  if (!account || !state) return false;
+  if (!state) return false;
   count_until_now(account, task);
   begin_activity(account, PFX_IN_CODE);
   account->span.activity = PFX_IN_CODE;

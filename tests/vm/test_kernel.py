@@ -47,9 +47,11 @@ def test_the_largest_programs_load_well_inside_the_verifiers_budget(cgroup, trac
 # The verifier sees only the code that the options switch on.
 @pytest.mark.parametrize("options", [
     "--why -k -Y --namespace=new --io-uring --format=json -yy -v --where=fd>0||path~'/etc/*'",
-    "--why -c --slower-than=1ns", "--report=tree --report=leaks --report=connections,requests"])
-def test_the_hooks_of_every_feature_load(options):
-    assert trace(*options.split(), "head", "-c1", "/etc/passwd").text
+    "--why -c --slower-than=1ns", "--report=tree --report=leaks --report=connections,requests",
+    "--report=time,failures -e%faults,all"])
+@pytest.mark.parametrize("tracer", TRACERS)
+def test_the_hooks_of_every_feature_load(options, tracer):
+    assert trace(*options.split(), "head", "-c1", "/etc/passwd", tracer=BUILD / tracer).text
 
 
 @pytest.mark.parametrize("options", ["-q", "-y"])
