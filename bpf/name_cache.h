@@ -33,11 +33,16 @@ static __always_inline __u64 rotated(__u64 word, int bits) {
   return word << bits | word >> (64 - bits);
 }
 
+static __always_inline __u64 salt_of(__u64 folder) {
+  if (!bpf_core_field_exists(((struct dentry___7_3*)0)->d_seed)) return folder;
+  return WORD_OF(dentry___7_3, folder, d_seed);
+}
+
 // The kernel's hash of a name in a folder, on 64-bit hosts.
 __noinline int hash_name(struct name_search* search) {
   if (!search || !explains_failures()) return 0;
   const __u64 golden_ratio = 0x61c8864680b583ebULL;
-  __u64 x = 0, y = search->folder;
+  __u64 x = 0, y = salt_of(search->folder);
   for (__u64 word = 0; word < NAME_BYTES / 8; word++) {
     x ^= search->name[word];
     if (word == READ_ONCE(search->length) / 8) break;

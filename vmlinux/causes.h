@@ -18,6 +18,9 @@ struct dentry___6_8 {
   struct hlist_node d_sib;
   struct hlist_head d_children;
 };
+struct dentry___7_3 {
+  unsigned long d_seed;
+};
 struct qstr___hashed {
   __u32 hash;
 };
