@@ -82,6 +82,7 @@ __noinline int store_step(struct thread_state* state, struct lookup* lookup, __u
   }
   const bool has_name = kind >= PFX_STEP_NAME && kind != PFX_STEP_END;
   const __u64 length = has_name ? lookup->search.length % NAME_BYTES : 0;
+  if (!READ_ONCE(name_table)) step->flags |= PFX_STEP_LACKS_CACHE;
   if (has_name && lookup->is_last) step->flags |= PFX_STEP_IS_LAST;
   bpf_probe_read_kernel(step + 1, length, lookup->search.name);
   *(__u64*)((char*)(step + 1) + length) = 0;  // the padding

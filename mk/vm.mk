@@ -32,7 +32,7 @@ GUEST_TESTS_amd64-6.1 := $(call guest_tests,kernel uring all time page_faults oo
 GUEST_TESTS_amd64-6.12 := $(call guest_tests,kernel uring vhost all cgroup_v1 lockdown)
 GUEST_TESTS_amd64-6.18 := $(call guest_tests,kernel verifier)
 GUEST_TESTS_amd64-7-lazy := $(call guest_tests,verifier preemption time)
-GUEST_TESTS_amd64-7-full := $(call guest_tests,uring preemption skipping running requests)
+GUEST_TESTS_amd64-7-full := $(call guest_tests,uring preemption skipping running requests oom)
 GUEST_TESTS_amd64-7-rt := $(call guest_tests,kernel preemption)
 GUEST_TESTS_amd64-containers := $(call guest_tests,terminals runtimes seccomp_profiles)
 

@@ -51,6 +51,8 @@ void FailureLog::add_call(const Call& call) {
     return;
   }
   lacks_paths_ |= meaning.lacks_path;
+  if (const auto step = fact_of<pfx_path_step>(call, PFX_ITEM_PATH_STEP))
+    lacks_name_cache_ |= (step->flags & PFX_STEP_LACKS_CACHE) != 0;
   lacks_facts_ |= call.is_syscall() && call.error() != 0 && call.error() != EAGAIN &&
                   !fact_of<pfx_failure>(call, PFX_ITEM_FAILURE);
   failure.weight = weight_of(failure, call);

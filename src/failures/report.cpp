@@ -133,6 +133,8 @@ void FailuresReport::note_gaps() {
   if (log_.lacks_facts())
     note_gap("the recording lacks causes, senders and stderr; record with --report failures");
   if (log_.lacks_paths()) note_gap("some paths could not be read");
+  if (log_.lacks_name_cache())
+    note_gap("paths lack their causes, since this kernel's cache of names could not be read");
   if (log_.skipped_lookups()) note_gap("some causes would have taken too long to look up");
 }
 

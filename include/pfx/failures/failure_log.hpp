@@ -28,6 +28,7 @@ class FailureLog {
   const LeftOut& left_out() const { return left_out_; }
   bool lacks_facts() const { return lacks_facts_; }
   bool lacks_paths() const { return lacks_paths_; }
+  bool lacks_name_cache() const { return lacks_name_cache_; }
   bool skipped_lookups() const { return skipped_lookups_; }
 
  private:
@@ -58,6 +59,7 @@ class FailureLog {
   LeftOut left_out_;
   bool lacks_facts_ = false;
   bool lacks_paths_ = false;
+  bool lacks_name_cache_ = false;
   bool skipped_lookups_ = false;
 };
 

@@ -61,6 +61,7 @@ enum pfx_step_flags {
   PFX_STEP_HAS_MAPPED_IDS = 8,  // the mount gives it another owner
   PFX_STEP_READ_ONLY = 16,
   PFX_STEP_NO_EXEC = 32,
+  PFX_STEP_LACKS_CACHE = 64,  // the kernel's cache of names is not as expected, so none follows
 };
 
 // Followed by the name, if it has one.
