@@ -29,6 +29,12 @@ setTimeout(handle, 500);
 """
 
 
+def stolen_ns():
+    """What a hypervisor has taken from all CPUs since the boot."""
+    ticks = int(Path("/proc/stat").read_text().split()[8])
+    return ticks * 1000 * MS // os.sysconf("SC_CLK_TCK")
+
+
 def slow_ports(*delays):
     return start(*SLOW, "peers", *delays).read_line().split()
 
@@ -110,13 +116,16 @@ def test_a_neighbour_that_takes_the_cpu():
 
 @pytest.mark.core
 def test_the_shares_of_each_thread_add_up_to_its_time():
+    stolen_before = stolen_ns()
     result = trace(*TIME_JSON, *SLOW, "mixed_threads")
-    rows = result.json("time")
+    stolen, rows = stolen_ns() - stolen_before, result.json("time")
     for tid, known in json.loads(result.stdout).items():
         own = [row for row in rows if row["tid"] == int(tid)]
         assert known["least_ns"] <= total(own) <= known["most_ns"]
         late_ns = known["most_ns"] - known["least_ns"]
-        assert -0.02 * total(own) <= total(own, kind="runq") - known["runq_ns"] <= late_ns
+        # The scheduler dates a wait from just before the switch. If a hypervisor takes the CPU in
+        # between, the scheduler counts that as waiting, and the report as time on a CPU.
+        assert -0.02 * total(own) - stolen <= total(own, kind="runq") - known["runq_ns"] <= late_ns
         on_cpu = total(own) - total(own, kind="runq") - sum(row.get("asleep_ns", 0) for row in own)
         # The thread's own clock leaves out what a hypervisor takes.
         assert known["cpu_ns"] - 0.02 * total(own) <= on_cpu < 2 * known["cpu_ns"] + 100 * MS
