@@ -55,9 +55,12 @@ test-programs: $(LIVE_PROGRAMS)
 test-live: $(O)/pfx-trace $(if $(T),,test-programs manual static)  ## Run the tests that load BPF (as root)
 	$(test_python) -m pytest -c tests/pytest.ini $(or $(T),tests/live)
 
-SANITIZED = O=$(O)/sanitize OPTIMIZE=-O0 \
-  CXXFLAGS='-fsanitize=address,undefined -fno-sanitize-recover=all'
-THREAD_SANITIZED = O=$(O)/threads OPTIMIZE=-O0 CXXFLAGS=-fsanitize=thread
+# clang instruments the code in half of GCC's time.
+OTHER_PACKAGES += libclang-rt-dev
+INSTRUMENTED = CXX='$(CLANG) --driver-mode=g++' OPTIMIZE=-O0
+SANITIZED = O=$(O)/sanitize $(INSTRUMENTED) CXXFLAGS='-fsanitize=address,undefined \
+  -fno-sanitize-recover=all -fsanitize-ignorelist=tests/unsanitized.txt'
+THREAD_SANITIZED = O=$(O)/threads $(INSTRUMENTED) CXXFLAGS=-fsanitize=thread
 
 build-sanitize:
 	$(Q)$(MAKE) $(SANITIZED) all unit-programs

@@ -14,6 +14,14 @@ std::vector<BlockPool::Block> take_all(BlockPool& pool) {
   return taken;
 }
 
+// The block goes back to the pool, whose memory stays mapped.
+std::byte* lowest_free_address(BlockPool& pool) {
+  BlockPool::Block block = pool.take();
+  std::byte* const address = block.get();
+  block.reset();
+  return address;
+}
+
 bool is_resident(std::byte* start) {
   unsigned char state = 0;
   return mincore(start, 1, &state) == 0 && (state & 1);
@@ -40,7 +48,7 @@ TEST(BlockPool, MemoryThatIsSetAsideLeavesFewerBlocksButNeverNone) {
 
 TEST(BlockPool, MemoryIsFaultedInAheadOfDemandAndReturnedAfterIt) {
   BlockPool pool(200 * one_block);
-  std::byte* const first = pool.take().get();
+  std::byte* const first = lowest_free_address(pool);
   EXPECT_FALSE(is_resident(first + 90 * one_block));
   pool.follow_demand(25);
   EXPECT_TRUE(is_resident(first + 90 * one_block));
@@ -52,7 +60,7 @@ TEST(BlockPool, MemoryIsFaultedInAheadOfDemandAndReturnedAfterIt) {
 
 TEST(BlockPool, InACrowdAReserveIsBuiltStepByStepAndKeptUntilTheCrowdIsGone) {
   BlockPool pool(200 * one_block);
-  std::byte* const far = pool.take().get() + 150 * one_block;
+  std::byte* const far = lowest_free_address(pool) + 150 * one_block;
   for (int idle = 0; idle < 200; idle++) pool.follow_demand(1, true);
   EXPECT_FALSE(is_resident(far));
   pool.follow_demand(100, true);
