@@ -3,6 +3,7 @@ O ?= build
 OPTIMIZE ?= -O2
 PYTHON ?= /usr/bin/python3
 CLANG ?= clang
+CLANGXX = $(CLANG) --driver-mode=g++
 CCACHE := $(shell command -v ccache)
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory

@@ -46,7 +46,7 @@ fuzz-runtime-%: $(O)/fuzz/runtime_fuzzer
 	$(call fuzz,,$(subst -runs=50000,-max_total_time=15,$(FUZZ_OPTIONS)) -max_len=128 \
 	  -len_control=0 -detect_leaks=0 -close_fd_mask=2)
 
-$(O)/fuzz/%: private override CXX = $(CLANG) --driver-mode=g++
+$(O)/fuzz/%: private override CXX = $(CLANGXX)
 $(O)/fuzz/%: private override CXXFLAGS = -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
   -fno-sanitize-recover=all
 # They never compare a byte of the input itself, so to trace comparisons would only slow them.

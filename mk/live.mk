@@ -55,9 +55,9 @@ test-programs: $(LIVE_PROGRAMS)
 test-live: $(O)/pfx-trace $(if $(T),,test-programs manual static)  ## Run the tests that load BPF (as root)
 	$(test_python) -m pytest -c tests/pytest.ini $(or $(T),tests/live)
 
-# clang instruments the code in half of GCC's time.
 OTHER_PACKAGES += libclang-rt-dev
-INSTRUMENTED = CXX='$(CLANG) --driver-mode=g++' OPTIMIZE=-O0
+# clang instruments the code in half of GCC's time.
+INSTRUMENTED = CXX='$(CLANGXX)' OPTIMIZE=-O0
 SANITIZED = O=$(O)/sanitize $(INSTRUMENTED) CXXFLAGS='-fsanitize=address,undefined \
   -fno-sanitize-recover=all -fsanitize-ignorelist=tests/unsanitized.txt'
 THREAD_SANITIZED = O=$(O)/threads $(INSTRUMENTED) CXXFLAGS=-fsanitize=thread

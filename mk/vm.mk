@@ -96,5 +96,5 @@ $(O)/tests/%-x32: tests/%.c
 
 vm-build-arm64: vm-root-arm64  ## Cross-build for arm64, in build/arm64
 	$(Q)$(MAKE) O=$(GUEST_BUILD_arm64) BPF_ARCH=arm64 OPTIMIZE=$(ARM64_OPTIMIZE) \
-	  CXX='$(CLANG)++ $(ARM64_FLAGS)' PROGRAM_CC='$(CLANG) $(ARM64_FLAGS) -fuse-ld=lld' \
+	  CXX='$(CLANGXX) $(ARM64_FLAGS)' PROGRAM_CC='$(CLANG) $(ARM64_FLAGS) -fuse-ld=lld' \
 	  PROGRAM_CC32='$(CLANG) $(ARM_FLAGS) -fuse-ld=lld' GOARCH=arm64 $(ARM64_GOALS)
